@@ -24,6 +24,8 @@ Term Builder::emit(Op op, Width width, std::initializer_list<Term> operands, uin
     values.at(count++) = operand.value;
   }
   if (op == Op::select && operands.begin()->constant()) return operands.begin()[words[0].bits != 0 ? 1 : 2];
+  if (op == Op::add && constants == 1 && code_[values[0]].op == Op::address)
+    return code_address(code_[values[0]].immediate + static_cast<uint64_t>(words[1].bits), width);
   if (count != 0 && constants == count && width <= 64 && info(op).effect == Effect::none) {
     const Word folded = evaluate(op, width, immediate, std::span(words).first(count));
     if (folded.is_specified) return constant(static_cast<uint64_t>(folded.bits), width);
@@ -33,6 +35,10 @@ Term Builder::emit(Op op, Width width, std::initializer_list<Term> operands, uin
 
 Term Builder::constant(uint64_t number, Width width) {
   return emit(Op::constant, width, {}, static_cast<uint64_t>(number & low_bits(width)));
+}
+
+Term Builder::code_address(uint64_t address, Width width) {
+  return emit(Op::address, width, {}, static_cast<uint64_t>(address & low_bits(width)));
 }
 
 void Builder::intrinsic(std::string name, std::span<const Term> inputs, std::span<const size_t> outputs) {

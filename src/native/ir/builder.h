@@ -33,6 +33,7 @@ class Builder {
   Term emit(Op op, Width width, std::initializer_list<Term> operands = {}, uint64_t immediate = 0);
 
   Term constant(uint64_t number, Width width);
+  Term code_address(uint64_t address, Width width);
   Term unspecified(Width width) { return emit(Op::unspecified, width); }
   Term get(size_t reg) { return emit(Op::get, registers_[reg].width, {}, reg); }
   void set(size_t reg, Term value) { emit(Op::set, 0, {value}, reg); }

@@ -220,7 +220,7 @@ Outcome from_floats(Op op, Width width, std::span<const Word> in) {
 }
 
 Outcome outcome_of(Op op, Width width, uint64_t immediate, std::span<const Word> in) {
-  if (op == Op::constant) return immediate;
+  if (op == Op::constant || op == Op::address) return immediate;
   if (op == Op::unspecified || op == Op::result) return std::nullopt;
   if (op == Op::from_signed || op == Op::from_unsigned) {
     const SignedBits whole = op == Op::from_signed ? signed_value(in[0]) : static_cast<SignedBits>(in[0].bits);

@@ -32,6 +32,7 @@ enum class Effect : uint8_t { none, reads, writes, leaves };
 // clang-format off
 #define REA_IR_OPERATIONS(OP)                                                                                          \
   OP(constant,          0, leaf,     none)   /* the immediate */                                                       \
+  OP(address,           0, leaf,     none)   /* the same, made from the address of the instruction */                  \
   OP(unspecified,       0, leaf,     none)                                                                             \
   OP(get,               0, leaf,     reads)  /* the whole register numbered by the immediate */                        \
   OP(set,               1, own,      writes)                                                                           \
@@ -113,7 +114,14 @@ enum class Effect : uint8_t { none, reads, writes, leaves };
   OP(call,              1, destination, leaves) /* a jump, after the lifter has saved the return address */            \
   OP(ret,               1, destination, leaves)                                                                        \
   OP(system_call,       0, own,      leaves) /* the ABI says which registers it uses; it returns to what follows */    \
-  OP(trap,              0, own,      leaves)
+  OP(trap,              0, own,      leaves)                                                                           \
+  /* The rest are found only in whole functions (decompile/ssa/graph.h). */                                            \
+  OP(import,            0, leaf,     none)   /* the address of the import numbered by the immediate */                 \
+  OP(frame,             0, leaf,     none)   /* an address in the stack, by its distance from the arguments */         \
+  OP(entry,             0, leaf,     none)   /* what a location held when the function began */                        \
+  OP(allocate,          1, own,      writes) /* alloca */                                                              \
+  OP(phi,              -1, own,      none)   /* one operand for each predecessor */                                    \
+  OP(choose,            1, own,      leaves) /* a switch */
 // clang-format on
 
 enum class Op : uint8_t {

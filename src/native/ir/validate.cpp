@@ -92,6 +92,7 @@ std::optional<std::string> first_fault(const Code& code, RegisterFile registers)
     const Node& node = code[value];
     const OpInfo& op = info(node.op);
     const auto fault = [&](std::string_view problem) { return fmt::format("%{} ({}) {}", value, op.name, problem); };
+    if (node.op > Op::trap) return fault("belongs to whole functions");
     if (op.operands >= 0 && node.operand_count != op.operands) return fault("has the wrong number of operands");
     widths.clear();
     for (const Value operand : code.operands(node)) {

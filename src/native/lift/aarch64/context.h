@@ -43,7 +43,7 @@ class Context : public Encoding {
   ir::Builder& builder() const { return builder_; }
   Term constant(uint64_t number, Width width) const { return builder_.constant(number, width); }
   Address address() const { return address_; }
-  Term relative(int64_t offset) const { return constant(address_.value + offset, 64); }
+  Term relative(int64_t offset) const { return builder_.code_address(address_.value + offset, 64); }
 
   // Number 31 is the zero register, but for the `_or_sp` forms. A narrow write clears the rest.
   Term x(unsigned number, Width width = 64) const;

@@ -59,7 +59,7 @@ class Integer : Context {
 
   bool pc_relative() const {
     const int64_t offset = signed_bits(23, 5) * 4 + bits(30, 29);
-    return set_x(rd(), bit(31) ? constant((address().value & ~ones(12)) + offset * 4096, 64) : relative(offset));
+    return set_x(rd(), relative(bit(31) ? offset * 4096 - static_cast<int64_t>(address().value & ones(12)) : offset));
   }
 
   ir::Arithmetic arithmetic(Term left, Term right, std::optional<Term> carry = {}) const {

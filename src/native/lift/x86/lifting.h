@@ -69,8 +69,8 @@ class Lifting : public Builder {
   // Of the whole register, or of the memory that is touched.
   unsigned size(size_t operand) const;
   uint64_t immediate() const { return operands_[last()].imm.value.u; }
-  Term here() { return constant(address_.value, mode()); }
-  Term next() { return constant(address_.value + instruction.length, mode()); }
+  Term here() { return code_address(address_.value, mode()); }
+  Term next() { return code_address(address_.value + instruction.length, mode()); }
 
   // The low bits of a general register. Writing 32 of them clears the rest.
   Term part(size_t reg, Width width) { return extract(get(reg), width); }

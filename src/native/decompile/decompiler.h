@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "domain/code_index.h"
+#include "native/decompile/c/tree.h"
+#include "native/decompile/known/declared_types.h"
+#include "native/load/image.h"
+
+namespace rea::native {
+
+// Keeps what it learns of each function's interface. Threads may share it, and no result depends on the order of
+// the calls. The arguments must outlive it, and it must outlive its results.
+class Decompiler {
+ public:
+  Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared);
+  ~Decompiler();
+
+  // A function that cannot be decompiled has a `failure`; nothing is thrown.
+  c::Function decompile(const CodeIndex::Function& function) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rea::native
