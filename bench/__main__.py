@@ -1,9 +1,14 @@
-"""Prints the figures of docs/performance.md, docs/discovery.md and docs/lifting.md."""
+"""Prints the figures in the docs. `./dev bench decompiler --help` lists that one's parts and filters."""
 
 import argparse
 import importlib
+import sys
 
-NAMES = ["speed", "accuracy", "lifters"]
+NAMES = ["speed", "accuracy", "lifters", "decompiler"]
+
+if sys.argv[1:2] == ["decompiler"]:
+    importlib.import_module("bench.decompiler").run(sys.argv[2:])
+    sys.exit()
 
 parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all by default")

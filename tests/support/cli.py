@@ -11,7 +11,7 @@ REA = Path(os.environ.get("REA_EXECUTABLE", ROOT / "build/rea"))
 
 
 class Cli:
-    def __init__(self, home, **variables):
+    def __init__(self, home: Path, **variables: str) -> None:
         self.home = Path(home)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("REA_")}
         self.environment = {**inherited, "REA_HOME": str(home), **variables}
