@@ -20,7 +20,7 @@ std::optional<uint64_t> parse_unsigned(std::string_view digits, int base) {
 std::optional<Address> parse_address(std::string_view text) {
   const std::string spelling = lowercase(text);
   std::string_view digits;
-  for (const std::string_view prefix : {"0x", "sub_", "fun_", "fcn.", "loc_", "lab_", "dat_", "off_", "unk_"}) {
+  for (const std::string_view prefix : {"0x", "sub_", "g_", "fun_", "fcn.", "loc_", "lab_", "dat_", "off_", "unk_"}) {
     if (spelling.starts_with(prefix)) digits = std::string_view(spelling).substr(prefix.size());
   }
   if (digits.empty() && spelling.ends_with('h')) digits = std::string_view(spelling).substr(0, spelling.size() - 1);

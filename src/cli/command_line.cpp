@@ -39,6 +39,20 @@ void add_tool(CLI::App& app, const Tool& tool, Invocation& invocation) {
   });
 }
 
+CLI::App& add_decompile(CLI::App& app, Invocation& invocation) {
+  static const std::vector<Parameter> parameters = parameters_of<TargetName, TargetOptions>();
+  CLI::App& command = *app.add_subcommand("decompile", "Print a function, or the whole program, as C.")->group("Other");
+  for (const Parameter& parameter : parameters) add_parameter(command, parameter, invocation.arguments);
+  command.add_option("function", invocation.source.function, "Name, or an address in it (default: all)")->type_name("");
+  CLI::Option* compilable = command.add_flag("--compilable", invocation.source.compilable,
+                                             "Print a C file that compiles, with the callees and data that it needs");
+  command.add_flag("--addresses", invocation.source.addresses, "End each line with the addresses behind it")
+      ->excludes(compilable);
+  command.footer("Example:\n  rea decompile /usr/bin/gzip main");
+  command.callback([&] { invocation.command = Command::decompile; });
+  return command;
+}
+
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error) {
   if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
     std::vector<std::string> flags;
@@ -69,6 +83,7 @@ Invocation parse_command_line(int count, char** words, std::span<const Tool> too
   app.footer("Example:\n  rea analyze /usr/bin/gzip");
   for (const Tool& tool : tools) add_tool(app, tool, invocation);
 
+  const CLI::App& decompile = add_decompile(app, invocation);
   CLI::App& mcp = *app.add_subcommand("mcp", "Serve the tools over MCP on standard input and output.")->group("Other");
   mcp.add_flag("--structured", invocation.structured, "Give output schemas, and JSON beside each text");
   mcp.callback([&] { invocation.command = Command::serve_mcp; });
@@ -83,8 +98,9 @@ Invocation parse_command_line(int count, char** words, std::span<const Tool> too
     command->add_option("--jobs", invocation.jobs, "Threads to analyse with (default: all cores)")
         ->check(CLI::Range(1, 1024))
         ->option_text("N");
-    if (command != &mcp) command->add_flag("--json", invocation.json, "Print JSON");
-    if (command != &mcp && command != &list) command->add_flag("--all", all, "Print the whole result, with no paging");
+    if (command == &mcp || command == &decompile) continue;
+    command->add_flag("--json", invocation.json, "Print JSON");
+    if (command != &list) command->add_flag("--all", all, "Print the whole result, with no paging");
   }
 
   try {

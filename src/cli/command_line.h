@@ -5,16 +5,18 @@
 #include <string>
 
 #include "session/tool.h"
+#include "session/worker_protocol.h"
 
 namespace rea::cli {
 
 struct Invocation {
-  enum class Command : uint8_t { call_tool, serve_mcp, list_tools, print_text };
+  enum class Command : uint8_t { call_tool, decompile, serve_mcp, list_tools, print_text };
 
   Command command = Command::print_text;
   const Tool* tool = nullptr;
   JsonObject arguments;  // not yet checked
   std::string text;      // help, or the version
+  SourceRequest source;
   std::optional<unsigned> jobs;
   bool json = false;
   bool markdown = false;

@@ -57,6 +57,8 @@ void perform(const Invocation& invocation) {
   switch (invocation.command) {
     case Command::call_tool:
       return call_tool(invocation);
+    case Command::decompile:
+      return print(Session(settings_for(invocation)).decompile(invocation.arguments, invocation.source, {}));
     case Command::serve_mcp: {
       Session session(settings_for(invocation));
       return mcp::serve(session, catalogue(), invocation.structured);

@@ -47,6 +47,18 @@ const CodeIndex& CodeModel::code() const {
   return index();
 }
 
+const PseudocodeSource* CodeModel::decompiler() const {
+  const std::lock_guard lock(opening_decompiler_);
+  if (!decompiler_) decompiler_ = program_->open_decompiler(code());
+  return decompiler_.get();
+}
+
+const PseudocodeSource& CodeModel::required_decompiler() const {
+  if (const PseudocodeSource* source = decompiler()) return *source;
+  throw Error(ErrorCode::capability_unavailable, "this provider has no decompiler",
+              "Choose another provider, or read the assembly with analyze_function.");
+}
+
 bool CodeModel::is_quick_to_index() const {
   constexpr uint64_t most_code = 4 << 20;
   uint64_t size = 0;

@@ -7,19 +7,25 @@
 #include "domain/code_index.h"
 #include "domain/coverage.h"
 #include "domain/program.h"
+#include "domain/pseudocode.h"
 
 namespace rea {
 
 // What every tool reads: one opened program, and its index once some tool needs it. Threads may share it.
 class CodeModel {
  public:
-  CodeModel(std::unique_ptr<Program> program, std::function<CodeIndex(const Program&)> make_index)
-      : program_(std::move(program)), make_index_(std::move(make_index)) {}
+  CodeModel(std::unique_ptr<Program> program, std::function<CodeIndex(const Program&)> make_index, unsigned jobs)
+      : program_(std::move(program)), make_index_(std::move(make_index)), jobs_(jobs) {}
 
   const Program& program() const { return *program_; }
   const CodeIndex& index() const;
   // The index, for a question that has no answer without instructions: throws if they cannot be read.
   const CodeIndex& code() const;
+  // Null if the provider has none; the second throws then.
+  const PseudocodeSource* decompiler() const;
+  const PseudocodeSource& required_decompiler() const;
+  // How many threads one answer may use.
+  unsigned jobs() const { return jobs_; }
 
   // Whether an answer that is only better with the index should wait for it. This goes by size and not by time,
   // so that the same file always gives the same answer.
@@ -36,8 +42,10 @@ class CodeModel {
  private:
   std::unique_ptr<Program> program_;
   std::function<CodeIndex(const Program&)> make_index_;
-  mutable std::mutex indexing_;
+  unsigned jobs_;
+  mutable std::mutex indexing_, opening_decompiler_;
   mutable std::optional<CodeIndex> index_;
+  mutable std::unique_ptr<PseudocodeSource> decompiler_;
 };
 
 }  // namespace rea

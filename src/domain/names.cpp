@@ -15,17 +15,6 @@ namespace {
 
 using Symbol = CodeIndex::Symbol;
 
-// "int ns::f<char>(int) const" gives "int ns::f<char>". Go's "main.(*T).Check" has no parameters.
-std::string_view without_parameters(std::string_view name) {
-  if (name.substr(name.rfind(')') + 1).starts_with('.')) return name;
-  int depth = 0;
-  for (size_t at = name.rfind(')'); at != std::string_view::npos && at > 0; --at) {
-    if (name[at] == ')') ++depth;
-    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
-  }
-  return name;
-}
-
 // "int ns::f<char>" gives "int ns::f"; "f[abi:cxx11]" gives "f", and so does Rust's "f::h" with a hash.
 std::string_view without_decoration(std::string_view name) {
   constexpr size_t hash_length = 19;
@@ -147,6 +136,16 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
 }
 
 }  // namespace
+
+std::string_view without_parameters(std::string_view name) {
+  if (name.substr(name.rfind(')') + 1).starts_with('.')) return name;
+  int depth = 0;
+  for (size_t at = name.rfind(')'); at != std::string_view::npos && at > 0; --at) {
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
 
 std::string name_of(const CodeIndex& index, const Symbol& symbol) {
   const std::string name(index.text(symbol.name));

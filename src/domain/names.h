@@ -9,6 +9,9 @@
 
 namespace rea {
 
+// "int ns::f<char>(int) const" gives "int ns::f<char>". Go's "main.(*T).Check" has no parameters.
+std::string_view without_parameters(std::string_view name);
+
 // A name that symbols at several addresses share has its address added: helper@0x1130.
 std::string name_of(const CodeIndex& index, const CodeIndex::Symbol& symbol);
 // A symbol, sub_1130 for a function with none, or either with an offset: table+0x10.

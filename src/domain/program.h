@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "domain/overview.h"
 
 namespace rea {
+
+class CodeIndex;
+class PseudocodeSource;
 
 // A named stretch of the address space. Bytes past `bytes` are not in the file.
 struct Region {
@@ -82,6 +86,8 @@ class Program {
   virtual std::vector<ConstantUse> uses_of_constant(const FunctionFacts& function, uint64_t value) const = 0;
   // Nothing where the program has no debug information.
   virtual Observed<std::vector<TypeFacts>> types() const = 0;
+  // Null if the provider has none. This program and `index` must outlive it.
+  virtual std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index) const = 0;
 };
 
 // The analyst's say in how a target is loaded.

@@ -161,17 +161,27 @@ Json Session::ask_worker(const Target& target, std::string_view task, const Json
   return workers.ask(worker_spec(target, target.key(), settings), task, arguments, caller);
 }
 
+Target Session::target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller) {
+  const auto options = arguments_from<TargetOptions>(arguments);
+  Target target = resolve(TargetPath::parse(arguments_from<TargetName>(arguments).target), options, caller);
+  const std::optional<std::string> name = take_member(target.probe, question);
+  if (!name) return target;
+  target.path.members.push_back(*name);
+  // An expected digest is that of the container.
+  return resolve(target.path, {options.provider, options.load}, caller);
+}
+
+std::string Session::decompile(const Json& arguments, const SourceRequest& request, const Caller& caller) {
+  JsonObject question = question_in(to_json(request).as_object());
+  const Target target =
+      target_of(checked_arguments(parameters_of<TargetName, TargetOptions>(), arguments), question, caller);
+  return std::string(text_of(ask_worker(target, decompile_task, question, caller)));
+}
+
 Evidence Session::analyze(const Request& request) {
   const Tool& tool = *request.tool;
-  const auto options = arguments_from<TargetOptions>(request.arguments);
-  Target target =
-      resolve(TargetPath::parse(arguments_from<TargetName>(request.arguments).target), options, request.caller);
   JsonObject question = question_in(request.arguments);
-  if (const std::optional<std::string> name = take_member(target.probe, question)) {
-    target.path.members.push_back(*name);
-    // An expected digest is that of the container.
-    target = resolve(target.path, {options.provider, options.load}, request.caller);
-  }
+  const Target target = target_of(request.arguments, question, request.caller);
   if (target.probe.members && tool.describe_container != nullptr) {
     return record(tool.name, question, &target, tool.describe_container(target.probe));
   }

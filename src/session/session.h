@@ -18,6 +18,9 @@ class Session {
   Reply call(const Tool& tool, const Json& arguments, Medium medium, const Caller& caller,
              std::optional<std::chrono::milliseconds> patience = std::nullopt);
 
+  // Plain C, which is no Evidence. `arguments` are those of TargetName and TargetOptions, not yet checked.
+  std::string decompile(const Json& arguments, const SourceRequest& request, const Caller& caller);
+
   // For tools. A container is given with no provider chosen for its members.
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);
   Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller);
@@ -34,6 +37,8 @@ class Session {
   Activities activities;  // last, because its threads use the rest
 
  private:
+  // Takes the member out of each MEMBER#FUNCTION in `question`.
+  Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
   std::string digest_of(const FileVersion& file, const Caller& caller) const;
   Probe probe_of(const Target& target, const std::string& file_digest, const Caller& caller);
 };

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.h"
 #include "base/line_reader.h"
+#include "domain/names.h"
 #include "process/host.h"
 #include "session/worker_protocol.h"
 #include "workspace/cache.h"
@@ -59,12 +60,21 @@ class WorkerMain {
     if (task == probe_task) return to_json(probe(files().front().bytes(), opening_.members, opening_.load));
     if (task == load_task) return to_json(model().load_coverage());
     if (task == index_task) return model().index().functions().size();
+    if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments));
     const auto tool = std::ranges::find(tools_, task, &Tool::name);
     if (tool == tools_.end() || tool->analyze == nullptr) throw Error(ErrorCode::internal_error, "no such task");
     Answer<Json> answer = tool->analyze(arguments, model());
     JsonObject result{{"grounds", to_json<Grounds>(answer)}};
     result["data"] = std::move(answer.data);
     return result;
+  }
+
+  Json decompile(const SourceRequest& request) {
+    const CodeModel& code = model();
+    const CodeIndex::Function* function = request.function ? &resolve_function(code, *request.function) : nullptr;
+    const PseudocodeSource& source = code.required_decompiler();
+    return Json(request.compilable ? source.compilable(function, code.jobs())
+                                   : pseudocode_text(source, code.index(), function, request.addresses, code.jobs()));
   }
 
   const std::vector<MappedFile>& files() {
@@ -85,7 +95,8 @@ class WorkerMain {
       for (const MappedFile& file : std::span(files()).subspan(1)) input.debug_files.push_back(file.bytes());
       const auto provider =
           std::ranges::find(providers(), opening_.provider, [](auto& known) { return known.identity.id; });
-      model_.emplace(provider->open(input), [this](const Program& program) { return index_of(program); });
+      model_.emplace(
+          provider->open(input), [this](const Program& program) { return index_of(program); }, opening_.jobs);
     }
     return *model_;
   }

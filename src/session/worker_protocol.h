@@ -16,11 +16,19 @@ namespace rea {
 
 inline constexpr std::string_view worker_command = "__work";
 
-inline constexpr std::string_view probe_task = "probe";  // gives a Probe
-inline constexpr std::string_view load_task = "load";    // gives the Coverage of loading
-inline constexpr std::string_view index_task = "index";  // gives nothing
+inline constexpr std::string_view probe_task = "probe";          // gives a Probe
+inline constexpr std::string_view load_task = "load";            // gives the Coverage of loading
+inline constexpr std::string_view index_task = "index";          // gives nothing
+inline constexpr std::string_view decompile_task = "decompile";  // takes a SourceRequest, and gives C
 
 inline constexpr size_t longest_worker_line = 512 << 20;
+
+struct SourceRequest {
+  std::optional<std::string> function;  // none for the whole program
+  bool compilable = false;
+  bool addresses = false;
+};
+BOOST_DESCRIBE_STRUCT(SourceRequest, (), (function, compilable, addresses))
 
 struct Opening {
   std::string key;

@@ -4,6 +4,7 @@
 
 #include <boost/describe/enum.hpp>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +47,16 @@ struct Import {
   std::vector<Address> slots;  // every word that the loader sets to it, if any, those of the GOT or IAT first
   // The loader copies the object itself, not its address, to the first slot.
   bool is_copied = false;
+  bool is_weak = false;                // its address is zero if no library has it
+  std::map<Address, int64_t> addends;  // for the slots that point past its start
+};
+
+// What each thread's own variables start as: the bytes of `initial`, then zeros.
+struct ThreadData {
+  AddressRange initial;
+  uint64_t size = 0;
+  uint64_t alignment = 1;
+  bool adjoins_thread_pointer = false;  // as an executable's does; the loader places a library's
 };
 
 // A word that holds an address in this file once it is loaded, a GOT slot of a symbol defined here included.
@@ -65,6 +76,7 @@ struct Image {
   // Every stored pointer is in `relocations`, so a word that is not there is a number.
   bool relocatable = false;
   std::optional<Address> got;  // what 32-bit position-independent code keeps in a register
+  std::optional<ThreadData> thread_data;
 
   std::vector<Section> sections;  // in address order and disjoint
   std::optional<Address> entry;

@@ -2,6 +2,9 @@
 
 #include <unordered_set>
 
+#include "native/decompile/c/file/file.h"
+#include "native/decompile/c/readable.h"
+#include "native/decompile/decompiler.h"
 #include "native/discover/discover.h"
 #include "native/discover/listing.h"
 #include "native/load/load.h"
@@ -9,6 +12,30 @@
 
 namespace rea {
 namespace {
+
+class NativePseudocode final : public PseudocodeSource {
+ public:
+  NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files)
+      : image_(image),
+        index_(index),
+        declared_(native::read_declared_types(image, debug_files)),
+        decompiler_(image, index, *declared_) {}
+
+  Pseudocode pseudocode(const CodeIndex::Function& function) const override {
+    return native::c::readable(image_, index_, decompiler_.decompile(function));
+  }
+
+  std::string compilable(const CodeIndex::Function* function, unsigned jobs) const override {
+    const auto decompile = [this](const CodeIndex::Function& next) { return decompiler_.decompile(next); };
+    return native::c::compilable_file(image_, index_, decompile, function, jobs);
+  }
+
+ private:
+  const native::Image& image_;
+  const CodeIndex& index_;
+  std::unique_ptr<native::DeclaredTypes> declared_;
+  native::Decompiler decompiler_;
+};
 
 class NativeProgram final : public Program {
  public:
@@ -68,6 +95,10 @@ class NativeProgram final : public Program {
   }
 
   Observed<std::vector<TypeFacts>> types() const override { return native::read_types(image_, input_.debug_files); }
+
+  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index) const override {
+    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files);
+  }
 
  private:
   ProgramInput input_;

@@ -99,6 +99,7 @@ class DynamicLinker {
     allowance_.spend(library.size());
     Import import{std::string(allowance_.string_at(symbols_.names(), symbols_[index].name_offset)),
                   std::string(library)};
+    import.is_weak = !symbols_[index].is_defined() && symbols_[index].binding == STB_WEAK;
     return bindings_[index] = {std::move(import)};
   }
 
@@ -140,6 +141,8 @@ class DynamicLinker {
     } else if (!symbol.is_defined()) {
       Binding& binding = binding_of(entry.symbol);
       (is_table_slot ? binding.import.slots : binding.data_slots).push_back(entry.slot);
+      if (const uint64_t addend = entry.type == types_.absolute ? addend_of(entry) : 0)
+        binding.import.addends[entry.slot] = static_cast<int64_t>(addend);
     } else if (is_table_slot || entry.type == types_.absolute) {
       const uint64_t addend = is_table_slot ? entry.addend.value_or(0) : addend_of(entry);
       (symbol.type == STT_GNU_IFUNC ? image_.ifunc_slots : image_.relocations)

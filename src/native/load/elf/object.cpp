@@ -189,7 +189,8 @@ class ObjectLinker {
     for (uint32_t index = 1; index < symbols_.size(); ++index) {
       if (!is_import(index)) continue;
       const std::string_view name = allowance.string_at(symbols_.names(), symbols_[index].name_offset);
-      if (!name.empty()) image_.imports.push_back({std::string(name), {}, {slot_of(index)}});
+      if (!name.empty())
+        image_.imports.push_back({std::string(name), {}, {slot_of(index)}, false, symbols_[index].binding == STB_WEAK});
     }
   }
 

@@ -89,6 +89,7 @@ class Reader final : public FormatReader {
       map_segments(file_, image);
       link_dynamically(file_, image);
       find_got(image);
+      find_thread_data(image);
     }
     sort_by_slot(image.relocations);
     add_entries(file_, image);
@@ -133,6 +134,14 @@ class Reader final : public FormatReader {
     } else if (const Section* slots = image.section_named(".got")) {
       image.got = slots->range.start;
     }
+  }
+
+  void find_thread_data(Image& image) const {
+    const Segment* segment = file_.segment(PT_TLS);
+    if (segment == nullptr) return;
+    const bool is_executable = file_.type == ET_EXEC || (file_.tag(DT_FLAGS_1).value_or(0) & DF_1_PIE) != 0;
+    image.thread_data = {range_of(segment->address, segment->file_size), segment->memory_size,
+                         std::max<uint64_t>(segment->alignment, 1), is_executable};
   }
 
   File file_;
