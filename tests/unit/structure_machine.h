@@ -33,7 +33,8 @@ class Machine {
         if (perform(statement)) return {trace_, true};
       }
       const int64_t value = block.test ? evaluate(*block.test) : 1;
-      const auto found = std::ranges::find(block.cases, static_cast<uint32_t>(value), &Case::value);
+      const auto found = std::ranges::find(
+          block.cases, block.test ? c::make_integer(block.test->type, value).number : 0, &Case::value);
       at = found != block.cases.end() ? found->target : block.successors.at(block.cases.empty() && value == 0 ? 1 : 0);
     }
     return {trace_, false};
@@ -63,33 +64,35 @@ class Machine {
   int64_t evaluate_binary(const c::Expression& expression) {
     using enum c::Operator;
     const c::Operator op = expression.op;
-    int64_t left = evaluate(expression.operands[0]);
+    const int64_t left = evaluate(expression.operands[0]);
     if (op == logical_and && left == 0) return 0;
     if (op == logical_or && left != 0) return 1;
-    int64_t right = evaluate(expression.operands[1]);
+    const int64_t right = evaluate(expression.operands[1]);
     if (op == comma) return right;
-    if (std::ranges::any_of(expression.operands,
-                            [](const auto& one) { return one.type == c::integer_type(4, false); })) {
-      left = static_cast<uint32_t>(left);
-      right = static_cast<uint32_t>(right);
-    }
+    const auto bytes = std::max<uint64_t>({4, expression.operands[0].type->size, expression.operands[1].type->size});
+    const c::Type unsigned_type = c::integer_type(bytes, false);
+    const bool is_unsigned =
+        std::ranges::any_of(expression.operands, [&](const auto& one) { return one.type == unsigned_type; });
+    const auto order =
+        is_unsigned ? c::make_integer(unsigned_type, left).number <=> c::make_integer(unsigned_type, right).number
+                    : left <=> right;
     switch (op) {
       case add:
         return convert(expression.type, left + right);
       case subtract:
         return convert(expression.type, left - right);
       case less:
-        return left < right;
+        return order < 0;
       case less_equal:
-        return left <= right;
+        return order <= 0;
       case greater:
-        return left > right;
+        return order > 0;
       case greater_equal:
-        return left >= right;
+        return order >= 0;
       case equal:
-        return left == right;
+        return order == 0;
       case not_equal:
-        return left != right;
+        return order != 0;
       case logical_and:
       case logical_or:
         return right != 0;

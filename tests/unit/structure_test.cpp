@@ -121,7 +121,8 @@ class RandomGraph {
       }
       block.test = subject();
       for (int label = -1; label < 5; ++label) {
-        if (label == 1 || below(2) == 0) block.cases.push_back({static_cast<uint32_t>(label), target()});
+        if (label == 1 || below(2) == 0)
+          block.cases.push_back({c::make_integer(block.test->type, label).number, target()});
       }
     }
     return blocks;
@@ -141,27 +142,32 @@ class RandomGraph {
     const List setup = assignments();
     return {branch(compare(bound, c::mirrored(ops[below(3)]), first), 1, 3 + below(3), assignments()),
             run_to(2, setup),
-            branch(compare(variable(0), ops[below(3)], bound), 2, 4,
+            branch(compare(variable(0), ops[below(3)], bound), 2, below(2) == 0 ? 4 : 6,
                    {statement(), act(call(1, variable(0))), increment(0)}),
             run_to(4, below(2) == 0 ? setup : assignments()),
             finish(value()),
-            finish(value())};
+            finish(value()),
+            run_to(4, assignments())};
   }
 
  private:
   uint32_t below(uint32_t limit) { return random_() % limit; }
   Expression value() { return below(2) == 0 ? number(below(3)) : variable(below(Machine::variable_count)); }
 
+  c::Type any_type() { return c::integer_type(1U << below(4), below(2) == 0); }
+
   Expression subject() {
     Expression one = variable(is_one_subject_ ? 0 : below(Machine::variable_count));
     if (below(8) == 0) return call(below(2), one);
-    if (below(5) != 0) return one;
     const c::Type type = one.type;
-    return c::make_cast(c::integer_type(4, false), c::make_binary(Operator::subtract, type, one, number(below(3))));
+    if (below(5) == 0) one = c::make_binary(Operator::subtract, type, one, number(below(3)));
+    while (below(4) == 0) one = c::make_cast(any_type(), one);
+    return one;
   }
 
   Expression test() {
     const auto op = static_cast<Operator>(std::to_underlying(Operator::less) + std::min(below(8), below(2) + 4));
+    if (below(8) == 0) return compare(c::make_integer(any_type(), below(6) - uint64_t{2}), op, subject());
     return compare(subject(), op, below(5) == 0 ? value() : number(below(is_one_subject_ ? 6 : 2)));
   }
 
@@ -310,6 +316,27 @@ TEST(Structure, ATreeOfComparisonsBecomesASwitch) {
                              arm(2), arm(3), arm(4), finish(call(5))});
   EXPECT_EQ(count(body, StatementKind::case_label), 4U);
   EXPECT_EQ(count(body, StatementKind::if_else), 0U);
+}
+
+// Statements that are too many to copy.
+List long_work(uint64_t callee) { return List(8, act(call(callee))); }
+
+TEST(Structure, AJumpPastATestLeadsThroughItAgain) {
+  const Expression failed = compare(variable(0), Operator::not_equal, number(0));
+  const List body =
+      checked({branch(compare(variable(1), Operator::greater, number(0)), 1, 2),
+               branch(failed, 4, 2, {act(call(1)), act(call(2)), set(0, call(3))}), branch(failed, 5, 3),
+               run_to(5, long_work(4)), run_to(5, long_work(5)), run_to(6, long_work(6)), finish(number(0))});
+  EXPECT_EQ(count(body, StatementKind::go_to), 0U);
+}
+
+TEST(Structure, AnAssignmentJoinsAConditionToSpareAGoto) {
+  const List body =
+      checked({branch(compare(variable(1), Operator::greater, number(0)), 1, 3),
+               branch(compare(variable(0), Operator::not_equal, number(0)), 2, 3, {set(0, call(1))}),
+               run_to(4, long_work(2)), run_to(4, long_work(3)), run_to(5, long_work(4)), finish(number(0))});
+  EXPECT_EQ(count(body, StatementKind::go_to), 0U);
+  EXPECT_EQ(count(body, StatementKind::if_else), 1U);
 }
 
 TEST(Structure, ATestIsReturnedAsItIsWithItsOrigins) {

@@ -79,12 +79,28 @@ std::optional<Shifted> as_shifted(const Expression& value, uint64_t bytes) {
   return shifted;
 }
 
+bool is_widening(const Expression& value) {
+  if (!value.is(ExpressionKind::cast) || !value.type->is(c::TypeKind::integer)) return false;
+  const c::Type from = value.operands[0].type;
+  return from->is(c::TypeKind::integer) && from->size < value.type->size && (value.type->is_signed || !from->is_signed);
+}
+
+bool can_hold(c::Type type, const Expression& constant) {
+  const int64_t value = c::extended_value(constant);
+  return c::extended_value(c::make_integer(type, value)) == value && (value >= 0 || constant.type->is_signed);
+}
+
 std::optional<RangeTest> as_range_test(const Expression& test) {
   if (!c::is_comparison(test.op)) return std::nullopt;
   const bool is_mirrored = test.operands[0].is(ExpressionKind::integer);
-  const Expression& value = test.operands[is_mirrored ? 1 : 0];
-  const Expression& constant = test.operands[is_mirrored ? 0 : 1];
-  if (!constant.is(ExpressionKind::integer)) return std::nullopt;
+  const Expression& written = test.operands[is_mirrored ? 1 : 0];
+  const Expression& number = test.operands[is_mirrored ? 0 : 1];
+  if (!number.is(ExpressionKind::integer)) return std::nullopt;
+  // `(long)n > 0` is `n > 0`.
+  const bool narrows = is_widening(written) && written.type->is_signed == number.type->is_signed &&
+                       can_hold(written.operands[0].type, number);
+  const Expression& value = narrows ? written.operands[0] : written;
+  const Expression constant = c::make_integer(narrows ? value.type : number.type, c::extended_value(number));
   const auto bytes = std::max<uint64_t>({4, value.type->size, constant.type->size});
   const std::optional<Shifted> shifted = as_shifted(value, bytes);
   if (!shifted) return std::nullopt;

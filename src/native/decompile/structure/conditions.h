@@ -16,6 +16,10 @@ struct Shifted {
 };
 std::optional<Shifted> as_shifted(const c::Expression& value, uint64_t bytes);
 
+// Whether this is a cast to a wider integer that keeps every value; and whether a type can hold a constant.
+bool is_widening(const c::Expression& value);
+bool can_hold(c::Type type, const c::Expression& constant);
+
 // A comparison with a constant: it holds when the subject is from `first` to `last`, which may wrap round.
 struct RangeTest {
   Shifted value;

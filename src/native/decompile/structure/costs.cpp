@@ -5,10 +5,25 @@
 namespace rea::native::structure {
 namespace {
 
+// Costs are in hundredths of a goto. A copy costs up to this much, by its size; and one that has yet to get
+// anywhere may still end in a goto.
+constexpr size_t largest_copy_cost = 25;
+constexpr int unfinished_copy_cost = 40;
+
 constexpr size_t most_candidates = 16;
 constexpr size_t most_nodes_taken_inside = 24;
 // Code with many entries is a label in the source too, and its copies would add up.
 constexpr size_t most_copied_of_one_node = 8 * copy_limit;
+
+void find_onward(const Node& node, const std::vector<NodeCosts>& costs, NodeCosts& cost) {
+  for (size_t way = 0; way < node.edges.size(); ++way) {
+    const size_t other_size = node.is_jump() ? 0 : costs[node.edges[1 - way].to].tail_size;
+    if (node.edges[way].is_side_entry || cost.size + other_size > copy_limit) continue;
+    if (cost.onward != no_node && cost.size_to_onward <= cost.size + other_size) continue;
+    cost.onward = node.edges[way].to;
+    cost.size_to_onward = cost.size + other_size;
+  }
+}
 
 }  // namespace
 
@@ -21,18 +36,19 @@ std::vector<NodeCosts> weigh(const Graph& graph, const Loops& loops) {
     cost.is_return = node.is_return();
     cost.may_copy = cost.is_return || (!node.is_switch && !loops.is_header(id) && cost.size <= copy_limit &&
                                        cost.size * node.entries <= most_copied_of_one_node);
-    cost.tail_size = cost.may_copy ? cost.size : copy_limit + 1;
+    size_t tail_size = cost.size;
     for (const Edge& edge : node.edges) {
       if (is_forward(id, edge)) ++costs[edge.to].arrivals;
-      cost.tail_size =
-          std::min(cost.tail_size + (edge.to > id ? costs[edge.to].tail_size : copy_limit), copy_limit + 1);
+      tail_size += costs[edge.to].tail_size;
     }
+    if (cost.may_copy) cost.tail_size = std::min(tail_size, cost.tail_size);
+    if (cost.may_copy) find_onward(node, costs, cost);
     if (cost.is_return) {
       cost.miss = 1;
     } else if (cost.is_tail()) {
-      cost.miss = static_cast<int>(cost.tail_size * 40 / copy_limit);
-    } else if (cost.may_copy && node.is_jump()) {
-      cost.miss = 40 + static_cast<int>(cost.size * 30 / copy_limit);
+      cost.miss = static_cast<int>(cost.tail_size * largest_copy_cost / copy_limit);
+    } else if (cost.onward != no_node) {
+      cost.miss = unfinished_copy_cost + static_cast<int>(cost.size_to_onward * largest_copy_cost / copy_limit);
     }
   }
   return costs;
@@ -81,17 +97,16 @@ int Follows::cost_of_leaving(std::span<const Exit> exits, NodeId follow, Scope a
       break;
     }
     size_inside += costs_[node].size;
-    cost += static_cast<int>(tallies_[node].crossings) * costs_[node].miss * 4 / 5;
+    cost += static_cast<int>(tallies_[node].crossings) * costs_[node].miss / 2;
     take_inside(node);
   }
   for (const NodeId node : reached_) {
     if (node == follow || tallies_[node].is_inside) continue;
-    const Node& target = graph_[node];
-    const bool leads_to_follow = costs_[node].may_copy && target.is_jump() && target.edges[0].to == follow;
+    const bool leads_to_follow = follow != no_node && costs_[node].onward == follow;
     const int miss = costs_[node].is_tail() ? costs_[node].miss : leads_to_follow ? goto_cost / 3 : goto_cost;
     cost += static_cast<int>(tallies_[node].edges) * miss;
   }
-  return cost + static_cast<int>(size_inside / 3);
+  return cost + static_cast<int>(size_inside / 5);
 }
 
 NodeId Follows::of_loop(NodeId header, Scope around) {
@@ -106,7 +121,7 @@ NodeId Follows::of_loop(NodeId header, Scope around) {
   const NodeId first = exits[0].edge->to;
   if (std::ranges::all_of(exits, [&](const Exit& exit) { return exit.edge->to == first; })) return first;
 
-  // A test at either end of the loop can be written as its condition.
+  // A test at either end of the loop can be written as its condition, and `continue` can then reach the latch.
   const NodeId latch = loops_.latch(header);
   const auto bonus = [&](NodeId node) {
     const auto leaves_from = [&](NodeId from) {
@@ -148,12 +163,20 @@ NodeId Follows::of_switch(NodeId node, Scope around) {
     for (; done < std::min(end, complete_.size()); ++done) {
       const NodeId next = complete_[done];
       const Tally& tally = tallies_[next];
-      if (around.reaches(next) || !effort_.spend(graph_[next].edges.size())) continue;
+      if (tally.is_inside || around.reaches(next) || !effort_.spend(graph_[next].edges.size())) continue;
       const bool is_fallen_into = tally.is_case && !tally.has_third_way && next != otherwise;
-      if (tally.crossings == 0 || is_fallen_into || (costs_[next].may_copy && graph_[next].is_jump()))
-        take_inside(next);
+      if (tally.crossings == 0 || is_fallen_into || costs_[next].onward != no_node) take_inside(next);
     }
   };
+  spread(graph_.size());
+  // A case that is also entered from elsewhere is still likely to be written here.
+  for (const Edge& edge : edges) {
+    const Tally& tally = tallies_[edge.to];
+    if (is_forward(node, edge) && edge.to != otherwise && tally.edges == 1 && !tally.is_inside &&
+        !around.reaches(edge.to)) {
+      take_inside(edge.to);
+    }
+  }
   spread(graph_.size());
 
   // The default may be the follow, and so the rest of the function. If it is short, it may be a case like any other.

@@ -10,10 +10,12 @@ inline constexpr int goto_cost = 100;
 
 struct NodeCosts {
   size_t size = 0;
-  size_t tail_size = 0;   // with all that follows it, if every path soon returns; else over the copy limit
-  uint32_t arrivals = 0;  // forward edges that lead here
-  bool may_copy = false;  // it is small, and neither a loop nor a switch
+  size_t tail_size = copy_limit + 1;  // with all that follows it, if every path soon returns; else over the copy limit
+  uint32_t arrivals = 0;              // forward edges that lead here
+  bool may_copy = false;              // it is small, and neither a loop nor a switch
   bool is_return = false;
+  NodeId onward = no_node;  // if it may be copied, and every path from it either soon returns or goes there
+  size_t size_to_onward = 0;
   int miss = goto_cost;  // of an edge that cannot simply run into it
 
   bool is_tail() const { return tail_size <= copy_limit; }

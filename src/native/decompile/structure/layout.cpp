@@ -13,6 +13,12 @@ namespace {
 constexpr size_t most_statements_in_step = 3;
 constexpr size_t largest_step = 40;
 constexpr int scopes_searched = 8;
+constexpr uint32_t many_arrivals = 16;
+
+// An edge might have been cut off in any case, and most likely if its target has many others.
+int loss_of_cutting(const NodeCosts& target) {
+  return target.arrivals >= many_arrivals ? target.miss / 4 : target.miss * 9 / 10;
+}
 
 // Immediate dominators by forward edges. Each node also has a far ancestor, so that a climb takes logarithmic time.
 std::vector<NodeId> dominators(const Graph& graph) {
@@ -64,7 +70,7 @@ class Planner {
       ready_.pop();
       if (!nodes_[node].is_placed) choose_place(node);
     }
-    return {std::move(costs_), std::move(slots_), std::move(awkward_)};
+    return {std::move(costs_), std::move(slots_), std::move(dominators_), std::move(awkward_)};
   }
 
  private:
@@ -230,14 +236,14 @@ class Planner {
       Place& place = places_[id];
       const NodeId reach = slots_[id].reach;
       place.gain = place.is_open && reach == node ? miss : 0;
-      place.loss = place.is_open && reach != node && !costs_[reach].is_return ? costs_[reach].miss : 0;
+      place.loss = place.is_open && reach != node ? loss_of_cutting(costs_[reach]) : 0;
       int sides = 0;
       for (auto [child, end] = children(id); child < end; ++child) {
         place.gain += places_[child].gain;
         place.loss += places_[child].loss;
         sides += places_[child].gain > 0 ? 1 : 0;
       }
-      const int score = place.gain - place.loss * 9 / 10;
+      const int score = place.gain - place.loss;
       if (sides == 2 && score > best.score) best = {score, id};
     }
     return best;
@@ -285,7 +291,9 @@ class Planner {
     for_each_tree(waiting, [&](std::span<const SlotId> slots) {
       // From an inner tree, what comes after the node is likely to need a goto too.
       const bool is_inner = places_[slots[0]].level > outermost;
-      const int penalty = !is_inner ? 0 : costs_[node].is_tail() || graph_[node].edges.empty() ? 10 : 110;
+      const int penalty = !is_inner                                              ? 0
+                          : costs_[node].is_tail() || graph_[node].edges.empty() ? goto_cost / 10
+                                                                                 : goto_cost * 11 / 10;
       const auto consider = [&](Choice choice) {
         if (choice.slot != no_slot && choice.score - penalty >= best.score)
           best = {choice.score - penalty, choice.slot};
@@ -322,14 +330,14 @@ class Planner {
   // Slots that do not run into the node may take a copy of it, and wait for the node after it.
   void settle(NodeId node, SlotId chosen, std::span<const SlotId> waiting) {
     const NodeCosts& cost = costs_[node];
-    const bool passes_on = cost.may_copy && graph_[node].is_jump() && !graph_[node].edges[0].is_side_entry;
+
     for (const SlotId slot : waiting) {
       Place& place = places_[slot];
       if (!std::exchange(place.is_open, false) || slot == chosen || cost.is_return) continue;
       awkward_[node] = true;
-      place.copied += cost.size;
-      if (!passes_on || place.copied > copy_limit) continue;
-      slots_[slot].reach = graph_[node].edges[0].to;
+      place.copied += cost.size_to_onward;
+      if (cost.onward == no_node || place.copied > copy_limit) continue;
+      slots_[slot].reach = cost.onward;
       open(slot);
     }
     place(chosen);
@@ -339,7 +347,7 @@ class Planner {
   const Loops loops_;
   std::vector<NodeCosts> costs_;
   Follows follows_;
-  const std::vector<NodeId> dominators_;
+  std::vector<NodeId> dominators_;
   Effort effort_;
   std::vector<Progress> nodes_;
   std::vector<bool> awkward_;

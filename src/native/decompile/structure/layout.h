@@ -36,7 +36,8 @@ struct Slot {
 
 struct Layout {
   std::vector<NodeCosts> costs;
-  std::vector<Slot> slots;    // the first is the function's; each comes after the one that holds it
+  std::vector<Slot> slots;  // the first is the function's; each comes after the one that holds it
+  std::vector<NodeId> dominators;
   std::vector<bool> awkward;  // for each node: placing it took a goto or a copy
 };
 

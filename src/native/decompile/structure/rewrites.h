@@ -2,7 +2,7 @@
 
 // Rewrites of a normalised graph that undo what compilers do. Each leaves it normalised.
 
-#include "native/decompile/structure/graph.h"
+#include "native/decompile/structure/layout.h"
 
 namespace rea::native::structure {
 
@@ -11,6 +11,9 @@ void merge_duplicates(Graph& graph);
 
 // Makes one switch of a tree of comparisons of one value with constants, and of any switches on it in that tree.
 void recover_switches(Graph& graph);
+
+// Leads edges to awkward nodes back through a test that they skip and would pass. Says whether it found any.
+bool unthread_jumps(Graph& graph, const Layout& layout);
 
 // Turns `if (c) do ... while (c)` into `while (c) ...`, and says whether it found any.
 bool unrotate_loops(Graph& graph);

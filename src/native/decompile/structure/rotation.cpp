@@ -9,7 +9,7 @@
 // If the latch's test, with the setup put into it, is the guard's, then both can be one test at the head of the loop.
 // The setup then runs even when the loop does not, so it must be harmless there.
 
-#include <ranges>
+#include <unordered_map>
 
 #include "native/decompile/c/algebra.h"
 #include "native/decompile/structure/conditions.h"
@@ -63,20 +63,6 @@ void substitute(Expression& expression, const Statement& assignment) {
   }
 }
 
-// Variables may lie in memory that pointers reach only if the address of one is taken.
-bool takes_an_address(const Graph& graph) {
-  const auto exposes = [](const Expression& part) {
-    if (part.is(ExpressionKind::variable)) return !part.type->is_scalar();
-    return part.op == Operator::address_of && part.operands[0].is(ExpressionKind::variable);
-  };
-  return std::ranges::any_of(graph, [&](const Node& node) {
-    return (node.test && c::contains(*node.test, exposes)) ||
-           std::ranges::any_of(node.statements, [&](const Statement& statement) {
-             return statement.value && c::contains(*statement.value, exposes);
-           });
-  });
-}
-
 class Unrotator {
  public:
   explicit Unrotator(Graph& graph) : graph_(graph), loops_(graph), effort_(graph), before_(graph.size()) {
@@ -84,6 +70,11 @@ class Unrotator {
       for (const Edge& edge : graph[id].edges) {
         if (edge.to > id) before_[edge.to] = id;
       }
+      const auto note = [&](const Expression& part) {
+        if (part.is(ExpressionKind::variable)) last_mention_[part.number] = id;
+      };
+      c::walk_expressions(graph[id].statements, note);
+      if (graph[id].test) c::walk(*graph[id].test, note);
     }
   }
 
@@ -128,13 +119,21 @@ class Unrotator {
     return is_same_test(both.operands[0], both.operands[1]);
   }
 
+  // Whether every path from this node stays after the last that names the variable.
+  bool is_past(uint64_t variable, NodeId id) {
+    if (id >= before_.size() || loops_.innermost(id) != no_node || loops_.has_side_entries()) return false;
+    return id > last_mention_[variable];
+  }
+
   bool is_dead(uint64_t variable, NodeId start) {
     std::vector<bool> is_seen(graph_.size());
     std::vector<NodeId> work{start};
     while (!work.empty()) {
-      const Node& node = graph_[work.back()];
+      const NodeId id = work.back();
+      const Node& node = graph_[id];
       work.pop_back();
-      if (!effort_.spend(1 + node.statements.size())) return false;
+      if (is_past(variable, id)) continue;
+      if (!effort_.spend(2 + 2 * node.statements.size())) return false;
       const auto use = std::ranges::find_if(node.statements, [&](const Statement& statement) {
         return statement.value && c::mentions_variable(*statement.value, variable);
       });
@@ -154,6 +153,21 @@ class Unrotator {
     return true;
   }
 
+  // Such as `result = 0` on the way round the loop, and `result = sum` on the way out of it.
+  bool assign_alike(std::span<const Statement> early, std::span<const Statement> late, const Node& guard,
+                    std::span<const Statement> setup) {
+    if (late.size() > most_assignments || !are_variables_private()) return false;
+    return std::ranges::equal(early, late, [&](const Statement& one, const Statement& other) {
+      if (!is_plain_assignment(one) || !is_plain_assignment(other) || variable_of(one) != variable_of(other))
+        return false;
+      const auto reads_it = [&](const Statement& any) {
+        return any.value && c::reads_variable(*any.value, variable_of(one));
+      };
+      return std::ranges::none_of(early, reads_it) && std::ranges::none_of(late, reads_it) &&
+             agree(one.value->operands[1], other.value->operands[1], guard, setup);
+    });
+  }
+
   // Whether going to `skip` does what the setup and then going to `exit` would.
   bool leads_alike(NodeId skip, NodeId exit, const Node& guard, std::span<const Statement> setup) {
     const Node& skipped = graph_[skip];
@@ -161,6 +175,12 @@ class Unrotator {
       const auto& early = skipped.statements[0].value;
       const auto& late = graph_[exit].statements[0].value;
       return early && late && agree(*early, *late, guard, setup);
+    }
+    const Node& left = graph_[exit];
+    if (skip != exit && skipped.is_jump() && left.is_jump() && skipped.edges[0].to == left.edges[0].to) {
+      return assign_alike(skipped.statements, left.statements, guard, setup) &&
+             std::ranges::all_of(setup,
+                                 [&](const Statement& one) { return is_dead(variable_of(one), left.edges[0].to); });
     }
     // The way round the loop may repeat some of the setup.
     std::span<const Statement> repeated;
@@ -266,6 +286,7 @@ class Unrotator {
   const Loops loops_;
   Effort effort_;
   std::vector<NodeId> before_;  // a node with a forward edge to this one
+  std::unordered_map<uint64_t, NodeId> last_mention_;
   std::optional<bool> is_private_;
 };
 

@@ -21,6 +21,10 @@ std::vector<c::Statement> structure(std::vector<Block> blocks) {
   for (int round = 0; round < most_rounds && unrotate_loops(graph);) ++round;
   if (join_conditions(graph)) unrotate_loops(graph);
   Layout layout = lay_out(graph);
+  if (unthread_jumps(graph, layout)) {
+    join_conditions(graph);
+    layout = lay_out(graph);
+  }
   for (int round = 0; round < most_rounds && join_conditions(graph, layout.awkward); ++round) layout = lay_out(graph);
   std::vector<c::Statement> body = write(graph, layout);
   tidy(body);

@@ -169,6 +169,21 @@ class Tree {
   bool is_partial_ = false;  // some values are known never to come
 };
 
+// A table is indexed by a whole register, where the tests before it look at the value itself.
+void narrow_selector(Node& node) {
+  while (is_widening(*node.test)) {
+    const c::Type wide = node.test->type;
+    const c::Type narrow = node.test->operands[0].type;
+    const auto fits = [&](uint64_t value) { return can_hold(narrow, c::make_integer(wide, value)); };
+    if (!std::ranges::all_of(node.edges, [&](const Edge& edge) { return std::ranges::all_of(edge.values, fits); }))
+      return;
+    for (Edge& edge : node.edges) {
+      for (uint64_t& value : edge.values) value = c::make_integer(narrow, value).number;
+    }
+    node.test = c::Expression(std::move(node.test->operands[0]));
+  }
+}
+
 bool may_start_tree(const Graph& graph, const Node& node) {
   return node.is_switch || std::ranges::any_of(node.edges, [&](const Edge& edge) {
            const Node& next = graph[edge.to];
@@ -179,6 +194,9 @@ bool may_start_tree(const Graph& graph, const Node& node) {
 }  // namespace
 
 void recover_switches(Graph& graph) {
+  for (Node& node : graph) {
+    if (node.is_switch) narrow_selector(node);
+  }
   bool has_changed = false;
   std::vector<bool> is_done(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {

@@ -35,6 +35,19 @@ bool has_continue(const List& list) {
   });
 }
 
+bool has_break(std::span<const Statement> list) {
+  return std::ranges::any_of(list, [](const Statement& statement) {
+    return statement.kind == StatementKind::break_out ||
+           (statement.kind == StatementKind::if_else && (has_break(statement.body) || has_break(statement.otherwise)));
+  });
+}
+
+// Then its body can stand alone.
+bool repeats_only_by_goto(const Statement& loop) {
+  return loop.kind == StatementKind::while_loop && !loop.body.empty() && c::is_jump(loop.body.back()) &&
+         !has_continue(loop.body) && !has_break(std::span(loop.body).first(loop.body.size() - 1));
+}
+
 // `test ? one : other`, or the test alone where that is the same. It takes the test only if it succeeds.
 std::optional<Expression> choose(Expression& test, const Expression& one, const Expression& other) {
   if (!one.type->is_scalar() || !c::same(one.type, other.type)) return std::nullopt;
@@ -90,6 +103,21 @@ bool return_by_choice(Statement& branch, const Statement& next) {
   if (!choice) return false;
   branch.body[0].value = std::move(choice);
   collapse(branch, next);
+  return true;
+}
+
+// `x = value; return x;`
+bool return_assigned(Statement& assignment, const Statement& next) {
+  if (next.kind != StatementKind::leave || !next.value || !next.value->is(ExpressionKind::variable) ||
+      !is_assignment(assignment))
+    return false;
+  std::vector<Expression>& operands = assignment.value->operands;
+  if (assignment.value->op != Operator::none || !c::equal(operands[0], *next.value) ||
+      !c::same(operands[0].type, operands[1].type))
+    return false;
+  assignment.kind = StatementKind::leave;
+  assignment.value = Expression(std::move(operands[1]));
+  add_origins(assignment.origins, next.origins);
   return true;
 }
 
@@ -188,9 +216,17 @@ void tidy_list(List& list) {
   for (Statement& statement : list) {
     tidy_list(statement.body);
     tidy_list(statement.otherwise);
+    if (repeats_only_by_goto(statement)) {
+      if (statement.body.back().kind == StatementKind::break_out) statement.body.pop_back();
+      std::ranges::move(statement.body, std::back_inserter(done));
+      continue;
+    }
     if (c::is_loop(statement)) shape_loop(statement, done);
     assign_by_choice(statement);
-    if (done.empty() || !return_by_choice(done.back(), statement)) done.push_back(std::move(statement));
+    done.push_back(std::move(statement));
+    for (const auto merge : {return_assigned, return_by_choice}) {
+      if (done.size() > 1 && merge(done[done.size() - 2], done.back())) done.pop_back();
+    }
   }
   list = std::move(done);
 }
