@@ -51,7 +51,7 @@ def test_the_dossier(rea, notes):
 
 
 def test_a_facet_that_was_not_observed_is_null_with_a_reason(rea, notes):
-    data = rea.data("function", notes.named, "report_bad_checksum", "--facets", "pseudocode,strings")
+    data = rea.data("function", notes.named, "report_bad_checksum", "--facets", "strings")
     assert [row["value"] for row in data["strings"]] == ["checksum mismatch in note %s\n"]
     assert len(data["facet_availability"]) == 7
     for facet, availability in data["facet_availability"].items():

@@ -75,7 +75,7 @@ def test_views_need_no_target_and_name_their_parent(rea, notes, tmp_path):
 
     assert view("callees")["data"]["callees"] == parent["data"]["callees"]
     assert view("summary")["data"]["rows"]["assembly"] == len(parent["data"]["assembly"])
-    assert not view("pseudocode")["data"]["facet_availability"]["pseudocode"]["available"]
+    assert view("pseudocode")["data"]["pseudocode"] == parent["data"]["pseudocode"]
     record = rea.json("inspect-analysis-view", view("callees")["evidence_id"], "--view", "record")["data"]["record"]
     assert record["parameters"]["parent_evidence_id"] == parent["evidence_id"]
     assert record["evidence_links"] == [parent["evidence_id"]]

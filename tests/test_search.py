@@ -42,7 +42,7 @@ def test_an_empty_result_says_what_was_examined(rea, notes):
     assert reply["data"] == {"items": [], "total": 0}
     assert "whole file" in [scope["name"] for scope in reply["coverage"]["scope"]]
     assert rea.json("search", notes.stripped, "--kind", "types")["coverage"]["status"] == "unknown"
-    assert rea.error("search", notes.stripped, "--kind", "code")["code"] == "capability_unavailable"
+    assert rea.error("search", notes.stripped, "--kind", "code")["code"] == "invalid_request"
 
 
 @pytest.mark.parametrize("pattern", [["TRAILING sec"], ["^trail.*t$", "--regex"]])

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -19,6 +20,8 @@ namespace {
 
 using Edge = CodeIndex::Edge;
 using Function = CodeIndex::Function;
+
+constexpr uint64_t most_bytes_decompiled = 32 << 10;
 
 struct Link {
   Address node;  // at the far end
@@ -46,6 +49,8 @@ class CallGraph {
         add_pointed_to(edge, data, links);
       }
     }
+    for (const Reference& call : resolved_calls(*function))
+      links.push_back({call.to, call.from, call.kind, call.confidence});
     return links;
   }
 
@@ -59,7 +64,7 @@ class CallGraph {
     return links;
   }
 
-  void add_obstacles(Address node, CallDirection direction, std::vector<ResidualUnknown>& unknowns) const {
+  void add_obstacles(Address node, CallDirection direction, std::vector<ResidualUnknown>& unknowns) {
     const Function* function = index_.function_at(node);
     if (function == nullptr) return;
     std::vector<ResidualUnknown> found;
@@ -72,7 +77,9 @@ class CallGraph {
       for (const Address site : where_address_is_taken(index_, node)) note(Obstacle::address_taken, site);
       if (outside_caller(model_, node)) note(Obstacle::called_from_outside, node);
     } else if (!is_import(index_, node)) {
+      const std::vector<Reference>& resolved = resolved_calls(*function);
       for (const Flow& flow : index_.flows(*function)) {
+        if (is_resolved_by(resolved, flow)) continue;
         if (flow.kind == FlowKind::unresolved_call) note(Obstacle::unresolved_call, flow.from);
         if (flow.kind == FlowKind::unresolved_jump) note(Obstacle::unresolved_jump, flow.from);
         if (flow.kind == FlowKind::undecodable) note(Obstacle::undecodable, flow.from);
@@ -82,6 +89,17 @@ class CallGraph {
   }
 
  private:
+  // The nearest functions are asked first. Past the limit, an indirect call stays an obstacle.
+  const std::vector<Reference>& resolved_calls(const Function& function) {
+    const auto [known, is_new] = resolved_.try_emplace(function.entry);
+    const uint64_t size = index_.size(function);
+    if (is_new && size <= bytes_left_ && std::ranges::any_of(index_.flows(function), is_unresolved)) {
+      bytes_left_ -= size;
+      known->second = model_.resolved_calls(function);
+    }
+    return known->second;
+  }
+
   // Each table is opened once in a walk: whoever meets it later can reach nothing new through it.
   void add_pointed_to(const Edge& edge, const std::optional<AddressRange>& data, std::vector<Link>& links) {
     std::vector<Address> pending{edge.to};
@@ -102,6 +120,8 @@ class CallGraph {
   const CodeModel& model_;
   const CodeIndex& index_;
   std::unordered_set<Address> opened_;
+  std::unordered_map<Address, std::vector<Reference>> resolved_;
+  uint64_t bytes_left_ = most_bytes_decompiled;
 };
 
 class Walk {

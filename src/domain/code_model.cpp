@@ -33,6 +33,14 @@ void add_code_regions(Coverage& coverage, const Program& program) {
 
 }  // namespace
 
+bool is_unresolved(const Flow& flow) {
+  return flow.kind == FlowKind::unresolved_call || flow.kind == FlowKind::unresolved_jump;
+}
+
+bool is_resolved_by(std::span<const Reference> calls, const Flow& flow) {
+  return is_unresolved(flow) && std::ranges::binary_search(calls, flow.from, {}, &Reference::from);
+}
+
 const CodeIndex& CodeModel::index() const {
   const std::lock_guard lock(indexing_);
   if (!index_) index_ = make_index_(*program_);
@@ -57,6 +65,25 @@ const PseudocodeSource& CodeModel::required_decompiler() const {
   if (const PseudocodeSource* source = decompiler()) return *source;
   throw Error(ErrorCode::capability_unavailable, "this provider has no decompiler",
               "Choose another provider, or read the assembly with analyze_function.");
+}
+
+std::vector<Reference> CodeModel::resolved_calls(const CodeIndex::Function& function) const {
+  const auto flows = index().flows(function);
+  if (function.origin == FunctionOrigin::stub || std::ranges::none_of(flows, is_unresolved) || decompiler() == nullptr)
+    return {};
+  const std::lock_guard lock(resolving_);
+  if (const auto known = resolved_calls_.find(function.entry); known != resolved_calls_.end()) return known->second;
+  std::vector<Reference> calls;
+  for (const Reference& call : decompiler()->pseudocode(function).resolved_calls) {
+    for (const Flow& flow : std::ranges::equal_range(flows, call.from, {}, &Flow::from)) {
+      const ReferenceKind kind = flow.kind == FlowKind::unresolved_call ? ReferenceKind::call : ReferenceKind::jump;
+      if (is_unresolved(flow)) calls.push_back({call.from, index().destination(call.to), kind, call.confidence});
+    }
+  }
+  const auto ends = [](const Reference& call) { return std::pair(call.from, call.to); };
+  std::ranges::sort(calls, {}, ends);
+  calls.erase(std::ranges::unique(calls, {}, ends).begin(), calls.end());
+  return resolved_calls_[function.entry] = std::move(calls);
 }
 
 bool CodeModel::is_quick_to_index() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -10,6 +11,10 @@
 #include "domain/pseudocode.h"
 
 namespace rea {
+
+bool is_unresolved(const Flow& flow);
+// `calls` are from CodeModel::resolved_calls.
+bool is_resolved_by(std::span<const Reference> calls, const Flow& flow);
 
 // What every tool reads: one opened program, and its index once some tool needs it. Threads may share it.
 class CodeModel {
@@ -24,6 +29,9 @@ class CodeModel {
   // Null if the provider has none; the second throws then.
   const PseudocodeSource* decompiler() const;
   const PseudocodeSource& required_decompiler() const;
+  // The indirect calls and jumps of a function that the index leaves unresolved, and the decompiler does not.
+  // In order of `from`.
+  std::vector<Reference> resolved_calls(const CodeIndex::Function& function) const;
   // How many threads one answer may use.
   unsigned jobs() const { return jobs_; }
 
@@ -43,9 +51,10 @@ class CodeModel {
   std::unique_ptr<Program> program_;
   std::function<CodeIndex(const Program&)> make_index_;
   unsigned jobs_;
-  mutable std::mutex indexing_, opening_decompiler_;
+  mutable std::mutex indexing_, opening_decompiler_, resolving_;
   mutable std::optional<CodeIndex> index_;
   mutable std::unique_ptr<PseudocodeSource> decompiler_;
+  mutable std::map<Address, std::vector<Reference>> resolved_calls_;
 };
 
 }  // namespace rea

@@ -19,6 +19,15 @@ constexpr size_t most_strings_of_table = 32;
 constexpr size_t longest_note = 100;
 constexpr size_t longest_string = 400;
 
+// Every page of a reply repeats them.
+std::vector<std::string> first_few(std::span<const std::string> sentences) {
+  std::vector<std::string> few;
+  for (const std::string& sentence : sentences.first(std::min(sentences.size(), most_listed_in_summary)))
+    few.push_back(shortened(sentence, longest_string));
+  if (few.size() < sentences.size()) few.push_back(fmt::format("and {} more", sentences.size() - few.size()));
+  return few;
+}
+
 // Rows in the order first met, one for each key, counting the repeats.
 template <class Row, class Key>
 class Tally {
@@ -40,7 +49,8 @@ class DossierMaker {
   DossierMaker(const CodeModel& model, const CodeIndex::Function& function)
       : model_(model), index_(model.index()), function_(function) {}
 
-  Answer<Dossier> make(std::span<const Facet> facets, uint64_t max_instructions) && {
+  Answer<Dossier> make(const DossierQuery& query) && {
+    const std::vector<Facet> facets = query.facets.value_or(std::vector<Facet>());
     Dossier& dossier = answer_.data;
     answer_.confidence = Confidence::derived;
     answer_.states_relationships = true;
@@ -55,15 +65,15 @@ class DossierMaker {
       dossier.facet_availability[facet] = wanted ? Availability() : Availability{false, "not requested"};
       return wanted;
     };
-    if (wants(Facet::pseudocode))
-      dossier.facet_availability[Facet::pseudocode] = {false, "this provider has no decompiler"};
-    if (wants(Facet::assembly)) dossier.assembly = assembly(max_instructions);
+    if (wants(Facet::pseudocode)) dossier.pseudocode = pseudocode(query.addresses);
+    if (wants(Facet::callees)) resolved_ = model_.resolved_calls(function_);
+    if (wants(Facet::assembly)) dossier.assembly = assembly(query.max_instructions);
     if (wants(Facet::callers)) dossier.callers = callers();
     if (wants(Facet::callees)) dossier.callees = callees();
     if (wants(Facet::strings)) dossier.strings = strings();
     if (wants(Facet::references)) dossier.references = references();
     if (wants(Facet::cfg)) dossier.cfg = graph();
-    declare_unfollowed_flow(index_, function_, dossier.callees.has_value(), answer_.coverage);
+    declare_unfollowed_flow(index_, function_, dossier.callees.has_value(), answer_.coverage, resolved_);
     return std::move(answer_);
   }
 
@@ -93,6 +103,25 @@ class DossierMaker {
     taken.resize(std::min(taken.size(), most_listed_in_summary));
     if (!taken.empty()) summary.address_taken = std::move(taken);
     return summary;
+  }
+
+  Observed<std::vector<PseudocodeLine>> pseudocode(bool with_addresses) {
+    const PseudocodeSource* source = model_.decompiler();
+    Pseudocode code =
+        source != nullptr ? source->pseudocode(function_) : Pseudocode{.failure = "this provider has no decompiler"};
+    if (code.failure) {
+      answer_.data.facet_availability[Facet::pseudocode] = {false, *code.failure};
+      return std::nullopt;
+    }
+    for (const std::string& limitation : first_few(code.limitations)) answer_.coverage.add_gap(limitation);
+    std::ranges::move(first_few(code.assumptions), std::back_inserter(answer_.limitations));
+    if (!code.assumptions.empty()) answer_.rest_on(Confidence::inferred);
+    std::vector<PseudocodeLine> lines;
+    for (SourceLine& line : code.lines) {
+      lines.push_back({std::move(line.text)});
+      if (with_addresses) lines.back().addresses = std::move(line.addresses);
+    }
+    return lines;
   }
 
   // Nothing for an address that the instruction's own text says as well as sub_1130 would.
@@ -132,9 +161,10 @@ class DossierMaker {
       if (flow.kind == FlowKind::switch_case) cases.insert(flow.to);
       if (flow.kind == FlowKind::landing_pad) notes.push_back("unwinds to " + hex(flow.to));
       if (flow.kind == FlowKind::no_return) notes.emplace_back("no return");
-      if (flow.kind == FlowKind::unresolved_call || flow.kind == FlowKind::unresolved_jump)
-        notes.emplace_back("unresolved");
+      if (is_unresolved(flow) && !is_resolved_by(resolved_, flow)) notes.emplace_back("unresolved");
     }
+    for (const Reference& call : std::ranges::equal_range(resolved_, instruction, {}, &Reference::from))
+      notes.push_back(place_at(index_, call.to).name);
     if (!cases.empty()) notes.push_back("switch with " + counted(cases.size(), "target"));
   }
 
@@ -160,6 +190,8 @@ class DossierMaker {
     for (const Edge& edge : index_.edges(function_)) {
       if (edge.transfers_control()) tally.add(edge.to, [&] { return neighbour(edge.to, edge); });
     }
+    for (const Reference& call : resolved_)
+      tally.add(call.to, [&] { return neighbour(call.to, {call.from, call.to, 0, call.kind, call.confidence}); });
     return std::move(tally).rows();
   }
 
@@ -211,14 +243,14 @@ class DossierMaker {
   const CodeIndex& index_;
   const CodeIndex::Function& function_;
   std::optional<FunctionBody> body_;
+  std::vector<Reference> resolved_;
   Answer<Dossier> answer_;
 };
 
 }  // namespace
 
-Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, std::span<const Facet> facets,
-                             uint64_t max_instructions) {
-  return DossierMaker(model, function).make(facets, max_instructions);
+Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, const DossierQuery& query) {
+  return DossierMaker(model, function).make(query);
 }
 
 }  // namespace rea

@@ -2,11 +2,9 @@
 
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "base/json.h"
 #include "domain/answer.h"
 #include "domain/code_model.h"
 
@@ -19,6 +17,12 @@ struct Availability {
   std::optional<std::string> reason;
 };
 BOOST_DESCRIBE_STRUCT(Availability, (), (available, reason))
+
+struct PseudocodeLine {
+  std::string text;
+  std::optional<std::vector<Address>> addresses;  // of the instructions behind it, if they were asked for
+};
+BOOST_DESCRIBE_STRUCT(PseudocodeLine, (), (text, addresses))
 
 struct AssemblyLine {
   Address address;
@@ -74,7 +78,7 @@ BOOST_DESCRIBE_STRUCT(FunctionSummary, (Place), (size, origin, no_return, librar
 
 struct Dossier {
   FunctionSummary function;
-  Observed<Json> pseudocode;
+  Observed<std::vector<PseudocodeLine>> pseudocode;
   Observed<std::vector<AssemblyLine>> assembly;
   Observed<std::vector<Neighbour>> callers;
   Observed<std::vector<Neighbour>> callees;
@@ -86,8 +90,12 @@ struct Dossier {
 BOOST_DESCRIBE_STRUCT(Dossier, (),
                       (function, pseudocode, assembly, callers, callees, strings, references, cfg, facet_availability))
 
-// No facets means all of them.
-Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, std::span<const Facet> facets,
-                             uint64_t max_instructions);
+struct DossierQuery {
+  std::optional<std::vector<Facet>> facets;  // none means all of them
+  uint64_t max_instructions = 100'000;
+  bool addresses = false;
+};
+
+Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, const DossierQuery& query);
 
 }  // namespace rea

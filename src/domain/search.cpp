@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "domain/names.h"
 #include "domain/patterns.h"
@@ -15,7 +16,7 @@ namespace {
 
 using Symbol = CodeIndex::Symbol;
 
-// Bytes and constants can match at every offset.
+// Bytes, constants and code can match all over a file.
 constexpr size_t most_raw_hits = 10'000;
 
 // A long string from a little before the match; read_data gives the whole.
@@ -57,10 +58,8 @@ class Search {
 
   Answer<SearchResult> run() && {
     if (query_.kind == SearchKind::code) {
-      throw Error(ErrorCode::capability_unavailable, "kind code searches pseudocode, which this provider does not make",
-                  "Search constants, bytes or strings.");
-    }
-    if (query_.kind == SearchKind::bytes) {
+      add_code(TextPattern(required_pattern(), query_.regex));
+    } else if (query_.kind == SearchKind::bytes) {
       add_bytes(BytePattern(required_pattern(), query_.regex));
     } else if (query_.kind == SearchKind::constants) {
       add_constants(parse_constant(required_pattern()));
@@ -264,6 +263,54 @@ class Search {
     add_bytes(BytePattern::literal(stored), true);
   }
 
+  // What one function adds to a search of code.
+  struct CodeHits {
+    std::vector<SearchHit> hits;
+    bool has_failed = false, is_limited = false, has_assumptions = false;
+  };
+
+  CodeHits hits_in(const CodeIndex::Function& function, const TextPattern& pattern) const {
+    if (function.origin == FunctionOrigin::stub) return {};
+    const Pseudocode code = model_.required_decompiler().pseudocode(function);
+    CodeHits found{{}, code.failure.has_value(), !code.limitations.empty(), !code.assumptions.empty()};
+    Address address = function.entry;
+    for (const SourceLine& line : code.lines) {
+      if (!line.addresses.empty()) address = line.addresses.front();
+      const std::string_view text = trimmed(line.text);
+      if (const std::optional<size_t> match = pattern.find(text)) {
+        found.hits.push_back({.address = address, .code = excerpt(text, *match)});
+        found.hits.back().used_by = std::vector<User>{{place_at(index(), function.entry)}};
+      }
+    }
+    return found;
+  }
+
+  void add_code(const TextPattern& pattern) {
+    // Batches bound the work that is done past the last hit that has room.
+    constexpr size_t batch_size = 512;
+    answer_.coverage.merge(model_.code_coverage());
+    answer_.rest_on(Confidence::derived);
+    answer_.states_relationships = true;
+    uint64_t failed = 0;
+    uint64_t limited = 0;
+    bool has_room = true;
+    for (auto rest = model_.code().functions(); has_room && !rest.empty();) {
+      std::vector<CodeHits> batch(std::min(rest.size(), batch_size));
+      parallel_for(batch.size(), model_.jobs(), [&](size_t number) { batch[number] = hits_in(rest[number], pattern); });
+      rest = rest.subspan(batch.size());
+      for (CodeHits& found : batch) {
+        failed += found.has_failed ? 1 : 0;
+        limited += found.is_limited ? 1 : 0;
+        const Confidence confidence = found.has_assumptions ? Confidence::inferred : Confidence::derived;
+        for (SearchHit& hit : found.hits) has_room = has_room && add_raw(std::move(hit), confidence);
+      }
+    }
+    if (failed != 0) answer_.coverage.add_gap(counted(failed, "function") + " could not be decompiled");
+    if (limited != 0)
+      answer_.coverage.add_gap("the pseudocode of " + counted(limited, "function") + " has limitations");
+    answer_.limitations.emplace_back("a match lies within one line, and the same behaviour may be spelled otherwise");
+  }
+
   // A hit inside code is used by the function around it.
   std::vector<Use> uses_of_hit(const SearchHit& hit) const {
     const CodeIndex::Function* around = hit.name ? nullptr : index().function_containing(*hit.address);
@@ -276,7 +323,7 @@ class Search {
   static bool is_string(const SearchHit& hit) { return hit.value && !hit.file_offset; }
 
   void add_users() {
-    if (hits().empty() || query_.kind == SearchKind::types) return;
+    if (hits().empty() || query_.kind == SearchKind::types || query_.kind == SearchKind::code) return;
     answer_.coverage.merge(model_.code_coverage());
     if (model_.program().code_unavailable()) return;
     answer_.states_relationships = true;

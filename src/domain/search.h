@@ -24,6 +24,7 @@ struct SearchHit {
   std::optional<std::string> value;
   std::optional<std::string> hex;
   std::optional<std::string> instruction;
+  std::optional<std::string> code;  // a line of pseudocode
   std::optional<uint64_t> size;
   std::optional<FunctionOrigin> origin;
   std::optional<NameSource> source;
@@ -38,7 +39,7 @@ struct SearchHit {
   std::optional<uint64_t> used_by_total;  // where `used_by` holds only the first
 };
 BOOST_DESCRIBE_STRUCT(SearchHit, (),
-                      (address, kind, name, value, hex, instruction, size, origin, source, encoding, section,
+                      (address, kind, name, value, hex, instruction, code, size, origin, source, encoding, section,
                        file_offset, library, mangled, aliases, confidence, used_by, used_by_total))
 
 struct SearchResult {

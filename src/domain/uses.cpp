@@ -158,10 +158,13 @@ void declare_hidden_callers(const CodeModel& model, Address function, Coverage& 
 }
 
 void declare_unfollowed_flow(const CodeIndex& index, const CodeIndex::Function& function, bool with_calls,
-                             Coverage& coverage) {
+                             Coverage& coverage, std::span<const Reference> resolved) {
   if (is_import(index, function.entry))
     return coverage.add_gap("this is an import's stub: its code is in another file");
-  const auto count = [&](FlowKind kind) { return std::ranges::count(index.flows(function), kind, &Flow::kind); };
+  const auto count = [&](FlowKind kind) {
+    return std::ranges::count_if(
+        index.flows(function), [&](const Flow& flow) { return flow.kind == kind && !is_resolved_by(resolved, flow); });
+  };
   if (const auto calls = count(FlowKind::unresolved_call); calls != 0 && with_calls) {
     coverage.add_gap(counted(calls, "indirect call") + " unresolved");
   }

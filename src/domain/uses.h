@@ -43,6 +43,6 @@ std::optional<std::string> outside_caller(const CodeModel& model, Address functi
 void declare_hidden_callers(const CodeModel& model, Address function, Coverage& coverage);
 // Declares what a function may go on to that was not followed. Calls matter only to an answer that lists callees.
 void declare_unfollowed_flow(const CodeIndex& index, const CodeIndex::Function& function, bool with_calls,
-                             Coverage& coverage);
+                             Coverage& coverage, std::span<const Reference> resolved = {});
 
 }  // namespace rea

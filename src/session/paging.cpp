@@ -77,7 +77,7 @@ bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, uint64_t mos
 }  // namespace
 
 Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
-              Medium medium) {
+              Medium medium, std::span<const std::string_view> deferred) {
   std::vector<List> lists = cursor ? lists_from(data, *cursor) : all_lists(data);
   const auto is_shown = [&](const Json& value) {
     return !value.is_array() && !(cursor && (value.is_object() || value.is_null()));
@@ -94,6 +94,7 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
   // A low hard bound shrinks the usual page too. It must hold the text, escaped, and perhaps the JSON beside it.
   const bool asked_for_more = paging.limit || paging.detail == Detail::complete;
   const uint64_t budget = asked_for_more ? UINT64_MAX : std::min(usual_page_bytes, medium.max_bytes / 2);
+  for (List& list : lists) list.is_full = !asked_for_more && std::ranges::count(deferred, list.window.list) != 0;
   if (!fill(lists, used, budget, paging.limit.value_or(UINT64_MAX), medium))
     throw too_large(evidence, medium.max_bytes);
 

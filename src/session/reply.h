@@ -3,6 +3,7 @@
 // A record is retained whole. A reply shows a page of it, and a call that gives the next.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -59,9 +60,10 @@ struct Reply {
 };
 
 // Pages `data`, which is all or part of that of `evidence`, from `cursor` or from the start.
+// A usual page has no row of the `deferred` lists.
 // Throws `resource_constraint` as soon as what was asked for is known to pass `medium.max_bytes`.
 Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
-              Medium medium);
+              Medium medium, std::span<const std::string_view> deferred = {});
 
 // The error for a reply that cannot be sent, with a call that gives its first page.
 Error too_large(const Evidence& evidence, uint64_t max_bytes);

@@ -218,8 +218,11 @@ Evidence Session::record(std::string_view operation, JsonObject parameters, cons
 Reply run_analysis(Session& session, const Request& request) { return first_page(session.analyze(request), request); }
 
 Reply first_page(Evidence evidence, const Request& request) {
-  Page page =
-      cut_page(evidence, evidence.data(), std::nullopt, arguments_from<Paging>(request.arguments), request.medium);
+  const bool defers = request.tool->deferred_lists != nullptr && !request.medium.json;
+  const auto deferred =
+      defers ? request.tool->deferred_lists(request.arguments, evidence.data()) : std::vector<std::string_view>();
+  Page page = cut_page(evidence, evidence.data(), std::nullopt, arguments_from<Paging>(request.arguments),
+                       request.medium, deferred);
   return {std::move(evidence), std::move(page)};
 }
 

@@ -61,10 +61,21 @@ std::string cell(std::string_view key, const Json& value) {
 
 bool is_table_row(const Json& row) { return row.is_object() && !is_call(row.get_object()); }
 
+bool is_code_line(const JsonObject& row) {
+  return row.contains("text") && row.size() == (row.contains("addresses") ? 2 : 1);
+}
+
+std::string code_text(const JsonObject& line) {
+  const JsonArray* addresses = member(line, "addresses").if_array();
+  const bool has_any = addresses != nullptr && !addresses->empty();
+  return cell("", line.at("text")) + (has_any ? "  // " + list_text("", *addresses, " ") : "");
+}
+
 // The keys that every row has are columns. The others follow them, each with its label, but for a listing's note.
 std::string row_text(const Json& row, std::span<const std::string> columns) {
   if (row.is_array()) return list_text("", row.get_array(), " > ");
   if (!is_table_row(row)) return cell("", row);
+  if (is_code_line(row.get_object())) return code_text(row.get_object());
   std::vector<std::string> cells;
   for (const std::string& column : columns) cells.push_back(cell(column, row.at(column)));
   for (const auto& [key, value] : row.get_object()) {
@@ -79,7 +90,7 @@ std::string row_text(const Json& row, std::span<const std::string> columns) {
 
 std::vector<std::string> columns_of(std::span<const Json> rows) {
   std::vector<std::string> columns;
-  if (!std::ranges::all_of(rows, is_table_row)) return columns;
+  if (!std::ranges::all_of(rows, is_table_row) || is_code_line(rows.front().get_object())) return columns;
   for (const auto& field : rows.front().get_object()) {
     const auto has_it = [&](const Json& row) { return row.get_object().contains(field.key()); };
     if (field.key() != "note" && std::ranges::all_of(rows, has_it)) columns.emplace_back(field.key());
@@ -162,6 +173,8 @@ class TextForm {
 
   void add_list(const std::string& key, const JsonArray& rows) {
     const std::optional<Window> window = window_of(key);
+    if (window && rows.empty() && window->offset == 0)
+      return add_line(key, counted(window->total, "row") + ", in next");
     if (!window && rows.empty() && reply_.at("coverage").at("status") != "complete") return add_line(key, "none found");
     if (!window && std::ranges::all_of(rows, &Json::is_string)) return add_line(key, cell(key, rows));
     const std::string count =

@@ -53,6 +53,8 @@ struct Tool : ToolInfo {
   // For a tool that reads one program: what it does in the worker, and what it says of a container, if anything.
   Answer<Json> (*analyze)(const JsonObject& arguments, const CodeModel& model) = nullptr;
   Answer<Json> (*describe_container)(const Probe& container) = nullptr;
+  // The lists that the usual first page of text leaves to the next.
+  std::vector<std::string_view> (*deferred_lists)(const JsonObject& arguments, const JsonObject& data) = nullptr;
 
   // "trace-call-path"
   std::string command() const;

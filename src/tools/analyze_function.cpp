@@ -5,34 +5,43 @@
 namespace rea {
 namespace {
 
-struct AnalyzeFunction {
+struct AnalyzeFunction : DossierQuery {
   std::string function;
-  std::optional<std::vector<Facet>> facets;
-  uint64_t max_instructions = 100'000;
 
   void declare(Parameters& parameters) {
     parameters.required("function", function, "Name, or an address in it");
     parameters.optional("facets", facets, "Default: all");
+    parameters.optional("addresses", addresses, "Of each pseudocode line");
     parameters.optional("max_instructions", max_instructions, "To list", Bounds{1, INT32_MAX});
   }
 
   Answer<Dossier> run(const CodeModel& model) const {
-    return make_dossier(model, resolve_function(model, function), facets.value_or(std::vector<Facet>()),
-                        max_instructions);
+    return make_dossier(model, resolve_function(model, function), *this);
   }
 };
+
+// They say again what the pseudocode says, in several times the tokens.
+std::vector<std::string_view> deferred_lists(const JsonObject& arguments, const JsonObject& data) {
+  if (!member(arguments, "facets").is_null() || member(data, "pseudocode").is_null()) return {};
+  return {"assembly", "cfg"};
+}
 
 }  // namespace
 
 Tool analyze_function_tool() {
-  return analysis_tool<AnalyzeFunction>(
+  Tool tool = analysis_tool<AnalyzeFunction>(
       {.name = "analyze_function",
        .alias = "function",
-       .description = "One function: annotated assembly, callers, callees, data references, strings and graph.",
-       .manual = "A facet that was not observed is null, and `facet_availability` says why. The built-in provider "
-                 "makes no pseudocode. `callers` are the functions that call or jump to it; `address_taken` lists "
-                 "where its address is stored or passed on, and then its callers are partial.",
-       .example = "/usr/bin/gzip main --facets callees,strings"});
+       .description = "One function: C pseudocode, assembly, callers, callees, data references, strings and graph.",
+       .manual = "A facet that was not observed is null, and `facet_availability` says why. Unless `facets` is given, "
+                 "the first page of text leaves the assembly and the graph to `next`; the record has them all. Why "
+                 "the pseudocode may not behave as the bytes do is among the gaps, and what it assumes among the "
+                 "limitations. `callees` include indirect calls that data flow resolves. `callers` are the functions "
+                 "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
+                 "its callers are partial.",
+       .example = "/usr/bin/gzip main --facets pseudocode,strings"});
+  tool.deferred_lists = deferred_lists;
+  return tool;
 }
 
 }  // namespace rea

@@ -20,14 +20,16 @@ struct Search : SearchQuery {
 Tool search_tool() {
   return analysis_tool<Search>(
       {.name = "search",
-       .description =
-           "Find strings, names, bytes or constants, each with the functions that use it. No pattern lists all.",
-       .manual = "Exact matches come first. A regular expression is case-sensitive unless it starts with `(?i)`. With "
-                 "no hit among strings and names, all text in the file is searched, UTF-32 too. `used_by` holds the "
-                 "first 6 users (40 for up to 5 hits), and `used_by_total` counts those found. A user with `via` "
-                 "reaches the hit through a table or a header, and is inferred; one with `offset` refers only to the "
-                 "rest of the string. A constant that is in no instruction is tried negated. `types` come from debug "
-                 "information. `code` needs pseudocode, which the built-in provider does not make.",
+       .description = "Find strings, names, bytes, constants or pseudocode, each with the functions that use it. No "
+                      "pattern lists all.",
+       .manual =
+           "Exact matches come first. A regular expression is case-sensitive unless it starts with `(?i)`. With "
+           "no hit among strings and names, all text in the file is searched, UTF-32 too. `used_by` holds the "
+           "first 6 users (40 for up to 5 hits), and `used_by_total` counts those found. A user with `via` "
+           "reaches the hit through a table or a header, and is inferred; one with `offset` refers only to the "
+           "rest of the string. A constant that is in no instruction is tried negated. `types` come from debug "
+           "information. `code` decompiles every function and gives the lines of pseudocode that match, each with "
+           "the address of its first instruction.",
        .example = R"(/usr/bin/gzip --pattern "not in gzip format")"});
 }
 
