@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "native/decompile/c/algebra.h"
 #include "native/decompile/c/file/startup.h"
+#include "native/decompile/c/file/wrapping.h"
 
 namespace rea::native::c {
 namespace {
@@ -37,6 +38,7 @@ class Gatherer {
       parallel_for(round.size(), jobs, [&](size_t number) {
         Function& function = *round[number];
         if (const CodeIndex::Function* known = index_.function_at(function.entry)) function = decompile(*known);
+        make_wrapping_explicit(function.body);
       });
       for (Function* function : round) {
         if (function->failure) continue;
@@ -77,10 +79,12 @@ class Gatherer {
 
   void note_object(const Expression& object, bool is_taken, Function& user) {
     const Address address{object.number};
-    const Pointee pointee = is_taken ? contents_.data.reach(address) : contents_.data.use(address, object.type->size);
+    Pointee pointee = is_taken ? contents_.data.reach(address) : contents_.data.use(address, object.type->size);
     if (pointee.kind == Pointee::Kind::import) contents_.imports.try_emplace(pointee.import);
-    if (pointee.kind == Pointee::Kind::number && index_.function_containing(address) == nullptr)
-      limit(user, "it uses the address " + hex(address) + ", which is in no section");
+    const CodeIndex::Function* owner = index_.function_containing(address);
+    if (pointee.kind != Pointee::Kind::number || (owner != nullptr && owner->entry == user.entry)) return;
+    if (owner != nullptr) pointee = contents_.data.reach_from_code(address);
+    if (pointee.kind == Pointee::Kind::number) limit(user, "the address " + hex(address) + " stays a mere number");
   }
 
   void note_thread_pointer(Function& user) {

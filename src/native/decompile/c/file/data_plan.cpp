@@ -53,6 +53,7 @@ DataPlan::DataPlan(const Image& image, const CodeIndex& index) : image_(image), 
 Pointee DataPlan::object_at(Address address, bool is_taken) const {
   if (auto copy = copies_.upper_bound(address); copy != copies_.begin() && address < (--copy)->second.second)
     return {Kind::import, address, copy->second.first, static_cast<int64_t>(address - copy->first)};
+  if (is_reached(address)) return {Kind::data, address};
   if (!is_taken) return {image_.section_at(address) == nullptr ? Kind::number : Kind::data, address};
   return {index_.function_containing(address) != nullptr || !extent_of(address) ? Kind::number : Kind::data, address};
 }
@@ -83,6 +84,14 @@ std::optional<AddressRange> DataPlan::symbol_extent(Address address) const {
   return range;
 }
 
+const Section* DataPlan::data_above(Address address, uint64_t farthest) const {
+  auto next = std::ranges::upper_bound(image_.sections, address, {}, [](const Section& s) { return s.range.start; });
+  for (; next != image_.sections.end() && next->range.start - address <= farthest; ++next) {
+    if (holds_data(*next)) return &*next;
+  }
+  return nullptr;
+}
+
 AddressRange DataPlan::gap_in_code(const Section& section, Address address) const {
   const auto functions = index_.functions();
   const auto after = std::ranges::upper_bound(functions, address, {}, &CodeIndex::Function::entry);
@@ -98,7 +107,11 @@ AddressRange DataPlan::gap_in_code(const Section& section, Address address) cons
 std::optional<AddressRange> DataPlan::extent_of(Address address) const {
   if (const auto range = symbol_extent(address)) return range;
   const Section* home = image_.section_at(address);
-  if (home != nullptr && home->executable && !holds_data(*home)) return gap_in_code(*home, address);
+  if (home != nullptr && home->executable && !holds_data(*home)) {
+    const Section* next = image_.relocatable ? nullptr : data_above(address, page_size);
+    const AddressRange gap = gap_in_code(*home, address);
+    return next == nullptr ? gap : spanning(gap, next->range);
+  }
   std::optional<AddressRange> extent;
   const auto join = [&](AddressRange range) { extent = spanning(extent.value_or(range), range); };
   if (home != nullptr) join(home->range);
@@ -117,13 +130,8 @@ std::optional<AddressRange> DataPlan::extent_of(Address address) const {
   };
   if (const Section* before = image_.section_at(address - 1); before != nullptr && is_wanted(*before))
     join(before->range);
-  auto next = std::ranges::upper_bound(image_.sections, address, {}, [](const Section& s) { return s.range.start; });
-  for (; next != image_.sections.end() && next->range.start - address <= (is_in_data ? usual_bias : largest_bias);
-       ++next) {
-    if (!is_wanted(*next)) continue;
+  if (const Section* next = data_above(address, is_in_data ? usual_bias : largest_bias); next && is_wanted(*next))
     join(next->range);
-    if (!is_in_data) break;
-  }
   return extent;
 }
 
@@ -135,8 +143,9 @@ bool DataPlan::is_likely_pointer(Address slot, Address value) const {
   if (std::ranges::count(edges, led_to, &CodeIndex::Edge::to) != 0) return true;
   // The index has no pointer to the very end of a section.
   const Section* before = image_.section_at(value - 1);
+  const CodeIndex::String* text = index_.string_containing(slot);
   return before != nullptr && holds_data(*before) && before->range.end == value &&
-         index_.string_containing(slot) == nullptr;
+         (text == nullptr || text->range.size() <= image_.data_model.pointer_size);
 }
 
 void DataPlan::add_slot(Address slot, Pointee pointee) {
@@ -190,6 +199,12 @@ Pointee DataPlan::reach(Address address) {
   homes_[address] = extent.start;
   add(extent);
   return object;
+}
+
+Pointee DataPlan::reach_from_code(Address address) {
+  const Section* next = image_.relocatable ? nullptr : data_above(address, largest_bias);
+  if (next != nullptr && homes_.try_emplace(address, next->range.start).second) add(next->range);
+  return object_at(address, true);
 }
 
 std::vector<Pointee> DataPlan::follow_pointers() {

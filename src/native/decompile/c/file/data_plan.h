@@ -42,7 +42,9 @@ class DataPlan {
   // For an object that is only loaded or stored, and for one whose address is taken.
   Pointee use(Address address, uint64_t size);
   Pointee reach(Address address);
-  // What the two above give, without making anything needed.
+  // For an address in another function's code, which in a fixed-address file is a base below the data that follows.
+  Pointee reach_from_code(Address address);
+  // What those above give, without making anything needed.
   Pointee object_at(Address address, bool is_taken) const;
   // Follows the pointers in what is needed so far, and gives those to functions and imports that it had not given.
   std::vector<Pointee> follow_pointers();
@@ -61,6 +63,7 @@ class DataPlan {
   bool is_likely_pointer(Address slot, Address value) const;
   std::optional<AddressRange> extent_of(Address address) const;
   std::optional<AddressRange> symbol_extent(Address address) const;
+  const Section* data_above(Address address, uint64_t farthest) const;
   AddressRange gap_in_code(const Section& section, Address address) const;
   void add(AddressRange range);
   void add_slot(Address slot, Pointee pointee);

@@ -12,7 +12,6 @@ namespace {
 constexpr std::string_view pragmas = R"(// Signed arithmetic wraps, and any pointer may alias any object.
 #ifdef __clang__
 #pragma clang optimize off
-#pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Weverything"
 #pragma clang diagnostic ignored "-Wint-conversion"
 #pragma clang diagnostic ignored "-Wincompatible-function-pointer-types"

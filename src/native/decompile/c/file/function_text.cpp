@@ -60,10 +60,14 @@ class FunctionPrinter final : public Printer {
  private:
   void add_locals() {
     std::vector<bool> is_used(function_.variables.size());
+    bool multiplies_floats = false;
     walk_expressions(function_.body, [&](const Expression& part) {
+      multiplies_floats |= part.op == Operator::multiply && part.type->is(TypeKind::floating);
       file_.records.require(part.type);
       if (part.is(ExpressionKind::variable)) is_used.at(part.number) = true;
     });
+    // Outside a function, clang's `optimize off` overrides this.
+    if (multiplies_floats) add_line(0, "#pragma STDC FP_CONTRACT OFF");
     std::vector<std::pair<Type, std::string>> locals;
     for (size_t number = 0; number < is_used.size(); ++number) {
       const Variable& variable = function_.variables[number];

@@ -77,8 +77,9 @@ Globals::Globals(const Image& image, const CodeIndex& index, const Contents& con
 
 std::optional<LinkedName> Globals::claim(const std::string& name, Type type) {
   if (!is_linkable(name) || !identifiers_.reserve(name)) return std::nullopt;
-  if (is_identifier(name) || (name == "main" && is_type_of_main(type))) return LinkedName{name};
-  LinkedName linked{identifiers_.take(name), name};
+  // Clang refuses characters under the name of a library function, which this may be.
+  if ((is_identifier(name) && type != nullptr) || (name == "main" && is_type_of_main(type))) return LinkedName{name};
+  LinkedName linked{identifiers_.take(is_identifier(name) ? name + '_' : name), name};
   // A compiler for 32-bit Windows decorates only the names that it chooses.
   if (image_.format == Format::pe && type != nullptr && type->convention == Convention::stdcall) {
     uint64_t bytes = 0;
