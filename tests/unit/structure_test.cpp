@@ -325,9 +325,17 @@ TEST(Structure, AJumpPastATestLeadsThroughItAgain) {
   const Expression failed = compare(variable(0), Operator::not_equal, number(0));
   const List body =
       checked({branch(compare(variable(1), Operator::greater, number(0)), 1, 2),
-               branch(failed, 4, 2, {act(call(1)), act(call(2)), set(0, call(3))}), branch(failed, 5, 3),
+               branch(failed, 4, 2, {act(call(1)), act(call(2)), set(0, call(3))}), branch(failed, 4, 3),
                run_to(5, long_work(4)), run_to(5, long_work(5)), run_to(6, long_work(6)), finish(number(0))});
   EXPECT_EQ(count(body, StatementKind::go_to), 0U);
+}
+
+TEST(Structure, AJumpPastATestStaysIfTheValueChangesOnTheWay) {
+  const Expression failed = compare(variable(0), Operator::not_equal, number(0));
+  checked({branch(compare(variable(1), Operator::greater, number(0)), 1, 2),
+           branch(failed, 7, 2, {act(call(1)), act(call(2)), set(0, call(3))}), branch(failed, 4, 3),
+           run_to(5, long_work(4)), run_to(5, long_work(5)), run_to(6, long_work(6)), finish(number(0)),
+           run_to(4, {set(0, number(0))})});
 }
 
 TEST(Structure, AnAssignmentJoinsAConditionToSpareAGoto) {

@@ -181,6 +181,7 @@ NodeId Follows::of_switch(NodeId node, Scope around) {
 
   // The default may be the follow, and so the rest of the function. If it is short, it may be a case like any other.
   std::vector<std::pair<NodeId, Tally>> candidates;
+  candidates.reserve(reached_.size());
   for (const NodeId next : reached_) candidates.emplace_back(next, tallies_[next]);
   if (otherwise != no_node && !around.reaches(otherwise) && !tallies_[otherwise].is_inside &&
       !tallies_[otherwise].has_third_way && std::ranges::find(complete_, otherwise) != complete_.end()) {

@@ -113,7 +113,7 @@ class Unrotator {
     late = before(std::move(late), setup);
     if (c::size(late) > largest_test) return false;
 
-    Expression both = c::make_binary(Operator::comma, late.type, early, std::move(late));
+    Expression both = c::make_binary(Operator::comma, early.type, early, std::move(late));
     both = before(std::move(both), guard.statements);
     fold(both);
     return is_same_test(both.operands[0], both.operands[1]);

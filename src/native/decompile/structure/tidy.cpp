@@ -209,13 +209,15 @@ void shape_loop(Statement& loop, List& before) {
   }
 }
 
-void tidy_list(List& list) {
+}  // namespace
+
+void tidy(List& list) {
   if (list.empty()) return;
   List done;
   done.reserve(list.size());
   for (Statement& statement : list) {
-    tidy_list(statement.body);
-    tidy_list(statement.otherwise);
+    tidy(statement.body);
+    tidy(statement.otherwise);
     if (repeats_only_by_goto(statement)) {
       if (statement.body.back().kind == StatementKind::break_out) statement.body.pop_back();
       std::ranges::move(statement.body, std::back_inserter(done));
@@ -229,14 +231,6 @@ void tidy_list(List& list) {
     }
   }
   list = std::move(done);
-}
-
-}  // namespace
-
-void tidy(List& body) {
-  tidy_list(body);
-  const bool ends_idly = !body.empty() && body.back().kind == StatementKind::leave && !body.back().value;
-  if (ends_idly) body.pop_back();
 }
 
 }  // namespace rea::native::structure

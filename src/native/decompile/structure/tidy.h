@@ -7,6 +7,6 @@
 namespace rea::native::structure {
 
 // Gives each rough loop its best form, and turns small branches into expressions.
-void tidy(std::vector<c::Statement>& body);
+void tidy(std::vector<c::Statement>& list);
 
 }  // namespace rea::native::structure

@@ -39,7 +39,9 @@ class Writer {
   List run() {
     List out;
     write(0, {}, out);
-    for (size_t done = 0; done < postponed_.size(); ++done) write(postponed_[done], {}, out);
+    while (!postponed_.empty()) {
+      for (const SlotId slot : std::exchange(postponed_, {})) write(slot, {}, out);
+    }
     keep_used_labels(out);
     std::unordered_map<Address, uint32_t> copies;
     std::unordered_map<NodeId, uint32_t> numbers;
