@@ -98,6 +98,11 @@ c::Type Library::object(std::string_view name) {
   return type != nullptr && type->is(c::TypeKind::function) ? nullptr : type;
 }
 
+c::Type Library::type_named(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  return declarations_.type_named(name);
+}
+
 std::vector<std::string> Library::names() const {
   std::vector<std::string> names;
   names.reserve(entries_.size());

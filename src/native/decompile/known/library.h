@@ -19,6 +19,8 @@ class Library {
   // Null where there is none.
   const Prototype* function(std::string_view name);
   c::Type object(std::string_view name);
+  // A typedef, or "struct TAG".
+  c::Type type_named(std::string_view name);
 
   // Of types and tags too.
   std::vector<std::string> names() const;

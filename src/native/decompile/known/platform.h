@@ -7,6 +7,11 @@
 
 namespace rea::native {
 
+// Limits on any declared type, which count its parts up to a pointer to a named record.
+inline constexpr size_t deepest_nesting = 64;
+inline constexpr size_t most_parts = 100'000;
+inline constexpr uint64_t largest_size = uint64_t{1} << 48;
+
 enum class System : uint8_t { gnu, apple, windows };
 
 struct Platform {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "native/load/debug/debug_types.h"
 #include "native/load/format_reader.h"
 
 namespace rea::native {
@@ -18,6 +19,11 @@ class DebugSource {
   // Not demangled.
   virtual void add_symbols(Names& names) = 0;
   virtual void add_types(std::vector<TypeFacts>& types) = 0;
+
+  // These read only what is asked for, where the format allows.
+  virtual std::optional<DebugFunction> function_at(Address entry) = 0;
+  virtual void add_globals(std::vector<DebugVariable>& globals) = 0;
+  virtual DebugType type(DebugTypeId id) = 0;
 };
 
 struct DebugInfo {

@@ -1,13 +1,12 @@
-#include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include <set>
+
 #include "native/load/debug/debug_info.h"
+#include "native/load/debug/dwarf_entries.h"
 
 namespace rea::native {
 namespace {
-
-using llvm::DWARFDie;
-namespace dw = llvm::dwarf;
 
 std::string_view type_kind(dw::Tag tag) {
   switch (tag) {
@@ -24,28 +23,6 @@ std::string_view type_kind(dw::Tag tag) {
     default:
       return {};
   }
-}
-
-// A definition outside its class or namespace points to the declaration inside.
-DWARFDie declaration_of(DWARFDie entry) {
-  for (const dw::Attribute link : {dw::DW_AT_abstract_origin, dw::DW_AT_specification}) {
-    if (const DWARFDie linked = entry.getAttributeValueAsReferencedDie(link)) entry = linked;
-  }
-  return entry;
-}
-
-// The entry itself, or the one further along those links that has the attribute. LLVM would follow any number.
-DWARFDie holder_of(DWARFDie entry, dw::Attribute attribute) {
-  for (const dw::Attribute link : {dw::DW_AT_abstract_origin, dw::DW_AT_specification}) {
-    if (entry.find(attribute)) break;
-    if (const DWARFDie linked = entry.getAttributeValueAsReferencedDie(link)) entry = linked;
-  }
-  return entry;
-}
-
-// Null if there is none.
-const char* text_of(DWARFDie entry, dw::Attribute attribute) {
-  return dw::toString(holder_of(entry, attribute).find(attribute), nullptr);
 }
 
 // The address of a variable that has a fixed one.
@@ -97,10 +74,8 @@ class Dwarf final : public DebugSource {
         if (const auto ranges = ranges_of(entry); !ranges.empty())
           add(entry, ranges.front().start, ranges.front().size(), SymbolKind::function);
       } else if (entry.getTag() == dw::DW_TAG_variable) {
-        const auto address = static_address(entry, image_.data_model.byte_order);
-        if (address && address->value != 0 && image_.section_at(*address) != nullptr) {
+        if (const auto address = mapped_address(entry))
           add(entry, *address, size_of(type_of(entry)).value_or(0), SymbolKind::data);
-        }
       }
     });
     for (const std::string& gap : gaps_) add_gap(names.gaps, gap);
@@ -116,7 +91,50 @@ class Dwarf final : public DebugSource {
     if (!gaps_.empty()) throw damaged(gaps_.front());
   }
 
+  std::optional<DebugFunction> function_at(Address entry) override {
+    list_functions_near(entry);
+    const auto found = functions_.find(entry);
+    if (found == functions_.end() || !found->second) return std::nullopt;
+    return types_.function(found->second);
+  }
+
+  void add_globals(std::vector<DebugVariable>& globals) override {
+    for_each_entry([&](DWARFDie entry) {
+      if (entry.getTag() != dw::DW_TAG_variable) return;
+      if (const auto address = mapped_address(entry))
+        globals.push_back(types_.variable(entry, static_cast<int64_t>(address->value)));
+    });
+  }
+
+  DebugType type(DebugTypeId id) override { return types_.type(id); }
+
  private:
+  // Reads the one unit whose code starts nearest below the address.
+  void list_functions_near(Address address) {
+    if (!std::exchange(has_unit_starts_, true)) {
+      for (const auto& unit : context_->normal_units()) {
+        if (llvm::Error error = unit->tryExtractDIEsIfNeeded(true)) note_damage(std::move(error));
+        if (!unit->getUnitDIE()) continue;
+        for (const AddressRange& range : ranges_of(unit->getUnitDIE())) unit_starts_.emplace(range.start, unit.get());
+      }
+    }
+    const auto after = unit_starts_.upper_bound(address);
+    if (after == unit_starts_.begin() || !listed_units_.insert(std::prev(after)->second).second) return;
+    for_each_entry_of(*std::prev(after)->second, [&](DWARFDie entry) {
+      if (entry.getTag() != dw::DW_TAG_subprogram) return;
+      const std::vector<AddressRange> ranges = ranges_of(entry);
+      if (ranges.empty()) return;
+      // A linker may fold functions of different types into one.
+      const auto [listed, is_new] = functions_.emplace(ranges.front().start, entry);
+      if (!is_new && listed->second && qualified_name(listed->second) != qualified_name(entry)) listed->second = {};
+    });
+  }
+
+  std::optional<Address> mapped_address(DWARFDie variable) const {
+    const auto address = static_address(variable, image_.data_model.byte_order);
+    return address && address->value != 0 && image_.section_at(*address) != nullptr ? address : std::nullopt;
+  }
+
   std::string_view largest_section() const {
     return std::ranges::max_element(sections_, {}, [](const auto& section) { return section.second.size(); })->second;
   }
@@ -128,11 +146,13 @@ class Dwarf final : public DebugSource {
   }
 
   void for_each_entry(const std::function<void(DWARFDie)>& visit) {
-    for (const auto& unit : context_->normal_units()) {
-      if (llvm::Error error = unit->tryExtractDIEsIfNeeded(false)) note_damage(std::move(error));
-      if (unit->getDWOId()) add_gap(gaps_, "split DWARF (.dwo and .dwp files) is not read");
-      for (const llvm::DWARFDebugInfoEntry& entry : unit->dies()) visit({unit.get(), &entry});
-    }
+    for (const auto& unit : context_->normal_units()) for_each_entry_of(*unit, visit);
+  }
+
+  void for_each_entry_of(llvm::DWARFUnit& unit, const std::function<void(DWARFDie)>& visit) {
+    if (llvm::Error error = unit.tryExtractDIEsIfNeeded(false)) note_damage(std::move(error));
+    if (unit.getDWOId()) add_gap(gaps_, "split DWARF (.dwo and .dwp files) is not read");
+    for (const llvm::DWARFDebugInfoEntry& entry : unit.dies()) visit({&unit, &entry});
   }
 
   // The part with the entry point comes first. What a linker discarded is left out.
@@ -173,10 +193,6 @@ class Dwarf final : public DebugSource {
     return name;
   }
 
-  static DWARFDie type_of(DWARFDie entry) {
-    return holder_of(entry, dw::DW_AT_type).getAttributeValueAsReferencedDie(dw::DW_AT_type);
-  }
-
   // LLVM follows qualifiers by recursion, so it is given only a chain that is known to be short.
   std::optional<uint64_t> size_of(DWARFDie type) const {
     constexpr int longest_chain = 64;
@@ -196,6 +212,12 @@ class Dwarf final : public DebugSource {
   bool is_damaged_ = false;
   llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> buffers_;
   std::unique_ptr<llvm::DWARFContext> context_;
+
+  DwarfTypes types_{image_, allowance_};
+  bool has_unit_starts_ = false;
+  std::map<Address, llvm::DWARFUnit*> unit_starts_;
+  std::set<const llvm::DWARFUnit*> listed_units_;
+  std::map<Address, DWARFDie> functions_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "native/load/debug/code_view.h"
 #include "native/load/debug/debug_info.h"
 #include "native/load/pe/tables.h"
 
@@ -13,20 +14,22 @@ namespace {
 
 enum Stream : uint8_t { identity_stream = 1, type_stream = 2, module_list_stream = 3 };
 
-enum RecordKind : uint16_t {
+enum SymbolRecord : uint16_t {
+  s_end = 0x0006,
+  s_block32 = 0x1103,
   s_udt = 0x1108,
+  s_bprel32 = 0x110b,
   s_ldata32 = 0x110c,
   s_gdata32 = 0x110d,
   s_pub32 = 0x110e,
   s_lproc32 = 0x110f,
   s_gproc32 = 0x1110,
+  s_regrel32 = 0x1111,
   s_sepcode = 0x1132,
+  s_local = 0x113e,
   s_lproc32_id = 0x1146,
   s_gproc32_id = 0x1147,
-  lf_class = 0x1504,
-  lf_structure = 0x1505,
-  lf_union = 0x1506,
-  lf_enum = 0x1507,
+  s_inlinesite = 0x114d,
 };
 
 class Streams {
@@ -76,47 +79,15 @@ class Streams {
   std::vector<std::pair<Bytes, uint64_t>> streams_;  // the list of blocks, and the size
 };
 
-using RecordVisitor = std::function<void(uint16_t kind, ByteReader fields)>;
-
-void for_each_record(Bytes bytes, const RecordVisitor& visit) {
-  for (ByteReader records(bytes, "CodeView records"); !records.at_end();) {
-    ByteReader fields(records.take(records.u16()), "CodeView record");
-    const uint16_t kind = fields.u16();
-    visit(kind, fields);
-  }
-}
-
-// A small number, or a tag and then a wider one.
-uint64_t numeric_leaf(ByteReader& fields) {
-  switch (const uint16_t tag = fields.u16()) {
-    case 0x8000:
-      return fields.u8();
-    case 0x8001:
-    case 0x8002:
-      return fields.u16();
-    case 0x8003:
-    case 0x8004:
-      return fields.u32();
-    case 0x8009:
-    case 0x800a:
-      return fields.u64();
-    default:
-      return tag;
-  }
-}
-
 // Of the built-in integer types, which is what an enum rests on.
-std::optional<uint64_t> integer_size(uint32_t type) {
-  static const std::map<uint32_t, uint64_t> sizes = {
-      {0x10, 1}, {0x20, 1}, {0x30, 1}, {0x68, 1}, {0x69, 1}, {0x70, 1}, {0x11, 2}, {0x21, 2}, {0x71, 2}, {0x72, 2},
-      {0x73, 2}, {0x12, 4}, {0x22, 4}, {0x74, 4}, {0x75, 4}, {0x13, 8}, {0x23, 8}, {0x76, 8}, {0x77, 8}};
-  const auto found = sizes.find(type);
-  return found == sizes.end() ? std::nullopt : std::optional(found->second);
+std::optional<uint64_t> integer_size(uint32_t index) {
+  const DebugType type = built_in_type(index);
+  const bool is_integer = type.kind == DebugType::Kind::integer || type.kind == DebugType::Kind::boolean;
+  return is_integer ? std::optional(type.size) : std::nullopt;
 }
 
 // Nothing for a record of another kind, a declaration, or a type with no name.
 std::optional<TypeFacts> named_type(uint16_t kind, ByteReader fields) {
-  constexpr uint16_t is_declaration = 0x80;
   if (kind < lf_class || kind > lf_enum || (fields.seek(4).u16() & is_declaration) != 0) return std::nullopt;
   TypeFacts type{.kind = kind == lf_class       ? "class"
                          : kind == lf_structure ? "struct"
@@ -129,8 +100,7 @@ std::optional<TypeFacts> named_type(uint16_t kind, ByteReader fields) {
     type.size = numeric_leaf(fields.seek(kind == lf_union ? 10 : 18));
   }
   type.name = fields.c_string();
-  const bool is_unnamed = type.name.contains("<unnamed-") || type.name.contains("<anonymous-") || type.name.empty();
-  return is_unnamed ? std::nullopt : std::optional(type);
+  return is_unnamed(type.name) ? std::nullopt : std::optional(type);
 }
 
 class Pdb final : public DebugSource {
@@ -190,7 +160,80 @@ class Pdb final : public DebugSource {
     });
   }
 
+  std::optional<DebugFunction> function_at(Address entry) override {
+    if (!std::exchange(has_procedures_, true)) list_procedures();
+    const auto found = procedures_.find(entry);
+    if (found == procedures_.end() || found->second.may_be_changed) return std::nullopt;
+    const std::vector<std::string>& names = found->second.variables;
+    DebugType signature = type(found->second.type);
+    // Parameters come first, but one that has no name, or that the compiler took from a static function, has no record.
+    if (names.size() >= signature.members.size()) {
+      for (size_t index = 0; index < signature.members.size(); ++index) signature.members[index].name = names[index];
+    } else if (found->second.is_static) {
+      return std::nullopt;
+    }
+    return DebugFunction{std::move(signature)};
+  }
+
+  void add_globals(std::vector<DebugVariable>& globals) override {
+    const RecordVisitor add = [&](uint16_t kind, ByteReader fields) {
+      if (kind != s_gdata32 && kind != s_ldata32) return;
+      if (auto symbol = public_or_data_in(kind, fields))
+        globals.push_back({std::move(symbol->name), fields.u32(), static_cast<int64_t>(symbol->address.value)});
+    };
+    for_each_global_record(add);
+    for_each_module_record(add);
+  }
+
+  DebugType type(DebugTypeId id) override {
+    if (!types_) types_.emplace(streams_.read(type_stream), image_.data_model.pointer_size);
+    return types_->type(id);
+  }
+
  private:
+  struct Procedure {
+    uint32_t type = 0;
+    bool is_static = false;
+    bool may_be_changed = false;
+    std::vector<std::string> variables;
+  };
+
+  void list_procedures() {
+    Procedure* open = nullptr;
+    for_each_module_record([&](uint16_t kind, ByteReader fields) {
+      if (const auto symbol = procedure_in(kind, fields)) {
+        open = add_procedure(symbol->address, kind, fields);
+      } else if (kind == s_end || kind == s_block32 || kind == s_inlinesite) {
+        open = nullptr;
+      } else if (open != nullptr && kind == s_local) {
+        constexpr uint16_t is_parameter = 1;
+        constexpr uint16_t is_optimised_out = 0x100;
+        const uint16_t flags = fields.seek(6).u16();
+        if ((flags & is_parameter) == 0) return;
+        open->may_be_changed |= open->is_static && (flags & is_optimised_out) != 0;
+        open->variables.emplace_back(fields.c_string());
+      } else if (open != nullptr && (kind == s_regrel32 || kind == s_bprel32)) {
+        open->variables.emplace_back(fields.seek(kind == s_regrel32 ? 12 : 10).c_string());
+      }
+    });
+  }
+
+  // Null if the linker folded it into another.
+  Procedure* add_procedure(Address address, uint16_t kind, ByteReader fields) {
+    constexpr uint8_t has_custom_convention = 0x20;
+    constexpr uint8_t is_optimised = 0x80;
+    Procedure procedure{.type = fields.seek(26).u32(), .is_static = kind == s_lproc32};
+    const uint8_t flags = fields.seek(36).u8();
+    const bool may_use_registers =
+        procedure.is_static && image_.architecture == Architecture::x86 && (flags & is_optimised) != 0;
+    // The other two kinds number their types in another stream, and linkers rewrite them.
+    procedure.may_be_changed =
+        (kind != s_lproc32 && kind != s_gproc32) || may_use_registers || (flags & has_custom_convention) != 0;
+    const auto [listed, is_new] = procedures_.emplace(address, procedure);
+    listed->second.may_be_changed |= listed->second.type != procedure.type;
+    return is_new ? &listed->second : nullptr;
+  }
+
   ByteReader module_header() const { return {module_list_, "PDB module list"}; }
 
   void for_each_global_record(const RecordVisitor& visit) {
@@ -243,6 +286,9 @@ class Pdb final : public DebugSource {
   pe::File program_;
   Streams streams_;
   std::vector<uint8_t> module_list_;
+  std::optional<CodeViewTypes> types_;
+  bool has_procedures_ = false;
+  std::map<Address, Procedure> procedures_;
 };
 
 }  // namespace

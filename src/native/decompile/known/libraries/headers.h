@@ -31,6 +31,7 @@ void add_standard_headers(Headers& headers, const Platform& platform);
 void add_runtime_headers(Headers& headers, const Platform& platform);
 void add_posix_headers(Headers& headers, const Platform& platform);
 void add_gnu_headers(Headers& headers, const Platform& platform);
+void add_win32_headers(Headers& headers);
 void add_windows_headers(Headers& headers, const Platform& platform);
 
 }  // namespace rea::native

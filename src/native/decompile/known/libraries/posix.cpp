@@ -11,7 +11,7 @@ typedef long ssize_t;
 typedef long time_t;
 typedef long long off64_t;
 typedef int pid_t;
-typedef int wchar_t;
+typedef $ wchar_t;
 typedef unsigned uid_t;
 typedef unsigned gid_t;
 typedef unsigned socklen_t;
@@ -259,6 +259,7 @@ char *ttyname(int fd), *ptsname(int fd);
 int ttyname_r(int fd, char *buffer, size_t size), posix_openpt(int flags), grantpt(int fd), unlockpt(int fd);
 int tgetent(char *buffer, char *terminal), tgetflag(char *name), tgetnum(char *name);
 char *tgetstr(char *name, char **area), *tgoto(char *motion, int column, int row);
+char PC, *BC, *UP;
 int tputs(char *text, int lines, of_character *put);
 )";
 
@@ -320,8 +321,9 @@ int pthread_mutexattr_settype(void *attributes, int type), pthread_condattr_setc
 }  // namespace
 
 void add_posix_headers(Headers& headers, const Platform& platform) {
-  headers.insert(headers.end(),
-                 {{types}, {streams}, {text}, {files}, {processes}, {clocks}, {terminals}, {sockets}, {threads}});
+  const bool is_gnu_arm = platform.system == System::gnu && platform.architecture == Architecture::aarch64;
+  headers.push_back({types, {{"", is_gnu_arm ? "unsigned" : "int"}}});
+  headers.insert(headers.end(), {{streams}, {text}, {files}, {processes}, {clocks}, {terminals}, {sockets}, {threads}});
   if (platform.system == System::apple) {
     headers.insert(headers.end(), {{apple}, {large_files, {{"", "off_t"}}}});
     return;

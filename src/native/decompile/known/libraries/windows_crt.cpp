@@ -30,7 +30,7 @@ action _cexit, _c_exit, _fpreset, _tzset, _invalid_parameter_noinfo, _invalid_pa
 int *_errno(void), *__p__fmode(void), *__p__commode(void), *__p___argc(void), ___mb_cur_max_func(void);
 char ***__p___argv(void), **__p__acmdln(void), **__initenv, *_acmdln;
 unsigned ___lc_codepage_func(void), _controlfp(unsigned value, unsigned mask);
-int _fmode, _commode, _XcptFilter(unsigned long code, void *exception);
+int __mb_cur_max, _fmode, _commode, _XcptFilter(unsigned long code, void *exception);
 void _assert(char *condition, char *file, unsigned line), _wassert(wchar_t *condition, wchar_t *file, unsigned line);
 void __stdcall _CxxThrowException(void *exception, void *type);
 typedef unsigned __stdcall crt_thread_function(void *);
@@ -118,6 +118,7 @@ void add_windows_headers(Headers& headers, const Platform& platform) {
   headers.push_back({types, {{"", platform.is_narrow() ? "int" : "long long"}}});
   headers.insert(headers.end(), {{startup}, {streams}, {others}, {from_posix, {{""}, {"_"}}}});
   headers.push_back({sized_times, {{"32", "long"}, {"64", "long long"}}});
+  add_win32_headers(headers);
 }
 
 }  // namespace rea::native

@@ -15,9 +15,6 @@ namespace {
 
 using c::TypeKind;
 
-constexpr size_t deepest_nesting = 64;
-constexpr uint64_t largest_size = uint64_t{1} << 48;
-
 std::string in_brief(std::string_view name) { return in_quotes(shortened(name, 60)); }
 
 }  // namespace
@@ -201,7 +198,8 @@ class DeclarationParser {
     std::ranges::stable_sort(fields, {}, &c::Member::offset);
     record.members = std::move(fields);
     record.size = layout.size();
-    scope_.traits_[&record] = {layout.alignment(), depth_of_parts(record)};
+    measured(&record);
+    scope_.traits_[&record].alignment = layout.alignment();
   }
 
   void read_field(const Specifiers& specifiers, RecordLayout& layout, std::vector<c::Member>& fields) {
@@ -320,32 +318,31 @@ class DeclarationParser {
       step.target = target;
       return add(std::move(step));
     }
-    alignment_of(target);
+    const uint64_t alignment = alignment_of(target);
     const uint64_t stride = platform_.stored_size(target);
     if (stride != 0 && step.size > largest_size / stride) tokens_.fail("an array is larger than 2^48 bytes");
     const c::Type array = padded_array(scope_.table_, target, stride, step.size);
-    scope_.traits_[array].depth = depth_of_parts(*array);
-    return array;
+    if (array->target != target) scope_.traits_[array->target].alignment = alignment;
+    return measured(array);
   }
 
-  c::Type add(c::TypeNode node) {
-    const size_t depth = depth_of_parts(node);
-    const c::Type type = scope_.table_.add(std::move(node));
-    scope_.traits_[type].depth = depth;
+  c::Type add(c::TypeNode node) { return measured(scope_.table_.add(std::move(node))); }
+
+  // A short text can nest and repeat types without limit through typedefs, and all that reads a type recurses.
+  c::Type measured(c::Type type) {
+    Declarations::Traits traits{.depth = 1, .parts = 1};
+    const auto include = [&](c::Type part) {
+      traits.depth = std::max(traits.depth, scope_.traits_[part].depth + 1);
+      traits.parts += scope_.traits_[part].parts;
+    };
+    const bool points_to_name =
+        type->is(TypeKind::pointer) && type->target->is(TypeKind::record) && !type->target->name.empty();
+    if (type->target != nullptr && !points_to_name) include(type->target);
+    for (const c::Member& member : type->members) include(member.type);
+    check_depth(traits.depth);
+    if (traits.parts > most_parts) tokens_.fail(fmt::format("a type has more than {} parts", most_parts));
+    scope_.traits_[type] = traits;
     return type;
-  }
-
-  // Typedefs can nest types without nesting the text, and all that reads a type recurses.
-  size_t depth_of_parts(const c::TypeNode& node) {
-    size_t depth = 0;
-    if (node.target != nullptr) {
-      const bool ends_here =
-          node.is(TypeKind::pointer) && node.target->is(TypeKind::record) && !node.target->name.empty();
-      depth = ends_here ? 0 : scope_.traits_[node.target].depth;
-    }
-    for (const c::Member& member : node.members) depth = std::max(depth, scope_.traits_[member.type].depth);
-    check_depth(depth + 1);
-    return depth + 1;
   }
 
   void check_depth(size_t depth) const {
@@ -382,6 +379,11 @@ c::Type Declarations::type(std::string_view text) { return DeclarationParser(*th
 c::Type Declarations::symbol(std::string_view name) {
   const Meaning* meaning = find(name);
   return meaning != nullptr && meaning->role == Role::symbol ? meaning->type : nullptr;
+}
+
+c::Type Declarations::type_named(std::string_view name) {
+  const Meaning* meaning = find(name);
+  return meaning != nullptr && meaning->role != Role::symbol ? meaning->type : nullptr;
 }
 
 Declarations::Meaning* Declarations::find(std::string_view name) {

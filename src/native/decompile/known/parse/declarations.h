@@ -28,6 +28,8 @@ class Declarations {
 
   // The type of a function or an object. Null if there is none of that name.
   c::Type symbol(std::string_view name);
+  // A typedef, or "struct TAG". Null if there is none.
+  c::Type type_named(std::string_view name);
 
  private:
   friend class DeclarationParser;
@@ -45,6 +47,7 @@ class Declarations {
   struct Traits {
     uint64_t alignment = 0;  // of a record that is complete
     size_t depth = 0;        // of nested types, up to a pointer to a named record
+    size_t parts = 0;        // likewise, counting each as often as it occurs
   };
 
   Meaning* find(std::string_view name);
