@@ -42,10 +42,11 @@ Compiled::Compiled(std::string_view source, const std::string& script) {
   types_ = read_declared_types(image_, debug_files);
 }
 
-Compiled::Compiled(std::string_view source, const Target& target)
-    : Compiled(source, fmt::format("clang-19 --target={0} -w -g -c -x c in -o in.o && "
-                                   "{0}-gcc -shared -nostdlib in.o -o out.so && mv out.so out",
-                                   target.triple)) {}
+Compiled::Compiled(std::string_view source, const Target& target, std::string_view filter)
+    : Compiled(source,
+               fmt::format("clang-19 --target={0} -w -E -x c in | {1} >in.i && clang-19 --target={0} -w -g -c in.i && "
+                           "{0}-gcc -shared -nostdlib in.o -o out.so && mv out.so out",
+                           target.triple, filter)) {}
 
 Address Compiled::address_of(std::string_view name) const {
   const auto found = std::ranges::find_if(symbols, [&](const SymbolFacts& symbol) {

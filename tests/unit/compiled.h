@@ -30,8 +30,8 @@ class Compiled {
  public:
   // The script makes `out`, and perhaps `out.pdb`, from the file `in`.
   Compiled(std::string_view source, const std::string& script);
-  // As C, by clang, with DWARF.
-  Compiled(std::string_view source, const Target& target);
+  // As C, by clang, with DWARF. The filter is a command that edits it after preprocessing.
+  Compiled(std::string_view source, const Target& target, std::string_view filter = "cat");
 
   const DeclaredTypes& types() const { return *types_; }
   Address address_of(std::string_view symbol) const;

@@ -111,7 +111,8 @@ TEST(Library, AgreesWithEachPlatformsHeaders) {
     keep_those_in_headers(target, names);
     // The rest, such as the C++ runtime's, are in no C header.
     EXPECT_GT(names.size(), declared * 3 / 4) << target.triple;
-    const Compiled program(probes(target.platform, names), target);
+    // A struct under a tag that the library knows would be read as the library's own, and so agree with itself.
+    const Compiled program(probes(target.platform, names), target, "sed -E 's/\\bstruct +([a-z])/struct other_\\1/g'");
     for (const std::string& name : names) {
       const c::Type ours = symbol_in(library, name);
       const c::Type theirs = program.global("probe_" + name)->target;

@@ -19,9 +19,18 @@ std::string summary_of(std::string_view name, const DebugType& type) {
   return summary;
 }
 
+uint64_t text_size(const DebugType& type) {
+  uint64_t size = type.name.size() + 1;
+  for (const DebugVariable& member : type.members) size += member.name.size() + 1;
+  for (const auto& enumerator : type.enumerators) size += enumerator.first.size() + 1;
+  return size;
+}
+
 bool describes(const DebugType& type, c::Type record) {
-  return type.size == record->size && !type.members.empty() &&
-         type.members.front().name == record->members.front().name;
+  return type.size == record->size && std::ranges::all_of(record->members, [&](const c::Member& field) {
+           const auto found = std::ranges::find(type.members, field.name, &DebugVariable::name);
+           return found != type.members.end() && std::cmp_equal(found->offset, field.offset);
+         });
 }
 
 // A base class may have a field of the same name.
@@ -64,7 +73,7 @@ const DebugType& TypeImporter::described(DebugTypeId id) {
   const auto [entry, is_new] = described_.try_emplace(id);
   DebugType& type = entry->second;
   Gaps ignored;  // the type stays unknown
-  if (is_new) attempt(ignored, [&] { type = source_.type(id); });
+  if (is_new && attempt(ignored, [&] { type = source_.type(id); })) credit_ += 64 * text_size(type);
   return type;
 }
 
@@ -83,8 +92,9 @@ TypeImporter::Plain TypeImporter::plain(DebugTypeId id) {
 
 TypeImporter::Imported TypeImporter::import(DebugTypeId id) {
   if (const auto found = imported_.find(id); found != imported_.end()) return found->second;
-  if (open_.size() >= deepest_nesting || !open_.insert(id).second) return {};
+  if (work_ > credit_ || open_.size() >= deepest_nesting || !open_.insert(id).second) return {};
   const Plain described = plain(id);
+  work_ += described.alias.size() + (described.type.kind == Kind::record ? 0 : text_size(described.type));
   Imported result = import_plain(described);
   open_.erase(id);
   // A failure is not kept, since it may be due to what was being imported at the time.
@@ -144,7 +154,7 @@ TypeImporter::Imported TypeImporter::pointer(const DebugType& type) {
   if (target.type.kind == Kind::record && !target.name.empty() && target.type.size <= largest_size) {
     Record& pointed = record(target);
     if (pointed.unread != nullptr) pointed_to_.push_back(&pointed);
-    return {table_.pointer_to(pointed.node)};
+    return {table_.pointer_to(pointed.node != nullptr ? pointed.node : pointed.whole.type)};
   }
   Imported pointed = import(type.target);
   if (pointed.type == nullptr) {
@@ -224,8 +234,9 @@ TypeImporter::Record& TypeImporter::record(const Plain& plain) {
   // Classes nested in two instances of a template have one name, and differ only in the types of their fields.
   for (const DebugVariable& member : plain.type.members) {
     const Plain field = this->plain(member.type);
-    key += fmt::format(";{} {:.200}", std::to_underlying(field.type.kind), field.name);
+    key += fmt::format(";{} {}", std::to_underlying(field.type.kind), field.name.substr(0, 200));
   }
+  work_ += text_size(plain.type);
   const auto [entry, is_new] = records_.try_emplace(std::move(key));
   if (is_new) entry->second = new_record(plain);
   known = &entry->second;
@@ -237,8 +248,7 @@ TypeImporter::Record TypeImporter::new_record(const Plain& plain) {
   std::string name(plain.name);
   if (plain.type.size != 0) {
     if (const c::Type standard = library_.type_named("struct " + name); standard != nullptr && standard->size != 0) {
-      c::TypeNode* copy = table_.add(*standard);
-      if (describes(plain.type, standard)) return {.node = copy, .whole = {copy}};
+      if (describes(plain.type, standard)) return {.whole = {standard}};
       name_uses_.emplace(name, 1);
     }
     name = unique_name(name);
@@ -268,8 +278,10 @@ TypeImporter::Imported TypeImporter::whole(Record& record) {
     if (!member.name.empty()) {
       fields.push_back({member.name, field.type, offset});
     } else if (field.type->is(TypeKind::record)) {
-      for (const c::Member& inner : field.type->members)
+      for (const c::Member& inner : field.type->members) {
         fields.push_back({inner.name, inner.type, offset + inner.offset});
+        work_ += inner.name.size();
+      }
     }
   }
   // Bit-fields are left out, but they decide whether a float beside them travels in an integer register.

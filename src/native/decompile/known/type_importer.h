@@ -37,7 +37,7 @@ class TypeImporter {
 
   // One for all the units that define it alike.
   struct Record {
-    c::TypeNode* node = nullptr;
+    c::TypeNode* node = nullptr;  // null for a library's
     const DebugType* unread = nullptr;
     Imported whole;  // with no type until it has been read
   };
@@ -78,6 +78,9 @@ class TypeImporter {
   std::map<std::string, c::Type> enumerations_;
   std::map<std::string, size_t> name_uses_;
   std::vector<Record*> pointed_to_;
+  // Many small types can each copy one large one. No more is imported while the copying outruns the reading.
+  uint64_t work_ = 0;
+  uint64_t credit_ = uint64_t{1} << 20;
 };
 
 }  // namespace rea::native

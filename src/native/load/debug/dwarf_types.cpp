@@ -54,8 +54,28 @@ DWARFDie defined_type_of(DWARFDie entry) {
   return unit == nullptr ? type : unit->getDIEForOffset(unit->getOffset() + unit->getTypeOffset());
 }
 
-dw::SourceLanguage language_of(DWARFDie entry) {
-  return dw::SourceLanguage(number_of(entry.getDwarfUnit()->getUnitDIE(), dw::DW_AT_language).value_or(0));
+enum class Language : uint8_t { c, cxx, other };
+
+// LLVM's own tests of a language take it for granted that the number is a known one.
+Language language_of(DWARFDie entry) {
+  switch (number_of(declaration_of(entry).getDwarfUnit()->getUnitDIE(), dw::DW_AT_language).value_or(0)) {
+    case dw::DW_LANG_C:
+    case dw::DW_LANG_C89:
+    case dw::DW_LANG_C99:
+    case dw::DW_LANG_C11:
+    case dw::DW_LANG_C17:
+    case dw::DW_LANG_ObjC:
+      return Language::c;
+    case dw::DW_LANG_C_plus_plus:
+    case dw::DW_LANG_C_plus_plus_03:
+    case dw::DW_LANG_C_plus_plus_11:
+    case dw::DW_LANG_C_plus_plus_14:
+    case dw::DW_LANG_C_plus_plus_17:
+    case dw::DW_LANG_C_plus_plus_20:
+      return Language::cxx;
+    default:
+      return Language::other;
+  }
 }
 
 DebugConvention convention_of(DWARFDie function) {
@@ -240,8 +260,7 @@ void DwarfTypes::read_enumerators(DWARFDie entry, DebugType& type) {
 
 DebugType DwarfTypes::signature_of(DWARFDie function, const std::vector<DWARFDie>& parameters) {
   DebugType type{.kind = Kind::function, .target = type_id(function), .convention = convention_of(function)};
-  type.has_prototype =
-      has_flag(function, dw::DW_AT_prototyped) || dw::isCPlusPlus(language_of(declaration_of(function)));
+  type.has_prototype = has_flag(function, dw::DW_AT_prototyped) || language_of(function) == Language::cxx;
   for (const DWARFDie parameter : parameters) {
     if (parameter.getTag() == dw::DW_TAG_unspecified_parameters) {
       type.is_variadic = type.has_prototype;
@@ -255,9 +274,7 @@ DebugType DwarfTypes::signature_of(DWARFDie function, const std::vector<DWARFDie
 DebugFunction DwarfTypes::function(DWARFDie entry) {
   const DWARFDie origin = entry.getAttributeValueAsReferencedDie(dw::DW_AT_abstract_origin);
   DebugFunction function{.may_be_copy = origin.isValid(), .locals = locals_of(entry)};
-  const dw::SourceLanguage language = language_of(declaration_of(entry));
-  if (!dw::isC(language) && !dw::isCPlusPlus(language)) return function;
-  if (!describes_types(*declaration_of(entry).getDwarfUnit())) return function;
+  if (language_of(entry) == Language::other || !describes_types(*declaration_of(entry).getDwarfUnit())) return function;
 
   const std::vector<DWARFDie> own = parameters_of(entry);
   std::vector<DWARFDie> declared = origin ? parameters_of(origin) : own;
