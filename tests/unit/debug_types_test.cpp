@@ -168,7 +168,7 @@ TEST(DebugTypes, PlaceLocalsWhereTheRunningProgramHasThem) {
 TEST(DebugTypes, OfAnotherLanguageGiveNoPrototype) {
   // The number stands for no language at all.
   const Compiled program(c_source,
-                         "clang-19 -w -g -S -fPIC -x c in -o - | sed -E 's/[0-9]+( +# DW_AT_language)/30000\\1/' >in.s "
+                         "clang-19 -w -g -S -fPIC -x c in -o - | sed -E 's/short.*DW_AT_language/short 30000/' >in.s "
                          "&& clang-19 -shared -nostdlib in.s -o out");
   EXPECT_EQ(program.function("mix"), nullptr);
   EXPECT_NE(program.global("head"), nullptr);
