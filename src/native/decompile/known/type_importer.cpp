@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace rea::native {
 namespace {
@@ -171,10 +172,10 @@ TypeImporter::Imported TypeImporter::array(const DebugType& type) {
   if (result.type == nullptr || result.type->size == 0 || type.lengths.size() > deepest_nesting) return {};
   const std::vector<uint64_t> lengths =
       type.lengths.empty() ? std::vector{type.size / result.type->size} : type.lengths;
-  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
+  for (const uint64_t length : std::views::reverse(lengths)) {
     const uint64_t stride = platform_.stored_size(result.type);
-    if (stride == 0 || *length > largest_size / stride) return {};
-    result.type = padded_array(table_, result.type, stride, *length);
+    if (stride == 0 || length > largest_size / stride) return {};
+    result.type = padded_array(table_, result.type, stride, length);
     ++result.depth;
   }
   return result;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -236,8 +237,7 @@ class DeclarationParser {
     if (trailing && function != declarator.steps.end()) set_convention(*function, *trailing);
 
     c::Type type = specifiers.type;
-    for (auto step = declarator.steps.rbegin(); step != declarator.steps.rend(); ++step)
-      type = derived(std::move(*step), type);
+    for (c::TypeNode& step : std::views::reverse(declarator.steps)) type = derived(std::move(step), type);
     return {declarator.name, type};
   }
 
