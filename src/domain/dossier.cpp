@@ -110,7 +110,7 @@ class DossierMaker {
     Pseudocode code =
         source != nullptr ? source->pseudocode(function_) : Pseudocode{.failure = "this provider has no decompiler"};
     if (code.failure) {
-      answer_.data.facet_availability[Facet::pseudocode] = {false, *code.failure};
+      answer_.data.facet_availability[Facet::pseudocode] = {false, code.failure};
       return std::nullopt;
     }
     for (const std::string& limitation : first_few(code.limitations)) answer_.coverage.add_gap(limitation);

@@ -45,6 +45,13 @@ std::string label_of(const Statement& statement) {
 
 }  // namespace
 
+const Expression& Printer::shown(const Expression& expression) const {
+  const Expression* seen = &expression;
+  while (!types_.is_for_compiler && seen->is(ExpressionKind::cast) && seen->is_silent_cast)
+    seen = seen->operands.data();
+  return *seen;
+}
+
 Text Printer::print(const Expression& expression, const Expression* parent) {
   const Expression& seen = shown(expression);
   const std::vector<Expression>& operands = seen.operands;

@@ -24,12 +24,12 @@ class Printer {
   virtual Text integer(const Expression& literal, const Expression* parent) = 0;
   // Nothing where & does it.
   virtual std::optional<Text> address_of(const Expression& object) = 0;
-  // What is printed in the place of an expression.
-  virtual const Expression& shown(const Expression& expression) const { return expression; }
   // Of a statement of kind `expression`, and of kind `leave`.
   virtual std::string effect(const Statement& statement);
   virtual std::string leave(const Statement& statement);
 
+  // Less the casts round it that a reader is not shown.
+  const Expression& shown(const Expression& expression) const;
   Text print(const Expression& expression, const Expression* parent = nullptr);
   std::string argument(const Expression& expression) { return within(print(expression), Precedence::assignment); }
   Text member(const Expression& expression, std::string_view field);

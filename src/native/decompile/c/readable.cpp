@@ -138,6 +138,7 @@ class ReadablePrinter final : public Printer {
     if (function_.is_result_speculative) type.target = void_type();
     add_line(0, types_.heading(&type, function_name(function_.entry), std::move(parameters)) + " {", {function_.entry});
     std::vector<std::pair<Type, std::string>> locals;
+    locals.reserve(declarations_.at_top.size());
     for (const size_t number : declarations_.at_top)
       locals.emplace_back(function_.variables[number].type, name_of(number));
     add_declarations(locals);
@@ -187,11 +188,6 @@ class ReadablePrinter final : public Printer {
       return term(object);
     const auto inner = object.is(ExpressionKind::global) ? inner_address({object.number}) : std::nullopt;
     return inner ? std::optional(types_.cast_to_pointer(object.type, *inner)) : std::nullopt;
-  }
-
-  const Expression& shown(const Expression& expression) const override {
-    return expression.is(ExpressionKind::cast) && expression.is_silent_cast ? shown(expression.operands[0])
-                                                                            : expression;
   }
 
   std::string effect(const Statement& statement) override {

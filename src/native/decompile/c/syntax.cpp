@@ -166,6 +166,7 @@ std::pair<std::string, std::string> TypeSpelling::split(Type type, std::string d
       declarator += length == 0 ? "[]" : fmt::format("[{}]", length);
     } else {
       std::vector<std::string> parameters;
+      parameters.reserve(type->members.size());
       for (const Member& parameter : type->members) parameters.push_back(declaration(parameter.type));
       declarator += parameter_list(type, std::move(parameters));
     }

@@ -72,6 +72,7 @@ std::string compilable_file(const Image& image, const CodeIndex& index, const De
   Globals globals(image, index, contents, identifiers);
   // Types, helpers and addresses are named as they are met, and no local may hide them.
   std::vector<LocalNames> locals;
+  locals.reserve(contents.functions.size());
   for (const auto& [entry, function] : contents.functions) locals.push_back(name_locals(function, identifiers));
   for (const LocalNames& names : locals) {
     for (const std::string& name : names.variables) identifiers.reserve(name);

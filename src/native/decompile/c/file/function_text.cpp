@@ -282,6 +282,7 @@ class FunctionPrinter final : public Printer {
   Text aggregate(const Expression& expression) {
     const std::vector<Records::Field>& fields = file_.records.fields(expression.type);
     std::vector<std::string> values;
+    values.reserve(expression.operands.size());
     for (size_t number = 0; number < expression.operands.size(); ++number)
       values.push_back(fmt::format(".{} = {}", fields.at(number).name, argument(expression.operands[number])));
     return {fmt::format("({}){{{}}}", types_.declaration(expression.type), joined(values, ", "))};
