@@ -1,14 +1,65 @@
 #include "native/decompile/decompiler.h"
 
+#include "base/error.h"
+#include "native/decompile/calls/bind.h"
+#include "native/decompile/express/express.h"
+#include "native/decompile/reshape/reshape.h"
+#include "native/decompile/ssa/demand.h"
+#include "native/decompile/ssa/simplify.h"
+
 namespace rea::native {
 
-struct Decompiler::State {};
+using namespace decompile;
 
-Decompiler::Decompiler(const Image&, const CodeIndex&, const DeclaredTypes&) {}
+struct Decompiler::State {
+  Subject subject;
+  Outlines outlines{subject};
+  Interfaces interfaces{subject, outlines};
+
+  void refine(ssa::Graph& graph) const {
+    constexpr int most_rounds = 16;
+    const auto settle = [&](const auto& pass) {
+      simplify_with_image(subject, graph);
+      for (int round = 0; round < most_rounds && pass(); ++round) simplify_with_image(subject, graph);
+    };
+    settle([&] { return narrow(graph); });
+    recover_switches(subject, graph);
+    settle([&] { return merge_tests(graph) || thread_constants(graph) || copy_returns(graph) || narrow(graph); });
+    remove_dead_code(graph);
+    if (getenv("REA_DUMP")) fputs(to_text(graph).c_str(), stderr);
+    if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
+  }
+
+  void decompile(FunctionRow row, c::Function& function) const {
+    const std::unique_ptr<Draft> draft = make_draft(subject, outlines, row, [&](Callee callee) {
+      const std::optional<Signature> signature = interfaces.of(callee);
+      return signature ? signature->stack_words(subject.abi) : 0;
+    });
+    bind_signatures(subject, interfaces, *draft);
+    refine(draft->graph);
+    express(subject, *draft, interfaces.of(row), function);
+    function.limitations.assign(draft->limitations.begin(), draft->limitations.end());
+    function.assumptions.assign(draft->assumptions.begin(), draft->assumptions.end());
+  }
+};
+
+Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared) {
+  if (const Lifter* lifter = lifter_for(image.architecture)) state_.reset(new State{{image, index, declared, *lifter, {}}});
+}
+
 Decompiler::~Decompiler() = default;
 
-c::Function Decompiler::decompile(const CodeIndex::Function& function) const {
-  return {.entry = function.entry, .failure = "the decompiler has no passes"};
+c::Function Decompiler::decompile(const CodeIndex::Function& row) const {
+  if (state_ == nullptr) return {.entry = row.entry, .failure = "there is no lifter for this architecture"};
+  try {
+    c::Function function{.entry = row.entry, .types = std::make_shared<c::TypeTable>(state_->subject.abi.word_size()), .never_returns = row.no_return};
+    state_->decompile(&row, function);
+    return function;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    return {.entry = row.entry, .failure = error.what()};
+  }
 }
 
 }  // namespace rea::native

@@ -1,0 +1,107 @@
+#include "native/decompile/calls/arguments.h"
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <algorithm>
+
+namespace rea::native::decompile {
+
+using namespace ssa;
+
+Value operand_at(const Draft& draft, Value call, Location location) {
+  const std::vector<Location>& locations = draft.calls[call->immediate].locations;
+  const auto found = std::ranges::find(locations, location);
+  return found == locations.end() ? nullptr : call->in[found - locations.begin() + 1];
+}
+
+std::vector<Value> sources_of(std::span<const Value> values) {
+  std::vector<Value> pending(values.begin(), values.end());
+  std::vector<Value> sources;
+  boost::unordered_flat_set<Value> seen;
+  while (!pending.empty()) {
+    Value value = pending.back();
+    pending.pop_back();
+    if (!seen.insert(value).second) continue;
+    if (!value->is(Op::phi) && !value->is(Op::select)) sources.push_back(value);
+    if (value->is(Op::phi) || value->is(Op::select))
+      pending.insert(pending.end(), value->in.begin() + (value->is(Op::select) ? 1 : 0), value->in.end());
+  }
+  return sources;
+}
+
+Value written_part(Value value) {
+  Value inner = value->is(Op::zext) ? value->in[0] : value;
+  return inner->is(Op::insert) && inner->immediate == 0 && inner->width <= 64 ? inner->in[1] : value;
+}
+
+std::vector<Location> evident_arguments(const Subject& subject, const Draft& draft, Value call) {
+  const Abi& abi = subject.abi;
+  const CallSite& site = draft.calls[call->immediate];
+  const auto is_unset = [&](Location location) { return operand_at(draft, call, location)->is(Op::unspecified); };
+  const auto extent = [&](std::span<const Location> locations) {
+    size_t end = 0;
+    for (size_t place = 0; place < locations.size() && (abi.arguments_share_places || !is_unset(locations[place])); ++place) {
+      if (site.meant[locations[place]]) end = place + 1;
+    }
+    return end;
+  };
+  size_t integers = extent(abi.integer_arguments);
+  size_t floats = extent(abi.float_arguments);
+  if (abi.float_count && site.meant[*abi.float_count]) {
+    Value count = written_part(operand_at(draft, call, *abi.float_count));
+    if (count->is_constant() && count->immediate <= abi.float_arguments.size()) floats = count->immediate;
+  }
+  size_t words = site.meant_stack_words;
+  // To keep the stack aligned, compilers push whatever a register holds.
+  const auto is_padding = [&](Value value) {
+    return value->is(Op::unspecified) || (value->is(Op::entry) && !abi.is_standard_argument(value->immediate));
+  };
+  while (words != 0 && is_padding(operand_at(draft, call, first_stack_word + words - 1))) --words;
+  if (words != 0 && !abi.passes_unnamed_on_stack && (abi.arguments_share_places || std::ranges::none_of(abi.integer_arguments, is_unset)))
+    integers = abi.integer_arguments.size();
+
+  std::vector<Location> found;
+  for (size_t place = 0; abi.arguments_share_places && place < std::max(integers, floats); ++place) {
+    const bool is_float = site.meant[abi.float_arguments[place]] || is_unset(abi.integer_arguments[place]);
+    found.push_back((is_float ? abi.float_arguments : abi.integer_arguments)[place]);
+  }
+  for (size_t place = 0; !abi.arguments_share_places && place < integers + floats; ++place)
+    found.push_back(place < integers ? abi.integer_arguments[place] : abi.float_arguments[place - integers]);
+  if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]])
+    found.push_back(abi.fastcall_arguments[0]);
+  for (size_t word = 0; word < words; ++word) found.push_back(static_cast<Location>(first_stack_word + word));
+  return found;
+}
+
+namespace {
+
+// A translated format takes the same arguments as the text that it was looked up by.
+std::optional<std::string_view> format_text(const Subject& subject, const Draft& draft, Value format) {
+  if (format->is(Op::result) && format->in[0]->is(Op::call)) {
+    Value lookup = format->in[0];
+    const Import* import = draft.callee_of(subject, lookup).import;
+    const Prototype* prototype = import != nullptr && import->name.ends_with("gettext") ? subject.prototype_of({.import = import}) : nullptr;
+    const auto signature = prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+    if (!signature) return std::nullopt;
+    format = operand_at(draft, lookup, signature->parameters[import->name.starts_with('d') ? 1 : 0].location);
+  }
+  return format != nullptr && format->is(Op::address) ? subject.literal_at({format->immediate}) : std::nullopt;
+}
+
+}  // namespace
+
+bool add_formatted_arguments(const Subject& subject, const Draft& draft, Value call, Signature& signature) {
+  if (signature.prototype == nullptr || !signature.prototype->format) return false;
+  Value format = operand_at(draft, call, signature.parameters[*signature.prototype->format].location);
+  const std::optional<std::string_view> text = format != nullptr ? format_text(subject, draft, format) : std::nullopt;
+  const auto types = text ? subject.declared.format_arguments(*text, signature.prototype->format_style) : std::nullopt;
+  if (!types) return false;
+  for (const c::Type type : *types) add_parameter(subject.abi, signature, type);
+  return true;
+}
+
+uint64_t bits_of(const Abi& abi, const Parameter& parameter, Location word) {
+  return ones(parameter.width - (word - parameter.location) * abi.word);
+}
+
+}  // namespace rea::native::decompile

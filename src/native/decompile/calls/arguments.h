@@ -1,0 +1,27 @@
+#pragma once
+
+// What a call passes, as far as the caller's own code shows.
+
+#include "native/decompile/draft.h"
+
+namespace rea::native::decompile {
+
+// Null if the draft has none there.
+ssa::Value operand_at(const Draft& draft, ssa::Value call, Location location);
+
+// The values that reach `value` through phis and choices.
+std::vector<ssa::Value> sources_of(std::span<const ssa::Value> values);
+
+// The low bits that were last written, where the rest of a register is left over from before.
+ssa::Value written_part(ssa::Value value);
+
+// For a callee that is not known: the locations that were set for the call, and those that come before them.
+std::vector<Location> evident_arguments(const Subject& subject, const Draft& draft, ssa::Value call);
+
+// Adds the arguments that a literal format calls for, so that the signature is whole. False if there is none.
+bool add_formatted_arguments(const Subject& subject, const Draft& draft, ssa::Value call, Signature& signature);
+
+// The bits of one of its words that a parameter has.
+uint64_t bits_of(const Abi& abi, const Parameter& parameter, Location word);
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "native/decompile/calls/results.h"
+
+namespace rea::native::decompile {
+
+// The signature of each function, worked out when it is first asked for.
+//
+// A location is a parameter if its value on entry can affect the function, perhaps by being passed on. That is a
+// least fixed point over the call graph, so it is the same whichever function is asked for first.
+class Interfaces {
+ public:
+  Interfaces(const Subject& subject, const Outlines& outlines)
+      : subject_(subject), outlines_(outlines), drafts_(subject, outlines), results_(subject, outlines, drafts_) {}
+
+  const Signature& of(FunctionRow function) const;
+  // Nothing for a call through a pointer, or to an import that is not known.
+  std::optional<Signature> of(Callee callee) const;
+
+ private:
+  struct Usage {
+    std::map<Location, uint64_t> bits;
+    std::set<Location> passed_on;  // untouched, to a function that is not known
+    bool is_variadic = false;
+
+    bool operator==(const Usage&) const = default;
+  };
+  using Lookup = std::function<const Usage&(FunctionRow)>;
+  class Analysis;
+
+  const Usage& usage(FunctionRow root) const;
+  const std::set<Location>& supplied(FunctionRow function) const;
+  Signature infer(FunctionRow function) const;
+
+  const Subject& subject_;
+  const Outlines& outlines_;
+  Drafts drafts_;
+  Results results_;
+  Memo<Usage> usages_;
+  Memo<std::set<Location>> supplied_;
+  Memo<Signature> signatures_;
+};
+
+}  // namespace rea::native::decompile

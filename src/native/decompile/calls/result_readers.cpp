@@ -1,0 +1,91 @@
+// Looks at the few instructions after each call to a function, for the registers that they read.
+
+#include <algorithm>
+
+#include "native/decompile/calls/results.h"
+
+namespace rea::native::decompile {
+namespace {
+
+using ir::Op;
+
+constexpr size_t most_callers = 24;
+constexpr size_t most_instructions_after = 48;
+constexpr int deepest_caller = 3;
+
+// Takes from `pending` what one instruction reads or writes, and gives what it reads. A write to part of a register
+// is no reading of the rest.
+Registers step(const ir::Code& code, Registers& pending) {
+  Registers read, written;
+  for (const ir::Node& node : code.nodes()) {
+    for (const ir::Value operand : code.operands(node).subspan(node.op == Op::insert ? 1 : 0)) {
+      if (code[operand].op == Op::get) read.set(code[operand].immediate);
+    }
+    if (node.op == Op::set) written.set(node.immediate);
+  }
+  read &= pending;
+  pending &= ~(read | written);
+  return read;
+}
+
+}  // namespace
+
+// Gives the registers that reach a return of the caller untouched.
+Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Reading& reading) const {
+  const Abi& abi = subject_.abi;
+  FunctionRow caller = subject_.index.source_of(call);
+  ir::Code code;
+  const auto lift = [&](Address address) {
+    code.truncate(0);
+    return subject_.lifter.lift(subject_.image.bytes_at(address), address, code);
+  };
+  const auto stops = [&](Address address) {
+    const auto flows = std::ranges::equal_range(subject_.index.flows(*caller), address, {}, &Flow::from);
+    return std::ranges::count(flows, FlowKind::no_return, &Flow::kind) != 0;
+  };
+  std::vector<std::pair<Address, Registers>> paths{{call.from + lift(call.from), pending}};
+  std::set<Address> seen;
+  Registers returned;
+  while (!paths.empty()) {
+    auto [address, left] = paths.back();
+    paths.pop_back();
+    if (left.none() || !seen.insert(address).second) continue;
+    const size_t length = seen.size() > most_instructions_after ? 0 : lift(address);
+    reading.is_open |= length == 0;
+    if (length == 0) continue;
+    reading.read |= step(code, left);
+    const Op last = code.nodes().empty() ? Op::constant : code.nodes().back().op;
+    const bool transfers = last == Op::jump || last == Op::branch || last == Op::call;
+    const std::optional<Address> target = transfers ? direct_destination(code, code.nodes().back()) : std::nullopt;
+    if (last == Op::call || (transfers && (!target || subject_.index.function_at(*target) != nullptr))) {
+      const Callee callee = callee_of(subject_, code, code.nodes().back());
+      for (const Location location : abi.arguments()) {
+        if (left[location] && takes(callee, location)) reading.read.set(location);
+      }
+      const auto may_be_passed = [&](Location location) { return left[location] && abi.is_standard_argument(location); };
+      reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_results[0]) || (last == Op::jump && !target && left[abi.integer_results[0]]);
+      if (last != Op::branch) left &= ~outlines_.written_by(callee);
+    } else if (target) {
+      paths.emplace_back(*target, left);
+    }
+    if (last == Op::ret) returned |= left;
+    if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address)) paths.emplace_back(address + length, left);
+  }
+  return returned;
+}
+
+void Results::read_by_callers(FunctionRow function, Registers pending, int depth, Reading& reading) const {
+  const size_t most = std::max<size_t>(2, most_callers >> 2 * depth);
+  const auto edges = subject_.index.edges_into({function->entry, function->entry + 1}, most + 1);
+  reading.is_open |= has_unknown_callers(subject_, function) || edges.size() > most;
+  for (const CodeIndex::Edge& edge : edges) {
+    FunctionRow caller = subject_.index.source_of(edge);
+    pending &= ~reading.read;
+    if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub || pending.none()) continue;
+    const Registers returned = edge.kind == ReferenceKind::jump ? pending : read_after(edge, pending, reading);
+    if (returned.none() || caller == function) continue;
+    depth < deepest_caller ? read_by_callers(caller, returned, depth + 1, reading) : void(reading.is_open = true);
+  }
+}
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,54 @@
+#pragma once
+
+// Which registers a function returns.
+//
+// Its callers decide, by reading them. Where they are not all known, its own code does: a register that is set and
+// never read again can only be a result, and one that merely holds a value on every path may be.
+
+#include "native/decompile/calls/drafts.h"
+
+namespace rea::native::decompile {
+
+class Results {
+ public:
+  Results(const Subject& subject, const Outlines& outlines, const Drafts& drafts) : subject_(subject), outlines_(outlines), drafts_(drafts) {}
+
+  const std::vector<Parameter>& of(FunctionRow function) const;
+
+ private:
+  enum class Grade : uint8_t { absent, passed_through, defined, needed, meant };
+  // What a function's own code says of one register.
+  struct Offer {
+    Grade grade = Grade::absent;
+    ir::Width width = 0;
+    bool is_partly_written = false;
+    bool is_sometimes_unset = false;
+    bool may_come_from_unknown = false;
+    uint32_t lateness = 0;
+    std::vector<std::pair<Callee, Location>> forwarded;
+  };
+  struct Reading {
+    Registers read;
+    bool is_open = false;  // some caller may read more
+  };
+
+  const std::map<Location, Offer>& own_offers(FunctionRow function) const;
+  Offer offer(FunctionRow function, Location location, std::vector<FunctionRow>& followed) const;
+  Offer import_offer(Callee callee, Location location) const;
+  void read_by_callers(FunctionRow function, Registers pending, int depth, Reading& reading) const;
+  Registers read_after(const CodeIndex::Edge& call, Registers pending, Reading& reading) const;
+  bool takes(Callee callee, Location location) const;
+  std::vector<Parameter> choose(FunctionRow function) const;
+
+  const Subject& subject_;
+  const Outlines& outlines_;
+  const Drafts& drafts_;
+  Memo<std::map<Location, Offer>> offers_;
+  Memo<std::vector<Parameter>> results_;
+  Memo<Registers> taken_;
+};
+
+// Exported, or reached through a pointer, or not reached at all.
+bool has_unknown_callers(const Subject& subject, FunctionRow function);
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,46 @@
+#pragma once
+
+// Where a function takes its arguments and leaves its results.
+
+#include <string>
+#include <vector>
+
+#include "native/decompile/calls/abi.h"
+#include "native/decompile/known/declared_types.h"
+
+namespace rea::native::decompile {
+
+struct Parameter {
+  Location location = 0;  // on the stack, it runs on into the next words if it is wider than one
+  ir::Width width = 0;
+  bool is_float = false;
+  // It only keeps a place, or is passed on to a function that may not want it.
+  bool is_speculative = false;
+  c::Type declared = nullptr;
+  std::string name;
+  bool is_unused = false;
+
+  unsigned words(const Abi& abi) const { return is_on_stack(location) ? (width + abi.word - 1U) / abi.word : 1; }
+};
+
+struct Signature {
+  // In an order from which a C compiler would choose these same locations.
+  std::vector<Parameter> parameters;
+  std::vector<Parameter> results;
+  bool is_variadic = false;
+  c::Convention convention = c::Convention::standard;
+  const Prototype* prototype = nullptr;
+
+  size_t stack_words(const Abi& abi) const;
+  const Parameter* parameter_at(const Abi& abi, Location location) const;
+  const Parameter* result_at(Location location) const;
+};
+
+// Nothing if a record is passed or returned by value: those are inferred word by word.
+std::optional<Signature> declared_signature(const Abi& abi, const Prototype& prototype);
+// Places an argument of a scalar type after those that are there.
+void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::string name = {});
+// Puts parameters that were found one by one in order, and fills the places between them.
+void arrange_parameters(const Abi& abi, Signature& signature);
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,177 @@
+// Which bits of which locations a function needs on entry.
+
+#include <algorithm>
+
+#include "native/decompile/calls/arguments.h"
+#include "native/decompile/calls/interfaces.h"
+#include "native/decompile/ssa/demand.h"
+
+namespace rea::native::decompile {
+
+using namespace ssa;
+
+class Interfaces::Analysis {
+ public:
+  Analysis(const Interfaces& interfaces, FunctionRow function, const Lookup& lookup)
+      : interfaces_(interfaces), subject_(interfaces.subject_), abi_(subject_.abi), draft_(interfaces.drafts_.of(function)),
+        lookup_(lookup), nodes_(live_nodes(draft_->graph)), demand_(draft_->graph, [](Value user, size_t operand) {
+          return user->is(Op::call) && operand == 0 ? UINT64_MAX : 0;
+        }) {}
+
+  Usage run() && {
+    const std::vector<Location> results = abi_.results();
+    for (const Parameter& result : interfaces_.results_.of(draft_->function)) {
+      const size_t place = std::ranges::find(results, result.location) - results.begin();
+      for (Value exit : draft_->return_nodes()) {
+        if (!result.is_speculative) demand_.add(exit->in[place], ones(result.width));
+      }
+    }
+    find_undecided();
+    for (Value call : draft_->call_nodes()) {
+      const bool matters = std::ranges::any_of(call->in, [&](Value operand) { return is_undecided_[operand->id]; });
+      if (matters || draft_->calls[call->immediate].is_tail) add_call(call);
+    }
+    for (Value node : nodes_) {
+      if (is_argument(node) && demand_.of(node) != 0) usage_.bits[node->immediate] |= demand_.of(node);
+    }
+    std::erase_if(usage_.passed_on, [&](Location location) { return usage_.bits.contains(location); });
+    usage_.is_variadic = draft_->frame.named_words.has_value();
+    return std::move(usage_);
+  }
+
+ private:
+  bool is_argument(Value node) const {
+    const auto location = static_cast<Location>(node->immediate);
+    if (!node->is(Op::entry) || (location < abi_.registers.size() && draft_->frame.unnamed_registers[location])) return false;
+    return abi_.is_standard_argument(location) || std::ranges::count(abi_.private_arguments, location) != 0;
+  }
+
+  // A callee need not be looked at unless it is given something made from an argument that is still in doubt.
+  void find_undecided() {
+    is_undecided_.assign(draft_->graph.node_count(), false);
+    for (bool changed = true; changed;) {
+      changed = false;
+      for (Value node : nodes_) {
+        if (is_undecided_[node->id] || node->writes() || demand_.of(node) == ones(node->width)) continue;
+        is_undecided_[node->id] = is_argument(node) || std::ranges::any_of(node->in, [&](Value in) { return is_undecided_[in->id]; });
+        changed |= is_undecided_[node->id];
+      }
+    }
+  }
+
+  void take(Value call, Location location, uint64_t bits) {
+    if (Value value = operand_at(*draft_, call, location)) {
+      demand_.add(value, bits);
+    } else if (draft_->calls[call->immediate].is_tail) {
+      usage_.bits[location] |= bits;
+    }
+  }
+
+  // Whether it is an argument depends on whether this function's callers set it.
+  void pass_on(Value call, Location location) {
+    Value value = operand_at(*draft_, call, location);
+    if (value == nullptr || !is_argument(value) || value->immediate != location) return;
+    if (interfaces_.supplied(draft_->function).contains(location)) {
+      demand_.add(value, UINT64_MAX);
+    } else if (!abi_.is_float(location)) {
+      usage_.passed_on.insert(location);
+    }
+  }
+
+  void add_evident(Value call) {
+    for (const Location location : evident_arguments(subject_, *draft_, call))
+      demand_.add(written_part(operand_at(*draft_, call, location)), UINT64_MAX);
+  }
+
+  void add_unknown(Value call) {
+    add_evident(call);
+    for (const Location location : draft_->calls[call->immediate].locations) {
+      if (abi_.is_standard_argument(location)) pass_on(call, location);
+    }
+  }
+
+  void add_call(Value call) {
+    const Callee callee = draft_->callee_of(subject_, call);
+    if (callee.function != nullptr) {
+      const Usage& other = lookup_(callee.function);
+      for (const auto& [location, bits] : other.bits) take(call, location, ones(width_holding(bits)));
+      for (const Location location : other.passed_on) {
+        if (draft_->calls[call->immediate].is_tail) pass_on(call, location);
+      }
+      if (other.is_variadic) add_unknown(call);
+      return;
+    }
+    std::optional<Signature> signature = interfaces_.of(callee);
+    if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature))) add_unknown(call);
+    for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
+      for (Location word = parameter.location; word < parameter.location + parameter.words(abi_); ++word)
+        take(call, word, bits_of(abi_, parameter, word));
+    }
+  }
+
+  const Interfaces& interfaces_;
+  const Subject& subject_;
+  const Abi& abi_;
+  const std::shared_ptr<const Draft> draft_;
+  const Lookup& lookup_;
+  const std::vector<Value> nodes_;
+  Demand demand_;
+  std::vector<bool> is_undecided_;
+  Usage usage_;
+};
+
+const Interfaces::Usage& Interfaces::usage(FunctionRow root) const {
+  if (const Usage* known = usages_.find(root)) return *known;
+  struct Open {
+    Usage usage;
+    std::set<FunctionRow> callers;
+  };
+  std::map<FunctionRow, Open> open{{root, {}}};
+  std::vector<FunctionRow> pending{root};
+  std::set<FunctionRow> is_pending{root};
+  const auto queue = [&](FunctionRow function, bool is_last) {
+    if (is_pending.insert(function).second) pending.insert(is_last ? pending.begin() : pending.end(), function);
+  };
+  while (!pending.empty()) {
+    FunctionRow function = pending.back();
+    pending.pop_back();
+    is_pending.erase(function);
+    const Lookup lookup = [&](FunctionRow callee) -> const Usage& {
+      if (const Usage* known = open.contains(callee) ? nullptr : usages_.find(callee)) return *known;
+      const auto [row, is_new] = open.try_emplace(callee);
+      if (is_new) queue(callee, false);
+      row->second.callers.insert(function);
+      return row->second.usage;
+    };
+    Usage revised = Analysis(*this, function, lookup).run();
+    Open& own = open[function];
+    if (std::exchange(own.usage, revised) == revised) continue;
+    for (FunctionRow caller : own.callers) queue(caller, true);
+  }
+  for (auto& [function, own] : open) usages_.keep(function, std::move(own.usage));
+  return *usages_.find(root);
+}
+
+const std::set<Location>& Interfaces::supplied(FunctionRow function) const {
+  constexpr size_t most_callers = 4;
+  constexpr size_t most_followed = 3;
+  return supplied_.get(function, [&] {
+    std::set<Location> found;
+    std::vector<FunctionRow> callees{function};
+    for (size_t next = 0; next < std::min(callees.size(), most_followed); ++next) {
+      FunctionRow callee = callees[next];
+      for (const auto& edge : subject_.index.edges_into({callee->entry, callee->entry + 1}, most_callers)) {
+        FunctionRow caller = subject_.index.source_of(edge);
+        if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub) continue;
+        if (edge.kind == ReferenceKind::jump) callees.push_back(caller);
+        const std::shared_ptr<const Draft> draft = drafts_.of(caller);
+        for (Value call : draft->call_nodes()) {
+          if (call->origin == edge.from) std::ranges::copy(evident_arguments(subject_, *draft, call), std::inserter(found, found.end()));
+        }
+      }
+    }
+    return found;
+  });
+}
+
+}  // namespace rea::native::decompile

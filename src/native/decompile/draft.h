@@ -1,0 +1,80 @@
+#pragma once
+
+// A function in SSA form before any signature is known: each call is given every location that could hold an
+// argument, and each return every register that could hold a result.
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "native/decompile/c/tree.h"
+#include "native/decompile/calls/outlines.h"
+#include "native/decompile/calls/signature.h"
+#include "native/decompile/ssa/graph.h"
+
+namespace rea::native::decompile {
+
+// The immediate of a `call` numbers one. Its first operand is the destination, and the rest are in `locations`.
+struct CallSite {
+  std::vector<Location> locations;
+  // Set, and not read again: nothing but the call explains them.
+  Registers meant;
+  size_t meant_stack_words = 0;
+  bool is_tail = false;
+  bool is_indirect = false;
+  bool pops = false;
+  // Once the call is bound, it has one operand for each of these parameters.
+  Signature signature;
+  size_t named_parameters = 0;
+
+  bool is_meant(Location location) const {
+    return is_on_stack(location) ? size_t{location} - first_stack_word < meant_stack_words : meant[location];
+  }
+};
+
+// Offsets are from the first argument on the stack.
+struct Frame {
+  // What stays in memory, because its address may be taken.
+  int64_t start = 0;
+  int64_t end = 0;
+  std::map<int64_t, ir::Width> argument_reads;  // the widest at each offset
+  // A variadic function names this many words on the stack, and takes these registers as unnamed.
+  std::optional<size_t> named_words;
+  Registers unnamed_registers;
+  std::vector<c::UnnamedArguments> unnamed_arguments;
+  bool is_realigned = false;
+};
+
+struct Draft {
+  Draft(const Subject& subject, FunctionRow row) : function(row), graph(subject.abi.word, subject.rules) {}
+
+  FunctionRow function;
+  ssa::Graph graph;
+  std::vector<CallSite> calls;
+  // The immediate of a `ret` numbers the registers meant for it. Its operands are those of Abi::results.
+  std::vector<Registers> returns;
+  std::vector<std::string> intrinsics;  // numbered by the immediate
+  Frame frame;
+  std::set<std::string> limitations;
+  std::set<std::string> assumptions;
+
+  Callee callee_of(const Subject& subject, ssa::Value call) const;
+  std::vector<ssa::Value> call_nodes() const;
+  std::vector<ssa::Value> return_nodes() const;
+};
+
+// How many words on the stack a callee is known to take.
+using StackWords = std::function<size_t(Callee)>;
+
+std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlines, FunctionRow function,
+                                  const StackWords& stack_words = {});
+
+// The steps of make_draft, in order.
+void translate(const Subject& subject, const Outlines& outlines, Draft& draft);
+// Simplifies the graph, with what the file says of fixed addresses: constants, and slots that the loader fills.
+void simplify_with_image(const Subject& subject, ssa::Graph& graph);
+void add_stack_arguments(const Subject& subject, Draft& draft, const StackWords& stack_words);
+void promote_frame(const Subject& subject, Draft& draft);
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,189 @@
+#include "native/decompile/express/express.h"
+
+#include <fmt/core.h>
+
+#include "native/decompile/calls/bind.h"
+#include "native/decompile/express/coalesce.h"
+#include "native/decompile/express/frame_objects.h"
+#include "native/decompile/express/writer.h"
+#include "native/decompile/ssa/control.h"
+#include "native/decompile/structure/structure.h"
+
+namespace rea::native::decompile {
+
+using namespace ssa;
+
+namespace {
+
+std::vector<Value> parameter_nodes(Graph& graph, const Signature& signature) {
+  std::vector<Value> nodes;
+  for (const Parameter& parameter : signature.parameters) nodes.push_back(graph.make(Op::entry, parameter.width, {}, parameter.location));
+  return nodes;
+}
+
+class Expresser {
+ public:
+  Expresser(const Subject& subject, Draft& draft, const Signature& signature, c::Function& function)
+      : subject_(subject), draft_(draft), graph_(draft.graph), signature_(signature), function_(function),
+        parameters_(parameter_nodes(graph_, signature)), schedule_(make_schedule(graph_, parameters_)), groups_(coalesce(graph_, schedule_)),
+        traits_(subject, draft, signature, schedule_), typing_(traits_, *function.types) {}
+
+  void run() {
+    c::TypeNode type{.kind = c::TypeKind::function, .is_variadic = signature_.is_variadic, .convention = signature_.convention};
+    add_parameters(type);
+    for (c::Variable& object : frame_objects(subject_, draft_, traits_, typing_, *function_.types)) add_variable(std::move(object));
+    writer_.emplace(subject_, draft_, schedule_, traits_, typing_, variables_, function_);
+    add_locals();
+    const bool is_inferred = signature_.results.size() == 1 && !traits_.results().empty();
+    type.target = result_ = is_inferred ? typing_.of(traits_.results()[0], signature_.results[0]) : writer_->result_type(signature_);
+    function_.type = function_.types->add(std::move(type));
+    function_.is_result_speculative = !signature_.results.empty() && signature_.results[0].is_speculative;
+    function_.unnamed_arguments = draft_.frame.unnamed_arguments;
+    std::vector<structure::Block> blocks;
+    blocks.reserve(graph_.blocks.size());
+    for (const Block* block : graph_.blocks) blocks.push_back(write_block(block));
+    function_.body = structure::structure(std::move(blocks));
+  }
+
+ private:
+  uint32_t add_variable(c::Variable variable) {
+    if (const unsigned earlier = names_[variable.name]++; earlier != 0) variable.name += fmt::format("_{}", earlier + 1);
+    function_.variables.push_back(std::move(variable));
+    return static_cast<uint32_t>(function_.variables.size() - 1);
+  }
+
+  void add_parameters(c::TypeNode& type) {
+    for (size_t place = 0, shown = 0; place < parameters_.size(); ++place) {
+      const Parameter& parameter = signature_.parameters[place];
+      const std::string name = !parameter.name.empty() ? parameter.name : parameter.is_speculative ? fmt::format("passed{}", place + 1) : fmt::format("a{}", ++shown);
+      const uint32_t number = add_variable({name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
+      variables_[parameters_[place]] = by_group_[groups_.find(parameters_[place]->id)] = number;
+      type.members.push_back({function_.variables[number].name, function_.variables[number].type});
+    }
+  }
+
+  // A variable is named after where in the function it is first set, which no edit of types or names changes.
+  uint32_t add_local(Address origin, c::Type type) {
+    const Address entry = draft_.function->entry;
+    return add_variable({fmt::format("{}{:x}", origin < entry ? 'w' : 'v', origin < entry ? entry - origin : origin - entry), type});
+  }
+
+  void add_locals() {
+    for (const Block* block : graph_.blocks) {
+      for (const auto* nodes : {&block->phis, &schedule_.statements[block->id]}) {
+        for (Value node : *nodes) {
+          if (!schedule_.names(node) || node->is(Op::intrinsic)) continue;
+          const auto [group, is_new] = by_group_.try_emplace(groups_.find(node->id));
+          if (is_new) group->second = add_local(node->origin, node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature) : typing_.of(node));
+          variables_[node] = group->second;
+        }
+      }
+    }
+  }
+
+  void add_statement(structure::Block& block, c::StatementKind kind, std::optional<Expression> value, Address origin) {
+    std::vector<Address> origins = writer_->take_origins();
+    if (origins.empty()) origins = {origin};
+    block.statements.push_back({.kind = kind, .value = std::move(value), .origins = std::move(origins)});
+  }
+
+  Expression set(uint32_t number, Expression value) {
+    Expression target = writer_->variable(number);
+    if (target.type->is_scalar()) value = for_assignment(target.type, std::move(value));
+    return assignment(std::move(target), std::move(value));
+  }
+
+  // Phis are all set at once, so a variable is set only when no other copy still has to read it.
+  void write_copies(const Block* from, structure::Block& block) {
+    struct Copy {
+      uint32_t target;
+      Expression value;
+      std::vector<Address> origins;
+    };
+    std::vector<Copy> copies;
+    const Block* to = from->successors[0];
+    for (Value phi : to->phis) {
+      Value source = phi->in[predecessor_index(to, from)];
+      const uint32_t target = variables_.at(phi);
+      if (source->is(Op::unspecified) || (schedule_.names(source) && variables_.at(source) == target)) continue;
+      Expression value = writer_->value(source);
+      copies.push_back({target, std::move(value), writer_->take_origins()});
+    }
+    while (!copies.empty()) {
+      auto ready = std::ranges::find_if(copies, [&](const Copy& copy) {
+        return std::ranges::none_of(copies, [&](const Copy& other) { return &other != &copy && c::mentions_variable(other.value, copy.target); });
+      });
+      Copy copy = std::move(ready == copies.end() ? copies.front() : *ready);
+      copies.erase(ready == copies.end() ? copies.begin() : ready);
+      if (std::ranges::any_of(copies, [&](const Copy& other) { return c::mentions_variable(other.value, copy.target); })) {
+        const uint32_t held = add_local(from->exit->origin, function_.variables[copy.target].type);
+        copies.push_back({std::exchange(copy.target, held), writer_->variable(held)});
+      }
+      add_statement(block, c::StatementKind::expression, set(copy.target, std::move(copy.value)), from->exit->origin);
+      if (!copy.origins.empty()) block.statements.back().origins = std::move(copy.origins);
+    }
+  }
+
+  std::optional<Expression> returned(Value exit) {
+    if (exit->in.size() <= 1) return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
+    std::vector<Expression> fields;
+    for (size_t place = 0; place < exit->in.size(); ++place) fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
+    return make(Kind::aggregate, result_, std::move(fields));
+  }
+
+  void write_exit(const Block* from, structure::Block& block) {
+    Value exit = from->exit;
+    if (exit->is(Op::jump)) write_copies(from, block);
+    if (exit->is(Op::ret)) add_statement(block, c::StatementKind::leave, returned(exit), exit->origin);
+    if (exit->is(Op::trap)) add_statement(block, c::StatementKind::expression, writer_->definition(exit), exit->origin);
+    if (exit->is(Op::trap) || exit->is(Op::unspecified)) add_statement(block, c::StatementKind::unreachable, std::nullopt, exit->origin);
+    if (exit->is(Op::branch) || exit->is(Op::choose)) {
+      block.test = exit->is(Op::branch) ? writer_->value(exit->in[0]) : writer_->integer(exit->in[0]);
+      block.test_origins = writer_->take_origins();
+      block.test_origins.push_back(exit->origin);
+    }
+    for (const Case& row : from->cases) block.cases.push_back({row.value, row.target->id});
+    for (const Block* next : from->successors) {
+      if (!exit->is(Op::choose) || next == from->fallback) block.successors.push_back(next->id);
+    }
+  }
+
+  structure::Block write_block(const Block* from) {
+    structure::Block block{from->address};
+    for (Value node : schedule_.statements[from->id]) {
+      Expression value = writer_->definition(node);
+      if (variables_.contains(node)) {
+        value = set(variables_.at(node), std::move(value));
+      } else if (value.is(Kind::cast)) {
+        value = Expression(std::move(value.operands[0]));
+      }
+      add_statement(block, c::StatementKind::expression, std::move(value), node->origin);
+    }
+    write_exit(from, block);
+    return block;
+  }
+
+  const Subject& subject_;
+  Draft& draft_;
+  Graph& graph_;
+  const Signature& signature_;
+  c::Function& function_;
+  const std::vector<Value> parameters_;
+  const Schedule schedule_;
+  const Partition groups_;
+  const TraitTable traits_;
+  Typing typing_;
+  std::optional<Writer> writer_;
+  std::unordered_map<Value, uint32_t> variables_;
+  std::unordered_map<uint32_t, uint32_t> by_group_;
+  std::unordered_map<std::string, unsigned> names_;
+  c::Type result_ = nullptr;
+};
+
+}  // namespace
+
+void express(const Subject& subject, Draft& draft, const Signature& signature, c::Function& function) {
+  Expresser(subject, draft, signature, function).run();
+}
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,134 @@
+// Gives each call, in place of the stack pointer, the words above it that may be arguments.
+
+#include <algorithm>
+
+#include "native/decompile/draft.h"
+#include "native/decompile/frame/layout.h"
+
+namespace rea::native::decompile {
+
+using namespace ssa;
+
+namespace {
+
+constexpr size_t most_words = 512;
+constexpr size_t most_blocks_searched = 24;
+// Of a caller's own arguments, this many are passed on by a jump to an unknown function.
+constexpr size_t words_passed_on = 6;
+
+bool comes_from_allocation(Value value, int depth) {
+  if (value->is(Op::allocate) || value->is(Op::load)) return true;
+  return depth != 0 && !value->writes() && std::ranges::any_of(value->in, [&](Value in) { return comes_from_allocation(in, depth - 1); });
+}
+
+class StackArguments {
+ public:
+  StackArguments(const Subject& subject, Draft& draft) : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
+
+  void add(const StackWords& stack_words) {
+    for (Block* block : graph_.blocks) {
+      for (size_t place = 0; place < block->effects.size(); ++place) {
+        if (block->effects[place]->is(Op::call)) place += add_to_call(block, place, stack_words);
+      }
+      if (block->exit->is(Op::ret)) check_return(block->exit);
+    }
+  }
+
+ private:
+  void check_stack(Value stack, Address at) {
+    if (!stack->is(Op::frame) && !comes_from_allocation(stack, 6))
+      draft_.limitations.insert("the stack pointer could not be followed to " + hex(at));
+  }
+
+  void check_return(Value exit) {
+    Value stack = exit->in.back();
+    exit->in.pop_back();
+    check_stack(stack, exit->origin);
+    const auto lowest = -static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area);
+    if (stack->is(Op::frame) && stack->signed_immediate() < lowest) draft_.limitations.insert("the stack is not balanced at " + hex(exit->origin));
+    for (Value& result : exit->in) result = result->is(Op::frame) ? graph_.undefined(result->width) : result;
+  }
+
+  // Visits, last first, what was done since the previous call on the paths to this one.
+  static void look_back(Block* block, size_t place, const auto& visit) {
+    std::vector<Block*> reached{block};
+    for (size_t next = 0; next < reached.size(); ++next) {
+      const auto effects = std::span(reached[next]->effects).first(next == 0 ? place : reached[next]->effects.size());
+      auto effect = effects.rbegin();
+      for (; effect != effects.rend() && !(*effect)->is(Op::call); ++effect) visit(*effect);
+      if (effect != effects.rend()) continue;
+      for (Block* from : reached[next]->predecessors) {
+        if (reached.size() < most_blocks_searched && std::ranges::count(reached, from) == 0) reached.push_back(from);
+      }
+    }
+  }
+
+  // The stores to each word from `base` up.
+  std::map<size_t, std::vector<Value>> stored_words(Block* block, size_t place, Value base) const {
+    std::map<size_t, std::vector<Value>> words;
+    const Offset start = base->is(Op::frame) ? Offset{nullptr, base->immediate} : split_offset(base);
+    look_back(block, place, [&](Value effect) {
+      if (!effect->is(Op::store) || is_private_store(abi_, effect)) return;
+      const Offset at = effect->in[0]->is(Op::frame) ? Offset{nullptr, effect->in[0]->immediate} : split_offset(effect->in[0]);
+      const uint64_t offset = (at.amount - start.amount) & ones(abi_.word);
+      if (at.base != start.base || offset >= most_words * abi_.word_size()) return;
+      for (size_t word = offset / abi_.word_size(); word * abi_.word_size() < offset + effect->in[1]->width / 8; ++word)
+        words[word].push_back(effect);
+    });
+    return words;
+  }
+
+  // Gives the number of loads put before the call.
+  size_t add_to_call(Block* block, size_t place, const StackWords& stack_words) {
+    Value call = block->effects[place];
+    CallSite& site = draft_.calls[call->immediate];
+    graph_.origin = call->origin;
+    Value stack = call->in.back();
+    call->in.pop_back();
+    site.locations.pop_back();
+    check_stack(stack, call->origin);
+    for (size_t number = 0; number < site.locations.size(); ++number) {
+      Value& value = call->in[number + 1];
+      const bool is_left_over = !site.is_meant(site.locations[number]) && !abi_.is_standard_argument(site.locations[number]);
+      if (is_left_over && value->is(Op::frame) && value->signed_immediate() >= 0) value = graph_.undefined(abi_.word);
+    }
+    Value base = graph_.with(Op::add, stack, abi_.home_area + (site.is_tail ? abi_.pushed_by_call : 0));
+    if (site.is_tail && base->is(Op::frame) && base->immediate != 0)
+      draft_.limitations.insert("the jump at " + hex(call->origin) + " goes to a place that is not known");
+
+    const Callee callee = draft_.callee_of(subject_, call);
+    const auto stored = stored_words(block, place, base);
+    size_t count = 0;
+    // A long double leaves no word untouched, but alignment before one does.
+    while (stored.contains(count) || (count != 0 && stored.contains(count + 1))) ++count;
+    if (site.is_tail && !stored.empty()) count = stored.rbegin()->first + 1;
+    site.meant_stack_words = count;
+    if (site.is_tail && abi_.integer_arguments.empty()) count = std::max(count, words_passed_on);
+    if (stack_words) count = std::max(count, stack_words(callee));
+
+    std::vector<Value> loads;
+    for (size_t word = 0; word < count; ++word) {
+      Value address = graph_.with(Op::add, base, word * abi_.word_size());
+      const auto stores = stored.find(word);
+      Value store = stores != stored.end() ? stores->second.front() : nullptr;
+      const bool is_forwarded = !base->is(Op::frame) && store != nullptr && store->block == block && store->in[0] == address && store->in[1]->width == abi_.word;
+      call->in.push_back(is_forwarded ? store->in[1] : loads.emplace_back(graph_.pin(block, Op::load, abi_.word, {address}, argument_load)));
+      site.locations.push_back(static_cast<Location>(first_stack_word + word));
+    }
+    block->effects.insert(block->effects.begin() + static_cast<ptrdiff_t>(place), loads.begin(), loads.end());
+    return loads.size();
+  }
+
+  const Subject& subject_;
+  const Abi& abi_;
+  Draft& draft_;
+  Graph& graph_;
+};
+
+}  // namespace
+
+void add_stack_arguments(const Subject& subject, Draft& draft, const StackWords& stack_words) {
+  StackArguments(subject, draft).add(stack_words);
+}
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,213 @@
+#include "native/decompile/routine.h"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <algorithm>
+
+#include "native/ir/builder.h"
+
+namespace rea::native::decompile {
+namespace {
+
+using ir::Op;
+
+class RoutineLifter {
+ public:
+  RoutineLifter(const Subject& subject, FunctionRow function) : subject_(subject), function_(function) {}
+
+  Routine lift() && {
+    routine_.runs.push_back({.address = function_->entry});
+    const uint32_t first = run_at(function_->entry);
+    routine_.runs[0].successors = {first};
+    while (!pending_.empty()) {
+      const uint32_t run = pending_.back();
+      pending_.pop_back();
+      fill(run);
+    }
+    return std::move(routine_);
+  }
+
+ private:
+  uint32_t add_run(Run run) {
+    routine_.runs.push_back(std::move(run));
+    return static_cast<uint32_t>(routine_.runs.size() - 1);
+  }
+
+  // The run that starts at `address`, cut from the one that passes through it if need be.
+  uint32_t run_at(Address address) {
+    const auto [owner, is_new] = owners_.try_emplace(address.value, routine_.runs.size());
+    if (is_new) return pending_.emplace_back(add_run({.address = address}));
+    const uint32_t number = owner->second;
+    Run& old = routine_.runs[number];
+    if (old.address == address) return number;
+    const auto cut = std::ranges::find(old.pieces, address, &Piece::address);
+    Run rest{address, {cut, old.pieces.end()}, std::exchange(old.end, RunEnd::jump), std::move(old.successors),
+             std::exchange(old.destination, std::nullopt)};
+    old.pieces.erase(cut, old.pieces.end());
+    const auto added = static_cast<uint32_t>(routine_.runs.size());
+    old.successors = {added};
+    for (const Piece& piece : rest.pieces) owners_[piece.address.value] = added;
+    if (current_ == number) current_ = added;
+    return add_run(std::move(rest));
+  }
+
+  bool is_elsewhere(Address from, Address to) const {
+    if (to == function_->entry) return false;
+    const auto ranges = subject_.index.ranges(*function_);
+    const auto after = std::ranges::upper_bound(ranges, to, {}, &AddressRange::start);
+    if (after == ranges.begin() || !after[-1].contains(to)) return subject_.index.function_at(to) != nullptr;
+    const auto edges = std::ranges::equal_range(subject_.index.edges(*function_), from, {}, &CodeIndex::Edge::from);
+    return std::ranges::any_of(edges, [&](const auto& edge) { return edge.kind == ReferenceKind::jump && edge.to == to; });
+  }
+
+  void lead(Address from, Address to) {
+    const uint32_t next = is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to);
+    run().successors.push_back(next);
+  }
+
+  Run& run() { return routine_.runs[current_]; }
+
+  std::span<const Flow> flows_at(Address address) const {
+    const auto flows = std::ranges::equal_range(subject_.index.flows(*function_), address, {}, &Flow::from);
+    return {flows.begin(), flows.end()};
+  }
+
+  struct Sketch {
+    ir::Code code;
+    size_t length = 0;
+  };
+  Sketch sketch(Address address) const {
+    Sketch made;
+    made.length = subject_.lifter.lift(subject_.image.bytes_at(address), address, made.code);
+    return made;
+  }
+
+  // The register that an instruction loads from the top of the stack.
+  std::optional<size_t> loaded_from_top(const Sketch& instruction) const {
+    const ir::Code& code = instruction.code;
+    if (instruction.length == 0 || code.nodes().empty() || !(code.nodes().back().op == Op::set)) return std::nullopt;
+    const ir::Node& value = code[code.operands(code.nodes().back())[0]];
+    if (value.op != Op::load) return std::nullopt;
+    const ir::Node& address = code[code.operands(value)[0]];
+    const bool is_top = address.op == Op::get && address.immediate == subject_.abi.stack_pointer;
+    return is_top ? std::optional(code.nodes().back().immediate) : std::nullopt;
+  }
+
+  // Some calls are no calls to a programmer: those that read the program counter, and Windows's probe of the stack
+  // before it grows. Gives the length of what was replaced.
+  size_t replace_idiom(Address address, size_t length, uint32_t first) {
+    ir::Code& code = routine_.code;
+    const Address next = address + length;
+    const std::optional<Address> target = direct_destination(code, code.nodes().back());
+    const Abi& abi = subject_.abi;
+    if (target && abi.word == 32) {
+      const Sketch start = sketch(*target);
+      const std::optional<size_t> reg = loaded_from_top(start);
+      const Sketch second = reg && *target != next ? sketch(*target + start.length) : Sketch();
+      if (reg && (*target == next || (!second.code.nodes().empty() && second.code.nodes().back().op == Op::ret))) {
+        code.truncate(first);
+        ir::Builder builder(code, abi.registers);
+        builder.set(*reg, builder.code_address(next.value, abi.word));
+        return *target == next ? length + start.length : length;
+      }
+    }
+    if (subject_.image.format != Format::pe || !target) return length;
+    const Sketch after = sketch(next);
+    const auto has = [&](Op op, Location reg) {
+      return std::ranges::any_of(after.code.nodes(), [&](const ir::Node& node) { return node.op == op && node.immediate == reg; });
+    };
+    if (has(Op::set, abi.stack_pointer) && has(Op::get, abi.integer_results[0]) &&
+        std::ranges::count(after.code.nodes(), Op::store, &ir::Node::op) == 0) {
+      code.truncate(first);
+    }
+    return length;
+  }
+
+  // False if the run ends with it.
+  bool finish_instruction(Address address, const ir::Node& node) {
+    const auto has_flow = [&](FlowKind kind) { return std::ranges::count(flows_at(address), kind, &Flow::kind) != 0; };
+    if (node.op == Op::call || node.op == Op::system_call) {
+      if (has_flow(FlowKind::no_return)) run().end = RunEnd::no_return;
+      return run().end != RunEnd::no_return;
+    }
+    if (node.op != Op::jump) {
+      run().end = node.op == Op::ret ? RunEnd::ret : RunEnd::trap;
+    } else if (const auto target = direct_destination(routine_.code, node)) {
+      lead(address, *target);
+    } else {
+      run().end = has_flow(FlowKind::switch_case) ? RunEnd::table : RunEnd::tail_call;
+      for (const Flow& flow : flows_at(address)) {
+        if (flow.kind == FlowKind::switch_case) lead(address, flow.to);
+      }
+    }
+    return false;
+  }
+
+  // Adds one instruction, and gives the address that the run goes on at.
+  std::optional<Address> add_instruction(Address address) {
+    ir::Code& code = routine_.code;
+    auto first = static_cast<uint32_t>(code.nodes().size());
+    routine_.is_cut_short |= owners_.size() > most_instructions;
+    size_t length = routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code);
+    if (code.nodes().size() != first && code.nodes().back().op == Op::call) length = replace_idiom(address, length, first);
+    const auto end = static_cast<uint32_t>(code.nodes().size());
+    for (uint32_t node = first; node < end; ++node) {
+      if (code[node].op != Op::branch) continue;
+      run().pieces.push_back({address, std::exchange(first, node + 1), node + 1});
+      run().end = RunEnd::branch;
+      const std::optional<Address> target = direct_destination(code, code[node]);
+      lead(address, target.value_or(address + length));
+      if (first == end) {
+        lead(address, address + length);
+        return std::nullopt;
+      }
+      const uint32_t rest = add_run({.address = address});
+      run().successors.push_back(rest);
+      current_ = rest;
+    }
+    run().pieces.push_back({address, first, end});
+    if (length == 0) run().end = RunEnd::lost;
+    const bool leaves = first != end && ir::info(code[end - 1].op).effect == ir::Effect::leaves;
+    if (length == 0 || (leaves && !finish_instruction(address, code[end - 1]))) return std::nullopt;
+    return address + length;
+  }
+
+  void fill(uint32_t number) {
+    current_ = number;
+    for (Address address = run().address;;) {
+      const std::optional<Address> next = add_instruction(address);
+      if (!next) return;
+      if (owners_.contains(next->value) || is_elsewhere(address, *next)) return lead(address, *next);
+      owners_[next->value] = current_;
+      address = *next;
+    }
+  }
+
+  const Subject& subject_;
+  FunctionRow function_;
+  Routine routine_;
+  boost::unordered_flat_map<uint64_t, uint32_t> owners_;  // the run that holds each instruction
+  std::vector<uint32_t> pending_;
+  uint32_t current_ = 0;
+};
+
+}  // namespace
+
+Routine lift_routine(const Subject& subject, FunctionRow function) { return RoutineLifter(subject, function).lift(); }
+
+std::optional<Address> direct_destination(const ir::Code& code, const ir::Node& node) {
+  const ir::Node& target = code[code.operands(node).back()];
+  return target.op == Op::address ? std::optional(Address{target.immediate}) : std::nullopt;
+}
+
+Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node) {
+  if (const auto target = direct_destination(code, node)) return subject.callee_at(*target);
+  const ir::Node& target = code[code.operands(node).back()];
+  if (target.op != Op::load) return {};
+  const ir::Node& place = code[code.operands(target)[0]];
+  const Slot* slot = place.op == Op::address || place.op == Op::constant ? subject.linkage.slot_at({place.immediate}) : nullptr;
+  if (slot == nullptr) return {};
+  return slot->definition ? subject.callee_at(*slot->definition) : Callee{.import = slot->import};
+}
+
+}  // namespace rea::native::decompile

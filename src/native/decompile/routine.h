@@ -1,0 +1,54 @@
+#pragma once
+
+// A function's instructions, lifted, and cut into straight runs.
+
+#include <vector>
+
+#include "native/decompile/subject.h"
+
+namespace rea::native::decompile {
+
+// The nodes of one instruction, up to and including any that leaves.
+struct Piece {
+  Address address;
+  uint32_t first = 0;
+  uint32_t end = 0;
+};
+
+enum class RunEnd : uint8_t {
+  jump,
+  branch,  // to the first successor, or else the second
+  table,   // to whichever successor the last node names
+  ret,
+  tail_call,  // to `destination`, or else to where the last node leads
+  trap,
+  no_return,
+  lost,  // in bytes that are no instruction
+};
+
+struct Run {
+  Address address;
+  std::vector<Piece> pieces;
+  RunEnd end = RunEnd::jump;
+  std::vector<uint32_t> successors;
+  std::optional<Address> destination;
+};
+
+struct Routine {
+  ir::Code code;
+  std::vector<Run> runs;  // the first is empty, and nothing leads back to it
+  bool is_cut_short = false;
+
+  const ir::Node& last_node(const Piece& piece) const { return code[piece.end - 1]; }
+};
+
+inline constexpr size_t most_instructions = 200'000;
+
+Routine lift_routine(const Subject& subject, FunctionRow function);
+
+// Where a node that leaves goes, if the instruction spells it out.
+std::optional<Address> direct_destination(const ir::Code& code, const ir::Node& node);
+// The callee of a call or a jump, also through a slot at a fixed address.
+Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node);
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "native/decompile/ssa/control.h"
+
+namespace rea::native::ssa {
+namespace {
+
+std::string line_of(Value node) {
+  std::string line = fmt::format("  %{}:{} = {}", node->id, node->width, ir::info(node->op).name);
+  if (node->immediate != 0 || node->is_constant()) line += '[' + hex(node->immediate) + ']';
+  for (Value operand : node->in) line += fmt::format(" %{}", operand->id);
+  return line + '\n';
+}
+
+bool widths_agree(Value node) {
+  const auto all_are = [&](Width width) {
+    return std::ranges::all_of(node->in, [&](Value operand) { return operand->width == width; });
+  };
+  switch (ir::info(node->op).shape) {
+    case ir::Shape::integer:
+    case ir::Shape::floating:
+      return all_are(node->width);
+    case ir::Shape::shift:
+      return node->in[0]->width == node->width;
+    case ir::Shape::compare:
+      return node->width == 1 && all_are(node->in[0]->width);
+    default:
+      break;
+  }
+  if (node->is(Op::phi)) return all_are(node->width) && node->in.size() == node->block->predecessors.size();
+  if (node->is(Op::select))
+    return node->in[0]->width == 1 && node->in[1]->width == node->width && node->in[2]->width == node->width;
+  if (node->is(Op::extract)) return node->immediate + node->width <= node->in[0]->width;
+  if (node->is(Op::insert)) return node->immediate + node->in[1]->width <= node->width;
+  return !node->is_extension() || node->in[0]->width < node->width;
+}
+
+}  // namespace
+
+std::string to_text(const Graph& graph) {
+  std::string text = "floating:\n";
+  for (Value node : live_nodes(graph)) text += node->block == nullptr ? line_of(node) : "";
+  for (const Block* block : graph.blocks) {
+    text += fmt::format("block {} at {}, from", block->id, hex(block->address));
+    for (const Block* other : block->predecessors) text += fmt::format(" {}", other->id);
+    text += ", to";
+    for (const Block* other : block->successors) text += fmt::format(" {}", other->id);
+    text += ":\n";
+    for (Value phi : block->phis) text += line_of(phi);
+    for (Value effect : block->effects) text += line_of(effect);
+    text += line_of(block->exit);
+  }
+  return text;
+}
+
+std::optional<std::string> first_fault(const Graph& graph) {
+  std::vector<bool> is_placed(graph.node_count());
+  for (Block* block : graph.blocks) {
+    for (const Block* next : block->successors) {
+      if (std::ranges::count(next->predecessors, block) != 1) return fmt::format("block {} has a bad edge", block->id);
+    }
+    for (Value phi : block->phis) is_placed[phi->id] = phi->block == block;
+    for (Value effect : block->effects) is_placed[effect->id] = effect->block == block;
+    is_placed[block->exit->id] = true;
+  }
+  for (Value node : live_nodes(graph)) {
+    if (node->block != nullptr && !is_placed[node->id]) return "no block holds" + line_of(node);
+    if (!widths_agree(node)) return "widths do not fit" + line_of(node);
+  }
+  return std::nullopt;
+}
+
+}  // namespace rea::native::ssa

@@ -1,0 +1,38 @@
+#include "native/decompile/subject.h"
+
+namespace rea::native::decompile {
+
+Subject::Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics,
+                 RuleSet enabled)
+    : image(loaded), index(facts), declared(types), lifter(semantics), rules(enabled), abi(abi_of(loaded, semantics.registers())), linkage(loaded) {}
+
+Callee Subject::callee_at(Address address) const {
+  FunctionRow function = index.function_at(address);
+  if (function == nullptr || function->origin != FunctionOrigin::stub) return {function};
+  const std::optional<Stub> stub = linkage.stub_at(address, *decoder_for(image));
+  const Slot* slot = stub ? linkage.slot_at(stub->slot) : nullptr;
+  if (slot == nullptr) return {};
+  return {slot->definition ? index.function_at(*slot->definition) : nullptr, slot->import};
+}
+
+const Prototype* Subject::prototype_of(Callee callee) const {
+  if (callee.import != nullptr) return declared.library_function(callee.import->name);
+  if (callee.function == nullptr) return nullptr;
+  if (const Prototype* debugged = declared.function_at(callee.function->entry)) return debugged;
+  for (const CodeIndex::Symbol& symbol : index.symbols_at(callee.function->entry)) {
+    if (const Prototype* known = declared.library_function(index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name)))
+      return known;
+  }
+  return nullptr;
+}
+
+std::optional<std::string_view> Subject::literal_at(Address address) const {
+  constexpr size_t longest = 16384;
+  const Section* section = image.section_at(address);
+  if (section == nullptr || section->writable || section->role == SectionRole::code) return std::nullopt;
+  const std::string_view text = as_text(image.bytes_at(address)).substr(0, longest);
+  const size_t end = text.find('\0');
+  return end == std::string_view::npos ? std::nullopt : std::optional(text.substr(0, end));
+}
+
+}  // namespace rea::native::decompile

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "domain/code_index.h"
+#include "native/decompile/calls/abi.h"
+#include "native/decompile/known/declared_types.h"
+#include "native/decompile/rules/rule_set.h"
+#include "native/discover/linkage.h"
+#include "native/lift/lifter.h"
+
+namespace rea::native::decompile {
+
+using FunctionRow = const CodeIndex::Function*;
+
+// Neither is set for a call through a pointer.
+struct Callee {
+  FunctionRow function = nullptr;
+  const Import* import = nullptr;
+};
+
+// The program being decompiled, as every pass sees it.
+struct Subject {
+  Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics, RuleSet enabled);
+
+  // Sees through a stub.
+  Callee callee_at(Address address) const;
+  const Prototype* prototype_of(Callee callee) const;
+  // Whether a number in the code can be an address.
+  bool has_absolute_addresses() const { return !image.relocatable || image.format == Format::pe; }
+  // The text that starts at `address`, if it is a narrow string that cannot change.
+  std::optional<std::string_view> literal_at(Address address) const;
+
+  const Image& image;
+  const CodeIndex& index;
+  const DeclaredTypes& declared;
+  const Lifter& lifter;
+  RuleSet rules;
+  Abi abi;
+  Linkage linkage;
+};
+
+}  // namespace rea::native::decompile
