@@ -57,7 +57,7 @@ const CodeIndex& CodeModel::code() const {
 
 const PseudocodeSource* CodeModel::decompiler() const {
   const std::lock_guard lock(opening_decompiler_);
-  if (!decompiler_) decompiler_ = program_->open_decompiler(code());
+  if (!decompiler_) decompiler_ = program_->open_decompiler(code(), {});
   return decompiler_.get();
 }
 

@@ -27,8 +27,9 @@ struct SourceRequest {
   std::optional<std::string> function;  // none for the whole program
   bool compilable = false;
   bool addresses = false;
+  std::vector<std::string> without_rules;
 };
-BOOST_DESCRIBE_STRUCT(SourceRequest, (), (function, compilable, addresses))
+BOOST_DESCRIBE_STRUCT(SourceRequest, (), (function, compilable, addresses, without_rules))
 
 struct Opening {
   std::string key;

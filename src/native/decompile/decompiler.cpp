@@ -26,15 +26,12 @@ struct Decompiler::State {
     recover_switches(subject, graph);
     settle([&] { return merge_tests(graph) || thread_constants(graph) || copy_returns(graph) || narrow(graph); });
     remove_dead_code(graph);
-    if (getenv("REA_DUMP")) fputs(to_text(graph).c_str(), stderr);
+    
     if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
   }
 
   void decompile(FunctionRow row, c::Function& function) const {
-    const std::unique_ptr<Draft> draft = make_draft(subject, outlines, row, [&](Callee callee) {
-      const std::optional<Signature> signature = interfaces.of(callee);
-      return signature ? signature->stack_words(subject.abi) : 0;
-    });
+    const std::unique_ptr<Draft> draft = make_draft(subject, outlines, row, [&](Callee callee) { return interfaces.of(callee); });
     bind_signatures(subject, interfaces, *draft);
     refine(draft->graph);
     express(subject, *draft, interfaces.of(row), function);
@@ -43,8 +40,8 @@ struct Decompiler::State {
   }
 };
 
-Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared) {
-  if (const Lifter* lifter = lifter_for(image.architecture)) state_.reset(new State{{image, index, declared, *lifter, {}}});
+Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules) {
+  if (const Lifter* lifter = lifter_for(image.architecture)) state_.reset(new State{{image, index, declared, *lifter, rules}});
 }
 
 Decompiler::~Decompiler() = default;

@@ -5,6 +5,7 @@
 #include "domain/code_index.h"
 #include "native/decompile/c/tree.h"
 #include "native/decompile/known/declared_types.h"
+#include "native/decompile/rules/rule_set.h"
 #include "native/load/image.h"
 
 namespace rea::native {
@@ -13,7 +14,7 @@ namespace rea::native {
 // the calls. The arguments must outlive it, and it must outlive its results.
 class Decompiler {
  public:
-  Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared);
+  Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules);
   ~Decompiler();
 
   // A function that cannot be decompiled has a `failure`; nothing is thrown.

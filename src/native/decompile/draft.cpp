@@ -113,11 +113,11 @@ std::vector<Value> Draft::return_nodes() const {
 void simplify_with_image(const Subject& subject, Graph& graph) { simplify(graph, ImageFacts(subject, graph)); }
 
 std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlines, FunctionRow function,
-                                  const StackWords& stack_words) {
+                                  const KnownSignatures& known) {
   auto draft = std::make_unique<Draft>(subject, function);
   translate(subject, outlines, *draft);
   simplify_with_image(subject, draft->graph);
-  add_stack_arguments(subject, *draft, stack_words);
+  add_stack_arguments(subject, *draft, known);
   promote_frame(subject, *draft);
   return draft;
 }

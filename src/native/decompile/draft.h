@@ -21,6 +21,7 @@ struct CallSite {
   // Set, and not read again: nothing but the call explains them.
   Registers meant;
   size_t meant_stack_words = 0;
+  size_t stored_stack_words = 0;  // these too may be arguments, or else locals
   bool is_tail = false;
   bool is_indirect = false;
   bool pops = false;
@@ -43,7 +44,9 @@ struct Frame {
   std::optional<size_t> named_words;
   Registers unnamed_registers;
   std::vector<c::UnnamedArguments> unnamed_arguments;
+  std::vector<ssa::Value> stack_phis;
   bool is_realigned = false;
+  bool is_resumed = false;  // by longjmp, which finds in it whatever was stored last
 };
 
 struct Draft {
@@ -64,17 +67,16 @@ struct Draft {
   std::vector<ssa::Value> return_nodes() const;
 };
 
-// How many words on the stack a callee is known to take.
-using StackWords = std::function<size_t(Callee)>;
+using KnownSignatures = std::function<std::optional<Signature>(Callee)>;
 
 std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlines, FunctionRow function,
-                                  const StackWords& stack_words = {});
+                                  const KnownSignatures& known = {});
 
 // The steps of make_draft, in order.
 void translate(const Subject& subject, const Outlines& outlines, Draft& draft);
 // Simplifies the graph, with what the file says of fixed addresses: constants, and slots that the loader fills.
 void simplify_with_image(const Subject& subject, ssa::Graph& graph);
-void add_stack_arguments(const Subject& subject, Draft& draft, const StackWords& stack_words);
+void add_stack_arguments(const Subject& subject, Draft& draft, const KnownSignatures& known);
 void promote_frame(const Subject& subject, Draft& draft);
 
 }  // namespace rea::native::decompile

@@ -15,6 +15,12 @@ Callee Subject::callee_at(Address address) const {
   return {slot->definition ? index.function_at(*slot->definition) : nullptr, slot->import};
 }
 
+std::string_view Subject::name_of(Callee callee) const {
+  if (callee.import != nullptr) return callee.import->name;
+  const auto symbols = callee.function != nullptr ? index.symbols_at(callee.function->entry) : std::span<const CodeIndex::Symbol>();
+  return symbols.empty() ? "" : index.text(symbols[0].mangled.count != 0 ? symbols[0].mangled : symbols[0].name);
+}
+
 const Prototype* Subject::prototype_of(Callee callee) const {
   if (callee.import != nullptr) return declared.library_function(callee.import->name);
   if (callee.function == nullptr) return nullptr;

@@ -23,6 +23,8 @@ struct Subject {
 
   // Sees through a stub.
   Callee callee_at(Address address) const;
+  // As the linker knows it; empty if it has none.
+  std::string_view name_of(Callee callee) const;
   const Prototype* prototype_of(Callee callee) const;
   // Whether a number in the code can be an address.
   bool has_absolute_addresses() const { return !image.relocatable || image.format == Format::pe; }

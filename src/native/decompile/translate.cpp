@@ -30,6 +30,7 @@ class Translator {
     for (Block* block : graph_.blocks) {
       block_ = block;
       registers_ = &renamer.enter(block);
+      if (Value stack = reg(abi_.stack_pointer); stack->is(Op::phi) && stack->block == block) draft_.frame.stack_phis.push_back(stack);
       meant_.reset();
       for (const Block* from : block->predecessors) meant_ |= meant_after[from->id];
       translate_run(*runs_[block->id]);

@@ -15,11 +15,11 @@ namespace {
 
 class NativePseudocode final : public PseudocodeSource {
  public:
-  NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files)
+  NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files, native::RuleSet rules)
       : image_(image),
         index_(index),
         declared_(native::read_declared_types(image, debug_files)),
-        decompiler_(image, index, *declared_) {}
+        decompiler_(image, index, *declared_, rules) {}
 
   Pseudocode pseudocode(const CodeIndex::Function& function) const override {
     return native::c::readable(image_, index_, decompiler_.decompile(function));
@@ -96,8 +96,8 @@ class NativeProgram final : public Program {
 
   Observed<std::vector<TypeFacts>> types() const override { return native::read_types(image_, input_.debug_files); }
 
-  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index) const override {
-    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files);
+  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, std::span<const std::string> without_rules) const override {
+    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, native::RuleSet::without(without_rules));
   }
 
  private:

@@ -136,7 +136,7 @@ bool reads_memory(const Expression& expression) {
       case ExpressionKind::index:
         return !is_part_of_operand(part);
       default:
-        return part.op == Operator::dereference || touches_machine(part);
+        return part.is_in_memory || part.op == Operator::dereference || touches_machine(part);
     }
   });
 }

@@ -62,8 +62,7 @@ size_t size(const Expression& expression);
 size_t size(std::span<const Statement> statements);
 
 bool has_side_effects(const Expression& expression);
-// Whether the value may depend on an object that is not a variable. A variable of the frame is memory too, but only
-// the function knows which those are.
+// Whether the value may depend on an object that a pointer can reach.
 bool reads_memory(const Expression& expression);
 // Whether a variable is named anywhere; and anywhere but as the whole target of a plain assignment.
 bool mentions_variable(const Expression& expression, uint64_t variable);

@@ -69,6 +69,8 @@ struct Expression {
   bool is_speculative = false;
   // For an integer: it is compared with, or stored as, a character of text.
   bool is_character = false;
+  // For a variable: it is in the frame, where a pointer may reach it.
+  bool is_in_memory = false;
   std::string text;
 
   bool is(ExpressionKind other) const { return kind == other; }

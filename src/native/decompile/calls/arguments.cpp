@@ -54,7 +54,9 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   size_t words = site.meant_stack_words;
   // To keep the stack aligned, compilers push whatever a register holds.
   const auto is_padding = [&](Value value) {
-    return value->is(Op::unspecified) || (value->is(Op::entry) && !abi.is_standard_argument(value->immediate));
+    return std::ranges::any_of(sources_of({&value, 1}), [&](Value source) {
+      return source->is(Op::unspecified) || (source->is(Op::entry) && !abi.is_standard_argument(source->immediate));
+    });
   };
   while (words != 0 && is_padding(operand_at(draft, call, first_stack_word + words - 1))) --words;
   if (words != 0 && !abi.passes_unnamed_on_stack && (abi.arguments_share_places || std::ranges::none_of(abi.integer_arguments, is_unset)))

@@ -28,6 +28,7 @@ class Binder {
   }
 
   void bind() {
+    if (own_.is_record_size_doubtful) draft_.limitations.insert("the record that it returns may be larger than it shows");
     for (Value exit : draft_.return_nodes()) bind_return(exit);
     const Demand certain(graph_, [&](Value user, size_t operand) { return certainly_taken(user, operand); });
     check_entries(certain);
@@ -45,7 +46,7 @@ class Binder {
     for (Value node : nodes) {
       graph_.origin = node->origin;
       if (node->is(Op::entry)) replacements[node] = entry_value(node);
-      if (is_call_result(node)) replacements[node] = result_value(node, certain);
+      if (is_call_result(node)) replacements[node] = result_value(node);
     }
     replace(graph_, replacements);
   }
@@ -86,10 +87,13 @@ class Binder {
 
   void check_entries(const Demand& certain) {
     for (Value node : live_nodes(graph_)) {
+      if (is_call_result(node)) check_result(node, certain);
       const auto location = static_cast<Location>(node->immediate);
       // Whatever lies above a byte that was written is not counted.
       if (!node->is(Op::entry) || (certain.of(node) & 0xff) == 0 || location == stack_guard || is_ambient(abi_, location)) continue;
-      if (own_.parameter_at(abi_, location) != nullptr) continue;
+      const bool is_float_state = !is_on_stack(location) && (node->width == 1 || node->width == 80) && !draft_.intrinsics.empty();
+      const bool is_only_returned = std::ranges::count(abi_.integer_results, location) != 0 && before_returns().of(node) == 0;
+      if (own_.parameter_at(abi_, location) != nullptr || is_float_state || is_only_returned) continue;
       draft_.limitations.insert("it uses what " + (is_on_stack(location) ? "the stack" : abi_.registers[location].name) + " held on entry, which is no argument");
     }
   }
@@ -145,6 +149,12 @@ class Binder {
         add(location, location != abi_.float_arguments.front());
       }
     }
+    for (size_t word = 0; word < site.stored_stack_words; ++word) {
+      const auto location = static_cast<Location>(first_stack_word + word);
+      if (operand_at(draft_, call, location)->is(Op::load)) add(location, true);
+    }
+    if (!is_known_[call->immediate] && abi_.result_address && site.meant[*abi_.result_address] && operand_at(draft_, call, *abi_.result_address)->is(Op::frame))
+      draft_.limitations.insert("the call at " + hex(call->origin) + " returns a record whose size is not known");
     arrange_parameters(abi_, guessed);
     // The named parameters stay first, floats among them.
     std::erase_if(guessed.parameters, [&](const Parameter& p) { return site.signature.parameter_at(abi_, p.location) != nullptr; });
@@ -209,23 +219,27 @@ class Binder {
     call->possible = ones(call->width);
   }
 
-  Value result_value(Value node, const Demand& certain) {
+  Value result_value(Value node) {
     Value call = node->in[0];
     const Signature& signature = site_of(call).signature;
     const Parameter* result = signature.result_at(node->immediate);
-    if (result == nullptr) {
-      if ((certain.of(node) & 1) != 0 && is_really_read(node)) draft_.limitations.insert("it uses a result that the call at " + hex(call->origin) + " is not known to have");
-      return graph_.undefined(node->width);
-    }
+    if (result == nullptr) return signature.record_size && node->immediate == abi_.integer_results[0] ? call->in[1] : graph_.undefined(node->width);
     if (is_double_word(abi_, signature)) return graph_.extract(call, 32, 32 * (result - signature.results.data()));
     return widened(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, node->immediate), *result, node->width);
   }
 
-  // What only a return takes may be no result on this path, and a library says for itself what it gives.
-  bool is_really_read(Value result) {
-    if (!without_returns_) without_returns_.emplace(graph_, [](Value user, size_t) { return user->is(Op::ret) ? 0 : UINT64_MAX; });
-    const Callee callee = draft_.callee_of(subject_, result->in[0]);
-    return callee.import == nullptr && (without_returns_->of(result) != 0 || site_of(result->in[0]).is_tail);
+  // What only a return takes may be no result on that path.
+  const Demand& before_returns() {
+    if (!before_returns_) before_returns_.emplace(graph_, [&](Value user, size_t operand) { return user->is(Op::ret) ? 0 : certainly_taken(user, operand); });
+    return *before_returns_;
+  }
+
+  void check_result(Value node, const Demand& certain) {
+    Value call = node->in[0];
+    const Signature& signature = site_of(call).signature;
+    if ((certain.of(node) & 1) == 0 || draft_.callee_of(subject_, call).function == nullptr || signature.result_at(node->immediate) != nullptr) return;
+    if (!signature.record_size && before_returns().of(node) != 0)
+      draft_.limitations.insert("it uses a result that the call at " + hex(call->origin) + " is not known to have");
   }
 
   Value entry_value(Value node) {
@@ -246,7 +260,7 @@ class Binder {
   std::vector<bool> is_known_;  // by call site: the callee has a signature
   std::vector<bool> is_open_;   // it may take more arguments than that
   
-  std::optional<Demand> without_returns_;
+  std::optional<Demand> before_returns_;
 };
 
 }  // namespace

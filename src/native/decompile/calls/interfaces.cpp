@@ -76,6 +76,7 @@ Signature Interfaces::infer(FunctionRow function) const {
   }
   arrange_parameters(abi, signature);
   signature.convention = convention_of(abi, signature, popped);
+  find_returned_record(function, signature);
 
   const Prototype* prototype = subject_.prototype_of({function});
   const std::optional<Signature> declared = prototype != nullptr ? declared_signature(abi, *prototype) : std::nullopt;

@@ -30,6 +30,12 @@ class Interfaces {
 
   const Usage& usage(FunctionRow root) const;
   const std::set<Location>& supplied(FunctionRow function) const;
+  struct Extent {
+    uint64_t size = 0;
+    bool is_doubtful = false;
+  };
+  Extent written_through(FunctionRow function, Location pointer, int depth) const;
+  void find_returned_record(FunctionRow function, Signature& signature) const;
   Signature infer(FunctionRow function) const;
 
   const Subject& subject_;

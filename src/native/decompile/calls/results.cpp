@@ -162,7 +162,7 @@ std::vector<Parameter> Results::choose(FunctionRow function) const {
   bool has_float = any_read(abi.float_results);
   const Grade enough = reading.is_open ? Grade::passed_through : Grade::meant;
   if (!has_integer && !has_float) {
-    const bool is_later = floating.grade == Grade::needed || floating.lateness > integer.lateness;
+    const bool is_later = floating.grade >= Grade::needed || floating.lateness > integer.lateness;
     has_float = floating.grade >= std::max(enough, abi.returns_floats_extended ? Grade::meant : Grade::defined) &&
                 (floating.grade > integer.grade || (floating.grade == integer.grade && is_later));
     has_integer = !has_float && integer.grade >= enough;

@@ -28,6 +28,9 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<Parameter> results;
   bool is_variadic = false;
+  // If it returns a record in memory. The first parameter is then where, which C passes by itself.
+  std::optional<uint64_t> record_size;
+  bool is_record_size_doubtful = false;
   c::Convention convention = c::Convention::standard;
   const Prototype* prototype = nullptr;
 

@@ -32,7 +32,7 @@ class Interfaces::Analysis {
       if (matters || draft_->calls[call->immediate].is_tail) add_call(call);
     }
     for (Value node : nodes_) {
-      if (is_argument(node) && demand_.of(node) != 0) usage_.bits[node->immediate] |= demand_.of(node);
+      if (is_argument(node) && demand_.of(node) != 0 && !is_accident(node)) usage_.bits[node->immediate] |= demand_.of(node);
     }
     std::erase_if(usage_.passed_on, [&](Location location) { return usage_.bits.contains(location); });
     usage_.is_variadic = draft_->frame.named_words.has_value();
@@ -44,6 +44,14 @@ class Interfaces::Analysis {
     const auto location = static_cast<Location>(node->immediate);
     if (!node->is(Op::entry) || (location < abi_.registers.size() && draft_->frame.unnamed_registers[location])) return false;
     return abi_.is_standard_argument(location) || std::ranges::count(abi_.private_arguments, location) != 0;
+  }
+
+  // Where any code may be the caller, a register outside the standard convention is believed only if some known
+  // convention has it, and more is used than the upper bits that a partial write leaves.
+  bool is_accident(Value entry) const {
+    if (abi_.is_standard_argument(entry->immediate) || !has_unknown_callers(subject_, draft_->function)) return false;
+    const bool is_conventional = !abi_.callee_may_pop || std::ranges::count(abi_.fastcall_arguments, entry->immediate) != 0;
+    return !is_conventional || (demand_.of(entry) & 0xff) == 0;
   }
 
   // A callee need not be looked at unless it is given something made from an argument that is still in doubt.

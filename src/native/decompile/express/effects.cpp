@@ -6,6 +6,7 @@ namespace rea::native::decompile {
 using namespace ssa;
 
 c::Type Writer::result_type(const Signature& signature) {
+  if (signature.record_size) return typing_.record_of_size(*signature.record_size);
   if (signature.results.empty()) return c::void_type();
   if (signature.results.size() == 1 || signature.results[0].declared != nullptr) return typing_.plain(signature.results[0]);
   return is_double_word(subject_.abi, signature) ? c::integer_type(8, true) : typing_.record_of(signature.results);
@@ -16,7 +17,7 @@ Expression Writer::call(Value node) {
   const Signature& signature = site.signature;
   c::TypeNode type{.kind = c::TypeKind::function, .target = result_type(signature), .is_variadic = signature.is_variadic, .convention = signature.convention};
   std::vector<Expression> operands(1);
-  for (size_t place = 0; place < signature.parameters.size(); ++place) {
+  for (size_t place = signature.record_size ? 1 : 0; place < signature.parameters.size(); ++place) {
     const Parameter& parameter = signature.parameters[place];
     const c::Type wanted = typing_.plain(parameter);
     Expression argument = assigned(wanted, node->in[place + 1]);
@@ -40,6 +41,12 @@ Expression Writer::call(Value node) {
     operands[0] = with_type(typing_.pointer_to(callee_type), value(node->in[0]));
   }
   Expression result = make(Kind::call, callee_type->target, std::move(operands));
+  if (signature.record_size) {
+    Expression destination = c::make_cast(typing_.pointer_to(result.type), value(node->in[1]));
+    destination.is_silent_cast = true;
+    const c::Type record = result.type;
+    return c::make_assign(c::make_unary(c::Operator::dereference, record, std::move(destination)), std::move(result));
+  }
   if (node->width == 0 || signature.results[0].is_float) return result;
   const c::Type inferred = typing_.of(node);
   if (signature.results[0].declared != nullptr && !is_pointer(result.type)) return result;

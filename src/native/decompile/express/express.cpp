@@ -33,6 +33,7 @@ class Expresser {
     add_parameters(type);
     for (c::Variable& object : frame_objects(subject_, draft_, traits_, typing_, *function_.types)) add_variable(std::move(object));
     writer_.emplace(subject_, draft_, schedule_, traits_, typing_, variables_, function_);
+    if (signature_.record_size) add_returned_record();
     add_locals();
     const bool is_inferred = signature_.results.size() == 1 && !traits_.results().empty();
     type.target = result_ = is_inferred ? typing_.of(traits_.results()[0], signature_.results[0]) : writer_->result_type(signature_);
@@ -42,6 +43,11 @@ class Expresser {
     std::vector<structure::Block> blocks;
     blocks.reserve(graph_.blocks.size());
     for (const Block* block : graph_.blocks) blocks.push_back(write_block(block));
+    if (record_) {
+      const c::Type pointer = typing_.pointer_to(result_);
+      Expression start = set(variables_.at(parameters_[0]), c::make_unary(c::Operator::address_of, pointer, writer_->variable(*record_)));
+      blocks[0].statements.insert(blocks[0].statements.begin(), {.value = std::move(start), .origins = {function_.entry}});
+    }
     function_.body = structure::structure(std::move(blocks));
   }
 
@@ -53,13 +59,18 @@ class Expresser {
   }
 
   void add_parameters(c::TypeNode& type) {
-    for (size_t place = 0, shown = 0; place < parameters_.size(); ++place) {
+    for (size_t place = signature_.record_size ? 1 : 0, shown = 0; place < parameters_.size(); ++place) {
       const Parameter& parameter = signature_.parameters[place];
       const std::string name = !parameter.name.empty() ? parameter.name : parameter.is_speculative ? fmt::format("passed{}", place + 1) : fmt::format("a{}", ++shown);
       const uint32_t number = add_variable({name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
       variables_[parameters_[place]] = by_group_[groups_.find(parameters_[place]->id)] = number;
       type.members.push_back({function_.variables[number].name, function_.variables[number].type});
     }
+  }
+
+  void add_returned_record() {
+    record_ = add_variable({"result", writer_->result_type(signature_)});
+    variables_[parameters_[0]] = by_group_[groups_.find(parameters_[0]->id)] = add_variable({"out", typing_.of(parameters_[0])});
   }
 
   // A variable is named after where in the function it is first set, which no edit of types or names changes.
@@ -125,6 +136,7 @@ class Expresser {
   }
 
   std::optional<Expression> returned(Value exit) {
+    if (record_) return writer_->variable(*record_);
     if (exit->in.size() <= 1) return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
     std::vector<Expression> fields;
     for (size_t place = 0; place < exit->in.size(); ++place) fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
@@ -178,6 +190,7 @@ class Expresser {
   std::unordered_map<uint32_t, uint32_t> by_group_;
   std::unordered_map<std::string, unsigned> names_;
   c::Type result_ = nullptr;
+  std::optional<uint32_t> record_;  // the variable of a record that is returned in memory
 };
 
 }  // namespace

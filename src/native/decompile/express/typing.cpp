@@ -124,6 +124,10 @@ c::Type Typing::record_of(const std::vector<Parameter>& results) {
   return types_.add(std::move(record));
 }
 
+c::Type Typing::record_of_size(uint64_t size) {
+  return types_.add({.kind = c::TypeKind::record, .size = size, .name = fmt::format("R{}", size), .members = {{"bytes", types_.array_of(c::integer_type(1, true), size)}}});
+}
+
 c::Type Typing::plain(const Parameter& parameter) const {
   if (parameter.declared != nullptr) return parameter.declared;
   return parameter.is_float ? c::float_type(parameter.width / 8) : c::integer_type(parameter.width / 8, true);

@@ -14,6 +14,12 @@ Writer::Writer(const Subject& subject, Draft& draft, const Schedule& schedule, c
   }
 }
 
+Expression Writer::variable(uint32_t number) const {
+  Expression named = make(Kind::variable, function_.variables[number].type, {}, number);
+  named.is_in_memory = function_.variables[number].storage == c::Storage::frame;
+  return named;
+}
+
 Expression Writer::value(Value node) { return schedule_.names(node) ? variable(variables_.at(node)) : definition(node); }
 
 Expression Writer::integer(Value node) {

@@ -20,7 +20,7 @@ class Writer {
   // For where C converts to `type`.
   Expression assigned(c::Type type, ssa::Value node) { return for_assignment(type, mark_character(value(node), type)); }
   Expression integer(ssa::Value node);
-  Expression variable(uint32_t number) const { return make(Kind::variable, function_.variables[number].type, {}, number); }
+  Expression variable(uint32_t number) const;
   c::Type result_type(const Signature& signature);
 
   // The instructions behind what was written since the last call.

@@ -23,7 +23,13 @@ class LayoutFinder {
         if (node->in[place]->is(Op::frame)) note_escape(node, node->in[place]->signed_immediate());
       }
     }
+    if (layout_.lowest_argument) include_unnamed_arguments();
     if (is_walked_ && layout_.lowest_local) include_unread_stores();
+    if (draft_.frame.is_resumed) {
+      for (const FrameAccess& access : layout_.accesses) {
+        if (access.is_real_load() && access.start < 0 && !layout_.private_words.contains(access.start)) lower_to(access.start);
+      }
+    }
     return std::move(layout_);
   }
 
@@ -52,6 +58,26 @@ class LayoutFinder {
     is_walked_ |= user->block == nullptr || user->is(Op::phi);
   }
 
+  void lower_to(int64_t offset) { layout_.lowest_local = std::min(layout_.lowest_local.value_or(offset), offset); }
+
+  // A va_list may start beyond the first unnamed word, and may point to the end of the registers that were saved.
+  void include_unnamed_arguments() {
+    int64_t named_end = 0;
+    std::set<int64_t> read;
+    for (const FrameAccess& access : layout_.accesses) {
+      if (access.is_real_load()) read.insert(access.start);
+      if (access.is_real_load() && access.end <= *layout_.lowest_argument) named_end = std::max(named_end, access.end);
+    }
+    const auto size = static_cast<int64_t>(abi_.word_size());
+    if (is_walked_) layout_.lowest_argument = std::min(*layout_.lowest_argument, (named_end + size - 1) / size * size);
+    if (is_walked_ && layout_.lowest_argument == 0 && abi_.pushed_by_call == 0) lower_to(-1);
+    for (const FrameAccess& access : layout_.accesses) {
+      Value value = access.is_store() ? access.node->in[1] : nullptr;
+      const bool saves_argument = value != nullptr && value->is(Op::entry) && !is_on_stack(value->immediate) && abi_.is_standard_argument(value->immediate);
+      if (saves_argument && access.start < 0 && !read.contains(access.start)) lower_to(access.start);
+    }
+  }
+
   // A pointer may also be moved down. What is stored there and never loaded must be read through one.
   void include_unread_stores() {
     std::set<int64_t> read;
@@ -61,7 +87,7 @@ class LayoutFinder {
     }
     for (const FrameAccess& access : layout_.accesses) {
       if (access.is_store() && !read.contains(access.start) && !layout_.private_words.contains(access.start) && !access.node->in[1]->is(Op::entry))
-        layout_.lowest_local = std::min(*layout_.lowest_local, access.start);
+        lower_to(access.start);
     }
   }
 

@@ -25,10 +25,14 @@ class StackArguments {
  public:
   StackArguments(const Subject& subject, Draft& draft) : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
 
-  void add(const StackWords& stack_words) {
+  void add(const KnownSignatures& known) {
+    for (Value phi : draft_.frame.stack_phis) {
+      const auto is_lower = [&](Value in) { return in->is_by_constant(Op::add) && in->in[0] == phi; };
+      if (std::ranges::any_of(phi->in, is_lower)) draft_.limitations.insert("its frame grows in the loop at " + hex(phi->origin));
+    }
     for (Block* block : graph_.blocks) {
       for (size_t place = 0; place < block->effects.size(); ++place) {
-        if (block->effects[place]->is(Op::call)) place += add_to_call(block, place, stack_words);
+        if (block->effects[place]->is(Op::call)) place += add_to_call(block, place, known);
       }
       if (block->exit->is(Op::ret)) check_return(block->exit);
     }
@@ -68,18 +72,34 @@ class StackArguments {
     std::map<size_t, std::vector<Value>> words;
     const Offset start = base->is(Op::frame) ? Offset{nullptr, base->immediate} : split_offset(base);
     look_back(block, place, [&](Value effect) {
-      if (!effect->is(Op::store) || is_private_store(abi_, effect)) return;
+      const bool copies = effect->is(Op::copy) && effect->in[2]->is_constant();
+      if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect))) return;
+      const uint64_t size = copies ? std::min(effect->in[2]->immediate, most_words) * effect->immediate : effect->in[1]->width / 8;
       const Offset at = effect->in[0]->is(Op::frame) ? Offset{nullptr, effect->in[0]->immediate} : split_offset(effect->in[0]);
       const uint64_t offset = (at.amount - start.amount) & ones(abi_.word);
       if (at.base != start.base || offset >= most_words * abi_.word_size()) return;
-      for (size_t word = offset / abi_.word_size(); word * abi_.word_size() < offset + effect->in[1]->width / 8; ++word)
+      for (size_t word = offset / abi_.word_size(); word * abi_.word_size() < offset + size; ++word)
         words[word].push_back(effect);
     });
     return words;
   }
 
+  // An address in the frame that merely stayed in a register must not count as taken.
+  void drop_left_over_addresses(Value call, Callee callee, const std::optional<Signature>& signature) {
+    const CallSite& site = draft_.calls[call->immediate];
+    for (size_t number = 0; number < site.locations.size(); ++number) {
+      Value& value = call->in[number + 1];
+      const Location location = site.locations[number];
+      if (!value->is(Op::frame) || site.is_meant(location)) continue;
+      const bool is_local = value->signed_immediate() < 0;
+      const bool is_private = !abi_.is_standard_argument(location) && (callee.function == nullptr || !is_local);
+      const bool is_unwanted = is_local && signature && !(signature->is_variadic && abi_.is_standard_argument(location)) && signature->parameter_at(abi_, location) == nullptr;
+      if (is_private || is_unwanted) value = graph_.undefined(abi_.word);
+    }
+  }
+
   // Gives the number of loads put before the call.
-  size_t add_to_call(Block* block, size_t place, const StackWords& stack_words) {
+  size_t add_to_call(Block* block, size_t place, const KnownSignatures& known) {
     Value call = block->effects[place];
     CallSite& site = draft_.calls[call->immediate];
     graph_.origin = call->origin;
@@ -87,31 +107,29 @@ class StackArguments {
     call->in.pop_back();
     site.locations.pop_back();
     check_stack(stack, call->origin);
-    for (size_t number = 0; number < site.locations.size(); ++number) {
-      Value& value = call->in[number + 1];
-      const bool is_left_over = !site.is_meant(site.locations[number]) && !abi_.is_standard_argument(site.locations[number]);
-      if (is_left_over && value->is(Op::frame) && value->signed_immediate() >= 0) value = graph_.undefined(abi_.word);
-    }
+    const Callee callee = draft_.callee_of(subject_, call);
+    const std::optional<Signature> signature = known ? known(callee) : std::nullopt;
+    drop_left_over_addresses(call, callee, signature);
+    if (const std::string_view name = subject_.name_of(callee); name.contains("setjmp") || name == "vfork") draft_.frame.is_resumed = true;
     Value base = graph_.with(Op::add, stack, abi_.home_area + (site.is_tail ? abi_.pushed_by_call : 0));
     if (site.is_tail && base->is(Op::frame) && base->immediate != 0)
       draft_.limitations.insert("the jump at " + hex(call->origin) + " goes to a place that is not known");
 
-    const Callee callee = draft_.callee_of(subject_, call);
     const auto stored = stored_words(block, place, base);
     size_t count = 0;
     // A long double leaves no word untouched, but alignment before one does.
     while (stored.contains(count) || (count != 0 && stored.contains(count + 1))) ++count;
     if (site.is_tail && !stored.empty()) count = stored.rbegin()->first + 1;
-    site.meant_stack_words = count;
+    site.meant_stack_words = site.stored_stack_words = count;
     if (site.is_tail && abi_.integer_arguments.empty()) count = std::max(count, words_passed_on);
-    if (stack_words) count = std::max(count, stack_words(callee));
+    if (signature) count = std::max(count, signature->stack_words(abi_));
 
     std::vector<Value> loads;
     for (size_t word = 0; word < count; ++word) {
       Value address = graph_.with(Op::add, base, word * abi_.word_size());
       const auto stores = stored.find(word);
       Value store = stores != stored.end() ? stores->second.front() : nullptr;
-      const bool is_forwarded = !base->is(Op::frame) && store != nullptr && store->block == block && store->in[0] == address && store->in[1]->width == abi_.word;
+      const bool is_forwarded = !base->is(Op::frame) && store != nullptr && store->is(Op::store) && store->block == block && store->in[0] == address && store->in[1]->width == abi_.word;
       call->in.push_back(is_forwarded ? store->in[1] : loads.emplace_back(graph_.pin(block, Op::load, abi_.word, {address}, argument_load)));
       site.locations.push_back(static_cast<Location>(first_stack_word + word));
     }
@@ -127,8 +145,8 @@ class StackArguments {
 
 }  // namespace
 
-void add_stack_arguments(const Subject& subject, Draft& draft, const StackWords& stack_words) {
-  StackArguments(subject, draft).add(stack_words);
+void add_stack_arguments(const Subject& subject, Draft& draft, const KnownSignatures& known) {
+  StackArguments(subject, draft).add(known);
 }
 
 }  // namespace rea::native::decompile

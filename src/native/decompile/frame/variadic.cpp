@@ -74,7 +74,8 @@ void lay_out_arguments(const Abi& abi, const Layout& layout, Draft& draft) {
   const int64_t lowest = layout.lowest_argument.value_or(0) / size * size;
   int64_t named_end = std::max<int64_t>(lowest, abi.integer_arguments.empty() ? size : 0);
   for (const FrameAccess& access : layout.accesses) {
-    if (access.is_store() || access.is_real_load()) named_end = std::max(named_end, (access.end + size - 1) / size * size);
+    // No word is named while a register is left that would have held it.
+    if ((access.is_store() || access.is_real_load()) && frame.unnamed_registers.none()) named_end = std::max(named_end, (access.end + size - 1) / size * size);
   }
   frame.named_words = named_end / size;
   frame.unnamed_arguments.push_back({named_end, unnamed_stack_words, abi.word_size(), false});

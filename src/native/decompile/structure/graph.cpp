@@ -121,19 +121,6 @@ bool has_loop(const Graph& graph) {
   return false;
 }
 
-bool takes_an_address(const Graph& graph) {
-  const auto exposes = [](const c::Expression& part) {
-    if (part.is(c::ExpressionKind::variable)) return !part.type->is_scalar();
-    return part.op == c::Operator::address_of && part.operands[0].is(c::ExpressionKind::variable);
-  };
-  return std::ranges::any_of(graph, [&](const Node& node) {
-    return (node.test && c::contains(*node.test, exposes)) ||
-           std::ranges::any_of(node.statements, [&](const c::Statement& statement) {
-             return statement.value && c::contains(*statement.value, exposes);
-           });
-  });
-}
-
 void add_origins(std::vector<Address>& origins, std::span<const Address> more) {
   origins.insert(origins.end(), more.begin(), more.end());
 }

@@ -50,9 +50,6 @@ void normalise(Graph& graph);
 
 bool has_loop(const Graph& graph);
 
-// Pointers can reach variables only if the address of one is taken.
-bool takes_an_address(const Graph& graph);
-
 void add_origins(std::vector<Address>& origins, std::span<const Address> more);
 
 // What is left of the work allowed for searches that only make the result prettier.

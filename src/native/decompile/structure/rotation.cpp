@@ -30,7 +30,7 @@ bool is_plain_assignment(const Statement& statement) {
   if (statement.kind != c::StatementKind::expression) return false;
   const Expression& value = *statement.value;
   return value.is(ExpressionKind::assign) && value.op == Operator::none && value.type->is_scalar() &&
-         value.operands[0].is(ExpressionKind::variable) && !c::has_side_effects(value.operands[1]);
+         value.operands[0].is(ExpressionKind::variable) && !value.operands[0].is_in_memory && !c::has_side_effects(value.operands[1]);
 }
 
 uint64_t variable_of(const Statement& assignment) { return assignment.value->operands[0].number; }
@@ -87,17 +87,12 @@ class Unrotator {
   }
 
  private:
-  bool are_variables_private() {
-    if (!is_private_) is_private_ = !takes_an_address(graph_);
-    return *is_private_;
-  }
-
   // The value in terms of what holds before the assignments that end this list.
   Expression before(Expression value, std::span<const Statement> statements) {
     for (size_t done = 0; done < std::min(statements.size(), most_assignments); ++done) {
       const Statement& last = statements[statements.size() - 1 - done];
       if (!is_plain_assignment(last) || c::size(value) > largest_test) break;
-      if (c::reads_memory(*last.value) && !are_variables_private()) break;
+      
       substitute(value, last);
     }
     return value;
@@ -156,7 +151,7 @@ class Unrotator {
   // Such as `result = 0` on the way round the loop, and `result = sum` on the way out of it.
   bool assign_alike(std::span<const Statement> early, std::span<const Statement> late, const Node& guard,
                     std::span<const Statement> setup) {
-    if (late.size() > most_assignments || !are_variables_private()) return false;
+    if (late.size() > most_assignments ) return false;
     return std::ranges::equal(early, late, [&](const Statement& one, const Statement& other) {
       if (!is_plain_assignment(one) || !is_plain_assignment(other) || variable_of(one) != variable_of(other))
         return false;
@@ -220,7 +215,7 @@ class Unrotator {
     const Expression& bound = test.operands[1];
     if (!counts(counter) || !counter.type->is(c::TypeKind::integer) || !bound.type->is(c::TypeKind::integer) ||
         counter.type->size < std::max<uint64_t>(4, bound.type->size) || c::has_side_effects(bound) ||
-        c::reads_memory(bound) || !are_variables_private()) {
+        c::reads_memory(bound) || counter.is_in_memory) {
       return std::nullopt;
     }
     size_t changes = c::mentions_variable(bound, counter.number) ? 1 : 0;
@@ -262,7 +257,7 @@ class Unrotator {
       late = as_upper_bound(std::move(*late), header);
       if (!late || !agree(early, *late, guard, setup)) return;
     }
-    if (!setup.empty() && !are_variables_private()) return;
+    
     if (!leads_alike(guard.edges[1 - enter].to, latch.edges[1 - back].to, guard, setup)) return;
 
     Node test{graph_[header].address, {}, std::move(late), std::move(latch.test_origins), std::move(latch.edges)};
@@ -287,7 +282,7 @@ class Unrotator {
   Effort effort_;
   std::vector<NodeId> before_;  // a node with a forward edge to this one
   std::unordered_map<uint64_t, NodeId> last_mention_;
-  std::optional<bool> is_private_;
+  
 };
 
 }  // namespace

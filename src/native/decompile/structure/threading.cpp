@@ -93,8 +93,7 @@ class Unthreader {
 
   bool may_change(const Expression& effect, const Expression& test) {
     if (!c::has_side_effects(effect)) return false;
-    if (!is_private_) is_private_ = !takes_an_address(graph_);
-    return !*is_private_ || c::reads_memory(test) || c::contains(test, [&](const Expression& part) {
+    return c::reads_memory(test) || c::contains(test, [&](const Expression& part) {
       return part.is(ExpressionKind::variable) && c::assigns_variable(effect, part.number);
     });
   }
@@ -123,7 +122,7 @@ class Unthreader {
   const Loops loops_;
   Effort effort_;
   std::vector<std::vector<Arrival>> arrivals_;
-  std::optional<bool> is_private_;
+  
 };
 
 }  // namespace
