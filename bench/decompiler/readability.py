@@ -15,7 +15,7 @@ from tests.support.round_trip import RoundTrip
 from tests.support.toolchains import output_of
 
 # Without assertions and intrinsics, whose few tokens of source stand for much code.
-DEFINITIONS = ["-DNDEBUG", "-DSTBI_NO_SIMD"]
+DEFINITIONS = ["-DNDEBUG", "-include", "string.h", "-DSTBI_NO_SIMD"]
 LIBRARIES = ["image", "image_write", "truetype", "vorbis", "rect_pack", "dxt"]
 COUNT_MODEL_TOKENS = """
 import { readFileSync } from "node:fs";

@@ -17,21 +17,24 @@ struct Decompiler::State {
   Interfaces interfaces{subject, outlines};
 
   void refine(ssa::Graph& graph) const {
-    constexpr int most_rounds = 16;
-    const auto settle = [&](const auto& pass) {
+    constexpr int most_rounds = 24;
+    simplify_with_image(subject, graph);
+    bool has_switches = true;
+    for (int round = 0; round < most_rounds; ++round) {
+      // Switches are read once widths have settled, and before tests are merged.
+      const bool changed = narrow(graph) || (std::exchange(has_switches, false) && recover_switches(subject, graph)) ||
+                           merge_tests(graph) || thread_constants(graph) || copy_returns(graph);
+      if (!changed) break;
       simplify_with_image(subject, graph);
-      for (int round = 0; round < most_rounds && pass(); ++round) simplify_with_image(subject, graph);
-    };
-    settle([&] { return narrow(graph); });
-    recover_switches(subject, graph);
-    settle([&] { return merge_tests(graph) || thread_constants(graph) || copy_returns(graph) || narrow(graph); });
+    }
     remove_dead_code(graph);
+    join_copies(graph);
     
     if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
   }
 
   void decompile(FunctionRow row, c::Function& function) const {
-    const std::unique_ptr<Draft> draft = make_draft(subject, outlines, row, [&](Callee callee) { return interfaces.of(callee); });
+    const std::shared_ptr<Draft> draft = interfaces.final_draft(row);
     bind_signatures(subject, interfaces, *draft);
     refine(draft->graph);
     express(subject, *draft, interfaces.of(row), function);

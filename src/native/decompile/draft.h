@@ -22,6 +22,7 @@ struct CallSite {
   Registers meant;
   size_t meant_stack_words = 0;
   size_t stored_stack_words = 0;  // these too may be arguments, or else locals
+  std::vector<Location> doubtful_addresses;  // not meant, and holding an address in the frame
   bool is_tail = false;
   bool is_indirect = false;
   bool pops = false;
@@ -44,6 +45,7 @@ struct Frame {
   std::optional<size_t> named_words;
   Registers unnamed_registers;
   std::vector<c::UnnamedArguments> unnamed_arguments;
+  std::set<int64_t> private_words;
   std::vector<ssa::Value> stack_phis;
   bool is_realigned = false;
   bool is_resumed = false;  // by longjmp, which finds in it whatever was stored last

@@ -162,7 +162,7 @@ class Translator {
   }
 
   void add_call(Value target, Callee callee, bool is_tail) {
-    CallSite site{arguments_, meant_, 0, is_tail, callee.function == nullptr && callee.import == nullptr};
+    CallSite site{.locations = arguments_, .meant = meant_, .is_tail = is_tail, .is_indirect = callee.function == nullptr && callee.import == nullptr};
     if (abi_.float_count) site.locations.push_back(*abi_.float_count);
     site.locations.push_back(abi_.stack_pointer);
     Operands operands{target};

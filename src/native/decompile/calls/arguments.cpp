@@ -102,6 +102,17 @@ bool add_formatted_arguments(const Subject& subject, const Draft& draft, Value c
   return true;
 }
 
+size_t most_formatted(const Subject& subject, const Draft& draft, Value call) {
+  for (size_t count = 0; const Location location : subject.abi.integer_arguments) {
+    ++count;
+    Value value = operand_at(draft, call, location);
+    const bool is_text = value->is(Op::result) || (value->is(Op::address) && subject.index.string_containing({value->immediate}) != nullptr);
+    if (const auto text = is_text ? format_text(subject, draft, value) : std::nullopt)
+      return count + std::ranges::count(*text, '%') + (text->contains('%') ? std::ranges::count(*text, '*') : 0);
+  }
+  return SIZE_MAX;
+}
+
 uint64_t bits_of(const Abi& abi, const Parameter& parameter, Location word) {
   return ones(parameter.width - (word - parameter.location) * abi.word);
 }

@@ -21,6 +21,9 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
 // Adds the arguments that a literal format calls for, so that the signature is whole. False if there is none.
 bool add_formatted_arguments(const Subject& subject, const Draft& draft, ssa::Value call, Signature& signature);
 
+// For a variadic callee that is not known: how many integers it is given if one of them is a format like printf's.
+size_t most_formatted(const Subject& subject, const Draft& draft, ssa::Value call);
+
 // The bits of one of its words that a parameter has.
 uint64_t bits_of(const Abi& abi, const Parameter& parameter, Location word);
 

@@ -129,6 +129,7 @@ class Binder {
       if (guessed.parameter_at(abi_, location) == nullptr) guessed.parameters.push_back({location, is_single ? Width{32} : abi_.word, is_float, is_speculative});
     };
     for (const Location location : evident_arguments(subject_, draft_, call)) add(location, false);
+    const size_t most = guessed.is_variadic ? most_formatted(subject_, draft_, call) : SIZE_MAX;
     // Registers that were not set for the call may be arguments too, for as long as they hold something.
     std::vector<Location> integers = abi_.integer_arguments;
     std::ranges::copy_if(site.locations, std::back_inserter(integers), [&](Location l) { return is_on_stack(l) && site.is_tail; });
@@ -139,6 +140,7 @@ class Binder {
         if (guessed.parameter_at(abi_, location) != nullptr) continue;
         if (!is_defined(value, certain)) break;
         const bool is_first = location == locations.front();
+        is_speculative |= std::ranges::find(locations, location) - locations.begin() >= static_cast<ptrdiff_t>(std::min(most, locations.size()));
         is_speculative |= is_explained(call, value, guessed.parameters) && !(is_first && value != call->in[0] && guessed.parameters.empty());
         add(location, is_speculative || (value->in.size() != 0 && certain.of(value) == 0 && certain.of(value->in[0]) == 0 && !is_call_result(value) && !is_first));
       }
@@ -179,7 +181,10 @@ class Binder {
         if (parameter.declared == nullptr && is_open_[call->immediate]) part = graph_.zext(written_part(part), part->width);
         value = graph_.insert(value, graph_.extract(part, std::min<Width>(parameter.width - word * abi_.word, part->width)), word * abi_.word);
       }
-      const bool is_wanted = !parameter.is_unused && (!parameter.is_speculative || is_defined(value, certain));
+      // Nothing is computed or kept only in case a callee wants it.
+      Value bare = value->is(Op::zext) ? value->in[0] : value;
+      const bool costs_nothing = bare->in.empty() || site.is_meant(parameter.location) || (is_open_[call->immediate] && (certain.of(bare) != 0 || is_on_stack(parameter.location)));
+      const bool is_wanted = !parameter.is_unused && (!parameter.is_speculative || (costs_nothing && is_defined(value, certain)));
       operands.push_back(is_wanted ? value : graph_.undefined(parameter.width));
     }
     call->in = std::move(operands);

@@ -25,6 +25,40 @@ std::map<Location, Width> floats_on_stack(const Draft& draft) {
   return found;
 }
 
+// Marks the parameters and the result that the function itself, or a library, shows to be pointers.
+void mark_pointers(const Subject& subject, const Draft& draft, Signature& signature) {
+  std::unordered_map<Value, bool> pointers;  // and whether each is text
+  for (const Block* block : draft.graph.blocks) {
+    for (Value effect : block->effects) {
+      if (effect->is(Op::load) || effect->is(Op::store)) pointers.try_emplace(split_offset(effect->in[0]).base);
+      const Callee callee = effect->is(Op::call) ? draft.callee_of(subject, effect) : Callee();
+      const Prototype* prototype = callee.import != nullptr ? subject.prototype_of(callee) : nullptr;
+      const std::optional<Signature> library = prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+      if (!library) continue;
+      const auto note = [&](Value value, c::Type type) {
+        if (value != nullptr && type->is(c::TypeKind::pointer)) pointers[value] |= c::same(type->target, c::integer_type(1, true));
+      };
+      for (const Parameter& parameter : library->parameters) note(operand_at(draft, effect, parameter.location), parameter.declared);
+      note(effect, prototype->type->target);
+    }
+  }
+  const auto mark = [&](Parameter& parameter, bool is_text) {
+    parameter.is_pointer |= parameter.width == subject.abi.word && !parameter.is_float;
+    parameter.is_text |= parameter.is_pointer && is_text;
+  };
+  for (const auto& [value, is_text] : pointers) {
+    const auto parameter = std::ranges::find(signature.parameters, value->immediate, &Parameter::location);
+    if (value->is(Op::entry) && parameter != signature.parameters.end()) mark(*parameter, is_text);
+  }
+  std::vector<Value> returned;
+  for (Value exit : draft.return_nodes()) returned.push_back(exit->in[0]);
+  for (Value source : signature.results.size() == 1 ? sources_of(returned) : std::vector<Value>()) {
+    const auto known = pointers.find(source->is(Op::result) && !pointers.contains(source) ? source->in[0] : source);
+    if (source->is(Op::address)) mark(signature.results[0], subject.index.string_containing({source->immediate}) != nullptr);
+    if (known != pointers.end() && !source->is_constant()) mark(signature.results[0], known->second);
+  }
+}
+
 c::Convention convention_of(const Abi& abi, const Signature& signature, uint64_t popped) {
   const auto in_registers = std::ranges::count_if(signature.parameters, [](const Parameter& p) { return !is_on_stack(p.location); });
   if (!abi.callee_may_pop || popped != signature.stack_words(abi) * abi.word_size()) return c::Convention::standard;
@@ -65,7 +99,7 @@ Signature Interfaces::infer(FunctionRow function) const {
     add(parameter);
   }
   for (const Location location : used.passed_on) add({location, abi.word, false, true});
-  if (!signature.results.empty() && signature.results[0].is_speculative) add({signature.results[0].location, abi.word, false, true});
+  if (!signature.results.empty() && signature.results[0].is_speculative && abi.is_standard_argument(signature.results[0].location)) add({signature.results[0].location, abi.word, false, true});
 
   const uint64_t popped = outlines_.popped_by({function}).value_or(0);
   const size_t words = std::max<size_t>(draft->frame.named_words.value_or(0), std::min<size_t>(popped / abi.word_size(), 64));
@@ -76,6 +110,7 @@ Signature Interfaces::infer(FunctionRow function) const {
   }
   arrange_parameters(abi, signature);
   signature.convention = convention_of(abi, signature, popped);
+  mark_pointers(subject_, *draft, signature);
   find_returned_record(function, signature);
 
   const Prototype* prototype = subject_.prototype_of({function});
@@ -86,6 +121,22 @@ Signature Interfaces::infer(FunctionRow function) const {
 
 const Signature& Interfaces::of(FunctionRow function) const {
   return signatures_.get(function, [&] { return infer(function); });
+}
+
+std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {
+  of(function);
+  std::shared_ptr<const Draft> first = drafts_.of(function);
+  const bool is_enough = std::ranges::all_of(first->call_nodes(), [&](Value call) {
+    const CallSite& site = first->calls[call->immediate];
+    const std::optional<Signature> signature = of(first->callee_of(subject_, call));
+    const auto is_wanted = [&](Location location) { return signature->may_take(subject_.abi, location); };
+    return !signature || (signature->stack_words(subject_.abi) <= static_cast<size_t>(std::ranges::count_if(site.locations, is_on_stack)) &&
+                          std::ranges::all_of(site.doubtful_addresses, is_wanted));
+  });
+  first.reset();
+  std::shared_ptr<Draft> draft = drafts_.take(function);
+  if (is_enough) return draft != nullptr ? std::move(draft) : make_draft(subject_, outlines_, function);
+  return make_draft(subject_, outlines_, function, [&](Callee callee) { return of(callee); });
 }
 
 std::optional<Signature> Interfaces::of(Callee callee) const {

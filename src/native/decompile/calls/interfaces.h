@@ -17,6 +17,9 @@ class Interfaces {
   // Nothing for a call through a pointer, or to an import that is not known.
   std::optional<Signature> of(Callee callee) const;
 
+ // A draft to be bound: its calls have all the operands that their callees take.
+  std::shared_ptr<Draft> final_draft(FunctionRow function) const;
+
  private:
   struct Usage {
     std::map<Location, uint64_t> bits;

@@ -53,7 +53,12 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     const size_t length = seen.size() > most_instructions_after ? 0 : lift(address);
     reading.is_open |= length == 0;
     if (length == 0) continue;
-    reading.read |= step(code, left);
+    const Registers read = step(code, left);
+    // Where arguments go in registers, a push is most often there to align the stack.
+    const auto moves_stack = [&](const ir::Node& node) { return node.op == Op::set && node.immediate == abi.stack_pointer; };
+    const bool pads = !abi.integer_arguments.empty() && abi.pushed_by_call != 0 && std::ranges::any_of(code.nodes(), moves_stack);
+    reading.is_open |= pads && read.any();
+    if (!pads) reading.read |= read;
     const Op last = code.nodes().empty() ? Op::constant : code.nodes().back().op;
     const bool transfers = last == Op::jump || last == Op::branch || last == Op::call;
     const std::optional<Address> target = transfers ? direct_destination(code, code.nodes().back()) : std::nullopt;
@@ -63,6 +68,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
         if (left[location] && takes(callee, location)) reading.read.set(location);
       }
       const auto may_be_passed = [&](Location location) { return left[location] && abi.is_standard_argument(location); };
+      reading.is_passed_on |= callee.function == nullptr && may_be_passed(abi.integer_results[0]) && subject_.prototype_of(callee) == nullptr;
       reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_results[0]) || (last == Op::jump && !target && left[abi.integer_results[0]]);
       if (last != Op::branch) left &= ~outlines_.written_by(callee);
     } else if (target) {
@@ -82,6 +88,7 @@ void Results::read_by_callers(FunctionRow function, Registers pending, int depth
     FunctionRow caller = subject_.index.source_of(edge);
     pending &= ~reading.read;
     if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub || pending.none()) continue;
+    reading.callers += depth == 0 && edge.kind == ReferenceKind::call ? 1 : 0;
     const Registers returned = edge.kind == ReferenceKind::jump ? pending : read_after(edge, pending, reading);
     if (returned.none() || caller == function) continue;
     depth < deepest_caller ? read_by_callers(caller, returned, depth + 1, reading) : void(reading.is_open = true);

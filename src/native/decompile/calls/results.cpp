@@ -183,7 +183,12 @@ std::vector<Parameter> Results::choose(FunctionRow function) const {
   // Several results are the fields of one record. Only floats that each have a register of their own may be narrow.
   const bool are_single_floats = !abi.mixes_results && has_float && std::ranges::none_of(chosen, [&](const Parameter& one) { return offers[one.location].width == 64; });
   for (Parameter& one : chosen) one.width = chosen.size() == 1 ? one.width : are_single_floats ? 32 : one.is_float ? 64 : abi.word;
-  if (chosen.size() == 1 && has_integer) chosen[0].is_speculative = !reading.read[chosen[0].location] && integer.grade == Grade::passed_through;
+  if (chosen.size() == 1 && has_integer) {
+    // What merely lies in the register is not shown if there are callers to read it, and none does.
+    const Grade shown = reading.callers != 0 && !reading.is_passed_on ? Grade::meant : Grade::defined;
+    const bool is_another_result = integer.grade == Grade::meant && own_offers(function).at(chosen[0].location).grade != Grade::meant;
+    chosen[0].is_speculative = !reading.read[chosen[0].location] && (integer.grade < shown || (is_another_result && shown == Grade::meant));
+  }
   return chosen;
 }
 

@@ -29,6 +29,8 @@ class Results {
   };
   struct Reading {
     Registers read;
+    unsigned callers = 0;
+    bool is_passed_on = false;  // to another call, which may take it
     bool is_open = false;  // some caller may read more
   };
 

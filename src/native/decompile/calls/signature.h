@@ -19,6 +19,8 @@ struct Parameter {
   c::Type declared = nullptr;
   std::string name;
   bool is_unused = false;
+  bool is_pointer = false;
+  bool is_text = false;
 
   unsigned words(const Abi& abi) const { return is_on_stack(location) ? (width + abi.word - 1U) / abi.word : 1; }
 };
@@ -36,6 +38,9 @@ struct Signature {
 
   size_t stack_words(const Abi& abi) const;
   const Parameter* parameter_at(const Abi& abi, Location location) const;
+  bool may_take(const Abi& abi, Location location) const {
+    return (is_variadic && abi.is_standard_argument(location)) || parameter_at(abi, location) != nullptr;
+  }
   const Parameter* result_at(Location location) const;
 };
 

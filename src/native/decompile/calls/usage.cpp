@@ -91,10 +91,16 @@ class Interfaces::Analysis {
       demand_.add(written_part(operand_at(*draft_, call, location)), UINT64_MAX);
   }
 
-  void add_unknown(Value call) {
+  void add_unknown(Value call, bool is_variadic) {
     add_evident(call);
-    for (const Location location : draft_->calls[call->immediate].locations) {
-      if (abi_.is_standard_argument(location)) pass_on(call, location);
+    const size_t most = is_variadic ? most_formatted(subject_, *draft_, call) : SIZE_MAX;
+    std::vector<Location> integers = abi_.integer_arguments;
+    std::ranges::copy_if(draft_->calls[call->immediate].locations, std::back_inserter(integers), is_on_stack);
+    for (const auto& locations : {integers, abi_.float_arguments}) {
+      for (const Location location : std::span(locations).first(std::min(locations.size(), most))) {
+        if (operand_at(*draft_, call, location)->is(Op::unspecified) && !abi_.arguments_share_places) break;
+        pass_on(call, location);
+      }
     }
   }
 
@@ -106,11 +112,11 @@ class Interfaces::Analysis {
       for (const Location location : other.passed_on) {
         if (draft_->calls[call->immediate].is_tail) pass_on(call, location);
       }
-      if (other.is_variadic) add_unknown(call);
+      if (other.is_variadic) add_unknown(call, true);
       return;
     }
     std::optional<Signature> signature = interfaces_.of(callee);
-    if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature))) add_unknown(call);
+    if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature))) add_unknown(call, false);
     for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
       for (Location word = parameter.location; word < parameter.location + parameter.words(abi_); ++word)
         take(call, word, bits_of(abi_, parameter, word));
@@ -160,23 +166,30 @@ const Interfaces::Usage& Interfaces::usage(FunctionRow root) const {
   return *usages_.find(root);
 }
 
+// A register may be set early for some other call, so one caller is not believed against the rest.
 const std::set<Location>& Interfaces::supplied(FunctionRow function) const {
-  constexpr size_t most_callers = 4;
+  constexpr size_t most_callers = 3;
   constexpr size_t most_followed = 3;
   return supplied_.get(function, [&] {
-    std::set<Location> found;
+    std::map<Location, unsigned> votes;
+    unsigned voters = 0;
     std::vector<FunctionRow> callees{function};
-    for (size_t next = 0; next < std::min(callees.size(), most_followed); ++next) {
+    for (size_t next = 0; next < std::min(callees.size(), most_followed) && voters < most_callers; ++next) {
       FunctionRow callee = callees[next];
-      for (const auto& edge : subject_.index.edges_into({callee->entry, callee->entry + 1}, most_callers)) {
+      for (const auto& edge : subject_.index.edges_into({callee->entry, callee->entry + 1}, most_callers + 1)) {
         FunctionRow caller = subject_.index.source_of(edge);
-        if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub) continue;
+        if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub || voters == most_callers) continue;
         if (edge.kind == ReferenceKind::jump) callees.push_back(caller);
+        voters += edge.kind == ReferenceKind::call ? 1 : 0;
         const std::shared_ptr<const Draft> draft = drafts_.of(caller);
         for (Value call : draft->call_nodes()) {
-          if (call->origin == edge.from) std::ranges::copy(evident_arguments(subject_, *draft, call), std::inserter(found, found.end()));
+          for (const Location location : call->origin == edge.from ? evident_arguments(subject_, *draft, call) : std::vector<Location>()) ++votes[location];
         }
       }
+    }
+    std::set<Location> found;
+    for (const auto& [location, count] : votes) {
+      if (2 * count >= voters) found.insert(location);
     }
     return found;
   });

@@ -25,6 +25,7 @@ Expression Writer::call(Value node) {
     if (argument.type->size != wanted->size) argument = silently(wanted, std::move(argument));
     if (argument.is(Kind::integer) && wanted->size == 8 && is_integer(wanted) && c::extended_value(argument) == static_cast<int32_t>(argument.number))
       argument = silently(wanted, c::make_integer(int_type(), argument.number));
+    if (parameter.name == "c" || parameter.name == "character") argument = mark_character(std::move(argument), c::integer_type(1, true));
     argument.is_speculative = parameter.is_speculative;
     operands.push_back(std::move(argument));
     if (place < site.named_parameters) type.members.push_back({parameter.name, wanted});
@@ -86,6 +87,7 @@ Expression Writer::effect(Value node) {
     case Op::store: {
       Expression target = place(node->in[0], node->in[1]);
       Expression stored = assigned(target.type, node->in[1]);
+      if (!target.is(Kind::member)) stored = mark_character(std::move(stored), target.type);
       return assignment(std::move(target), std::move(stored));
     }
     case Op::call:

@@ -107,6 +107,7 @@ class Divider {
         fields.emplace(std::pair(key.first + spot->first - start, key.second), field);
     }
     int64_t limit = spot == spots_.end() ? end_ : spot->first;
+    if (const auto saved = frame_.private_words.upper_bound(start); saved != frame_.private_words.end()) limit = std::max(accessed_to, std::min(limit, *saved));
     if (const auto declared = declared_.upper_bound(start); declared != declared_.end()) limit = std::max(accessed_to, std::min(limit, declared->first));
     const c::Type type = type_of(head, fields, limit - start);
     add("", type->size <= static_cast<uint64_t>(limit - start) && type->size != 10 ? type : bytes(limit - start), start);
@@ -125,7 +126,7 @@ class Divider {
     }
     if (element == nullptr || (fields.size() > 1 && !head.is_indexed && element->size > 1)) return typing_.record_of(fields, 0);
     const auto size = static_cast<int64_t>(element->size);
-    const bool is_array = head.is_indexed || fields.size() > 1 || (head.is_taken && room >= 2 * size + 8) || (fields.empty() && size == 1);
+    const bool is_array = head.is_indexed || fields.size() > 1 || (head.is_taken && room >= 2 * size + 16) || (fields.empty() && size == 1);
     return is_array && room >= size ? types_.array_of(element, room / size) : element;
   }
 

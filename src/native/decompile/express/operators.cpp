@@ -15,7 +15,9 @@ Expression number(int64_t value) { return c::make_integer(int_type(), value); }
 // C works on nothing narrower than an int.
 Expression at_width(Value node, Expression result) {
   if (result.type->size == node->width / 8U) return result;
-  return c::make_cast(sized(node, false), std::move(result));
+  Expression cut = c::make_cast(sized(node, false), std::move(result));
+  cut.is_silent_cast = node->is(Op::lshr) || node->is(Op::udiv) || node->is(Op::urem);
+  return cut;
 }
 
 Expression binary(Operator op, Expression left, Expression right) {
@@ -65,7 +67,13 @@ Expression Writer::arithmetic(Operator op, Value node) {
     if (right.is(Kind::integer)) right = number(static_cast<int64_t>(right.number));
     if (node->width == 8 && is_sum && right.number >= '0' && right.number <= 'z' && op == Operator::subtract) right = mark_character(std::move(right), sized(node, true));
     const auto loose = [&](Expression value) { return unpromoted(loosened(std::move(value), node->width / 8)); };
-    return c::make_cast(sized(node, false), binary(op, loose(std::move(left)), loose(std::move(right))));
+    left = loose(std::move(left));
+    right = loose(std::move(right));
+    const auto is_small = [&](const Expression& value) { return value.is(Kind::integer) || (!value.type->is_signed && value.type->size * 8 <= node->width); };
+    const bool loses_nothing = op == Operator::bit_and ? is_small(left) || is_small(right) : !is_sum && is_small(left) && is_small(right);
+    Expression cut = c::make_cast(sized(node, false), binary(op, std::move(left), std::move(right)));
+    cut.is_silent_cast = loses_nothing;
+    return cut;
   }
   if (is_sum) std::tie(left, right) = std::pair(shown(std::move(left)), shown(std::move(right)));
   balance(left, right);
@@ -90,6 +98,7 @@ Expression Writer::variable_shift(Value node) {
   // The mask is the machine's own, which the source did not have and the same machine will put back.
   const bool is_masked = count->is_by_constant(Op::bit_and) && count->number() == limit - 1 && limit <= draft_.graph.word && !schedule_.names(count);
   if (is_masked) return shift(node, unpromoted(loosened(integer(count->in[0]), 1)));
+  if (count->possible < limit && count->is(Op::extract) && count->immediate == 0 && count->in[0]->possible < limit && !schedule_.names(count)) return shift(node, integer(count->in[0]));
   Expression amount = unpromoted(with_sign(count, false));
   if (count->possible < limit) return shift(node, std::move(amount));
   if (c::has_side_effects(amount) || node->in[0]->writes()) return builtin(node->op, sized(node, node->is(Op::ashr)), list(integer(node->in[0]), std::move(amount)));
@@ -98,6 +107,21 @@ Expression Writer::variable_shift(Value node) {
   Expression shifted = shift(node, std::move(amount));
   const c::Type type = common_type(shifted.type, int_type());
   return at_width(node, make(Kind::conditional, type, list(std::move(fits), std::move(shifted), number(0))));
+}
+
+// x - '0' <= 9, unsigned, reads better as two bounds.
+std::optional<Expression> Writer::range_check(Value sum, Operator op, Value limit) {
+  if (!limit->is_constant() || !sum->is_by_constant(Op::add) || schedule_.names(sum) || !schedule_.names(sum->in[0]) || traits_.of(sum).is_pointer) return std::nullopt;
+  const uint64_t first = -sum->number() & ones(sum->width);
+  const uint64_t length = limit->immediate - (op == Operator::less || op == Operator::greater_equal ? 1 : 0);
+  if (first >= sign_bit(sum->width) || length >= sign_bit(sum->width) - first) return std::nullopt;
+  const auto bound = [&](Operator side, uint64_t number) {
+    Expression tested = integer(sum->in[0]);
+    Expression constant = mark_character(c::make_integer(number > INT32_MAX ? tested.type : int_type(), number), tested.type);
+    return c::make_binary(side, c::bool_type(), std::move(tested), std::move(constant));
+  };
+  Expression within = c::make_binary(Operator::logical_and, c::bool_type(), bound(Operator::greater_equal, first), bound(Operator::less_equal, first + length));
+  return op == Operator::less || op == Operator::less_equal ? std::move(within) : c::negated(std::move(within));
 }
 
 Expression Writer::comparison(Value node) {
@@ -111,6 +135,7 @@ Expression Writer::comparison(Value node) {
     std::swap(left, right);
     op = c::mirrored(op);
   }
+  if (auto range = !is_equality && !is_signed ? range_check(left, op, right) : std::nullopt) return std::move(*range);
   Expression one, other;
   if (!is_signed && (traits_.of(left).is_pointer || traits_.of(right).is_pointer) && left->width == draft_.graph.word) {
     one = value(left);
@@ -128,7 +153,7 @@ Expression Writer::comparison(Value node) {
     op = op == Operator::greater ? Operator::greater_equal : Operator::less;
     other = number(0);
   }
-  other = mark_character(std::move(other), one.type);
+  if (!one.is(Kind::member)) other = mark_character(std::move(other), one.type);
   return c::make_binary(op, c::bool_type(), std::move(one), std::move(other));
 }
 

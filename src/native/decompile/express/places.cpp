@@ -79,6 +79,11 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
     return address_of(make(Kind::global, declared->type, {}, declared->address.value));
   }
   const c::Type type = element != nullptr ? element : byte;
+  const CodeIndex::Symbol* owner = subject_.index.symbol_containing(at);
+  if (owner != nullptr && element != nullptr && !is_indexed && owner->size > type->size && type->size <= 8) {
+    offset += static_cast<int64_t>(at - owner->address);
+    return address_of(make(Kind::global, typing_.record_with(type, at - owner->address), {}, owner->address.value));
+  }
   return address_of(make(Kind::global, is_indexed && type->size <= 8 ? function_.types->array_of(type, 0) : type, {}, at.value));
 }
 

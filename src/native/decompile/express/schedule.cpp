@@ -68,6 +68,7 @@ class Scheduler {
       std::ranges::reverse(placed);
       // At one place, the values that a statement needs come before it.
       std::ranges::stable_sort(placed, {}, [](const auto& row) { return std::pair(row.first, row.second->block != nullptr); });
+      sink_steps(placed);
       for (const auto& [place, node] : placed) schedule_.statements[block->id].push_back(node);
     }
     return std::move(schedule_);
@@ -75,6 +76,22 @@ class Scheduler {
 
  private:
   static uint32_t end_of(const Block* block) { return static_cast<uint32_t>(block->effects.size()); }
+
+  // The next value of a variable is best set after all else that needs the present one.
+  void sink_steps(std::vector<std::pair<uint32_t, Value>>& placed) const {
+    constexpr size_t farthest = 32;
+    for (size_t start = placed.size(); start-- != 0;) {
+      Value step = placed[start].second;
+      if (step->block != nullptr || !step->is(Op::add) || !step->in[0]->is(Op::phi)) continue;
+      for (size_t at = start; at + 1 < placed.size() && at - start < farthest; ++at) {
+        const auto& [place, next] = placed[at + 1];
+        bool is_read = false;
+        schedule_.for_each_read(next, [&](Value value) { is_read |= value == step; });
+        if (is_read || place != placed[at].first || next->block != nullptr) break;
+        std::swap(placed[at], placed[at + 1]);
+      }
+    }
+  }
 
   void visit(Value root, std::vector<bool>& seen) {
     std::vector<std::pair<Value, size_t>> path;
@@ -127,7 +144,7 @@ class Scheduler {
     constexpr unsigned never_repeated = 100;
     if (node->in.empty() || node->is(Op::result)) return 1;
     if (node->block != nullptr) return never_repeated;
-    unsigned size = node->is_extension() || (node->is(Op::extract) && node->immediate == 0) ? 0 : 1;
+    unsigned size = node->is_extension() || (node->is(Op::extract) && node->immediate == 0) ? 0 : node->is(Op::select) ? 4 : 1;
     for (Value operand : node->in) size += counts_[operand->id] > 1 || operand->is(Op::phi) || operand->in.empty() ? 1 : sizes_[operand->id];
     return std::min(size, never_repeated);
   }
@@ -166,7 +183,7 @@ class Scheduler {
     if (uses.size() == 1) return true;
     const unsigned size = sizes_[node->id];
     if (std::ranges::any_of(uses, &Use::is_phi_operand) && size > 1) return false;
-    if (size <= 5 && std::ranges::all_of(uses, &Use::is_address)) return true;
+    if (size <= (uses.size() == 2 ? 7U : 5U) && std::ranges::all_of(uses, &Use::is_address)) return true;
     constexpr unsigned cost_of_name = 4;
     return (uses.size() - 1) * size <= uses.size() + cost_of_name;
   }

@@ -101,6 +101,8 @@ void TraitTable::expect(Value value, const Parameter& parameter) {
   Traits& traits = edit(value->id);
   if (is_shared_leaf(value) && !value->is_symbol()) return;
   if (!parameter.is_speculative && (parameter.is_float || parameter.declared != nullptr)) traits.float_votes += parameter.is_float ? 2 : -1;
+  traits.is_pointer |= parameter.is_pointer;
+  traits.is_text |= parameter.is_text;
   if (parameter.declared == nullptr) return;
   traits.is_pointer |= parameter.declared->is(c::TypeKind::pointer);
   if (traits.expected == nullptr && parameter.declared->is(c::TypeKind::pointer) && !is_vague(parameter.declared)) traits.expected = parameter.declared;
@@ -110,6 +112,8 @@ void TraitTable::observe(Value node) {
   const auto declare = [&](const Parameter& parameter, int weight) {
     Traits& traits = edit(node->id);
     traits.float_votes += parameter.is_float ? weight : parameter.declared != nullptr || weight == decisive ? -weight : 0;
+    traits.is_pointer |= parameter.is_pointer && node->width == parameter.width;
+    traits.is_text |= parameter.is_text;
     if (parameter.declared == nullptr || parameter.declared->size * 8 != node->width) return;
     traits.is_pointer |= parameter.declared->is(c::TypeKind::pointer);
     if (!is_vague(parameter.declared) && (traits.declared == nullptr || weight == decisive)) traits.declared = parameter.declared;
@@ -181,7 +185,12 @@ Decomposed TraitTable::decompose(Value address, bool is_definition) const {
   const size_t side = pointer_score(parts.base->in[1], deepest) > pointer_score(parts.base->in[0], deepest) ? 1 : 0;
   Value index = parts.base->in[1 - side];
   const bool is_scaled = index->is_by_constant(Op::mul) && !schedule_.names(index) && index->in[1]->signed_immediate() > 0;
-  return {parts.base->in[side], is_scaled ? index->in[0] : index, is_scaled ? index->number() : 1, parts.offset};
+  parts = {parts.base->in[side], is_scaled ? index->in[0] : index, is_scaled ? index->number() : 1, parts.offset};
+  if (parts.index->is_by_constant(Op::add) && !schedule_.names(parts.index) && !parts.base->is_symbol()) {
+    parts.offset = as_signed(parts.offset + parts.index->number() * parts.scale, address->width);
+    parts.index = parts.index->in[0];
+  }
+  return parts;
 }
 
 void TraitTable::observe_access(Value address, Value contents) {

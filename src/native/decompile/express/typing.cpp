@@ -128,6 +128,11 @@ c::Type Typing::record_of_size(uint64_t size) {
   return types_.add({.kind = c::TypeKind::record, .size = size, .name = fmt::format("R{}", size), .members = {{"bytes", types_.array_of(c::integer_type(1, true), size)}}});
 }
 
+c::Type Typing::record_with(c::Type field, uint64_t offset) {
+  const std::string name = fmt::format("{}{:x}", letter_of(field), offset);
+  return types_.add({.kind = c::TypeKind::record, .size = offset + field->size, .name = "G_" + name, .members = {{name, field, offset}}});
+}
+
 c::Type Typing::plain(const Parameter& parameter) const {
   if (parameter.declared != nullptr) return parameter.declared;
   return parameter.is_float ? c::float_type(parameter.width / 8) : c::integer_type(parameter.width / 8, true);

@@ -26,6 +26,7 @@ class Typing {
   // A record with one field for each result.
   c::Type record_of(const std::vector<Parameter>& results);
   c::Type record_of_size(uint64_t size);
+  c::Type record_with(c::Type field, uint64_t offset);
   c::Type pointer_to(c::Type target);
   c::Type text() { return pointer_to(c::integer_type(1, true)); }
 

@@ -18,7 +18,7 @@ class Writer {
   // What a named value is set to, or a statement does.
   Expression definition(ssa::Value node);
   // For where C converts to `type`.
-  Expression assigned(c::Type type, ssa::Value node) { return for_assignment(type, mark_character(value(node), type)); }
+  Expression assigned(c::Type type, ssa::Value node) { return for_assignment(type, value(node)); }
   Expression integer(ssa::Value node);
   Expression variable(uint32_t number) const;
   c::Type result_type(const Signature& signature);
@@ -35,6 +35,7 @@ class Writer {
   Expression ordered_arithmetic(c::Operator op, ssa::Value node, bool is_signed);
   Expression shift(ssa::Value node, Expression count);
   Expression variable_shift(ssa::Value node);
+  std::optional<Expression> range_check(ssa::Value sum, c::Operator op, ssa::Value limit);
   Expression comparison(ssa::Value node);
   Expression part(ssa::Value node);
   Expression insertion(ssa::Value node);

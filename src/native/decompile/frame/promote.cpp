@@ -171,6 +171,7 @@ void promote_frame(const Subject& subject, Draft& draft) {
   for (int round = 0; round <= most_rounds; ++round) {
     layout = find_layout(subject, draft);
     widen_to_accesses(layout);
+    frame.private_words.insert(layout.private_words.begin(), layout.private_words.end());
     if (round == 0) trim_meant_words(layout, draft);
     std::vector<FrameAccess> promoted;
     for (const FrameAccess& access : layout.accesses) {

@@ -86,15 +86,16 @@ class StackArguments {
 
   // An address in the frame that merely stayed in a register must not count as taken.
   void drop_left_over_addresses(Value call, Callee callee, const std::optional<Signature>& signature) {
-    const CallSite& site = draft_.calls[call->immediate];
+    CallSite& site = draft_.calls[call->immediate];
     for (size_t number = 0; number < site.locations.size(); ++number) {
       Value& value = call->in[number + 1];
       const Location location = site.locations[number];
       if (!value->is(Op::frame) || site.is_meant(location)) continue;
       const bool is_local = value->signed_immediate() < 0;
       const bool is_private = !abi_.is_standard_argument(location) && (callee.function == nullptr || !is_local);
-      const bool is_unwanted = is_local && signature && !(signature->is_variadic && abi_.is_standard_argument(location)) && signature->parameter_at(abi_, location) == nullptr;
+      const bool is_unwanted = is_local && signature && !signature->may_take(abi_, location);
       if (is_private || is_unwanted) value = graph_.undefined(abi_.word);
+      if (!is_private && is_local) site.doubtful_addresses.push_back(location);
     }
   }
 

@@ -61,6 +61,7 @@ class SaveAreas {
 }  // namespace
 
 void lay_out_arguments(const Abi& abi, const Layout& layout, Draft& draft) {
+  if (!layout.lowest_argument && (abi.home_area == 0 || !layout.lowest_local)) return;
   Frame& frame = draft.frame;
   Graph& graph = draft.graph;
   const auto size = static_cast<int64_t>(abi.word_size());

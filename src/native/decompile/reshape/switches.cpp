@@ -118,15 +118,16 @@ class SwitchReader {
 
 }  // namespace
 
-void recover_switches(const Subject& subject, Graph& graph) {
+bool recover_switches(const Subject& subject, Graph& graph) {
   std::vector<SwitchReader> readers;
   for (Block* block : graph.blocks) {
     if (block->exit->is(Op::choose) && !readers.emplace_back(subject.image, graph, block).read_table()) readers.pop_back();
   }
-  if (readers.empty()) return;
+  if (readers.empty()) return false;
   remove_dead_code(graph);
   for (SwitchReader& reader : readers) reader.absorb_guard();
   order_blocks(graph);
+  return true;
 }
 
 }  // namespace rea::native::decompile

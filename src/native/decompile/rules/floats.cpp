@@ -39,6 +39,8 @@ Value extended_constant(Graph& g, const Node& n) {
 Value truncation(Graph& g, const Node& n) {
   Value value = n.in[0];
   const bool truncates = value->is(Op::fround) && value->in[1]->equals(static_cast<uint64_t>(ir::Rounding::towards_zero));
+  if (value->is(Op::from_signed) && value->width == 80 && value->in[0]->width == n.width) return value->in[0];
+  if (value->is(Op::fround) && value->in[0]->is(Op::from_signed)) return g.make(n.op, n.width, {value->in[0]});
   return truncates ? g.make(n.op, n.width, {value->in[0]}) : nullptr;
 }
 

@@ -144,7 +144,14 @@ Value ranges(Graph& g, const Node& n) {
     holds(edge) ? void(first = edge) : void(end = edge);
   }
   if (!first) return g.constant(holds(0) ? 1 : 0, 1);
-  return test_of(g, Range{one->value, *first, (end - *first) & mask}, n.is(Op::bit_xor));
+  const uint64_t count = (end - *first) & mask;
+  if (Value plain = test_of(g, Range{one->value, *first, count}, false)) return plain;
+  for (Value test : n.in) {
+    Value sum = test->in[test->in[0]->is_constant() ? 1 : 0];
+    Value shifted = sum->is_by_constant(Op::add) ? test_of(g, Range{sum, (*first + sum->number()) & mask, count}, false) : nullptr;
+    if (shifted != nullptr) return shifted;
+  }
+  return test_of(g, Range{one->value, *first, count}, n.is(Op::bit_xor));
 }
 
 // !(x < y)  =>  y <= x
@@ -202,6 +209,19 @@ Value choice(Graph& g, const Node& n) {
   return nullptr;
 }
 
+// x == y ? !unordered(x, y) : 0  =>  x == y
+Value choice_of_flags(Graph& g, const Node& n) {
+  for (const size_t side : {1, 2}) {
+    Value flag = n.in[3 - side];
+    if (flag->is(Op::zext)) flag = flag->in[0];
+    if (flag->width != 1 || !n.in[side]->is_constant() || n.in[side]->immediate > 1) continue;
+    const bool is_or = n.in[side]->immediate != 0;
+    Value joined = g.apply(is_or ? Op::bit_or : Op::bit_and, is_or == (side == 1) ? n.in[0] : g.invert(n.in[0]), flag);
+    if (n.width != 1 || relation_of(joined)) return g.zext(joined, n.width);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::vector<Rule> logic_rules() {
@@ -213,6 +233,7 @@ std::vector<Rule> logic_rules() {
       {"opposite-terms", {bit_xor}, opposite_terms},
       {"joint-choice", {bit_and, bit_or, bit_xor, add, mul}, joint_choice},
       {"choice", {select}, choice},
+      {"choice-of-flags", {select}, choice_of_flags},
   };
 }
 

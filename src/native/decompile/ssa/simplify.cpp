@@ -177,11 +177,11 @@ void simplify(Graph& graph, const Substitute& substitute) {
   bool changed = true;
   for (int round = 0; changed && round < most_rounds; ++round) {
     remove_dead_code(graph);
-    changed = tidy_blocks(graph);
+    tidy_blocks(graph);
     Rewriter rewriter(graph, substitute);
     redirect_twin_phis(graph, rewriter);
     PhiSolver(graph).redirect_needless(rewriter);
-    changed |= rewriter.run();
+    changed = rewriter.run();
   }
 }
 
