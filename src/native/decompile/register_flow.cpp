@@ -7,9 +7,9 @@ namespace {
 
 using ir::Op;
 
-// Liveness is solved twice: `live` counts all that calls and returns may read, and `read` only what instructions do.
+// Liveness is solved three ways: `read` by instructions, `passed` by calls too, and `live` by returns as well.
 struct State {
-  Registers live, read, written;
+  Registers live, passed, read, written;
 };
 
 class Follower {
@@ -17,11 +17,12 @@ class Follower {
   Follower(const Subject& subject, const Outlines& outlines, const Routine& routine)
       : subject_(subject), outlines_(outlines), code_(routine.code), is_used_(code_.nodes().size()) {
     flow_.is_needed.resize(code_.nodes().size());
-    flow_.is_meant.resize(code_.nodes().size());
+    flow_.purposes.resize(code_.nodes().size());
     const Abi& abi = subject.abi;
     for (const Location reg : abi.arguments()) at_call_.set(reg);
     for (const Location reg : abi.results()) at_return_.set(reg);
     for (const Location reg : abi.system_call) at_system_call_.set(reg);
+    first_results_.set(abi.integer_results[0]).set(abi.float_results[0]);
     at_call_.set(abi.stack_pointer);
     at_return_.set(abi.stack_pointer);
     if (abi.float_count) at_call_.set(*abi.float_count);
@@ -32,19 +33,21 @@ class Follower {
   }
 
   RegisterFlow follow(const ssa::Graph& graph, std::span<const Run* const> runs) && {
-    std::vector<Registers> live, read, written;
+    std::vector<Registers> live, passed, read, written;
     for (const Run* run : runs) {
       const State state = walk(*run, {}, false);
       live.push_back(state.live | state.read);
+      passed.push_back(state.passed);
       read.push_back(state.read);
       written.push_back(state.written);
     }
     flow_.live = ssa::solve_liveness(graph, std::move(live), written);
+    passed = ssa::solve_liveness(graph, std::move(passed), written);
     read = ssa::solve_liveness(graph, std::move(read), written);
     // Backwards, as an instruction that branches within itself has values in more than one block.
     for (const ssa::Block* block : std::views::reverse(graph.blocks)) {
       State after;
-      for (const ssa::Block* next : block->successors) after = {after.live | flow_.live[next->id], after.read | read[next->id]};
+      for (const ssa::Block* next : block->successors) after = {after.live | flow_.live[next->id], after.passed | passed[next->id], after.read | read[next->id]};
       walk(*runs[block->id], after, true);
     }
     return std::move(flow_);
@@ -52,14 +55,19 @@ class Follower {
 
  private:
   static void overwrite(State& state, const Registers& registers) {
-    state = {state.live & ~registers, state.read & ~registers, state.written | registers};
+    state = {state.live & ~registers, state.passed & ~registers, state.read & ~registers, state.written | registers};
+  }
+
+  void pass_arguments(State& state) const {
+    state.live |= at_call_;
+    state.passed |= at_call_ & ~first_results_;
   }
 
   State walk(const Run& run, State state, bool marks) {
     if (run.end == RunEnd::ret || run.end == RunEnd::tail_call) state.live |= at_return_;
-    if (run.end == RunEnd::tail_call) state.live |= at_call_;
+    if (run.end == RunEnd::tail_call) pass_arguments(state);
     for (const Piece& piece : std::views::reverse(run.pieces)) {
-      if (marks) mark_meant(piece, state.read);
+      if (marks) mark_purposes(piece, state);
       for (uint32_t number = piece.end; number-- != piece.first;) step(number, state, marks);
     }
     return state;
@@ -71,6 +79,7 @@ class Follower {
     if (node.op == Op::set) {
       is_needed = state.live[node.immediate];
       state.live.reset(node.immediate);
+      state.passed.reset(node.immediate);
       state.read.reset(node.immediate);
       state.written.set(node.immediate);
     } else if (node.op == Op::get && is_used_[number]) {
@@ -78,7 +87,7 @@ class Follower {
       if (is_needed) state.live.set(node.immediate);
     } else if (node.op == Op::call) {
       overwrite(state, outlines_.written_by(callee_of(subject_, code_, node)));
-      state.live |= at_call_;
+      pass_arguments(state);
     } else if (node.op == Op::system_call) {
       state.live |= at_system_call_;
       state.read |= at_system_call_;
@@ -88,15 +97,16 @@ class Follower {
     for (const ir::Value operand : code_.operands(node)) flow_.is_needed[operand] = true;
   }
 
-  void mark_meant(const Piece& piece, const Registers& read) {
+  void mark_purposes(const Piece& piece, const State& after) {
     bool divides = false;
     for (const ir::Node& node : code_.nodes().subspan(piece.first, piece.end - piece.first)) {
-      if (node.op == Op::set ? read[node.immediate] : ir::info(node.op).effect >= ir::Effect::writes) return;
+      if (node.op == Op::set ? after.read[node.immediate] : ir::info(node.op).effect >= ir::Effect::writes) return;
       divides |= node.op == Op::urem_wide || node.op == Op::srem_wide;
     }
     for (uint32_t number = piece.first; number < piece.end; ++number) {
       const ir::Node& node = code_[number];
-      flow_.is_meant[number] = node.op == Op::set && (!divides || node.immediate == subject_.abi.integer_results[0]);
+      if (node.op == Op::set && (!divides || node.immediate == subject_.abi.integer_results[0]))
+        flow_.purposes[number] = after.passed[node.immediate] ? Purpose::argument : Purpose::argument_or_result;
     }
   }
 
@@ -104,7 +114,7 @@ class Follower {
   const Outlines& outlines_;
   const ir::Code& code_;
   std::vector<bool> is_used_;
-  Registers at_call_, at_return_, at_system_call_;
+  Registers first_results_, at_call_, at_return_, at_system_call_;
   RegisterFlow flow_;
 };
 

@@ -7,12 +7,14 @@
 
 namespace rea::native::decompile {
 
+// What alone can explain a `set` whose instruction gives nothing that another instruction reads.
+enum class Purpose : uint8_t { none, argument, argument_or_result };
+
 struct RegisterFlow {
   std::vector<Registers> live;  // where each block begins
   // By node. Most flags are not needed, and are never translated.
   std::vector<bool> is_needed;
-  // By node: a `set` whose instruction gives nothing that another reads, so that only a call or a return explains it.
-  std::vector<bool> is_meant;
+  std::vector<Purpose> purposes;  // by node
 };
 
 // `runs` has the run of each block.

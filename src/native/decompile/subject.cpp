@@ -9,6 +9,7 @@ Subject::Subject(const Image& loaded, const CodeIndex& facts, const DeclaredType
 Callee Subject::callee_at(Address address) const {
   FunctionRow function = index.function_at(address);
   if (function == nullptr || function->origin != FunctionOrigin::stub) return {function};
+  if (FunctionRow own = index.function_at(index.destination(address)); own != nullptr && own->origin != FunctionOrigin::stub) return {own};
   const std::optional<Stub> stub = linkage.stub_at(address, *decoder_for(image));
   const Slot* slot = stub ? linkage.slot_at(stub->slot) : nullptr;
   if (slot == nullptr) return {};

@@ -15,6 +15,10 @@ using namespace ssa;
 
 namespace {
 
+struct Meant {
+  Registers arguments, results;
+};
+
 class Translator {
  public:
   Translator(const Subject& subject, const Outlines& outlines, Draft& draft)
@@ -26,13 +30,13 @@ class Translator {
     add_blocks();
     flow_ = follow_registers(subject_, outlines_, routine_, graph_, runs_);
     Renamer renamer(graph_, initial_registers(), [&](const Block* block, size_t reg) { return flow_.live[block->id][reg]; });
-    std::vector<Registers> meant_after(graph_.blocks.size());
+    std::vector<Meant> meant_after(graph_.blocks.size());
     for (Block* block : graph_.blocks) {
       block_ = block;
       registers_ = &renamer.enter(block);
       if (Value stack = reg(abi_.stack_pointer); stack->is(Op::phi) && stack->block == block) draft_.frame.stack_phis.push_back(stack);
-      meant_.reset();
-      for (const Block* from : block->predecessors) meant_ |= meant_after[from->id];
+      meant_ = {};
+      for (const Block* from : block->predecessors) meant_ = {meant_.arguments | meant_after[from->id].arguments, meant_.results | meant_after[from->id].results};
       translate_run(*runs_[block->id]);
       meant_after[block->id] = meant_;
     }
@@ -135,7 +139,8 @@ class Translator {
       case Op::get:
         return reg(node.immediate);
       case Op::set:
-        meant_[node.immediate] = flow_.is_meant[number];
+        meant_.arguments[node.immediate] = flow_.purposes[number] != Purpose::none;
+        meant_.results[node.immediate] = flow_.purposes[number] == Purpose::argument_or_result;
         return reg(node.immediate) = operands[0];
       case Op::constant: {
         const bool is_address = node.width == abi_.word && subject_.has_absolute_addresses() && is_referenced(node.immediate);
@@ -162,10 +167,11 @@ class Translator {
   }
 
   void add_call(Value target, Callee callee, bool is_tail) {
-    CallSite site{.locations = arguments_, .meant = meant_, .is_tail = is_tail, .is_indirect = callee.function == nullptr && callee.import == nullptr};
+    CallSite site{.locations = arguments_, .meant = meant_.arguments, .is_tail = is_tail, .is_indirect = callee.function == nullptr && callee.import == nullptr};
     if (abi_.float_count) site.locations.push_back(*abi_.float_count);
     site.locations.push_back(abi_.stack_pointer);
     Operands operands{target};
+    operands.reserve(site.locations.size() + 1);
     for (const Location location : site.locations) operands.push_back(reg(location));
     draft_.calls.push_back(std::move(site));
     Value call = add_effect(Op::call, 0, std::move(operands), draft_.calls.size() - 1);
@@ -178,7 +184,7 @@ class Translator {
     for (const Location location : results_) {
       if (written[location]) reg(location) = graph_.make(Op::result, abi_.width_of(location), {call}, location);
     }
-    meant_.reset();
+    meant_ = {};
   }
 
   // How an instruction moves the stack pointer, if that is all that it does.
@@ -222,7 +228,7 @@ class Translator {
     Operands operands;
     for (const Location location : results_) operands.push_back(reg(location));
     operands.push_back(reg(abi_.stack_pointer));
-    draft_.returns.push_back(meant_);
+    draft_.returns.push_back(meant_.results);
     block_->exit = graph_.pin(block_, Op::ret, 0, std::move(operands), draft_.returns.size() - 1);
   }
 
@@ -269,7 +275,7 @@ class Translator {
 
   Block* block_ = nullptr;
   std::vector<Value>* registers_ = nullptr;
-  Registers meant_;
+  Meant meant_;
   Value pushed_from_ = nullptr;  // the stack pointer before the latest pushes
 };
 

@@ -34,10 +34,15 @@ Value written_part(Value value) {
   return inner->is(Op::insert) && inner->immediate == 0 && inner->width <= 64 ? inner->in[1] : value;
 }
 
+bool is_left_by_call(const Abi& abi, Value value) {
+  const bool is_second_result = value->is(Op::result) && abi.pushed_by_call != 0 && !abi.is_float(value->immediate) && value->immediate != abi.integer_results[0];
+  return value->is(Op::unspecified) || is_second_result;
+}
+
 std::vector<Location> evident_arguments(const Subject& subject, const Draft& draft, Value call) {
   const Abi& abi = subject.abi;
   const CallSite& site = draft.calls[call->immediate];
-  const auto is_unset = [&](Location location) { return operand_at(draft, call, location)->is(Op::unspecified); };
+  const auto is_unset = [&](Location location) { return is_left_by_call(abi, operand_at(draft, call, location)); };
   const auto extent = [&](std::span<const Location> locations) {
     size_t end = 0;
     for (size_t place = 0; place < locations.size() && (abi.arguments_share_places || !is_unset(locations[place])); ++place) {

@@ -15,6 +15,9 @@ std::vector<ssa::Value> sources_of(std::span<const ssa::Value> values);
 // The low bits that were last written, where the rest of a register is left over from before.
 ssa::Value written_part(ssa::Value value);
 
+// Whether an argument register holds only what an earlier call left in it.
+bool is_left_by_call(const Abi& abi, ssa::Value value);
+
 // For a callee that is not known: the locations that were set for the call, and those that come before them.
 std::vector<Location> evident_arguments(const Subject& subject, const Draft& draft, ssa::Value call);
 

@@ -44,12 +44,13 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     return std::ranges::count(flows, FlowKind::no_return, &Flow::kind) != 0;
   };
   std::vector<std::pair<Address, Registers>> paths{{call.from + lift(call.from), pending}};
-  std::set<Address> seen;
+  boost::container::small_vector<Address, most_instructions_after> seen;
   Registers returned;
   while (!paths.empty()) {
     auto [address, left] = paths.back();
     paths.pop_back();
-    if (left.none() || !seen.insert(address).second) continue;
+    if (left.none() || std::ranges::count(seen, address) != 0) continue;
+    seen.push_back(address);
     const size_t length = seen.size() > most_instructions_after ? 0 : lift(address);
     reading.is_open |= length == 0;
     if (length == 0) continue;

@@ -106,11 +106,12 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
     const Offer part = follows ? offer(callee.function, source, followed) : import_offer({.import = callee.import}, source);
     whole.grade = std::max(whole.grade, part.grade);
     whole.is_sometimes_unset |= part.grade == Grade::absent;
-    whole.may_come_from_unknown |= part.may_come_from_unknown;
+    whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;
     if (!whole.is_partly_written) whole.width = std::max(whole.width, part.width);
   }
   const bool is_needed_float = whole.grade >= Grade::needed && subject_.abi.is_standard_argument(location) && own_offers(function).at(location).forwarded.empty();
-  if (whole.is_sometimes_unset && !is_meant_here && !is_needed_float) whole.grade = Grade::absent;
+  const bool is_first = location == subject_.abi.integer_results[0] || subject_.abi.is_float(location);
+  if (whole.is_sometimes_unset && !(is_first && (is_meant_here || is_needed_float))) whole.grade = Grade::absent;
   return whole;
 }
 
@@ -140,7 +141,7 @@ std::vector<Parameter> Results::choose(FunctionRow function) const {
     const Offer& made = offers[location] = offer(function, location, followed);
     const bool is_first = location == abi.integer_results[0] || location == abi.float_results[0];
     possible[location] = location != abi.extended_result &&
-                         (made.grade > Grade::passed_through || made.may_come_from_unknown || made.width != 0 || (is_first && made.grade != Grade::absent));
+                         (made.grade != Grade::absent || made.may_come_from_unknown || (is_first && made.width != 0));
   }
   const auto result = [&](Location location) {
     const Width width = offers[location].width;

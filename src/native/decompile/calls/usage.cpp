@@ -98,7 +98,7 @@ class Interfaces::Analysis {
     std::ranges::copy_if(draft_->calls[call->immediate].locations, std::back_inserter(integers), is_on_stack);
     for (const auto& locations : {integers, abi_.float_arguments}) {
       for (const Location location : std::span(locations).first(std::min(locations.size(), most))) {
-        if (operand_at(*draft_, call, location)->is(Op::unspecified) && !abi_.arguments_share_places) break;
+        if (is_left_by_call(abi_, operand_at(*draft_, call, location)) && !abi_.arguments_share_places) break;
         pass_on(call, location);
       }
     }

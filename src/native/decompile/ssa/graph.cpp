@@ -128,22 +128,26 @@ Value Graph::insert(Value whole, Value part, uint64_t offset) {
 
 std::vector<Value> live_nodes(const Graph& graph) {
   std::vector<Value> order;
-  std::vector<bool> seen(graph.node_count());
-  std::vector<std::pair<Value, size_t>> path;
+  order.reserve(graph.node_count() / 2);
+  std::vector<uint8_t> seen(graph.node_count());
+  boost::container::small_vector<std::pair<Value, const Value*>, 32> path;
   std::vector<Value> phis;
   const auto visit = [&](Value root) {
-    if (seen[root->id]) return;
-    seen[root->id] = true;
-    for (path.emplace_back(root, 0); !path.empty();) {
+    if (seen[root->id] != 0) return;
+    seen[root->id] = 1;
+    for (path.emplace_back(root, root->in.data()); !path.empty();) {
       auto& [node, next] = path.back();
-      if (node->is(Op::phi) || next == node->in.size()) {
-        if (node->is(Op::phi)) phis.push_back(node);
-        order.push_back(node);
-        path.pop_back();
-      } else if (Value operand = node->in[next++]; !seen[operand->id]) {
-        seen[operand->id] = true;
-        path.emplace_back(operand, 0);
+      const Value* const end = node->is(Op::phi) ? next : node->in.data() + node->in.size();
+      while (next != end && seen[(*next)->id] != 0) ++next;
+      if (next != end) {
+        Value operand = *next;
+        seen[operand->id] = 1;
+        path.emplace_back(operand, operand->in.data());
+        continue;
       }
+      if (node->is(Op::phi)) phis.push_back(node);
+      order.push_back(node);
+      path.pop_back();
     }
   };
   for (const Block* block : graph.blocks) {

@@ -6,6 +6,7 @@
 // operands. `make` applies the rewrite rules before it creates one, so every value is as simple as they can make it.
 // Phis, loads and whatever writes or leaves are pinned to a block, and their operands may be replaced.
 
+#include <boost/container/deque.hpp>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
@@ -80,7 +81,7 @@ struct Block {
 
 class Graph {
  public:
-  Graph(Width pointer_width, RuleSet rules) : word(pointer_width), rules_(rules) {}
+  Graph(Width pointer_width, RuleSet rules) : word(pointer_width), rules_(rules), floating_(512) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -110,6 +111,8 @@ class Graph {
   Address origin;              // that new nodes get
 
  private:
+  template <class Item, size_t Chunk>
+  using Arena = boost::container::deque<Item, void, boost::container::deque_options_t<boost::container::block_size<Chunk>>>;
   struct Identity {
     size_t operator()(const Node* node) const;
     bool operator()(const Node* one, const Node* other) const;
@@ -119,8 +122,8 @@ class Graph {
 
   RuleSet rules_;
   unsigned depth_ = 0;
-  std::deque<Node> nodes_;
-  std::deque<Block> block_storage_;
+  Arena<Node, 256> nodes_;
+  Arena<Block, 16> block_storage_;
   boost::unordered_flat_set<Node*, Identity, Identity> floating_;
 };
 

@@ -32,12 +32,16 @@ class Rewriter {
 
  private:
   Value& slot(std::vector<Value>& table, Value node) const {
-    if (node->id >= table.size()) table.resize(graph_.node_count() + graph_.node_count() / 8);
+    if (node->id >= table.size()) [[unlikely]] grow(table);
     return table[node->id];
   }
+  [[gnu::noinline]] void grow(std::vector<Value>& table) const { table.resize(graph_.node_count() + graph_.node_count() / 4); }
 
   void rewrite_operands(Value node) {
-    for (Value& operand : node->in) operand = rewritten(operand);
+    for (Value& operand : node->in) {
+      Value known = operand->id < done_.size() ? done_[operand->id] : nullptr;
+      operand = known != nullptr ? known : rewritten(operand);
+    }
   }
 
   bool keeps(Value node) {
@@ -51,6 +55,13 @@ class Rewriter {
     Value other = substitute_ ? substitute_(node) : nullptr;
     changed_ |= other != nullptr && other != node;
     return slot(done_, original) = other != nullptr ? other : node;
+  }
+
+  Value remade(Value node) {
+    if (std::ranges::all_of(node->in, [&](Value operand) { return done_[operand->id] == operand; })) return node;
+    Operands operands = node->in;
+    for (Value& operand : operands) operand = done_[operand->id];
+    return graph_.make(node->op, node->width, std::move(operands), node->immediate);
   }
 
   // A chain of operations can be as long as the function, so this keeps its own stack.
@@ -72,11 +83,9 @@ class Rewriter {
         done_[node->id] = other != nullptr ? done_[other->id] : node;
         continue;
       }
-      Operands operands = node->in;
-      for (Value& operand : operands) operand = done_[operand->id];
       graph_.origin = node->origin;
-      finish(node, operands == node->in ? node : graph_.make(node->op, node->width, operands, node->immediate));
-    }
+      finish(node, remade(node));
+}
     return done_[root->id];
   }
 
