@@ -48,8 +48,12 @@ CLI::App& add_decompile(CLI::App& app, Invocation& invocation) {
                                              "Print a C file that compiles, with the callees and data that it needs");
   command.add_flag("--addresses", invocation.source.addresses, "End each line with the addresses behind it")
       ->excludes(compilable);
-  command.add_option("--without-rule", invocation.source.without_rules, "Switch off rewrite rules, to find one that is at fault")
-      ->delimiter(',')->allow_extra_args(false)->type_name("NAMES");
+  command
+      .add_option("--without-rule", invocation.source.without_rules,
+                  "Switch off rewrite rules, to find one that is at fault")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAMES");
   command.footer("Example:\n  rea decompile /usr/bin/gzip main");
   command.callback([&] { invocation.command = Command::decompile; });
   return command;

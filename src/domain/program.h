@@ -87,7 +87,8 @@ class Program {
   // Nothing where the program has no debug information.
   virtual Observed<std::vector<TypeFacts>> types() const = 0;
   // Null if the provider has none. This program and `index` must outlive it.
-  virtual std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, std::span<const std::string> without_rules) const = 0;
+  virtual std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index,
+                                                            std::span<const std::string> without_rules) const = 0;
 };
 
 // The analyst's say in how a target is loaded.

@@ -73,7 +73,8 @@ class WorkerMain {
     const CodeModel& code = model();
     const CodeIndex::Function* function = request.function ? &resolve_function(code, *request.function) : nullptr;
     const PseudocodeSource& usual = code.required_decompiler();
-    const auto reduced = request.without_rules.empty() ? nullptr : code.program().open_decompiler(code.index(), request.without_rules);
+    const auto reduced =
+        request.without_rules.empty() ? nullptr : code.program().open_decompiler(code.index(), request.without_rules);
     const PseudocodeSource& source = reduced != nullptr ? *reduced : usual;
     return Json(request.compilable ? source.compilable(function, code.jobs())
                                    : pseudocode_text(source, code.index(), function, request.addresses, code.jobs()));

@@ -54,7 +54,8 @@ class Formulas {
       const ir::Word expected = evaluate(formula.plain);
       const ir::Word found = evaluate(formula.rewritten);
       if (!expected.is_specified) continue;
-      ASSERT_TRUE(found.is_specified && found.bits == expected.bits) << text(formula.plain) << "\n=> " << text(formula.rewritten);
+      ASSERT_TRUE(found.is_specified && found.bits == expected.bits)
+          << text(formula.plain) << "\n=> " << text(formula.rewritten);
     }
   }
 
@@ -80,11 +81,16 @@ class Formulas {
     const uint64_t kind = below(12);
     if (kind < 2 && other < width) return make(among({zext, sext}), width, {any(other, depth)});
     if (kind < 3 && other > width) return make(extract, width, {any(other, depth)}, width * below(other / width));
-    if (kind == 3 && other < width && other > 1) return make(insert, width, {any(width, depth), any(other, depth)}, other * below(width / other));
+    if (kind == 3 && other < width && other > 1)
+      return make(insert, width, {any(width, depth), any(other, depth)}, other * below(width / other));
     if (kind == 4) return make(select, width, {any(1, depth), second(width, depth), second(width, depth)});
     if (kind == 5) return make(among({neg, bit_not}), width, {any(width, depth)});
-    if (kind < 8) return make(among({shl, lshr, ashr, rotl, rotr}), width, {any(width, depth), below(4) == 0 ? any(8, depth) : constant(8 * below(width / 8) + below(2) * 7, 8)});
-    return make(among({add, add, sub, sub, mul, bit_and, bit_and, bit_or, bit_xor, udiv, sdiv, umul_high}), width, {any(width, depth), second(width, depth)});
+    if (kind < 8)
+      return make(
+          among({shl, lshr, ashr, rotl, rotr}), width,
+          {any(width, depth), below(4) == 0 ? any(8, depth) : constant(8 * below(width / 8) + below(2) * 7, 8)});
+    return make(among({add, add, sub, sub, mul, bit_and, bit_and, bit_or, bit_xor, udiv, sdiv, umul_high}), width,
+                {any(width, depth), second(width, depth)});
   }
 
   ir::Word evaluate(Value node) {
@@ -92,11 +98,13 @@ class Formulas {
     if (const auto known = values_.find(key); known != values_.end()) return known->second;
     std::vector<ir::Word> operands;
     for (Value operand : node->in) operands.push_back(evaluate(operand));
-    return values_[key] = node->is(Op::entry) ? ir::Word{number(node->width), node->width} : ir::evaluate(node->op, node->width, node->immediate, operands);
+    return values_[key] = node->is(Op::entry) ? ir::Word{number(node->width), node->width}
+                                              : ir::evaluate(node->op, node->width, node->immediate, operands);
   }
 
   static std::string text(Value node) {
-    std::string line = std::string(ir::info(node->op).name) + std::to_string(node->width) + '[' + hex(node->immediate) + ']';
+    std::string line =
+        std::string(ir::info(node->op).name) + std::to_string(node->width) + '[' + hex(node->immediate) + ']';
     for (Value operand : node->in) line += (operand == node->in[0] && line.ends_with(']') ? "(" : ", ") + text(operand);
     return node->in.empty() ? line : line + ')';
   }
@@ -126,7 +134,8 @@ TEST(Rules, FindADivisionOnlyWhereTheProductIsExact) {
       const auto wide = formulas.make(Op::zext, 32, {formulas.make(Op::entry, 8)});
       const auto product = formulas.make(Op::mul, 32, {wide, formulas.constant(factor, 32)});
       Value result = formulas.make(Op::lshr, 32, {product, formulas.constant(shift, 32)}).rewritten;
-      const bool divides = result->is(Op::zext) && result->in[0]->is_by_constant(Op::udiv) && result->in[0]->number() == divisor;
+      const bool divides =
+          result->is(Op::zext) && result->in[0]->is_by_constant(Op::udiv) && result->in[0]->number() == divisor;
       EXPECT_TRUE(is_exact || !divides) << divisor << " by " << shift;
       found += divides ? 1 : 0;
     }

@@ -29,7 +29,7 @@ struct Decompiler::State {
     }
     remove_dead_code(graph);
     join_copies(graph);
-    
+
     if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
   }
 
@@ -44,7 +44,8 @@ struct Decompiler::State {
 };
 
 Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules) {
-  if (const Lifter* lifter = lifter_for(image.architecture)) state_.reset(new State{{image, index, declared, *lifter, rules}});
+  if (const Lifter* lifter = lifter_for(image.architecture))
+    state_.reset(new State{{image, index, declared, *lifter, rules}});
 }
 
 Decompiler::~Decompiler() = default;
@@ -52,7 +53,9 @@ Decompiler::~Decompiler() = default;
 c::Function Decompiler::decompile(const CodeIndex::Function& row) const {
   if (state_ == nullptr) return {.entry = row.entry, .failure = "there is no lifter for this architecture"};
   try {
-    c::Function function{.entry = row.entry, .types = std::make_shared<c::TypeTable>(state_->subject.abi.word_size()), .never_returns = row.no_return};
+    c::Function function{.entry = row.entry,
+                         .types = std::make_shared<c::TypeTable>(state_->subject.abi.word_size()),
+                         .never_returns = row.no_return};
     state_->decompile(&row, function);
     return function;
   } catch (const std::bad_alloc&) {

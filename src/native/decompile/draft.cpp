@@ -17,16 +17,22 @@ class ImageFacts {
     if (node->is(Op::load)) return loaded(node->in[0], node->width);
     if (node->is(Op::address)) return past_stub(node);
     // A variadic function is taken to be given floats, so that it saves their registers.
-    const bool tests_byte = (node->is(Op::eq) || node->is(Op::ne)) && node->in[0]->is(Op::extract) && node->in[1]->equals(0);
-    if (tests_byte && is_entry(node->in[0]->in[0], subject_.abi.float_count)) return graph_.constant(node->is(Op::ne) ? 1 : 0, 1);
+    const bool tests_byte =
+        (node->is(Op::eq) || node->is(Op::ne)) && node->in[0]->is(Op::extract) && node->in[1]->equals(0);
+    if (tests_byte && is_entry(node->in[0]->in[0], subject_.abi.float_count))
+      return graph_.constant(node->is(Op::ne) ? 1 : 0, 1);
     return nullptr;
   }
 
  private:
-  static bool is_entry(Value value, std::optional<Location> location) { return value->is(Op::entry) && value->immediate == location; }
+  static bool is_entry(Value value, std::optional<Location> location) {
+    return value->is(Op::entry) && value->immediate == location;
+  }
 
   Value address(Address target) const { return past_stub(graph_.make(Op::address, graph_.word, {}, target.value)); }
-  Value import(const Import* row) const { return graph_.make(Op::import, graph_.word, {}, row - image_.imports.data()); }
+  Value import(const Import* row) const {
+    return graph_.make(Op::import, graph_.word, {}, row - image_.imports.data());
+  }
 
   Value past_stub(Value node) const {
     if (!image_.is_executable({node->immediate})) return node;

@@ -21,7 +21,7 @@ struct CallSite {
   // Set, and not read again: nothing but the call explains them.
   Registers meant;
   size_t meant_stack_words = 0;
-  size_t stored_stack_words = 0;  // these too may be arguments, or else locals
+  size_t stored_stack_words = 0;             // these too may be arguments, or else locals
   std::vector<Location> doubtful_addresses;  // not meant, and holding an address in the frame
   bool is_tail = false;
   bool is_indirect = false;
@@ -61,6 +61,7 @@ struct Draft {
   std::vector<Registers> returns;
   std::vector<std::string> intrinsics;  // numbered by the immediate
   Frame frame;
+  bool has_double_words = false;  // it carries or shifts from one register into another
   std::set<std::string> limitations;
   std::set<std::string> assumptions;
 

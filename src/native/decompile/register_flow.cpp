@@ -28,7 +28,8 @@ class Follower {
     if (abi.float_count) at_call_.set(*abi.float_count);
     for (auto node = static_cast<uint32_t>(is_used_.size()); node-- != 0;) {
       if (ir::info(code_[node].op).effect >= ir::Effect::writes) is_used_[node] = true;
-      for (const ir::Value operand : code_.operands(code_[node])) is_used_[operand] = is_used_[operand] || is_used_[node];
+      for (const ir::Value operand : code_.operands(code_[node]))
+        is_used_[operand] = is_used_[operand] || is_used_[node];
     }
   }
 
@@ -47,7 +48,8 @@ class Follower {
     // Backwards, as an instruction that branches within itself has values in more than one block.
     for (const ssa::Block* block : std::views::reverse(graph.blocks)) {
       State after;
-      for (const ssa::Block* next : block->successors) after = {after.live | flow_.live[next->id], after.passed | passed[next->id], after.read | read[next->id]};
+      for (const ssa::Block* next : block->successors)
+        after = {after.live | flow_.live[next->id], after.passed | passed[next->id], after.read | read[next->id]};
       walk(*runs[block->id], after, true);
     }
     return std::move(flow_);

@@ -41,7 +41,10 @@ class RoutineLifter {
     Run& old = routine_.runs[number];
     if (old.address == address) return number;
     const auto cut = std::ranges::find(old.pieces, address, &Piece::address);
-    Run rest{address, {cut, old.pieces.end()}, std::exchange(old.end, RunEnd::jump), std::move(old.successors),
+    Run rest{address,
+             {cut, old.pieces.end()},
+             std::exchange(old.end, RunEnd::jump),
+             std::move(old.successors),
              std::exchange(old.destination, std::nullopt)};
     old.pieces.erase(cut, old.pieces.end());
     const auto added = static_cast<uint32_t>(routine_.runs.size());
@@ -57,11 +60,13 @@ class RoutineLifter {
     const auto after = std::ranges::upper_bound(ranges, to, {}, &AddressRange::start);
     if (after == ranges.begin() || !after[-1].contains(to)) return subject_.index.function_at(to) != nullptr;
     const auto edges = std::ranges::equal_range(subject_.index.edges(*function_), from, {}, &CodeIndex::Edge::from);
-    return std::ranges::any_of(edges, [&](const auto& edge) { return edge.kind == ReferenceKind::jump && edge.to == to; });
+    return std::ranges::any_of(edges,
+                               [&](const auto& edge) { return edge.kind == ReferenceKind::jump && edge.to == to; });
   }
 
   void lead(Address from, Address to) {
-    const uint32_t next = is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to);
+    const uint32_t next =
+        is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to);
     run().successors.push_back(next);
   }
 
@@ -114,7 +119,8 @@ class RoutineLifter {
     if (subject_.image.format != Format::pe || !target) return length;
     const Sketch after = sketch(next);
     const auto has = [&](Op op, Location reg) {
-      return std::ranges::any_of(after.code.nodes(), [&](const ir::Node& node) { return node.op == op && node.immediate == reg; });
+      return std::ranges::any_of(after.code.nodes(),
+                                 [&](const ir::Node& node) { return node.op == op && node.immediate == reg; });
     };
     if (has(Op::set, abi.stack_pointer) && has(Op::get, abi.integer_results[0]) &&
         std::ranges::count(after.code.nodes(), Op::store, &ir::Node::op) == 0) {
@@ -149,7 +155,8 @@ class RoutineLifter {
     auto first = static_cast<uint32_t>(code.nodes().size());
     routine_.is_cut_short |= owners_.size() > most_instructions;
     size_t length = routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code);
-    if (code.nodes().size() != first && code.nodes().back().op == Op::call) length = replace_idiom(address, length, first);
+    if (code.nodes().size() != first && code.nodes().back().op == Op::call)
+      length = replace_idiom(address, length, first);
     const auto end = static_cast<uint32_t>(code.nodes().size());
     for (uint32_t node = first; node < end; ++node) {
       if (code[node].op != Op::branch) continue;
@@ -205,7 +212,8 @@ Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& n
   const ir::Node& target = code[code.operands(node).back()];
   if (target.op != Op::load) return {};
   const ir::Node& place = code[code.operands(target)[0]];
-  const Slot* slot = place.op == Op::address || place.op == Op::constant ? subject.linkage.slot_at({place.immediate}) : nullptr;
+  const Slot* slot =
+      place.op == Op::address || place.op == Op::constant ? subject.linkage.slot_at({place.immediate}) : nullptr;
   if (slot == nullptr) return {};
   return slot->definition ? subject.callee_at(*slot->definition) : Callee{.import = slot->import};
 }

@@ -4,12 +4,20 @@ namespace rea::native::decompile {
 
 Subject::Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics,
                  RuleSet enabled)
-    : image(loaded), index(facts), declared(types), lifter(semantics), rules(enabled), abi(abi_of(loaded, semantics.registers())), linkage(loaded) {}
+    : image(loaded),
+      index(facts),
+      declared(types),
+      lifter(semantics),
+      rules(enabled),
+      abi(abi_of(loaded, semantics.registers())),
+      linkage(loaded) {}
 
 Callee Subject::callee_at(Address address) const {
   FunctionRow function = index.function_at(address);
   if (function == nullptr || function->origin != FunctionOrigin::stub) return {function};
-  if (FunctionRow own = index.function_at(index.destination(address)); own != nullptr && own->origin != FunctionOrigin::stub) return {own};
+  if (FunctionRow own = index.function_at(index.destination(address));
+      own != nullptr && own->origin != FunctionOrigin::stub)
+    return {own};
   const std::optional<Stub> stub = linkage.stub_at(address, *decoder_for(image));
   const Slot* slot = stub ? linkage.slot_at(stub->slot) : nullptr;
   if (slot == nullptr) return {};
@@ -18,7 +26,8 @@ Callee Subject::callee_at(Address address) const {
 
 std::string_view Subject::name_of(Callee callee) const {
   if (callee.import != nullptr) return callee.import->name;
-  const auto symbols = callee.function != nullptr ? index.symbols_at(callee.function->entry) : std::span<const CodeIndex::Symbol>();
+  const auto symbols =
+      callee.function != nullptr ? index.symbols_at(callee.function->entry) : std::span<const CodeIndex::Symbol>();
   return symbols.empty() ? "" : index.text(symbols[0].mangled.count != 0 ? symbols[0].mangled : symbols[0].name);
 }
 
@@ -27,7 +36,8 @@ const Prototype* Subject::prototype_of(Callee callee) const {
   if (callee.function == nullptr) return nullptr;
   if (const Prototype* debugged = declared.function_at(callee.function->entry)) return debugged;
   for (const CodeIndex::Symbol& symbol : index.symbols_at(callee.function->entry)) {
-    if (const Prototype* known = declared.library_function(index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name)))
+    if (const Prototype* known =
+            declared.library_function(index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name)))
       return known;
   }
   return nullptr;

@@ -19,7 +19,8 @@ struct Callee {
 
 // The program being decompiled, as every pass sees it.
 struct Subject {
-  Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics, RuleSet enabled);
+  Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics,
+          RuleSet enabled);
 
   // Sees through a stub.
   Callee callee_at(Address address) const;

@@ -22,26 +22,37 @@ struct Meant {
 class Translator {
  public:
   Translator(const Subject& subject, const Outlines& outlines, Draft& draft)
-      : subject_(subject), abi_(subject.abi), outlines_(outlines), draft_(draft), graph_(draft.graph),
-        routine_(lift_routine(subject, draft.function)), code_(routine_.code), values_(code_.nodes().size()),
-        arguments_(abi_.arguments()), results_(abi_.results()) {}
+      : subject_(subject),
+        abi_(subject.abi),
+        outlines_(outlines),
+        draft_(draft),
+        graph_(draft.graph),
+        routine_(lift_routine(subject, draft.function)),
+        code_(routine_.code),
+        values_(code_.nodes().size()),
+        arguments_(abi_.arguments()),
+        results_(abi_.results()) {}
 
   void run() {
     add_blocks();
     flow_ = follow_registers(subject_, outlines_, routine_, graph_, runs_);
-    Renamer renamer(graph_, initial_registers(), [&](const Block* block, size_t reg) { return flow_.live[block->id][reg]; });
+    Renamer renamer(graph_, initial_registers(),
+                    [&](const Block* block, size_t reg) { return flow_.live[block->id][reg]; });
     std::vector<Meant> meant_after(graph_.blocks.size());
     for (Block* block : graph_.blocks) {
       block_ = block;
       registers_ = &renamer.enter(block);
-      if (Value stack = reg(abi_.stack_pointer); stack->is(Op::phi) && stack->block == block) draft_.frame.stack_phis.push_back(stack);
+      if (Value stack = reg(abi_.stack_pointer); stack->is(Op::phi) && stack->block == block)
+        draft_.frame.stack_phis.push_back(stack);
       meant_ = {};
-      for (const Block* from : block->predecessors) meant_ = {meant_.arguments | meant_after[from->id].arguments, meant_.results | meant_after[from->id].results};
+      for (const Block* from : block->predecessors)
+        meant_ = {meant_.arguments | meant_after[from->id].arguments, meant_.results | meant_after[from->id].results};
       translate_run(*runs_[block->id]);
       meant_after[block->id] = meant_;
     }
     renamer.finish();
-    if (routine_.is_cut_short) draft_.limitations.insert(fmt::format("only its first {} instructions were read", most_instructions));
+    if (routine_.is_cut_short)
+      draft_.limitations.insert(fmt::format("only its first {} instructions were read", most_instructions));
   }
 
  private:
@@ -52,7 +63,8 @@ class Translator {
       const Run& run = routine_.runs[block->id];
       for (const uint32_t number : run.successors) {
         Block* next = by_run[number];
-        if (run.end == RunEnd::table) block->cases.push_back({routine_.runs[number].destination.value_or(next->address).value, next});
+        if (run.end == RunEnd::table)
+          block->cases.push_back({routine_.runs[number].destination.value_or(next->address).value, next});
         if (!next->predecessors.empty() && next->predecessors.back() == block) continue;
         block->successors.push_back(next);
         next->predecessors.push_back(block);
@@ -67,9 +79,11 @@ class Translator {
     graph_.origin = draft_.function->entry;
     std::vector<Value> values;
     for (size_t reg = 0; reg < abi_.registers.size(); ++reg)
-      values.push_back(graph_.make(Op::entry, abi_.registers[reg].width, {}, reg == abi_.link_register ? return_address : reg));
+      values.push_back(
+          graph_.make(Op::entry, abi_.registers[reg].width, {}, reg == abi_.link_register ? return_address : reg));
     for (const auto& [reg, number] : abi_.fixed) values[reg] = graph_.constant(number, values[reg]->width);
-    values[abi_.stack_pointer] = graph_.make(Op::frame, abi_.word, {}, -(abi_.pushed_by_call + abi_.home_area) & ones(abi_.word));
+    values[abi_.stack_pointer] =
+        graph_.make(Op::frame, abi_.word, {}, -(abi_.pushed_by_call + abi_.home_area) & ones(abi_.word));
     return values;
   }
 
@@ -89,8 +103,10 @@ class Translator {
       Value stack = reg(abi_.stack_pointer);
       for (uint32_t number = piece.first; number < piece.end; ++number) {
         // Calls are shown with no return address.
-        if (flow_.is_needed[number] && !(calls && code_[number].op == Op::store)) values_[number] = translate_node(number);
+        if (flow_.is_needed[number] && !(calls && code_[number].op == Op::store))
+          values_[number] = translate_node(number);
       }
+      if (abi_.word == 32 && works_on_double_word(piece)) draft_.has_double_words = true;
       const bool moves_stack = stack != reg(abi_.stack_pointer);
       if (calls) {
         reg(abi_.stack_pointer) = stack;
@@ -104,6 +120,17 @@ class Translator {
 
   bool has(const Piece& piece, Op op) const {
     return std::ranges::count(code_.nodes().subspan(piece.first, piece.end - piece.first), op, &ir::Node::op) != 0;
+  }
+
+  bool works_on_double_word(const Piece& piece) const {
+    unsigned words = 0;
+    bool reads_flag = false;
+    for (const ir::Node& node : code_.nodes().subspan(piece.first, piece.end - piece.first)) {
+      words += (node.op == Op::get || node.op == Op::load) && node.width == abi_.word ? 1 : 0;
+      reads_flag |= node.op == Op::get && node.width == 1;
+    }
+    const bool carries = reads_flag && has(piece, Op::ule);
+    return words >= 2 && (carries || (has(piece, Op::shl) && has(piece, Op::lshr) && has(piece, Op::bit_or)));
   }
 
   // A subtraction of an unknown amount whose result reaches the stack pointer is an `alloca`.
@@ -127,8 +154,10 @@ class Translator {
   }
 
   bool is_referenced(uint64_t number) const {
-    const auto edges = std::ranges::equal_range(subject_.index.edges(*draft_.function), graph_.origin, {}, &CodeIndex::Edge::from);
-    return std::ranges::any_of(edges, [&](const auto& edge) { return edge.to == subject_.index.destination({number}); });
+    const auto edges =
+        std::ranges::equal_range(subject_.index.edges(*draft_.function), graph_.origin, {}, &CodeIndex::Edge::from);
+    return std::ranges::any_of(edges,
+                               [&](const auto& edge) { return edge.to == subject_.index.destination({number}); });
   }
 
   Value translate_node(uint32_t number) {
@@ -143,11 +172,13 @@ class Translator {
         meant_.results[node.immediate] = flow_.purposes[number] == Purpose::argument_or_result;
         return reg(node.immediate) = operands[0];
       case Op::constant: {
-        const bool is_address = node.width == abi_.word && subject_.has_absolute_addresses() && is_referenced(node.immediate);
+        const bool is_address =
+            node.width == abi_.word && subject_.has_absolute_addresses() && is_referenced(node.immediate);
         return graph_.make(is_address ? Op::address : Op::constant, node.width, {}, node.immediate);
       }
       case Op::sub:
-        if (!operands[1]->is_constant() && allocations_.contains(number)) return add_effect(Op::allocate, node.width, {operands[1]});
+        if (!operands[1]->is_constant() && allocations_.contains(number))
+          return add_effect(Op::allocate, node.width, {operands[1]});
         break;
       case Op::intrinsic:
         draft_.intrinsics.push_back(code_.names()[node.immediate]);
@@ -167,7 +198,10 @@ class Translator {
   }
 
   void add_call(Value target, Callee callee, bool is_tail) {
-    CallSite site{.locations = arguments_, .meant = meant_.arguments, .is_tail = is_tail, .is_indirect = callee.function == nullptr && callee.import == nullptr};
+    CallSite site{.locations = arguments_,
+                  .meant = meant_.arguments,
+                  .is_tail = is_tail,
+                  .is_indirect = callee.function == nullptr && callee.import == nullptr};
     if (abi_.float_count) site.locations.push_back(*abi_.float_count);
     site.locations.push_back(abi_.stack_pointer);
     Operands operands{target};
@@ -179,7 +213,8 @@ class Translator {
     std::array<Value, 81> undefined{};
     for (size_t number = 0; number < abi_.registers.size(); ++number) {
       Value& blank = undefined[abi_.registers[number].width];
-      if (written[number]) reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
+      if (written[number])
+        reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
     }
     for (const Location location : results_) {
       if (written[location]) reg(location) = graph_.make(Op::result, abi_.width_of(location), {call}, location);
@@ -208,7 +243,8 @@ class Translator {
     Value pushed = graph_.apply(Op::sub, pushed_from_, reg(abi_.stack_pointer));
     for (const Piece& piece : later.first(std::min(later.size(), looked_at))) {
       if (has(piece, Op::call)) break;
-      if (const int64_t amount = stack_adjustment(piece); amount != 0) return pushed->equals(0) && amount < 0 ? -amount : 0;
+      if (const int64_t amount = stack_adjustment(piece); amount != 0)
+        return pushed->equals(0) && amount < 0 ? -amount : 0;
     }
     draft_.assumptions.insert("a function that is called through a pointer is taken to pop its own arguments");
     return pushed->is_constant() ? pushed->immediate : 0;
@@ -234,7 +270,9 @@ class Translator {
 
   void translate_end(const Run& run) {
     const auto last = [&]() -> const ir::Node& { return routine_.last_node(run.pieces.back()); };
-    const auto leave = [&](Op op, Operands operands = {}) { block_->exit = graph_.pin(block_, op, 0, std::move(operands)); };
+    const auto leave = [&](Op op, Operands operands = {}) {
+      block_->exit = graph_.pin(block_, op, 0, std::move(operands));
+    };
     switch (run.end) {
       case RunEnd::jump:
         return leave(Op::jump);
@@ -242,16 +280,20 @@ class Translator {
       case RunEnd::table:
         return leave(run.end == RunEnd::branch ? Op::branch : Op::choose, {operand(last(), 0)});
       case RunEnd::tail_call: {
-        const Callee callee = run.destination ? subject_.callee_at(*run.destination) : callee_of(subject_, code_, last());
-        add_call(run.destination ? graph_.make(Op::address, abi_.word, {}, run.destination->value) : operand(last(), 0), callee, true);
-        const bool returns = callee.function != nullptr ? !callee.function->no_return
-                                                        : callee.import == nullptr || returns_by_name(callee.import->name) != Returns::never;
+        const Callee callee =
+            run.destination ? subject_.callee_at(*run.destination) : callee_of(subject_, code_, last());
+        add_call(run.destination ? graph_.make(Op::address, abi_.word, {}, run.destination->value) : operand(last(), 0),
+                 callee, true);
+        const bool returns = callee.function != nullptr
+                                 ? !callee.function->no_return
+                                 : callee.import == nullptr || returns_by_name(callee.import->name) != Returns::never;
         return returns ? add_return() : leave(Op::unspecified);
       }
       case RunEnd::ret:
         return add_return();
       case RunEnd::lost:
-        if (!routine_.is_cut_short) draft_.limitations.insert("flow reaches bytes that are no instruction, at " + hex(graph_.origin));
+        if (!routine_.is_cut_short)
+          draft_.limitations.insert("flow reaches bytes that are no instruction, at " + hex(graph_.origin));
         return leave(Op::trap);
       case RunEnd::trap:
       case RunEnd::no_return:
@@ -281,6 +323,8 @@ class Translator {
 
 }  // namespace
 
-void translate(const Subject& subject, const Outlines& outlines, Draft& draft) { Translator(subject, outlines, draft).run(); }
+void translate(const Subject& subject, const Outlines& outlines, Draft& draft) {
+  Translator(subject, outlines, draft).run();
+}
 
 }  // namespace rea::native::decompile

@@ -24,6 +24,10 @@ Term Builder::emit(Op op, Width width, std::initializer_list<Term> operands, uin
     values.at(count++) = operand.value;
   }
   if (op == Op::select && operands.begin()->constant()) return operands.begin()[words[0].bits != 0 ? 1 : 2];
+  // `or eax, -1` only sets the register, and a later pass must not take it for a reading.
+  const bool absorbs = (op == Op::bit_or || op == Op::bit_and) &&
+                       operands.begin()[1].constant() == (op == Op::bit_or ? low_bits(width) : 0);
+  if (absorbs) return operands.begin()[1];
   if (op == Op::add && constants == 1 && code_[values[0]].op == Op::address)
     return code_address(code_[values[0]].immediate + static_cast<uint64_t>(words[1].bits), width);
   if (count != 0 && constants == count && width <= 64 && info(op).effect == Effect::none) {

@@ -15,7 +15,8 @@ namespace {
 
 class NativePseudocode final : public PseudocodeSource {
  public:
-  NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files, native::RuleSet rules)
+  NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files,
+                   native::RuleSet rules)
       : image_(image),
         index_(index),
         declared_(native::read_declared_types(image, debug_files)),
@@ -96,8 +97,10 @@ class NativeProgram final : public Program {
 
   Observed<std::vector<TypeFacts>> types() const override { return native::read_types(image_, input_.debug_files); }
 
-  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, std::span<const std::string> without_rules) const override {
-    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, native::RuleSet::without(without_rules));
+  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index,
+                                                    std::span<const std::string> without_rules) const override {
+    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files,
+                                              native::RuleSet::without(without_rules));
   }
 
  private:

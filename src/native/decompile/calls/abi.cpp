@@ -89,7 +89,8 @@ class Describer {
   }
 
   Location named(std::string_view name) const {
-    return static_cast<Location>(std::ranges::find(abi_.registers, name, &ir::RegisterInfo::name) - abi_.registers.begin());
+    return static_cast<Location>(std::ranges::find(abi_.registers, name, &ir::RegisterInfo::name) -
+                                 abi_.registers.begin());
   }
 
   std::vector<Location> list(std::string_view names) const {
@@ -100,7 +101,8 @@ class Describer {
 
   std::vector<Location> vectors(std::string_view prefix, int first, int end, int word = 0) const {
     std::vector<Location> locations;
-    for (int number = first; number < end; ++number) locations.push_back(named(fmt::format("{}{}.{}", prefix, number, word)));
+    for (int number = first; number < end; ++number)
+      locations.push_back(named(fmt::format("{}{}.{}", prefix, number, word)));
     return locations;
   }
 

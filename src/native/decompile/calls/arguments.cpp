@@ -35,7 +35,8 @@ Value written_part(Value value) {
 }
 
 bool is_left_by_call(const Abi& abi, Value value) {
-  const bool is_second_result = value->is(Op::result) && abi.pushed_by_call != 0 && !abi.is_float(value->immediate) && value->immediate != abi.integer_results[0];
+  const bool is_second_result = value->is(Op::result) && abi.pushed_by_call != 0 && !abi.is_float(value->immediate) &&
+                                value->immediate != abi.integer_results[0];
   return value->is(Op::unspecified) || is_second_result;
 }
 
@@ -45,7 +46,8 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   const auto is_unset = [&](Location location) { return is_left_by_call(abi, operand_at(draft, call, location)); };
   const auto extent = [&](std::span<const Location> locations) {
     size_t end = 0;
-    for (size_t place = 0; place < locations.size() && (abi.arguments_share_places || !is_unset(locations[place])); ++place) {
+    for (size_t place = 0; place < locations.size() && (abi.arguments_share_places || !is_unset(locations[place]));
+         ++place) {
       if (site.meant[locations[place]]) end = place + 1;
     }
     return end;
@@ -60,11 +62,13 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   // To keep the stack aligned, compilers push whatever a register holds.
   const auto is_padding = [&](Value value) {
     return std::ranges::any_of(sources_of({&value, 1}), [&](Value source) {
-      return source->is(Op::unspecified) || (source->is(Op::entry) && !abi.is_standard_argument(source->immediate));
+      const bool is_stray_entry = source->is(Op::entry) && !abi.is_standard_argument(source->immediate);
+      return is_stray_entry || (abi.word == 64 ? is_left_by_call(abi, source) : source->is(Op::unspecified));
     });
   };
   while (words != 0 && is_padding(operand_at(draft, call, first_stack_word + words - 1))) --words;
-  if (words != 0 && !abi.passes_unnamed_on_stack && (abi.arguments_share_places || std::ranges::none_of(abi.integer_arguments, is_unset)))
+  if (words != 0 && !abi.passes_unnamed_on_stack &&
+      (abi.arguments_share_places || std::ranges::none_of(abi.integer_arguments, is_unset)))
     integers = abi.integer_arguments.size();
 
   std::vector<Location> found;
@@ -87,7 +91,8 @@ std::optional<std::string_view> format_text(const Subject& subject, const Draft&
   if (format->is(Op::result) && format->in[0]->is(Op::call)) {
     Value lookup = format->in[0];
     const Import* import = draft.callee_of(subject, lookup).import;
-    const Prototype* prototype = import != nullptr && import->name.ends_with("gettext") ? subject.prototype_of({.import = import}) : nullptr;
+    const Prototype* prototype =
+        import != nullptr && import->name.ends_with("gettext") ? subject.prototype_of({.import = import}) : nullptr;
     const auto signature = prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
     if (!signature) return std::nullopt;
     format = operand_at(draft, lookup, signature->parameters[import->name.starts_with('d') ? 1 : 0].location);
@@ -111,7 +116,8 @@ size_t most_formatted(const Subject& subject, const Draft& draft, Value call) {
   for (size_t count = 0; const Location location : subject.abi.integer_arguments) {
     ++count;
     Value value = operand_at(draft, call, location);
-    const bool is_text = value->is(Op::result) || (value->is(Op::address) && subject.index.string_containing({value->immediate}) != nullptr);
+    const bool is_text = value->is(Op::result) ||
+                         (value->is(Op::address) && subject.index.string_containing({value->immediate}) != nullptr);
     if (const auto text = is_text ? format_text(subject, draft, value) : std::nullopt)
       return count + std::ranges::count(*text, '%') + (text->contains('%') ? std::ranges::count(*text, '*') : 0);
   }

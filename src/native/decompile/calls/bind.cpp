@@ -15,20 +15,28 @@ namespace {
 class Binder {
  public:
   Binder(const Subject& subject, const Interfaces& interfaces, Draft& draft)
-      : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph), own_(interfaces.of(draft.function)),
-        calls_(draft.call_nodes()), is_known_(draft.calls.size()), is_open_(draft.calls.size()) {
+      : subject_(subject),
+        abi_(subject.abi),
+        draft_(draft),
+        graph_(draft.graph),
+        own_(interfaces.of(draft.function)),
+        calls_(draft.call_nodes()),
+        is_known_(draft.calls.size()),
+        is_open_(draft.calls.size()) {
     for (Value call : calls_) {
       CallSite& site = site_of(call);
       const std::optional<Signature> known = interfaces.of(draft.callee_of(subject, call));
       site.signature = known.value_or(Signature());
       site.named_parameters = site.signature.parameters.size();
       is_known_[call->immediate] = known.has_value();
-      is_open_[call->immediate] = !known || (known->is_variadic && !add_formatted_arguments(subject, draft, call, site.signature));
+      is_open_[call->immediate] =
+          !known || (known->is_variadic && !add_formatted_arguments(subject, draft, call, site.signature));
     }
   }
 
   void bind() {
-    if (own_.is_record_size_doubtful) draft_.limitations.insert("the record that it returns may be larger than it shows");
+    if (own_.is_record_size_doubtful)
+      draft_.limitations.insert("the record that it returns may be larger than it shows");
     for (Value exit : draft_.return_nodes()) bind_return(exit);
     const Demand certain(graph_, [&](Value user, size_t operand) { return certainly_taken(user, operand); });
     check_entries(certain);
@@ -57,7 +65,8 @@ class Binder {
 
   // From a register's width to that of what it carries.
   Value narrowed(Value value, const Parameter& parameter) {
-    return value->width == 80 && parameter.width < 80 ? graph_.make(Op::fconvert, parameter.width, {value}) : graph_.extract(value, parameter.width);
+    return value->width == 80 && parameter.width < 80 ? graph_.make(Op::fconvert, parameter.width, {value})
+                                                      : graph_.extract(value, parameter.width);
   }
   Value widened(Value value, const Parameter& parameter, Width width) {
     if (width == 80) return value->width == 80 ? value : graph_.make(Op::fconvert, width, {value});
@@ -80,21 +89,31 @@ class Binder {
     if (operand == 0) return UINT64_MAX;
     const Location location = site_of(user).locations[operand - 1];
     const Parameter* parameter = site_of(user).signature.parameter_at(abi_, location);
-    return parameter != nullptr && !parameter->is_speculative && !parameter->is_unused ? bits_of(abi_, *parameter, location) : 0;
+    return parameter != nullptr && !parameter->is_speculative && !parameter->is_unused
+               ? bits_of(abi_, *parameter, location)
+               : 0;
   }
 
-  static bool is_ambient(const Abi& abi, uint64_t location) { return location == abi.thread_pointer || location == return_address; }
+  static bool is_ambient(const Abi& abi, uint64_t location) {
+    return location == abi.thread_pointer || location == return_address;
+  }
 
   void check_entries(const Demand& certain) {
     for (Value node : live_nodes(graph_)) {
       if (is_call_result(node)) check_result(node, certain);
       const auto location = static_cast<Location>(node->immediate);
       // Whatever lies above a byte that was written is not counted.
-      if (!node->is(Op::entry) || (certain.of(node) & 0xff) == 0 || location == stack_guard || is_ambient(abi_, location)) continue;
-      const bool is_float_state = !is_on_stack(location) && (node->width == 1 || node->width == 80) && !draft_.intrinsics.empty();
-      const bool is_only_returned = std::ranges::count(abi_.integer_results, location) != 0 && before_returns().of(node) == 0;
+      if (!node->is(Op::entry) || (certain.of(node) & 0xff) == 0 || location == stack_guard ||
+          is_ambient(abi_, location))
+        continue;
+      const bool is_float_state =
+          !is_on_stack(location) && (node->width == 1 || node->width == 80) && !draft_.intrinsics.empty();
+      const bool is_only_returned =
+          std::ranges::count(abi_.integer_results, location) != 0 && before_returns().of(node) == 0;
       if (own_.parameter_at(abi_, location) != nullptr || is_float_state || is_only_returned) continue;
-      draft_.limitations.insert("it uses what " + (is_on_stack(location) ? "the stack" : abi_.registers[location].name) + " held on entry, which is no argument");
+      draft_.limitations.insert("it uses what " +
+                                (is_on_stack(location) ? "the stack" : abi_.registers[location].name) +
+                                " held on entry, which is no argument");
     }
   }
 
@@ -102,7 +121,8 @@ class Binder {
     return std::ranges::all_of(sources_of({&value, 1}), [&](Value source) {
       if (source->is(Op::entry)) return own_.parameter_at(abi_, source->immediate) != nullptr;
       if (!is_call_result(source)) return !source->is(Op::unspecified);
-      if (is_known_[source->in[0]->immediate]) return site_of(source->in[0]).signature.result_at(source->immediate) != nullptr;
+      if (is_known_[source->in[0]->immediate])
+        return site_of(source->in[0]).signature.result_at(source->immediate) != nullptr;
       return source->immediate == abi_.integer_results[0] || certain.of(source) != 0;
     });
   }
@@ -111,10 +131,12 @@ class Binder {
   bool is_explained(Value call, Value value, std::span<const Parameter> others) {
     const Parameter* own = value->is(Op::entry) ? own_.parameter_at(abi_, value->immediate) : nullptr;
     Value target = call->in[0];
-    const bool leads_to_target = value == target || (!value->is(Op::entry) && target->is(Op::load) && split_offset(target->in[0]).base == value);
+    const bool leads_to_target =
+        value == target || (!value->is(Op::entry) && target->is(Op::load) && split_offset(target->in[0]).base == value);
     const auto is_same = [&](const Parameter& other) {
       Value passed = operand_at(draft_, call, other.location);
-      return passed != nullptr && (passed == value || (passed->is(Op::zext) && passed->in[0] == graph_.extract(value, passed->in[0]->width)));
+      return passed != nullptr && (passed == value || (passed->is(Op::zext) &&
+                                                       passed->in[0] == graph_.extract(value, passed->in[0]->width)));
     };
     return (own != nullptr && own->is_speculative) || leads_to_target || std::ranges::any_of(others, is_same);
   }
@@ -125,24 +147,33 @@ class Binder {
     const auto add = [&](Location location, bool is_speculative) {
       const bool is_float = abi_.is_float(location);
       Value value = operand_at(draft_, call, location);
-      const bool is_single = is_float && !guessed.is_variadic && (written_part(value)->width == 32 || (value->possible <= ones(32) && !value->equals(0)));
-      if (guessed.parameter_at(abi_, location) == nullptr) guessed.parameters.push_back({location, is_single ? Width{32} : abi_.word, is_float, is_speculative});
+
+      const bool is_single = is_float && !guessed.is_variadic &&
+                             (written_part(value)->width == 32 || (value->possible <= ones(32) && !value->equals(0)));
+      if (guessed.parameter_at(abi_, location) == nullptr)
+        guessed.parameters.push_back({location, is_single ? Width{32} : abi_.word, is_float, is_speculative});
     };
     for (const Location location : evident_arguments(subject_, draft_, call)) add(location, false);
     const size_t most = guessed.is_variadic ? most_formatted(subject_, draft_, call) : SIZE_MAX;
     // Registers that were not set for the call may be arguments too, for as long as they hold something.
     std::vector<Location> integers = abi_.integer_arguments;
-    std::ranges::copy_if(site.locations, std::back_inserter(integers), [&](Location l) { return is_on_stack(l) && site.is_tail; });
-    for (const auto& locations : {integers, abi_.arguments_share_places || guessed.is_variadic ? std::vector<Location>() : abi_.float_arguments}) {
+    std::ranges::copy_if(site.locations, std::back_inserter(integers),
+                         [&](Location l) { return is_on_stack(l) && site.is_tail; });
+    for (const auto& locations :
+         {integers,
+          abi_.arguments_share_places || guessed.is_variadic ? std::vector<Location>() : abi_.float_arguments}) {
       bool is_speculative = false;
-      for (const Location location : abi_.passes_unnamed_on_stack && guessed.is_variadic ? std::vector<Location>() : locations) {
+      for (const Location location :
+           abi_.passes_unnamed_on_stack&& guessed.is_variadic ? std::vector<Location>() : locations) {
         Value value = operand_at(draft_, call, location);
         if (guessed.parameter_at(abi_, location) != nullptr) continue;
         if (!is_defined(value, certain)) break;
         const bool is_first = location == locations.front();
-        is_speculative |= std::ranges::find(locations, location) - locations.begin() >= static_cast<ptrdiff_t>(std::min(most, locations.size()));
-        is_speculative |= is_explained(call, value, guessed.parameters) && !(is_first && value != call->in[0] && guessed.parameters.empty());
-        add(location, is_speculative || (value->in.size() != 0 && certain.of(value) == 0 && certain.of(value->in[0]) == 0 && !is_call_result(value) && !is_first));
+        is_speculative |= std::ranges::find(locations, location) - locations.begin() >=
+                          static_cast<ptrdiff_t>(std::min(most, locations.size()));
+        is_speculative |= is_explained(call, value, guessed.parameters) &&
+                          !(is_first && value != call->in[0] && guessed.parameters.empty());
+        add(location, is_speculative);
       }
     }
     if (guessed.is_variadic && abi_.float_count == std::nullopt && !abi_.arguments_share_places) {
@@ -155,17 +186,22 @@ class Binder {
       const auto location = static_cast<Location>(first_stack_word + word);
       if (operand_at(draft_, call, location)->is(Op::load)) add(location, true);
     }
-    if (!is_known_[call->immediate] && abi_.result_address && site.meant[*abi_.result_address] && operand_at(draft_, call, *abi_.result_address)->is(Op::frame))
+    if (!is_known_[call->immediate] && abi_.result_address && site.meant[*abi_.result_address] &&
+        operand_at(draft_, call, *abi_.result_address)->is(Op::frame))
       draft_.limitations.insert("the call at " + hex(call->origin) + " returns a record whose size is not known");
     arrange_parameters(abi_, guessed);
     // The named parameters stay first, floats among them.
-    std::erase_if(guessed.parameters, [&](const Parameter& p) { return site.signature.parameter_at(abi_, p.location) != nullptr; });
+    std::erase_if(guessed.parameters,
+                  [&](const Parameter& p) { return site.signature.parameter_at(abi_, p.location) != nullptr; });
     std::ranges::copy(guessed.parameters, std::back_inserter(site.signature.parameters));
     if (!is_known_[call->immediate]) site.named_parameters = site.signature.parameters.size();
-    if (!site.signature.parameters.empty() && !abi_.fastcall_arguments.empty() && site.signature.parameters[0].location == abi_.fastcall_arguments[0] && !is_known_[call->immediate])
+    if (!site.signature.parameters.empty() && !abi_.fastcall_arguments.empty() &&
+        site.signature.parameters[0].location == abi_.fastcall_arguments[0] && !is_known_[call->immediate])
       site.signature.convention = c::Convention::thiscall;
-    if (!is_known_[call->immediate] && site.pops && site.signature.convention == c::Convention::standard) site.signature.convention = c::Convention::stdcall;
-    if (!is_known_[call->immediate]) draft_.assumptions.insert("the arguments of a function that is not known are inferred from the call");
+    if (!is_known_[call->immediate] && site.pops && site.signature.convention == c::Convention::standard)
+      site.signature.convention = c::Convention::stdcall;
+    if (!is_known_[call->immediate])
+      draft_.assumptions.insert("the arguments of a function that is not known are inferred from the call");
   }
 
   void bind_arguments(Value call, const Demand& certain) {
@@ -176,15 +212,21 @@ class Binder {
       Value value = graph_.undefined(parameter.width);
       for (unsigned word = 0; word < parameter.words(abi_); ++word) {
         Value part = operand_at(draft_, call, parameter.location + word);
-        if (part == nullptr && !parameter.is_speculative) draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
+        if (part == nullptr && !parameter.is_speculative)
+          draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
         if (part == nullptr) continue;
-        if (parameter.declared == nullptr && is_open_[call->immediate]) part = graph_.zext(written_part(part), part->width);
-        value = graph_.insert(value, graph_.extract(part, std::min<Width>(parameter.width - word * abi_.word, part->width)), word * abi_.word);
+        if (parameter.declared == nullptr && is_open_[call->immediate])
+          part = graph_.zext(written_part(part), part->width);
+        value =
+            graph_.insert(value, graph_.extract(part, std::min<Width>(parameter.width - word * abi_.word, part->width)),
+                          word * abi_.word);
       }
       // Nothing is computed or kept only in case a callee wants it.
       Value bare = value->is(Op::zext) ? value->in[0] : value;
-      const bool costs_nothing = bare->in.empty() || site.is_meant(parameter.location) || (is_open_[call->immediate] && (certain.of(bare) != 0 || is_on_stack(parameter.location)));
-      const bool is_wanted = !parameter.is_unused && (!parameter.is_speculative || (costs_nothing && is_defined(value, certain)));
+      const bool costs_nothing = bare->in.empty() || site.is_meant(parameter.location) ||
+                                 (is_open_[call->immediate] && (certain.of(bare) != 0 || !bare->is(Op::phi)));
+      const bool is_wanted =
+          !parameter.is_unused && (!parameter.is_speculative || (costs_nothing && is_defined(value, certain)));
       operands.push_back(is_wanted ? value : graph_.undefined(parameter.width));
     }
     call->in = std::move(operands);
@@ -194,7 +236,8 @@ class Binder {
     const auto location = static_cast<Location>(node->immediate);
     const Width width = node->width == 80 ? 80 : std::max<Width>(width_holding(bits), abi_.is_float(location) ? 32 : 8);
     // Upper bits alone are what a write to the lower ones left.
-    if ((bits & 1) != 0 || (bits != 0 && !abi_.is_float(location) && (bits & 0xff00) != 0xff00) || bits == sign_bit(32) || bits == sign_bit(64))
+    if ((bits & 1) != 0 || (bits != 0 && !abi_.is_float(location) && (bits & 0xff00) != 0xff00) ||
+        bits == sign_bit(32) || bits == sign_bit(64))
       site_of(node->in[0]).signature.results.push_back({location, width, abi_.is_float(location)});
   }
 
@@ -203,18 +246,23 @@ class Binder {
     const std::vector<Parameter> used = std::exchange(results, {});
     const auto add = [&](const std::vector<Location>& locations) {
       size_t count = 0;
-      for (size_t place = 0; place < locations.size(); ++place) count = std::ranges::count(used, locations[place], &Parameter::location) != 0 ? place + 1 : count;
+      for (size_t place = 0; place < locations.size(); ++place)
+        count = std::ranges::count(used, locations[place], &Parameter::location) != 0 ? place + 1 : count;
       for (size_t place = 0; place < count; ++place) {
         const auto found = std::ranges::find(used, locations[place], &Parameter::location);
-        results.push_back(found != used.end() ? *found : Parameter{locations[place], 32, abi_.is_float(locations[place])});
+        results.push_back(found != used.end() ? *found
+                                              : Parameter{locations[place], 32, abi_.is_float(locations[place])});
       }
     };
     if (abi_.extended_result) add({*abi_.extended_result});
     if (!results.empty()) return;
     add(abi_.float_results);
     if (results.empty() || (abi_.mixes_results && results.size() == 1)) add(abi_.integer_results);
-    const bool are_single_floats = !abi_.mixes_results && std::ranges::all_of(results, [](const Parameter& r) { return r.is_float && r.width == 32; });
-    for (Parameter& result : results) result.width = results.size() == 1 || are_single_floats ? result.width : result.is_float ? 64 : abi_.word;
+    const bool are_single_floats = !abi_.mixes_results && std::ranges::all_of(results, [](const Parameter& r) {
+      return r.is_float && r.width == 32;
+    });
+    for (Parameter& result : results)
+      result.width = results.size() == 1 || are_single_floats ? result.width : result.is_float ? 64 : abi_.word;
   }
 
   void settle_results(Value call) {
@@ -228,21 +276,28 @@ class Binder {
     Value call = node->in[0];
     const Signature& signature = site_of(call).signature;
     const Parameter* result = signature.result_at(node->immediate);
-    if (result == nullptr) return signature.record_size && node->immediate == abi_.integer_results[0] ? call->in[1] : graph_.undefined(node->width);
+    if (result == nullptr)
+      return signature.record_size && node->immediate == abi_.integer_results[0] ? call->in[1]
+                                                                                 : graph_.undefined(node->width);
     if (is_double_word(abi_, signature)) return graph_.extract(call, 32, 32 * (result - signature.results.data()));
-    return widened(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, node->immediate), *result, node->width);
+    return widened(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, node->immediate), *result,
+                   node->width);
   }
 
   // What only a return takes may be no result on that path.
   const Demand& before_returns() {
-    if (!before_returns_) before_returns_.emplace(graph_, [&](Value user, size_t operand) { return user->is(Op::ret) ? 0 : certainly_taken(user, operand); });
+    if (!before_returns_)
+      before_returns_.emplace(
+          graph_, [&](Value user, size_t operand) { return user->is(Op::ret) ? 0 : certainly_taken(user, operand); });
     return *before_returns_;
   }
 
   void check_result(Value node, const Demand& certain) {
     Value call = node->in[0];
     const Signature& signature = site_of(call).signature;
-    if ((certain.of(node) & 1) == 0 || draft_.callee_of(subject_, call).function == nullptr || signature.result_at(node->immediate) != nullptr) return;
+    if ((certain.of(node) & 1) == 0 || draft_.callee_of(subject_, call).function == nullptr ||
+        signature.result_at(node->immediate) != nullptr)
+      return;
     if (!signature.record_size && before_returns().of(node) != 0)
       draft_.limitations.insert("it uses a result that the call at " + hex(call->origin) + " is not known to have");
   }
@@ -253,7 +308,8 @@ class Binder {
     if (parameter == nullptr) return is_ambient(abi_, location) ? node : graph_.undefined(node->width);
     Value whole = graph_.make(Op::entry, parameter->width, {}, parameter->location);
     const unsigned offset = (location - parameter->location) * abi_.word;
-    return widened(graph_.extract(whole, std::min<Width>(parameter->width - offset, node->width), offset), *parameter, node->width);
+    return widened(graph_.extract(whole, std::min<Width>(parameter->width - offset, node->width), offset), *parameter,
+                   node->width);
   }
 
   const Subject& subject_;
@@ -264,13 +320,15 @@ class Binder {
   const std::vector<Value> calls_;
   std::vector<bool> is_known_;  // by call site: the callee has a signature
   std::vector<bool> is_open_;   // it may take more arguments than that
-  
+
   std::optional<Demand> before_returns_;
 };
 
 }  // namespace
 
-void bind_signatures(const Subject& subject, const Interfaces& interfaces, Draft& draft) { Binder(subject, interfaces, draft).bind(); }
+void bind_signatures(const Subject& subject, const Interfaces& interfaces, Draft& draft) {
+  Binder(subject, interfaces, draft).bind();
+}
 
 bool is_double_word(const Abi& abi, const Signature& signature) {
   return abi.word == 32 && signature.results.size() == 2 && !signature.results[0].is_float;

@@ -26,7 +26,7 @@ class Drafts {
     return draft;
   }
 
- // The draft itself, to be changed, if it is kept and no other thread is reading it.
+  // The draft itself, to be changed, if it is kept and no other thread is reading it.
   std::shared_ptr<Draft> take(FunctionRow function) const {
     const std::lock_guard lock(mutex_);
     const auto kept = kept_.find(function);

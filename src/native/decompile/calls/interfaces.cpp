@@ -18,7 +18,8 @@ std::map<Location, Width> floats_on_stack(const Draft& draft) {
     if (!takes_floats(node->op)) continue;
     for (Value source : sources_of({node->in.data(), node->is(Op::fround) ? 1 : node->in.size()})) {
       Value word = source;
-      while (word->is(Op::insert) || word->is(Op::zext) || (word->is(Op::extract) && word->immediate == 0)) word = word->in[0];
+      while (word->is(Op::insert) || word->is(Op::zext) || (word->is(Op::extract) && word->immediate == 0))
+        word = word->in[0];
       if (word->is(Op::entry) && is_on_stack(word->immediate)) found[word->immediate] = source->width;
     }
   }
@@ -33,12 +34,15 @@ void mark_pointers(const Subject& subject, const Draft& draft, Signature& signat
       if (effect->is(Op::load) || effect->is(Op::store)) pointers.try_emplace(split_offset(effect->in[0]).base);
       const Callee callee = effect->is(Op::call) ? draft.callee_of(subject, effect) : Callee();
       const Prototype* prototype = callee.import != nullptr ? subject.prototype_of(callee) : nullptr;
-      const std::optional<Signature> library = prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+      const std::optional<Signature> library =
+          prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
       if (!library) continue;
       const auto note = [&](Value value, c::Type type) {
-        if (value != nullptr && type->is(c::TypeKind::pointer)) pointers[value] |= c::same(type->target, c::integer_type(1, true));
+        if (value != nullptr && type->is(c::TypeKind::pointer))
+          pointers[value] |= c::same(type->target, c::integer_type(1, true));
       };
-      for (const Parameter& parameter : library->parameters) note(operand_at(draft, effect, parameter.location), parameter.declared);
+      for (const Parameter& parameter : library->parameters)
+        note(operand_at(draft, effect, parameter.location), parameter.declared);
       note(effect, prototype->type->target);
     }
   }
@@ -54,26 +58,32 @@ void mark_pointers(const Subject& subject, const Draft& draft, Signature& signat
   for (Value exit : draft.return_nodes()) returned.push_back(exit->in[0]);
   for (Value source : signature.results.size() == 1 ? sources_of(returned) : std::vector<Value>()) {
     const auto known = pointers.find(source->is(Op::result) && !pointers.contains(source) ? source->in[0] : source);
-    if (source->is(Op::address)) mark(signature.results[0], subject.index.string_containing({source->immediate}) != nullptr);
+    if (source->is(Op::address))
+      mark(signature.results[0], subject.index.string_containing({source->immediate}) != nullptr);
     if (known != pointers.end() && !source->is_constant()) mark(signature.results[0], known->second);
   }
 }
 
 c::Convention convention_of(const Abi& abi, const Signature& signature, uint64_t popped) {
-  const auto in_registers = std::ranges::count_if(signature.parameters, [](const Parameter& p) { return !is_on_stack(p.location); });
-  if (!abi.callee_may_pop || popped != signature.stack_words(abi) * abi.word_size()) return c::Convention::standard;
+  const auto in_registers =
+      std::ranges::count_if(signature.parameters, [](const Parameter& p) { return !is_on_stack(p.location); });
+  if (!abi.callee_may_pop || signature.is_variadic || popped != signature.stack_words(abi) * abi.word_size())
+    return c::Convention::standard;
   for (int place = 0; place < in_registers; ++place) {
-    if (place >= 2 || signature.parameters[place].location != abi.fastcall_arguments[place]) return c::Convention::standard;
+    if (place >= 2 || signature.parameters[place].location != abi.fastcall_arguments[place])
+      return c::Convention::standard;
   }
   if (in_registers == 0) return popped == 0 ? c::Convention::standard : c::Convention::stdcall;
   return in_registers == 1 ? c::Convention::thiscall : c::Convention::fastcall;
 }
 
 // A compiler may pass arguments as it likes to a function whose callers it all sees.
-bool agrees(const Abi& abi, const Signature& declared, const Signature& inferred, const std::map<Location, uint64_t>& used) {
+bool agrees(const Abi& abi, const Signature& declared, const Signature& inferred,
+            const std::map<Location, uint64_t>& used) {
   const auto is_declared = [&](const auto& use) { return declared.parameter_at(abi, use.first) != nullptr; };
   const bool moves_result = !declared.results.empty() && !inferred.results.empty() && abi.returns_floats_extended &&
-                            inferred.results[0].is_float && inferred.results[0].location != declared.results[0].location;
+                            inferred.results[0].is_float &&
+                            inferred.results[0].location != declared.results[0].location;
   return declared.is_variadic == inferred.is_variadic && !moves_result && std::ranges::all_of(used, is_declared);
 }
 
@@ -84,29 +94,40 @@ Signature Interfaces::infer(FunctionRow function) const {
   const Usage& used = usage(function);
   const std::shared_ptr<const Draft> draft = drafts_.of(function);
   Signature signature{.results = results_.of(function), .is_variadic = used.is_variadic};
-  const bool floats_may_overflow = abi.float_arguments.empty() || abi.arguments_share_places || used.bits.contains(abi.float_arguments.back());
+  const bool floats_may_overflow =
+      abi.float_arguments.empty() || abi.arguments_share_places || used.bits.contains(abi.float_arguments.back());
   const bool uses_stack = !used.bits.empty() && is_on_stack(used.bits.rbegin()->first);
-  const std::map<Location, Width> floats = uses_stack && floats_may_overflow ? floats_on_stack(*draft) : std::map<Location, Width>();
+  const std::map<Location, Width> floats =
+      uses_stack && floats_may_overflow ? floats_on_stack(*draft) : std::map<Location, Width>();
   const auto add = [&](Parameter parameter) {
-    if (signature.parameter_at(abi, parameter.location) == nullptr) signature.parameters.push_back(std::move(parameter));
+    if (signature.parameter_at(abi, parameter.location) == nullptr)
+      signature.parameters.push_back(std::move(parameter));
   };
   for (const auto& [location, bits] : used.bits) {
-    Parameter parameter{location, std::max<Width>(width_holding(bits), abi.is_float(location) ? 32 : 8), abi.is_float(location)};
-    const auto read = draft->frame.argument_reads.find((location - first_stack_word) * static_cast<int64_t>(abi.word_size()));
+    Parameter parameter{location, std::max<Width>(width_holding(bits), abi.is_float(location) ? 32 : 8),
+                        abi.is_float(location)};
+    const auto read =
+        draft->frame.argument_reads.find((location - first_stack_word) * static_cast<int64_t>(abi.word_size()));
     if (read != draft->frame.argument_reads.end() && read->second > abi.word) parameter.width = read->second;
-    if (const auto as_float = floats.find(location); as_float != floats.end()) parameter.width = std::max(parameter.width, as_float->second);
-    parameter.is_float |= parameter.width == 80 || (floats.contains(location) && floats.at(location) == parameter.width);
+    if (const auto as_float = floats.find(location); as_float != floats.end())
+      parameter.width = std::max(parameter.width, as_float->second);
+    parameter.is_float |=
+        parameter.width == 80 || (floats.contains(location) && floats.at(location) == parameter.width);
     add(parameter);
   }
   for (const Location location : used.passed_on) add({location, abi.word, false, true});
-  if (!signature.results.empty() && signature.results[0].is_speculative && abi.is_standard_argument(signature.results[0].location)) add({signature.results[0].location, abi.word, false, true});
+  if (!signature.results.empty() && signature.results[0].is_speculative &&
+      abi.is_standard_argument(signature.results[0].location))
+    add({signature.results[0].location, abi.word, false, true});
 
   const uint64_t popped = outlines_.popped_by({function}).value_or(0);
-  const size_t words = std::max<size_t>(draft->frame.named_words.value_or(0), std::min<size_t>(popped / abi.word_size(), 64));
+  const size_t words =
+      std::max<size_t>(draft->frame.named_words.value_or(0), std::min<size_t>(popped / abi.word_size(), 64));
   for (size_t word = 0; word < words; ++word) add({static_cast<Location>(first_stack_word + word), abi.word});
   // Any register that a variadic function does not name, a real va_list would give before the stack.
   for (const Location location : used.is_variadic ? abi.integer_arguments : std::vector<Location>()) {
-    if (!draft->frame.unnamed_registers[location] && !abi.passes_unnamed_on_stack) add({location, abi.word, false, location != abi.integer_arguments[0]});
+    if (!draft->frame.unnamed_registers[location] && !abi.passes_unnamed_on_stack)
+      add({location, abi.word, false, location != abi.integer_arguments[0]});
   }
   arrange_parameters(abi, signature);
   signature.convention = convention_of(abi, signature, popped);
@@ -115,7 +136,8 @@ Signature Interfaces::infer(FunctionRow function) const {
 
   const Prototype* prototype = subject_.prototype_of({function});
   const std::optional<Signature> declared = prototype != nullptr ? declared_signature(abi, *prototype) : std::nullopt;
-  const bool has_same_names = declared && (!declared->is_variadic || declared->parameters.size() == signature.parameters.size());
+  const bool has_same_names =
+      declared && (!declared->is_variadic || declared->parameters.size() == signature.parameters.size());
   return has_same_names && agrees(abi, *declared, signature, used.bits) ? *declared : signature;
 }
 
@@ -130,7 +152,8 @@ std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {
     const CallSite& site = first->calls[call->immediate];
     const std::optional<Signature> signature = of(first->callee_of(subject_, call));
     const auto is_wanted = [&](Location location) { return signature->may_take(subject_.abi, location); };
-    return !signature || (signature->stack_words(subject_.abi) <= static_cast<size_t>(std::ranges::count_if(site.locations, is_on_stack)) &&
+    return !signature || (signature->stack_words(subject_.abi) <=
+                              static_cast<size_t>(std::ranges::count_if(site.locations, is_on_stack)) &&
                           std::ranges::all_of(site.doubtful_addresses, is_wanted));
   });
   first.reset();

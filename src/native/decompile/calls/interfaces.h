@@ -17,7 +17,7 @@ class Interfaces {
   // Nothing for a call through a pointer, or to an import that is not known.
   std::optional<Signature> of(Callee callee) const;
 
- // A draft to be bound: its calls have all the operands that their callees take.
+  // A draft to be bound: its calls have all the operands that their callees take.
   std::shared_ptr<Draft> final_draft(FunctionRow function) const;
 
  private:

@@ -36,10 +36,12 @@ const Outlines::Outline& Outlines::outline(FunctionRow function) const {
     }
     for (const Run& run : routine.runs) {
       if (run.end == RunEnd::lost) add_callee({});
-      if (run.end == RunEnd::ret) made.popped = added_to_stack(routine.code, run.pieces.back()) - subject_.abi.pushed_by_call;
+      if (run.end == RunEnd::ret)
+        made.popped = added_to_stack(routine.code, run.pieces.back()) - subject_.abi.pushed_by_call;
       if (run.end != RunEnd::tail_call) continue;
-      add_callee(made.tail_callees.emplace_back(run.destination ? subject_.callee_at(*run.destination)
-                                                                : callee_of(subject_, routine.code, routine.last_node(run.pieces.back()))));
+      add_callee(made.tail_callees.emplace_back(
+          run.destination ? subject_.callee_at(*run.destination)
+                          : callee_of(subject_, routine.code, routine.last_node(run.pieces.back()))));
     }
     return made;
   });
@@ -57,7 +59,8 @@ Registers Outlines::written_by(Callee callee) const {
     Registers written;
     std::vector<FunctionRow> reached{callee.function};
     for (size_t next = 0; next < reached.size() && !written.all(); ++next) {
-      if (reached.size() > most_followed || std::ranges::any_of(subject_.index.edges(*reached[next]), leaves_program)) return scratch;
+      if (reached.size() > most_followed || std::ranges::any_of(subject_.index.edges(*reached[next]), leaves_program))
+        return scratch;
       const Outline& own = outline(reached[next]);
       written |= own.written;
       for (FunctionRow other : own.callees) {
@@ -79,7 +82,8 @@ std::optional<uint64_t> Outlines::popped_by(Callee callee) const {
   const Prototype* prototype = callee.import != nullptr ? subject_.prototype_of(callee) : nullptr;
   if (prototype == nullptr) return std::nullopt;
   if (prototype->type->convention == c::Convention::standard) {
-    const bool pops_result_address = subject_.image.format == Format::elf && prototype->type->target->is(c::TypeKind::record);
+    const bool pops_result_address =
+        subject_.image.format == Format::elf && prototype->type->target->is(c::TypeKind::record);
     return pops_result_address ? subject_.abi.word_size() : 0;
   }
   const std::optional<Signature> signature = declared_signature(subject_.abi, *prototype);

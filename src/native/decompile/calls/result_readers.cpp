@@ -17,10 +17,12 @@ constexpr int deepest_caller = 3;
 // is no reading of the rest.
 Registers step(const ir::Code& code, Registers& pending) {
   Registers read, written;
-  for (const ir::Node& node : code.nodes()) {
-    for (const ir::Value operand : code.operands(node).subspan(node.op == Op::insert ? 1 : 0)) {
-      if (code[operand].op == Op::get) read.set(code[operand].immediate);
-    }
+  std::vector<bool> is_used(code.nodes().size());
+  for (auto number = static_cast<ir::Value>(is_used.size()); number-- != 0;) {
+    const ir::Node& node = code[number];
+    if (!is_used[number] && ir::info(node.op).effect < ir::Effect::writes) continue;
+    for (const ir::Value operand : code.operands(node).subspan(node.op == Op::insert ? 1 : 0)) is_used[operand] = true;
+    if (node.op == Op::get) read.set(node.immediate);
     if (node.op == Op::set) written.set(node.immediate);
   }
   read &= pending;
@@ -56,8 +58,11 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     if (length == 0) continue;
     const Registers read = step(code, left);
     // Where arguments go in registers, a push is most often there to align the stack.
-    const auto moves_stack = [&](const ir::Node& node) { return node.op == Op::set && node.immediate == abi.stack_pointer; };
-    const bool pads = !abi.integer_arguments.empty() && abi.pushed_by_call != 0 && std::ranges::any_of(code.nodes(), moves_stack);
+    const auto moves_stack = [&](const ir::Node& node) {
+      return node.op == Op::set && node.immediate == abi.stack_pointer;
+    };
+    const bool pads =
+        !abi.integer_arguments.empty() && abi.pushed_by_call != 0 && std::ranges::any_of(code.nodes(), moves_stack);
     reading.is_open |= pads && read.any();
     if (!pads) reading.read |= read;
     const Op last = code.nodes().empty() ? Op::constant : code.nodes().back().op;
@@ -68,15 +73,20 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
       for (const Location location : abi.arguments()) {
         if (left[location] && takes(callee, location)) reading.read.set(location);
       }
-      const auto may_be_passed = [&](Location location) { return left[location] && abi.is_standard_argument(location); };
-      reading.is_passed_on |= callee.function == nullptr && may_be_passed(abi.integer_results[0]) && subject_.prototype_of(callee) == nullptr;
-      reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_results[0]) || (last == Op::jump && !target && left[abi.integer_results[0]]);
+      const auto may_be_passed = [&](Location location) {
+        return left[location] && abi.is_standard_argument(location);
+      };
+      reading.is_passed_on |= callee.function == nullptr && may_be_passed(abi.integer_results[0]) &&
+                              subject_.prototype_of(callee) == nullptr;
+      reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_results[0]) ||
+                         (last == Op::jump && !target && left[abi.integer_results[0]]);
       if (last != Op::branch) left &= ~outlines_.written_by(callee);
     } else if (target) {
       paths.emplace_back(*target, left);
     }
     if (last == Op::ret) returned |= left;
-    if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address)) paths.emplace_back(address + length, left);
+    if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address))
+      paths.emplace_back(address + length, left);
   }
   return returned;
 }

@@ -11,7 +11,8 @@ namespace rea::native::decompile {
 
 class Results {
  public:
-  Results(const Subject& subject, const Outlines& outlines, const Drafts& drafts) : subject_(subject), outlines_(outlines), drafts_(drafts) {}
+  Results(const Subject& subject, const Outlines& outlines, const Drafts& drafts)
+      : subject_(subject), outlines_(outlines), drafts_(drafts) {}
 
   const std::vector<Parameter>& of(FunctionRow function) const;
 
@@ -31,7 +32,7 @@ class Results {
     Registers read;
     unsigned callers = 0;
     bool is_passed_on = false;  // to another call, which may take it
-    bool is_open = false;  // some caller may read more
+    bool is_open = false;       // some caller may read more
   };
 
   const std::map<Location, Offer>& own_offers(FunctionRow function) const;

@@ -16,25 +16,30 @@ Interfaces::Extent Interfaces::written_through(FunctionRow function, Location po
   Extent extent;
   const auto offset_of = [&](Value value) {
     const Offset sum = split_offset(value);
-    return sum.base->is(Op::entry) && sum.base->immediate == pointer && sum.amount < largest ? std::optional(sum.amount) : std::nullopt;
+    return sum.base->is(Op::entry) && sum.base->immediate == pointer && sum.amount < largest ? std::optional(sum.amount)
+                                                                                             : std::nullopt;
   };
   const auto reach = [&](uint64_t offset, Value count, uint64_t each) {
     extent.is_doubtful |= count == nullptr || !count->is_constant() || count->immediate > largest;
-    if (count != nullptr && count->is_constant() && count->immediate <= largest) extent.size = std::max(extent.size, offset + count->immediate * each);
+    if (count != nullptr && count->is_constant() && count->immediate <= largest)
+      extent.size = std::max(extent.size, offset + count->immediate * each);
   };
   const auto follow_call = [&](Value call, Location location, uint64_t offset) {
     const Callee callee = draft->callee_of(subject_, call);
     const std::optional<Signature> library = callee.function == nullptr ? of(callee) : std::nullopt;
     if (callee.function != nullptr && depth != 0) {
       const Extent inner = written_through(callee.function, location, depth - 1);
-      extent = {std::max(extent.size, inner.size == 0 ? 0 : offset + inner.size), extent.is_doubtful || inner.is_doubtful};
+      extent = {std::max(extent.size, inner.size == 0 ? 0 : offset + inner.size),
+                extent.is_doubtful || inner.is_doubtful};
     } else if (!library || library->parameter_at(subject_.abi, location) != nullptr) {
-      const bool has_length = library && library->parameters.size() >= 3 && (callee.import->name.contains("mem") || callee.import->name == "strncpy");
+      const bool has_length = library && library->parameters.size() >= 3 &&
+                              (callee.import->name.contains("mem") || callee.import->name == "strncpy");
       reach(offset, has_length ? operand_at(*draft, call, library->parameters[2].location) : nullptr, 1);
     }
   };
   for (Value node : live_nodes(draft->graph)) {
-    for (size_t place = 0; place < node->in.size() && !node->is(Op::ret) && !node->is(Op::load) && !offset_of(node); ++place) {
+    for (size_t place = 0; place < node->in.size() && !node->is(Op::ret) && !node->is(Op::load) && !offset_of(node);
+         ++place) {
       const std::optional<uint64_t> offset = offset_of(node->in[place]);
       if (!offset) continue;
       if (node->is(Op::store) && place == 0) {
@@ -57,7 +62,12 @@ void Interfaces::find_returned_record(FunctionRow function, Signature& signature
   constexpr int deepest_call = 3;
   constexpr uint64_t least_in_memory = 17;
   const Abi& abi = subject_.abi;
-  const bool pops_address = abi.callee_may_pop && subject_.image.format == Format::elf && signature.convention == c::Convention::standard &&
+  const std::shared_ptr<const Draft> draft = drafts_.of(function);
+  const std::vector<Value> exits = draft->return_nodes();
+  const bool returns_it =
+      !exits.empty() && exits[0]->in[0]->is(Op::entry) && exits[0]->in[0]->immediate == first_stack_word;
+  const bool pops_address = abi.callee_may_pop && subject_.image.format == Format::elf &&
+                            (signature.convention == c::Convention::standard || returns_it) &&
                             outlines_.popped_by({function}) == abi.word_size();
   const std::optional<Location> pointer = pops_address ? first_stack_word : abi.result_address;
   if (signature.parameters.empty() || signature.parameters[0].location != pointer) return;
@@ -67,6 +77,7 @@ void Interfaces::find_returned_record(FunctionRow function, Signature& signature
   signature.record_size = std::max(extent.size, pops_address ? 1 : least_in_memory);
   signature.is_record_size_doubtful = extent.is_doubtful || extent.size == 0;
   signature.results.clear();
+  signature.convention = c::Convention::standard;
 }
 
 }  // namespace rea::native::decompile

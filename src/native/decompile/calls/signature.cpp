@@ -6,16 +6,19 @@ namespace rea::native::decompile {
 namespace {
 
 Parameter parameter_of(c::Type type, Location location, std::string name = {}) {
-  return {location, static_cast<ir::Width>(8 * type->size), type->is(c::TypeKind::floating), false, type, std::move(name)};
+  return {location,       static_cast<ir::Width>(8 * type->size), type->is(c::TypeKind::floating), false, type,
+          std::move(name)};
 }
 
 size_t count_among(const Signature& signature, std::span<const Location> locations) {
-  return std::ranges::count_if(signature.parameters, [&](const Parameter& p) { return std::ranges::count(locations, p.location) != 0; });
+  return std::ranges::count_if(signature.parameters,
+                               [&](const Parameter& p) { return std::ranges::count(locations, p.location) != 0; });
 }
 
 class Arranger {
  public:
-  Arranger(const Abi& abi, Signature& signature) : abi_(abi), found_(std::move(signature)), placed_(signature.parameters) {
+  Arranger(const Abi& abi, Signature& signature)
+      : abi_(abi), found_(std::move(signature)), placed_(signature.parameters) {
     signature.results = found_.results;
     placed_.clear();
   }
@@ -48,7 +51,8 @@ class Arranger {
   }
 
   void add_unused(Location location) {
-    placed_.push_back({.location = location, .width = abi_.word, .is_float = abi_.is_float(location), .is_unused = true});
+    placed_.push_back(
+        {.location = location, .width = abi_.word, .is_float = abi_.is_float(location), .is_unused = true});
   }
 
   // One past the last that is in use, or that is known to be.
@@ -70,7 +74,8 @@ class Arranger {
 
   void place_shared(bool fills) {
     const auto end = [&](bool surely) {
-      return fills ? abi_.integer_arguments.size() : std::max(extent(abi_.integer_arguments, surely), extent(abi_.float_arguments, surely));
+      return fills ? abi_.integer_arguments.size()
+                   : std::max(extent(abi_.integer_arguments, surely), extent(abi_.float_arguments, surely));
     };
     for (size_t place = 0; place < end(false); ++place) {
       if (!take(abi_.float_arguments[place]) && !take(abi_.integer_arguments[place]))
@@ -89,7 +94,8 @@ class Arranger {
 size_t Signature::stack_words(const Abi& abi) const {
   size_t words = 0;
   for (const Parameter& parameter : parameters) {
-    if (is_on_stack(parameter.location)) words = std::max<size_t>(words, parameter.location - first_stack_word + parameter.words(abi));
+    if (is_on_stack(parameter.location))
+      words = std::max<size_t>(words, parameter.location - first_stack_word + parameter.words(abi));
   }
   return words;
 }
@@ -114,9 +120,12 @@ void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::stri
   const size_t used = abi.arguments_share_places ? signature.parameters.size() : count_among(signature, registers);
   size_t word = signature.stack_words(abi);
   if (abi.word == 64 && type->size > 8) word += word % 2;
-  const bool is_unnamed = signature.is_variadic && signature.parameters.size() >= signature.prototype->type->members.size();
-  const bool fits = used < registers.size() && type->size <= abi.word_size() && !(is_unnamed && abi.passes_unnamed_on_stack);
-  signature.parameters.push_back(parameter_of(type, fits ? registers[used] : static_cast<Location>(first_stack_word + word), std::move(name)));
+  const bool is_unnamed =
+      signature.is_variadic && signature.parameters.size() >= signature.prototype->type->members.size();
+  const bool fits =
+      used < registers.size() && type->size <= abi.word_size() && !(is_unnamed && abi.passes_unnamed_on_stack);
+  signature.parameters.push_back(
+      parameter_of(type, fits ? registers[used] : static_cast<Location>(first_stack_word + word), std::move(name)));
 }
 
 std::optional<Signature> declared_signature(const Abi& abi, const Prototype& prototype) {
@@ -133,7 +142,8 @@ std::optional<Signature> declared_signature(const Abi& abi, const Prototype& pro
     if (is_extended && !abi.extended_result) return std::nullopt;
     signature.results.push_back(parameter_of(type.target, is_extended ? *abi.extended_result : abi.float_results[0]));
   } else if (type.target->size > abi.word_size()) {
-    for (const Location location : abi.integer_results) signature.results.push_back({location, abi.word, false, false, type.target});
+    for (const Location location : abi.integer_results)
+      signature.results.push_back({location, abi.word, false, false, type.target});
   } else if (type.target->is_scalar()) {
     signature.results.push_back(parameter_of(type.target, abi.integer_results[0]));
   }

@@ -13,10 +13,14 @@ using namespace ssa;
 class Interfaces::Analysis {
  public:
   Analysis(const Interfaces& interfaces, FunctionRow function, const Lookup& lookup)
-      : interfaces_(interfaces), subject_(interfaces.subject_), abi_(subject_.abi), draft_(interfaces.drafts_.of(function)),
-        lookup_(lookup), nodes_(live_nodes(draft_->graph)), demand_(draft_->graph, [](Value user, size_t operand) {
-          return user->is(Op::call) && operand == 0 ? UINT64_MAX : 0;
-        }) {}
+      : interfaces_(interfaces),
+        subject_(interfaces.subject_),
+        abi_(subject_.abi),
+        draft_(interfaces.drafts_.of(function)),
+        lookup_(lookup),
+        nodes_(live_nodes(draft_->graph)),
+        demand_(draft_->graph,
+                [](Value user, size_t operand) { return user->is(Op::call) && operand == 0 ? UINT64_MAX : 0; }) {}
 
   Usage run() && {
     const std::vector<Location> results = abi_.results();
@@ -32,7 +36,8 @@ class Interfaces::Analysis {
       if (matters || draft_->calls[call->immediate].is_tail) add_call(call);
     }
     for (Value node : nodes_) {
-      if (is_argument(node) && demand_.of(node) != 0 && !is_accident(node)) usage_.bits[node->immediate] |= demand_.of(node);
+      if (is_argument(node) && demand_.of(node) != 0 && !is_accident(node))
+        usage_.bits[node->immediate] |= demand_.of(node);
     }
     std::erase_if(usage_.passed_on, [&](Location location) { return usage_.bits.contains(location); });
     usage_.is_variadic = draft_->frame.named_words.has_value();
@@ -42,7 +47,8 @@ class Interfaces::Analysis {
  private:
   bool is_argument(Value node) const {
     const auto location = static_cast<Location>(node->immediate);
-    if (!node->is(Op::entry) || (location < abi_.registers.size() && draft_->frame.unnamed_registers[location])) return false;
+    if (!node->is(Op::entry) || (location < abi_.registers.size() && draft_->frame.unnamed_registers[location]))
+      return false;
     return abi_.is_standard_argument(location) || std::ranges::count(abi_.private_arguments, location) != 0;
   }
 
@@ -50,8 +56,18 @@ class Interfaces::Analysis {
   // convention has it, and more is used than the upper bits that a partial write leaves.
   bool is_accident(Value entry) const {
     if (abi_.is_standard_argument(entry->immediate) || !has_unknown_callers(subject_, draft_->function)) return false;
-    const bool is_conventional = !abi_.callee_may_pop || std::ranges::count(abi_.fastcall_arguments, entry->immediate) != 0;
-    return !is_conventional || (demand_.of(entry) & 0xff) == 0;
+    const bool is_conventional =
+        !abi_.callee_may_pop || std::ranges::count(abi_.fastcall_arguments, entry->immediate) != 0;
+    const auto is_used = [&](const auto& is_wanted) {
+      return std::ranges::any_of(nodes_, [&](Value node) {
+        return node->is(Op::entry) && is_wanted(node->immediate) && (demand_.of(node) & 0xff) != 0;
+      });
+    };
+    if (!is_conventional || (demand_.of(entry) & 0xff) == 0) return true;
+    const bool leaves_arguments =
+        abi_.callee_may_pop && is_used(is_on_stack) && interfaces_.outlines_.popped_by({draft_->function}) == 0;
+    return leaves_arguments || (abi_.callee_may_pop && subject_.image.format == Format::elf &&
+                                !is_used([&](uint64_t reg) { return reg == abi_.fastcall_arguments[0]; }));
   }
 
   // A callee need not be looked at unless it is given something made from an argument that is still in doubt.
@@ -61,7 +77,8 @@ class Interfaces::Analysis {
       changed = false;
       for (Value node : nodes_) {
         if (is_undecided_[node->id] || node->writes() || demand_.of(node) == ones(node->width)) continue;
-        is_undecided_[node->id] = is_argument(node) || std::ranges::any_of(node->in, [&](Value in) { return is_undecided_[in->id]; });
+        is_undecided_[node->id] =
+            is_argument(node) || std::ranges::any_of(node->in, [&](Value in) { return is_undecided_[in->id]; });
         changed |= is_undecided_[node->id];
       }
     }
@@ -116,7 +133,8 @@ class Interfaces::Analysis {
       return;
     }
     std::optional<Signature> signature = interfaces_.of(callee);
-    if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature))) add_unknown(call, false);
+    if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature)))
+      add_unknown(call, false);
     for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
       for (Location word = parameter.location; word < parameter.location + parameter.words(abi_); ++word)
         take(call, word, bits_of(abi_, parameter, word));
@@ -183,7 +201,9 @@ const std::set<Location>& Interfaces::supplied(FunctionRow function) const {
         voters += edge.kind == ReferenceKind::call ? 1 : 0;
         const std::shared_ptr<const Draft> draft = drafts_.of(caller);
         for (Value call : draft->call_nodes()) {
-          for (const Location location : call->origin == edge.from ? evident_arguments(subject_, *draft, call) : std::vector<Location>()) ++votes[location];
+          for (const Location location :
+               call->origin == edge.from ? evident_arguments(subject_, *draft, call) : std::vector<Location>())
+            ++votes[location];
         }
       }
     }

@@ -35,7 +35,8 @@ class Coalescer {
       for (const Block* block : graph_.blocks) {
         for (Value phi : block->phis) {
           for (size_t place = 0; place < phi->in.size(); ++place) {
-            if ((block->predecessors[place]->id >= block->id) == goes_back && schedule_.names(phi->in[place])) join(phi, phi->in[place]);
+            if ((block->predecessors[place]->id >= block->id) == goes_back && schedule_.names(phi->in[place]))
+              join(phi, phi->in[place]);
           }
         }
       }
@@ -60,7 +61,8 @@ class Coalescer {
     };
     for (const Block* next : block->successors) {
       const size_t place = next->phis.empty() ? 0 : predecessor_index(next, block);
-      for (Value phi : next->phis) schedule_.names(phi->in[place]) ? read(phi->in[place]) : schedule_.for_each_read(phi->in[place], read);
+      for (Value phi : next->phis)
+        schedule_.names(phi->in[place]) ? read(phi->in[place]) : schedule_.for_each_read(phi->in[place], read);
     }
     schedule_.for_each_read(block->exit, read);
     for (Value statement : std::views::reverse(schedule_.statements[block->id])) {
@@ -74,7 +76,8 @@ class Coalescer {
   void find_conflicts() {
     std::vector<Bitset> read(graph_.blocks.size(), Bitset(values_.size()));
     std::vector<Bitset> written = read;
-    for (const Block* block : graph_.blocks) walk(block, read[block->id], [&](uint32_t value, const Bitset&) { written[block->id].set(value); });
+    for (const Block* block : graph_.blocks)
+      walk(block, read[block->id], [&](uint32_t value, const Bitset&) { written[block->id].set(value); });
     const std::vector<Bitset> live_in = solve_liveness(graph_, std::move(read), written);
     const auto conflict = [&](uint32_t value, const Bitset& live) {
       for (size_t other = live.find_first(); other != Bitset::npos; other = live.find_next(other)) {
@@ -88,7 +91,8 @@ class Coalescer {
       for (const Block* next : block->successors) live |= live_in[next->id];
       walk(block, live, conflict);
     }
-    for (size_t parameter = live_in[0].find_first(); parameter != Bitset::npos; parameter = live_in[0].find_next(parameter))
+    for (size_t parameter = live_in[0].find_first(); parameter != Bitset::npos;
+         parameter = live_in[0].find_next(parameter))
       conflict(static_cast<uint32_t>(parameter), live_in[0]);
   }
 
@@ -97,7 +101,8 @@ class Coalescer {
     uint32_t joined = groups_.find(operand->id);
     if (conflicts_[numbers_[kept]].size() < conflicts_[numbers_[joined]].size()) std::swap(kept, joined);
     std::vector<uint32_t>& fewer = conflicts_[numbers_[joined]];
-    if (kept == joined || std::ranges::any_of(fewer, [&](uint32_t other) { return groups_.find(other) == kept; })) return;
+    if (kept == joined || std::ranges::any_of(fewer, [&](uint32_t other) { return groups_.find(other) == kept; }))
+      return;
     groups_.join(kept, joined);
     std::ranges::copy(std::exchange(fewer, {}), std::back_inserter(conflicts_[numbers_[kept]]));
   }

@@ -8,14 +8,18 @@ using namespace ssa;
 c::Type Writer::result_type(const Signature& signature) {
   if (signature.record_size) return typing_.record_of_size(*signature.record_size);
   if (signature.results.empty()) return c::void_type();
-  if (signature.results.size() == 1 || signature.results[0].declared != nullptr) return typing_.plain(signature.results[0]);
+  if (signature.results.size() == 1 || signature.results[0].declared != nullptr)
+    return typing_.plain(signature.results[0]);
   return is_double_word(subject_.abi, signature) ? c::integer_type(8, true) : typing_.record_of(signature.results);
 }
 
 Expression Writer::call(Value node) {
   const CallSite& site = draft_.calls[node->immediate];
   const Signature& signature = site.signature;
-  c::TypeNode type{.kind = c::TypeKind::function, .target = result_type(signature), .is_variadic = signature.is_variadic, .convention = signature.convention};
+  c::TypeNode type{.kind = c::TypeKind::function,
+                   .target = result_type(signature),
+                   .is_variadic = signature.is_variadic,
+                   .convention = signature.convention};
   std::vector<Expression> operands(1);
   for (size_t place = signature.record_size ? 1 : 0; place < signature.parameters.size(); ++place) {
     const Parameter& parameter = signature.parameters[place];
@@ -23,14 +27,17 @@ Expression Writer::call(Value node) {
     Expression argument = assigned(wanted, node->in[place + 1]);
     // Unnamed arguments are not converted, and a callee's own file may give a parameter another type of this size.
     if (argument.type->size != wanted->size) argument = silently(wanted, std::move(argument));
-    if (argument.is(Kind::integer) && wanted->size == 8 && is_integer(wanted) && c::extended_value(argument) == static_cast<int32_t>(argument.number))
+    if (argument.is(Kind::integer) && wanted->size == 8 && is_integer(wanted) &&
+        c::extended_value(argument) == static_cast<int32_t>(argument.number))
       argument = silently(wanted, c::make_integer(int_type(), argument.number));
-    if (parameter.name == "c" || parameter.name == "character") argument = mark_character(std::move(argument), c::integer_type(1, true));
+    if (parameter.name == "c" || parameter.name == "character")
+      argument = mark_character(std::move(argument), c::integer_type(1, true));
     argument.is_speculative = parameter.is_speculative;
     operands.push_back(std::move(argument));
     if (place < site.named_parameters) type.members.push_back({parameter.name, wanted});
   }
-  const c::Type callee_type = signature.prototype != nullptr ? signature.prototype->type : function_.types->add(std::move(type));
+  const c::Type callee_type =
+      signature.prototype != nullptr ? signature.prototype->type : function_.types->add(std::move(type));
   const Callee callee = draft_.callee_of(subject_, node);
   if (callee.function != nullptr) {
     operands[0] = make(Kind::function, callee_type, {}, callee.function->entry.value);
@@ -38,7 +45,8 @@ Expression Writer::call(Value node) {
   } else if (callee.import != nullptr) {
     operands[0] = make(Kind::import, callee_type, {}, callee.import - subject_.image.imports.data());
   } else {
-    if (node->in[0]->is(Op::address) || node->in[0]->is(Op::unspecified)) draft_.limitations.insert("the call at " + hex(node->origin) + " goes to no known function");
+    if (node->in[0]->is(Op::address) || node->in[0]->is(Op::unspecified))
+      draft_.limitations.insert("the call at " + hex(node->origin) + " goes to no known function");
     operands[0] = with_type(typing_.pointer_to(callee_type), value(node->in[0]));
   }
   Expression result = make(Kind::call, callee_type->target, std::move(operands));
@@ -52,7 +60,8 @@ Expression Writer::call(Value node) {
   const c::Type inferred = typing_.of(node);
   if (signature.results[0].declared != nullptr && !is_pointer(result.type)) return result;
   // The cast is always there, since the callee's own file may give the result another type of this size.
-  const c::Type seen = inferred->is(c::TypeKind::floating) || inferred->is(c::TypeKind::boolean) ? result.type : inferred;
+  const c::Type seen =
+      inferred->is(c::TypeKind::floating) || inferred->is(c::TypeKind::boolean) ? result.type : inferred;
   Expression cast = c::make_cast(seen, std::move(result));
   cast.is_silent_cast = true;
   return cast;
@@ -62,7 +71,8 @@ Expression Writer::block_operation(Value node) {
   const c::Type size = c::integer_type(subject_.abi.word_size(), false);
   const c::Type any = typing_.pointer_to(c::void_type());
   const uint64_t element = node->is(Op::copy) ? node->immediate : node->in[1]->width / 8;
-  if (!node->in[3]->equals(element)) draft_.limitations.insert("the string instruction at " + hex(node->origin) + " is taken to go forwards");
+  if (!node->in[3]->equals(element))
+    draft_.limitations.insert("the string instruction at " + hex(node->origin) + " is taken to go forwards");
   Expression to = assigned(any, node->in[0]);
   const bool counts_bytes = node->is(Op::copy) || node->in[1]->equals(0);
   Expression from = node->is(Op::copy) ? assigned(any, node->in[1])
@@ -70,10 +80,12 @@ Expression Writer::block_operation(Value node) {
                                        : with_sign(node->in[1], false);
   Expression count = with_type(size, integer(node->in[2]));
   if (counts_bytes && element != 1) {
-    count = count.is(Kind::integer) ? c::make_integer(size, count.number * element)
-                                    : c::make_binary(c::Operator::multiply, size, std::move(count), c::make_integer(int_type(), element));
+    count = count.is(Kind::integer)
+                ? c::make_integer(size, count.number * element)
+                : c::make_binary(c::Operator::multiply, size, std::move(count), c::make_integer(int_type(), element));
   }
-  return builtin(node->op, c::void_type(), list(std::move(to), std::move(from), for_assignment(size, std::move(count))));
+  return builtin(node->op, c::void_type(),
+                 list(std::move(to), std::move(from), for_assignment(size, std::move(count))));
 }
 
 Expression Writer::effect(Value node) {
@@ -82,7 +94,10 @@ Expression Writer::effect(Value node) {
     made.text = draft_.intrinsics[instruction->immediate] + suffix;
     return made;
   };
-  const c::Type plain = node->width == 0 ? c::void_type() : node->width == 1 ? c::bool_type() : node->width == 80 ? c::float_type(10) : c::integer_type(node->width / 8, true);
+  const c::Type plain = node->width == 0    ? c::void_type()
+                        : node->width == 1  ? c::bool_type()
+                        : node->width == 80 ? c::float_type(10)
+                                            : c::integer_type(node->width / 8, true);
   switch (node->op) {
     case Op::store: {
       Expression target = place(node->in[0], node->in[1]);
@@ -96,7 +111,8 @@ Expression Writer::effect(Value node) {
     case Op::fill:
       return block_operation(node);
     case Op::result: {
-      if (node->in[0]->is(Op::intrinsic)) return intrinsic(node->in[0], plain, "_result" + std::to_string(node->immediate));
+      if (node->in[0]->is(Op::intrinsic))
+        return intrinsic(node->in[0], plain, "_result" + std::to_string(node->immediate));
       const Signature& signature = draft_.calls[node->in[0]->immediate].signature;
       Expression record = value(node->in[0]);
       const c::Member& member = record.type->members[signature.result_at(node->immediate) - signature.results.data()];
@@ -109,10 +125,14 @@ Expression Writer::effect(Value node) {
   }
   std::vector<Expression> operands;
   for (Value operand : node->in) {
-    const bool is_place = operands.empty() && (ir::info(node->op).shape == ir::Shape::access || node->is(Op::store_exclusive));
-    operands.push_back(is_place ? pointer(operand, c::void_type()) : operand->width == 80 ? value(operand) : integer(operand));
+    const bool is_place =
+        operands.empty() && (ir::info(node->op).shape == ir::Shape::access || node->is(Op::store_exclusive));
+    operands.push_back(is_place               ? pointer(operand, c::void_type())
+                       : operand->width == 80 ? value(operand)
+                                              : integer(operand));
   }
-  if (!node->is(Op::intrinsic)) return builtin(node->op, node->is(Op::allocate) ? typing_.text() : plain, std::move(operands));
+  if (!node->is(Op::intrinsic))
+    return builtin(node->op, node->is(Op::allocate) ? typing_.text() : plain, std::move(operands));
   Expression made = intrinsic(node, plain, "");
   draft_.limitations.insert("the instruction " + made.text + " has no semantics here");
   made.operands = std::move(operands);

@@ -17,26 +17,37 @@ namespace {
 
 std::vector<Value> parameter_nodes(Graph& graph, const Signature& signature) {
   std::vector<Value> nodes;
-  for (const Parameter& parameter : signature.parameters) nodes.push_back(graph.make(Op::entry, parameter.width, {}, parameter.location));
+  for (const Parameter& parameter : signature.parameters)
+    nodes.push_back(graph.make(Op::entry, parameter.width, {}, parameter.location));
   return nodes;
 }
 
 class Expresser {
  public:
   Expresser(const Subject& subject, Draft& draft, const Signature& signature, c::Function& function)
-      : subject_(subject), draft_(draft), graph_(draft.graph), signature_(signature), function_(function),
-        parameters_(parameter_nodes(graph_, signature)), schedule_(make_schedule(graph_, parameters_)), groups_(coalesce(graph_, schedule_)),
-        traits_(subject, draft, signature, schedule_), typing_(traits_, *function.types) {}
+      : subject_(subject),
+        draft_(draft),
+        graph_(draft.graph),
+        signature_(signature),
+        function_(function),
+        parameters_(parameter_nodes(graph_, signature)),
+        schedule_(make_schedule(graph_, parameters_)),
+        groups_(coalesce(graph_, schedule_)),
+        traits_(subject, draft, signature, schedule_),
+        typing_(traits_, *function.types) {}
 
   void run() {
-    c::TypeNode type{.kind = c::TypeKind::function, .is_variadic = signature_.is_variadic, .convention = signature_.convention};
+    c::TypeNode type{
+        .kind = c::TypeKind::function, .is_variadic = signature_.is_variadic, .convention = signature_.convention};
     add_parameters(type);
-    for (c::Variable& object : frame_objects(subject_, draft_, traits_, typing_, *function_.types)) add_variable(std::move(object));
+    for (c::Variable& object : frame_objects(subject_, draft_, traits_, typing_, *function_.types))
+      add_variable(std::move(object));
     writer_.emplace(subject_, draft_, schedule_, traits_, typing_, variables_, function_);
     if (signature_.record_size) add_returned_record();
     add_locals();
     const bool is_inferred = signature_.results.size() == 1 && !traits_.results().empty();
-    type.target = result_ = is_inferred ? typing_.of(traits_.results()[0], signature_.results[0]) : writer_->result_type(signature_);
+    type.target = result_ =
+        is_inferred ? typing_.of(traits_.results()[0], signature_.results[0]) : writer_->result_type(signature_);
     function_.type = function_.types->add(std::move(type));
     function_.is_result_speculative = !signature_.results.empty() && signature_.results[0].is_speculative;
     function_.unnamed_arguments = draft_.frame.unnamed_arguments;
@@ -45,15 +56,18 @@ class Expresser {
     for (const Block* block : graph_.blocks) blocks.push_back(write_block(block));
     if (record_) {
       const c::Type pointer = typing_.pointer_to(result_);
-      Expression start = set(variables_.at(parameters_[0]), c::make_unary(c::Operator::address_of, pointer, writer_->variable(*record_)));
-      blocks[0].statements.insert(blocks[0].statements.begin(), {.value = std::move(start), .origins = {function_.entry}});
+      Expression start = set(variables_.at(parameters_[0]),
+                             c::make_unary(c::Operator::address_of, pointer, writer_->variable(*record_)));
+      blocks[0].statements.insert(blocks[0].statements.begin(),
+                                  {.value = std::move(start), .origins = {function_.entry}});
     }
     function_.body = structure::structure(std::move(blocks));
   }
 
  private:
   uint32_t add_variable(c::Variable variable) {
-    if (const unsigned earlier = names_[variable.name]++; earlier != 0) variable.name += fmt::format("_{}", earlier + 1);
+    if (const unsigned earlier = names_[variable.name]++; earlier != 0)
+      variable.name += fmt::format("_{}", earlier + 1);
     function_.variables.push_back(std::move(variable));
     return static_cast<uint32_t>(function_.variables.size() - 1);
   }
@@ -61,8 +75,11 @@ class Expresser {
   void add_parameters(c::TypeNode& type) {
     for (size_t place = signature_.record_size ? 1 : 0, shown = 0; place < parameters_.size(); ++place) {
       const Parameter& parameter = signature_.parameters[place];
-      const std::string name = !parameter.name.empty() ? parameter.name : parameter.is_speculative ? fmt::format("passed{}", place + 1) : fmt::format("a{}", ++shown);
-      const uint32_t number = add_variable({name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
+      const std::string name = !parameter.name.empty()    ? parameter.name
+                               : parameter.is_speculative ? fmt::format("passed{}", place + 1)
+                                                          : fmt::format("a{}", ++shown);
+      const uint32_t number = add_variable(
+          {name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
       variables_[parameters_[place]] = by_group_[groups_.find(parameters_[place]->id)] = number;
       type.members.push_back({function_.variables[number].name, function_.variables[number].type});
     }
@@ -70,13 +87,15 @@ class Expresser {
 
   void add_returned_record() {
     record_ = add_variable({"result", writer_->result_type(signature_)});
-    variables_[parameters_[0]] = by_group_[groups_.find(parameters_[0]->id)] = add_variable({"out", typing_.of(parameters_[0])});
+    variables_[parameters_[0]] = by_group_[groups_.find(parameters_[0]->id)] =
+        add_variable({"out", typing_.of(parameters_[0])});
   }
 
   // A variable is named after where in the function it is first set, which no edit of types or names changes.
   uint32_t add_local(Address origin, c::Type type) {
     const Address entry = draft_.function->entry;
-    return add_variable({fmt::format("{}{:x}", origin < entry ? 'w' : 'v', origin < entry ? entry - origin : origin - entry), type});
+    return add_variable(
+        {fmt::format("{}{:x}", origin < entry ? 'w' : 'v', origin < entry ? entry - origin : origin - entry), type});
   }
 
   void add_locals() {
@@ -85,7 +104,10 @@ class Expresser {
         for (Value node : *nodes) {
           if (!schedule_.names(node) || node->is(Op::intrinsic)) continue;
           const auto [group, is_new] = by_group_.try_emplace(groups_.find(node->id));
-          if (is_new) group->second = add_local(node->origin, node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature) : typing_.of(node));
+          if (is_new)
+            group->second =
+                add_local(node->origin, node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature)
+                                                         : typing_.of(node));
           variables_[node] = group->second;
         }
       }
@@ -122,11 +144,14 @@ class Expresser {
     }
     while (!copies.empty()) {
       auto ready = std::ranges::find_if(copies, [&](const Copy& copy) {
-        return std::ranges::none_of(copies, [&](const Copy& other) { return &other != &copy && c::mentions_variable(other.value, copy.target); });
+        return std::ranges::none_of(copies, [&](const Copy& other) {
+          return &other != &copy && c::mentions_variable(other.value, copy.target);
+        });
       });
       Copy copy = std::move(ready == copies.end() ? copies.front() : *ready);
       copies.erase(ready == copies.end() ? copies.begin() : ready);
-      if (std::ranges::any_of(copies, [&](const Copy& other) { return c::mentions_variable(other.value, copy.target); })) {
+      if (std::ranges::any_of(copies,
+                              [&](const Copy& other) { return c::mentions_variable(other.value, copy.target); })) {
         const uint32_t held = add_local(from->exit->origin, function_.variables[copy.target].type);
         copies.push_back({std::exchange(copy.target, held), writer_->variable(held)});
       }
@@ -137,9 +162,11 @@ class Expresser {
 
   std::optional<Expression> returned(Value exit) {
     if (record_) return writer_->variable(*record_);
-    if (exit->in.size() <= 1) return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
+    if (exit->in.size() <= 1)
+      return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
     std::vector<Expression> fields;
-    for (size_t place = 0; place < exit->in.size(); ++place) fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
+    for (size_t place = 0; place < exit->in.size(); ++place)
+      fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
     return make(Kind::aggregate, result_, std::move(fields));
   }
 
@@ -148,7 +175,8 @@ class Expresser {
     if (exit->is(Op::jump)) write_copies(from, block);
     if (exit->is(Op::ret)) add_statement(block, c::StatementKind::leave, returned(exit), exit->origin);
     if (exit->is(Op::trap)) add_statement(block, c::StatementKind::expression, writer_->definition(exit), exit->origin);
-    if (exit->is(Op::trap) || exit->is(Op::unspecified)) add_statement(block, c::StatementKind::unreachable, std::nullopt, exit->origin);
+    if (exit->is(Op::trap) || exit->is(Op::unspecified))
+      add_statement(block, c::StatementKind::unreachable, std::nullopt, exit->origin);
     if (exit->is(Op::branch) || exit->is(Op::choose)) {
       block.test = exit->is(Op::branch) ? writer_->value(exit->in[0]) : writer_->integer(exit->in[0]);
       block.test_origins = writer_->take_origins();

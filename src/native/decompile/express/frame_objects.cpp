@@ -43,7 +43,8 @@ class Divider {
     if (spots_.empty()) return {};
     end_ = std::max({end_, frame_.end, spots_.rbegin()->second.end, spots_.rbegin()->first + 1});
     taken_to_ = std::min(frame_.start, spots_.begin()->first);
-    for (auto spot = spots_.begin(); spot != spots_.end();) spot = add_declared(spot) ? spots_.lower_bound(taken_to_) : add_object(spot);
+    for (auto spot = spots_.begin(); spot != spots_.end();)
+      spot = add_declared(spot) ? spots_.lower_bound(taken_to_) : add_object(spot);
     pad_to(end_);
     return std::move(objects_);
   }
@@ -76,7 +77,8 @@ class Divider {
 
   void pad_to(int64_t offset) {
     if (taken_to_ >= offset) return;
-    objects_.push_back({fmt::format("gap_{:x}", std::abs(taken_to_)) + (taken_to_ < 0 ? "" : "_"), bytes(offset - taken_to_), c::Storage::frame, taken_to_});
+    objects_.push_back({fmt::format("gap_{:x}", std::abs(taken_to_)) + (taken_to_ < 0 ? "" : "_"),
+                        bytes(offset - taken_to_), c::Storage::frame, taken_to_});
     taken_to_ = offset;
   }
 
@@ -86,7 +88,9 @@ class Divider {
     const auto after = declared_.upper_bound(spot->first);
     if (after == declared_.begin()) return false;
     const DeclaredLocal& local = std::prev(after)->second;
-    if (local.offset < taken_to_ || local.offset + static_cast<int64_t>(local.type->size) <= spot->first || local.type->size == 10) return false;
+    if (local.offset < taken_to_ || local.offset + static_cast<int64_t>(local.type->size) <= spot->first ||
+        local.type->size == 10)
+      return false;
     add(local.name, local.type, local.offset);
     return true;
   }
@@ -99,34 +103,43 @@ class Divider {
     auto spot = first;
     for (; spot != spots_.end(); ++spot) {
       const Spot& next = spot->second;
-      const bool is_variable = next.reads != 0 && next.writes != 0 && (!head.is_indexed || next.reads + next.writes > 2);
-      const bool is_apart = !head.is_taken || next.is_taken || is_variable || declared_.contains(spot->first) || (start < 0) != (spot->first < 0);
+      const bool is_variable =
+          next.reads != 0 && next.writes != 0 && (!head.is_indexed || next.reads + next.writes > 2);
+      const bool is_apart = !head.is_taken || next.is_taken || is_variable || declared_.contains(spot->first) ||
+                            (start < 0) != (spot->first < 0);
       if (spot != first && spot->first >= accessed_to && is_apart) break;
       accessed_to = std::max(accessed_to, next.end);
       for (const auto& [key, field] : next.symbol != nullptr ? traits_.of(next.symbol).fields : Fields())
         fields.emplace(std::pair(key.first + spot->first - start, key.second), field);
     }
     int64_t limit = spot == spots_.end() ? end_ : spot->first;
-    if (const auto saved = frame_.private_words.upper_bound(start); saved != frame_.private_words.end()) limit = std::max(accessed_to, std::min(limit, *saved));
-    if (const auto declared = declared_.upper_bound(start); declared != declared_.end()) limit = std::max(accessed_to, std::min(limit, declared->first));
+    if (const auto saved = frame_.private_words.upper_bound(start); saved != frame_.private_words.end())
+      limit = std::max(accessed_to, std::min(limit, *saved));
+    if (const auto declared = declared_.upper_bound(start); declared != declared_.end())
+      limit = std::max(accessed_to, std::min(limit, declared->first));
     const c::Type type = type_of(head, fields, limit - start);
-    add("", type->size <= static_cast<uint64_t>(limit - start) && type->size != 10 ? type : bytes(limit - start), start);
+    add("", type->size <= static_cast<uint64_t>(limit - start) && type->size != 10 ? type : bytes(limit - start),
+        start);
     return spot;
   }
 
   c::Type type_of(const Spot& head, const Fields& fields, int64_t room) {
     const c::Type expected = head.symbol != nullptr ? traits_.of(head.symbol).expected : nullptr;
-    const bool is_expected_record = expected != nullptr && expected->target->is(c::TypeKind::record) && !expected->target->members.empty();
+    const bool is_expected_record =
+        expected != nullptr && expected->target->is(c::TypeKind::record) && !expected->target->members.empty();
     if (is_expected_record && expected->target->size <= static_cast<uint64_t>(room)) return expected->target;
     c::Type element = typing_.element_of(fields);
     if (fields.empty()) {
       const c::Type pointer = head.flows_into != nullptr ? typing_.of(head.flows_into) : expected;
-      const bool is_telling = pointer != nullptr && pointer->is(c::TypeKind::pointer) && pointer->target->is_scalar() && pointer->target->size <= 8;
+      const bool is_telling = pointer != nullptr && pointer->is(c::TypeKind::pointer) && pointer->target->is_scalar() &&
+                              pointer->target->size <= 8;
       element = is_telling ? pointer->target : c::integer_type(1, true);
     }
-    if (element == nullptr || (fields.size() > 1 && !head.is_indexed && element->size > 1)) return typing_.record_of(fields, 0);
+    if (element == nullptr || (fields.size() > 1 && !head.is_indexed && element->size > 1))
+      return typing_.record_of(fields, 0);
     const auto size = static_cast<int64_t>(element->size);
-    const bool is_array = head.is_indexed || fields.size() > 1 || (head.is_taken && room >= 2 * size + 16) || (fields.empty() && size == 1);
+    const bool is_array = head.is_indexed || fields.size() > 1 || (head.is_taken && room >= 2 * size + 16) ||
+                          (fields.empty() && size == 1);
     return is_array && room >= size ? types_.array_of(element, room / size) : element;
   }
 
@@ -143,7 +156,8 @@ class Divider {
 
 }  // namespace
 
-std::vector<c::Variable> frame_objects(const Subject& subject, const Draft& draft, const TraitTable& traits, Typing& typing, c::TypeTable& types) {
+std::vector<c::Variable> frame_objects(const Subject& subject, const Draft& draft, const TraitTable& traits,
+                                       Typing& typing, c::TypeTable& types) {
   return Divider(subject, draft, traits, typing, types).divide();
 }
 

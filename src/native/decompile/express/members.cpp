@@ -16,7 +16,8 @@ class PathFinder {
     const bool takes_index = size != 0 && scale != 0 && scale % size == 0;
     int64_t number = size == 0 ? 0 : offset / size - (offset % size < 0 ? 1 : 0);
     if (!may_leave && !takes_index && (size_ != 0 || offset != number * size)) number = 0;
-    return enter({nullptr, element, number, takes_index ? scale / size : 0}, offset - number * size, takes_index ? 0 : scale) ||
+    return enter({nullptr, element, number, takes_index ? scale / size : 0}, offset - number * size,
+                 takes_index ? 0 : scale) ||
            (takes_index && enter({nullptr, element}, offset, scale));
   }
 
@@ -33,15 +34,19 @@ class PathFinder {
 
   bool descend(c::Type type, int64_t offset, uint64_t scale) {
     path.type = type;
-    if (offset == 0 && scale == 0 && (size_ == 0 ? !type->is(c::TypeKind::function) : type->is_scalar() && type->size == size_)) return true;
+    if (offset == 0 && scale == 0 &&
+        (size_ == 0 ? !type->is(c::TypeKind::function) : type->is_scalar() && type->size == size_))
+      return true;
     if (type->is(c::TypeKind::array))
-      return (type->size == 0 || static_cast<uint64_t>(offset) < type->size) && enter_element(type->target, offset, scale, true);
+      return (type->size == 0 || static_cast<uint64_t>(offset) < type->size) &&
+             enter_element(type->target, offset, scale, true);
     if (!type->is(c::TypeKind::record)) return false;
     auto member = std::ranges::upper_bound(type->members, static_cast<uint64_t>(offset), {}, &c::Member::offset);
     while (member != type->members.begin()) {
       --member;
       const auto inside = static_cast<int64_t>(offset - member->offset);
-      const bool holds = static_cast<uint64_t>(inside) < member->type->size || (member->type->size == 0 && member + 1 == type->members.end());
+      const bool holds = static_cast<uint64_t>(inside) < member->type->size ||
+                         (member->type->size == 0 && member + 1 == type->members.end());
       if (holds && !member->name.empty() && enter({&*member, member->type}, inside, scale)) return true;
     }
     return false;

@@ -9,25 +9,32 @@ using c::Operator;
 
 namespace {
 
-Expression number(int64_t value) { return c::make_integer(c::integer_type(value == static_cast<int32_t>(value) ? 4 : 8, true), value); }
+Expression number(int64_t value) {
+  return c::make_integer(c::integer_type(value == static_cast<int32_t>(value) ? 4 : 8, true), value);
+}
 
 Expression plus(c::Type type, Expression left, int64_t amount) {
   if (amount == 0) return left;
   const bool subtracts = amount < 0 && amount != INT64_MIN;
-  return c::make_binary(subtracts ? Operator::subtract : Operator::add, type, std::move(left), number(subtracts ? -amount : amount));
+  return c::make_binary(subtracts ? Operator::subtract : Operator::add, type, std::move(left),
+                        number(subtracts ? -amount : amount));
 }
 
 // An index is as wide as a pointer, but C would widen it anyway.
 Expression scaled(Expression index, uint64_t factor, int64_t constant) {
-  const bool is_widened = index.is(Kind::cast) && is_integer(index.operands[0].type) && index.operands[0].type->size < index.type->size;
+  const bool is_widened =
+      index.is(Kind::cast) && is_integer(index.operands[0].type) && index.operands[0].type->size < index.type->size;
   index.is_silent_cast |= is_widened;
   const c::Type type = common_type(index.type, number(static_cast<int64_t>(factor) | constant).type);
-  if (factor != 1) index = c::make_binary(Operator::multiply, type, std::move(index), number(static_cast<int64_t>(factor)));
+  if (factor != 1)
+    index = c::make_binary(Operator::multiply, type, std::move(index), number(static_cast<int64_t>(factor)));
   return plus(type, std::move(index), constant);
 }
 
 bool is_address_of(const Expression& value) { return value.is(Kind::unary) && value.op == Operator::address_of; }
-bool is_decayed(const Expression& value) { return value.is(Kind::cast) && value.operands[0].type->is(c::TypeKind::array); }
+bool is_decayed(const Expression& value) {
+  return value.is(Kind::cast) && value.operands[0].type->is(c::TypeKind::array);
+}
 
 }  // namespace
 
@@ -38,7 +45,8 @@ Expression Writer::address_of(Expression object) {
   }
   const c::Type type = typing_.pointer_to(object.type);
   if (object.is(Kind::unary) && object.op == Operator::dereference) return std::move(object.operands[0]);
-  if (object.is(Kind::index)) return c::make_binary(Operator::add, type, std::move(object.operands[0]), std::move(object.operands[1]));
+  if (object.is(Kind::index))
+    return c::make_binary(Operator::add, type, std::move(object.operands[0]), std::move(object.operands[1]));
   return c::make_unary(Operator::address_of, type, std::move(object));
 }
 
@@ -51,28 +59,37 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
     return address_of(variable(number));
   }
   const auto function = [&](Kind kind, uint64_t number) {
-    const c::Type type = function_.types->add({.kind = c::TypeKind::function, .target = c::void_type(), .has_prototype = false});
+    const c::Type type =
+        function_.types->add({.kind = c::TypeKind::function, .target = c::void_type(), .has_prototype = false});
     return silently(typing_.pointer_to(c::void_type()), make(kind, type, {}, number));
   };
   if (node->is(Op::import)) {
     const Import& import = subject_.image.imports[node->immediate];
     const c::Type known = subject_.declared.library_object(import.name);
-    if (known == nullptr && element == nullptr && subject_.prototype_of({.import = &import}) != nullptr) return function(Kind::import, node->immediate);
-    return address_of(make(Kind::import, known != nullptr ? known : element != nullptr ? element : byte, {}, node->immediate));
+    if (known == nullptr && element == nullptr && subject_.prototype_of({.import = &import}) != nullptr)
+      return function(Kind::import, node->immediate);
+    return address_of(make(Kind::import,
+                           known != nullptr     ? known
+                           : element != nullptr ? element
+                                                : byte,
+                           {}, node->immediate));
   }
   const Address at{node->immediate};
   if (element == nullptr && subject_.index.function_at(at) != nullptr) return function(Kind::function, at.value);
   const CodeIndex::String* string = subject_.index.string_containing(at);
   const c::Type expected = traits_.of(node).expected;
-  const bool is_text = string != nullptr ? string->encoding <= Encoding::utf8 : expected != nullptr && c::same(expected->target, byte);
-  if (const auto text = is_text && (element == nullptr || element->size == 1) ? subject_.literal_at(at) : std::nullopt) {
+  const bool is_text =
+      string != nullptr ? string->encoding <= Encoding::utf8 : expected != nullptr && c::same(expected->target, byte);
+  if (const auto text =
+          is_text && (element == nullptr || element->size == 1) ? subject_.literal_at(at) : std::nullopt) {
     Expression literal = make(Kind::string, typing_.text(), {}, at.value);
     literal.text = *text;
     return literal;
   }
   // A label whose address is taken is only ever switched on, as a number.
   const Section* section = subject_.image.section_at(at);
-  if (section != nullptr && element == nullptr && section->role == SectionRole::code && subject_.index.function_containing(at) != nullptr)
+  if (section != nullptr && element == nullptr && section->role == SectionRole::code &&
+      subject_.index.function_containing(at) != nullptr)
     return c::make_integer(typing_.text(), at.value);
   if (const auto declared = subject_.declared.global_containing(at)) {
     offset += static_cast<int64_t>(at - declared->address);
@@ -84,7 +101,8 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
     offset += static_cast<int64_t>(at - owner->address);
     return address_of(make(Kind::global, typing_.record_with(type, at - owner->address), {}, owner->address.value));
   }
-  return address_of(make(Kind::global, is_indexed && type->size <= 8 ? function_.types->array_of(type, 0) : type, {}, at.value));
+  return address_of(
+      make(Kind::global, is_indexed && type->size <= 8 ? function_.types->array_of(type, 0) : type, {}, at.value));
 }
 
 Expression Writer::follow(Expression pointer, const Path& path, Value index) {
@@ -92,14 +110,18 @@ Expression Writer::follow(Expression pointer, const Path& path, Value index) {
   for (const PathStep& step : path.steps) {
     const bool is_first = &step == path.steps.data();
     if (step.member != nullptr) {
-      if (object.is(Kind::unary) && object.op == Operator::dereference) object = Expression(std::move(object.operands[0]));
+      if (object.is(Kind::unary) && object.op == Operator::dereference)
+        object = Expression(std::move(object.operands[0]));
       object = make(Kind::member, step.type, list(std::move(object)));
       object.text = step.member->name;
     } else if (is_first && step.factor == 0 && step.constant == 0 && !is_decayed(object) && !object.is(Kind::binary)) {
-      object = is_address_of(object) ? Expression(std::move(object.operands[0])) : c::make_unary(Operator::dereference, step.type, std::move(object));
+      object = is_address_of(object) ? Expression(std::move(object.operands[0]))
+                                     : c::make_unary(Operator::dereference, step.type, std::move(object));
     } else {
       if (is_first && is_decayed(object)) object = Expression(std::move(object.operands[0]));
-      object = make(Kind::index, step.type, list(std::move(object), step.factor == 0 ? number(step.constant) : scaled(integer(index), step.factor, step.constant)));
+      object = make(Kind::index, step.type,
+                    list(std::move(object), step.factor == 0 ? number(step.constant)
+                                                             : scaled(integer(index), step.factor, step.constant)));
     }
   }
   return object;
@@ -113,15 +135,18 @@ Expression Writer::pointer(Value node, c::Type target) {
 // The pointer plus an index and an offset in bytes.
 Expression Writer::moved(Expression start, const Decomposed& parts) {
   if (parts.index == nullptr && parts.offset == 0) return start;
-  if (const auto path = start.type->target->size == 0 ? std::nullopt : find_path(start.type->target, parts.offset, parts.scale, 0)) {
+  if (const auto path =
+          start.type->target->size == 0 ? std::nullopt : find_path(start.type->target, parts.offset, parts.scale, 0)) {
     const PathStep& step = path->steps[0];
     const c::Type type = start.type;
     if (path->steps.size() > 1) return address_of(follow(std::move(start), *path, parts.index));
-    if (step.factor != 0) start = c::make_binary(Operator::add, type, std::move(start), scaled(integer(parts.index), step.factor, 0));
+    if (step.factor != 0)
+      start = c::make_binary(Operator::add, type, std::move(start), scaled(integer(parts.index), step.factor, 0));
     return plus(type, std::move(start), step.constant);
   }
   const bool counts_bytes = start.type->target->size <= 1;
-  Expression bytes = counts_bytes ? silently(typing_.text(), std::move(start)) : c::make_cast(typing_.text(), std::move(start));
+  Expression bytes =
+      counts_bytes ? silently(typing_.text(), std::move(start)) : c::make_cast(typing_.text(), std::move(start));
   return moved(std::move(bytes), parts);
 }
 
@@ -131,16 +156,22 @@ Expression Writer::pointer_sum(Value node) {
     Expression start = pointer(node->in[0], byte);
     Value amount = node->in[1];
     const uint64_t size = start.type->target->size;
-    const bool counts_elements = size > 1 && size <= 8 && amount->is_by_constant(Op::mul) && amount->number() == size && !schedule_.names(amount);
-    if (!counts_elements) start = size <= 1 ? silently(typing_.text(), std::move(start)) : c::make_cast(typing_.text(), std::move(start));
+    const bool counts_elements = size > 1 && size <= 8 && amount->is_by_constant(Op::mul) && amount->number() == size &&
+                                 !schedule_.names(amount);
+    if (!counts_elements)
+      start = size <= 1 ? silently(typing_.text(), std::move(start)) : c::make_cast(typing_.text(), std::move(start));
     const c::Type type = start.type;
-    return c::make_binary(Operator::subtract, type, std::move(start), scaled(integer(counts_elements ? amount->in[0] : amount), 1, 0));
+    return c::make_binary(Operator::subtract, type, std::move(start),
+                          scaled(integer(counts_elements ? amount->in[0] : amount), 1, 0));
   }
   Decomposed parts = traits_.decompose(node, true);
   const c::Type own = typing_.of(node);
-  const bool has_elements = is_pointer(own) && own->target->size != 0 && own->target->size != 10 && parts.scale % own->target->size == 0;
-  Expression start = parts.base->is_symbol() || parts.base->is(Op::import) ? symbol(parts.base, has_elements && own->target->is_scalar() ? own->target : byte, true, parts.offset)
-                                                                          : pointer(parts.base, byte);
+  const bool has_elements =
+      is_pointer(own) && own->target->size != 0 && own->target->size != 10 && parts.scale % own->target->size == 0;
+  Expression start =
+      parts.base->is_symbol() || parts.base->is(Op::import)
+          ? symbol(parts.base, has_elements && own->target->is_scalar() ? own->target : byte, true, parts.offset)
+          : pointer(parts.base, byte);
   return moved(std::move(start), parts);
 }
 
@@ -149,11 +180,15 @@ Expression Writer::place(Value address, Value contents) {
   if (!schedule_.names(address) && !address->in.empty()) origins_.push_back(address->origin);
   const Fields& fields = traits_.of(parts.base).fields;
   const auto field = fields.find({parts.offset, contents->width});
-  c::Type type = field != fields.end() ? typing_.of(field->second.contents) : c::integer_type(contents->width / 8, true);
+  c::Type type =
+      field != fields.end() ? typing_.of(field->second.contents) : c::integer_type(contents->width / 8, true);
   if (contents->width == 80) type = c::float_type(10);
   if (type->is(c::TypeKind::boolean)) type = c::integer_type(1, false);
-  Expression start = parts.base->is_symbol() || parts.base->is(Op::import) ? symbol(parts.base, type, parts.index != nullptr, parts.offset) : pointer(parts.base, type);
-  if (const auto path = find_path(start.type->target, parts.offset, parts.scale, type->size)) return follow(std::move(start), *path, parts.index);
+  Expression start = parts.base->is_symbol() || parts.base->is(Op::import)
+                         ? symbol(parts.base, type, parts.index != nullptr, parts.offset)
+                         : pointer(parts.base, type);
+  if (const auto path = find_path(start.type->target, parts.offset, parts.scale, type->size))
+    return follow(std::move(start), *path, parts.index);
   const c::Type wanted = typing_.pointer_to(type);
   if (const auto path = parts.index != nullptr ? find_path(type, parts.offset, parts.scale, type->size) : std::nullopt)
     return follow(c::make_cast(wanted, std::move(start)), *path, parts.index);

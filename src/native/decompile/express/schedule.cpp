@@ -17,23 +17,24 @@ constexpr int longest_move = 8;  // of a load, in blocks
 
 // Edges that bring the same values share a block.
 void split_edges(Graph& graph) {
-  constexpr size_t most_compared = 64;
+  constexpr size_t most_compared = 256;
   for (Block* block : std::vector(graph.blocks)) {
-    std::vector<Block*> added;
-    for (Block* from : block->phis.empty() ? Blocks() : Blocks(block->predecessors)) {
-      if (from->successors.size() == 1) continue;
-      const auto recent = std::span(added).last(std::min(added.size(), most_compared));
-      const auto shared = std::ranges::find_if(recent, [&](Block* edge) { return passes_same_values(block, edge, from); });
-      Block* edge = shared != recent.end() ? *shared : nullptr;
-      if (edge == nullptr) {
-        edge = added.emplace_back(graph.add_block(block->address));
-        graph.origin = from->exit->origin;
-        edge->exit = graph.pin(edge, Op::jump, 0);
-        edge->successors = {block};
-        for (Value phi : block->phis) phi->in.push_back(Value(phi->in[predecessor_index(block, from)]));
-        block->predecessors.push_back(edge);
-      }
-      redirect_edge(from, block, edge);
+    std::vector<Blocks> groups;
+    for (Block* from : block->phis.empty() ? Blocks() : block->predecessors) {
+      const auto recent = std::span(groups).last(std::min(groups.size(), most_compared));
+      const auto alike =
+          std::ranges::find_if(recent, [&](const Blocks& group) { return passes_same_values(block, group[0], from); });
+      (alike != recent.end() ? *alike : groups.emplace_back()).push_back(from);
+    }
+    for (const Blocks& group : groups) {
+      if (group.size() == 1 && group[0]->successors.size() == 1) continue;
+      Block* edge = graph.add_block(block->address);
+      graph.origin = group[0]->exit->origin;
+      edge->exit = graph.pin(edge, Op::jump, 0);
+      edge->successors = {block};
+      for (Value phi : block->phis) phi->in.push_back(Value(phi->in[predecessor_index(block, group[0])]));
+      block->predecessors.push_back(edge);
+      for (Block* from : group) redirect_edge(from, block, edge);
     }
   }
   order_blocks(graph);
@@ -53,8 +54,14 @@ struct Use {
 class Scheduler {
  public:
   explicit Scheduler(Graph& graph)
-      : graph_(graph), dominators_(graph), places_(graph.node_count()), counts_(graph.node_count()), sizes_(graph.node_count()),
-        uses_(graph.node_count()), writes_before_(graph.blocks.size()), placed_(graph.blocks.size()) {
+      : graph_(graph),
+        dominators_(graph),
+        places_(graph.node_count()),
+        counts_(graph.node_count()),
+        sizes_(graph.node_count()),
+        uses_(graph.node_count()),
+        writes_before_(graph.blocks.size()),
+        placed_(graph.blocks.size()) {
     schedule_.is_named.resize(graph.node_count());
     schedule_.statements.resize(graph.blocks.size());
   }
@@ -67,7 +74,8 @@ class Scheduler {
       std::vector<std::pair<uint32_t, Value>>& placed = placed_[block->id];
       std::ranges::reverse(placed);
       // At one place, the values that a statement needs come before it.
-      std::ranges::stable_sort(placed, {}, [](const auto& row) { return std::pair(row.first, row.second->block != nullptr); });
+      std::ranges::stable_sort(placed, {},
+                               [](const auto& row) { return std::pair(row.first, row.second->block != nullptr); });
       sink_steps(placed);
       for (const auto& [place, node] : placed) schedule_.statements[block->id].push_back(node);
     }
@@ -144,8 +152,11 @@ class Scheduler {
     constexpr unsigned never_repeated = 100;
     if (node->in.empty() || node->is(Op::result)) return 1;
     if (node->block != nullptr) return never_repeated;
-    unsigned size = node->is_extension() || (node->is(Op::extract) && node->immediate == 0) ? 0 : node->is(Op::select) ? 4 : 1;
-    for (Value operand : node->in) size += counts_[operand->id] > 1 || operand->is(Op::phi) || operand->in.empty() ? 1 : sizes_[operand->id];
+    unsigned size = node->is_extension() || (node->is(Op::extract) && node->immediate == 0) ? 0
+                    : node->is(Op::select)                                                  ? 4
+                                                                                            : 1;
+    for (Value operand : node->in)
+      size += counts_[operand->id] > 1 || operand->is(Op::phi) || operand->in.empty() ? 1 : sizes_[operand->id];
     return std::min(size, never_repeated);
   }
 
@@ -169,16 +180,18 @@ class Scheduler {
 
   bool is_written_in_place(Value node, std::span<const Use> uses) const {
     if (node->is(Op::result)) return true;
-    if (uses.size() > most_repeats && !node->in.empty()) return std::ranges::all_of(uses, &Use::is_address) && sizes_[node->id] <= 3;
+    if (uses.size() > most_repeats && !node->in.empty())
+      return std::ranges::all_of(uses, &Use::is_address) && sizes_[node->id] <= 3;
     if (node->in.empty() && node->block == nullptr) return true;
     if (std::ranges::any_of(uses, [](const Use& use) { return use.depth >= deepest_expression; })) return false;
     if (node->is(Op::load)) {
       const bool may_repeat = std::ranges::none_of(uses, &Use::is_phi_operand) && is_plain_load(node, uses.size());
-      return (uses.size() == 1 || may_repeat) && std::ranges::all_of(uses, [&](const Use& use) { return can_move(node, use); });
+      return (uses.size() == 1 || may_repeat) &&
+             std::ranges::all_of(uses, [&](const Use& use) { return can_move(node, use); });
     }
     if (node->block != nullptr) {
-      return uses.size() == 1 && node->width != 0 && !node->is(Op::allocate) && uses[0].block == node->block && !uses[0].is_conditional &&
-             uses[0].anchor - places_[node->id] - 1 == uses[0].loads_around;
+      return uses.size() == 1 && node->width != 0 && !node->is(Op::allocate) && uses[0].block == node->block &&
+             !uses[0].is_conditional && uses[0].anchor - places_[node->id] - 1 == uses[0].loads_around;
     }
     if (uses.size() == 1) return true;
     const unsigned size = sizes_[node->id];
@@ -206,16 +219,19 @@ class Scheduler {
       placed_[uses[0].block->id].emplace_back(uses[0].place, node);
     }
     const bool accesses = node->is(Op::load) || node->is(Op::store);
-    const bool is_logical = node->is(Op::select) || (node->width == 1 && (node->is(Op::bit_and) || node->is(Op::bit_or)));
+    const bool is_logical =
+        node->is(Op::select) || (node->width == 1 && (node->is(Op::bit_and) || node->is(Op::bit_or)));
     for (size_t place = 0; place < node->in.size(); ++place) {
       for (Use use : uses) {
         ++use.depth;
         use.is_phi_operand = false;
-        use.is_address = accesses ? place == 0 : use.is_address && (node->is(Op::add) || node->is(Op::mul) || node->is_extension());
+        use.is_address =
+            accesses ? place == 0 : use.is_address && (node->is(Op::add) || node->is(Op::mul) || node->is_extension());
         use.is_conditional |= is_logical && (place != 0 || node->width == 1);
         if (is_in_place && node->is(Op::load)) ++use.loads_around;
         if (is_in_place && node->writes()) std::tie(use.anchor, use.loads_around) = std::pair(places_[node->id], 0);
-        if (!node->in[place]->in.empty() || node->in[place]->block != nullptr || uses_[node->in[place]->id].empty()) uses_[node->in[place]->id].push_back(use);
+        if (!node->in[place]->in.empty() || node->in[place]->block != nullptr || uses_[node->in[place]->id].empty())
+          uses_[node->in[place]->id].push_back(use);
       }
     }
   }

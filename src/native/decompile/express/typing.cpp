@@ -24,7 +24,8 @@ bool is_accessed(const Fields::value_type& row) { return row.first.second != 0; 
 bool suits(c::Type expected, const Fields& fields) {
   const c::Type target = expected->target;
   if (target->is(c::TypeKind::record)) return !target->members.empty() || fields.empty();
-  return std::ranges::all_of(fields, [&](const auto& row) { return !is_accessed(row) || row.first.second / 8U == target->size; });
+  return std::ranges::all_of(
+      fields, [&](const auto& row) { return !is_accessed(row) || row.first.second / 8U == target->size; });
 }
 
 }  // namespace
@@ -68,9 +69,11 @@ c::Type Typing::pointer_for(ClassId root, const Traits& traits) {
   const bool points_to_itself = first != fields.end() && traits_.root(first->second.contents) == root;
   const bool is_single = accessed == 1 && first->first.first == 0 && (fields.size() == 1 || stride != 0);
   const bool has_records = accessed > 1 && scale > first->first.second / 8U && static_cast<int64_t>(scale) >= extent;
-  const bool is_array = stride != 0 || fields.begin()->first.first < 0 || (accessed > 1 && first->first.first == 0 && first->first.second == 8);
+  const bool is_array = stride != 0 || fields.begin()->first.first < 0 ||
+                        (accessed > 1 && first->first.first == 0 && first->first.second == 8);
   if (accessed != 0 && !points_to_itself && !has_records && (is_single || is_array)) {
-    if (const c::Type element = element_of(fields); element != nullptr && stride % element->size == 0) return pointer_to(element);
+    if (const c::Type element = element_of(fields); element != nullptr && stride % element->size == 0)
+      return pointer_to(element);
   }
   c::TypeNode* record = add_record();
   made_[root] = pointer_to(record);
@@ -85,12 +88,16 @@ c::Type Typing::element_of(const Fields& fields) {
     if (model == nullptr) model = &row;
     const Traits& one = traits_.of(model->second.contents);
     const Traits& other = traits_.of(row.second.contents);
-    if (one.width != other.width || one.width > 64 || row.first.first % (one.width / 8) != 0 || one.float_votes * other.float_votes < 0) return nullptr;
+    if (one.width != other.width || one.width > 64 || row.first.first % (one.width / 8) != 0 ||
+        one.float_votes * other.float_votes < 0)
+      return nullptr;
   }
   return model == nullptr ? nullptr : of(model->second.contents);
 }
 
-c::TypeNode* Typing::add_record() { return types_.add({.kind = c::TypeKind::record, .name = fmt::format("S{}", ++records_)}); }
+c::TypeNode* Typing::add_record() {
+  return types_.add({.kind = c::TypeKind::record, .name = fmt::format("S{}", ++records_)});
+}
 
 void Typing::fill(c::TypeNode& record, const Fields& fields, uint64_t size) {
   for (auto row = fields.begin(); row != fields.end(); ++row) {
@@ -98,10 +105,14 @@ void Typing::fill(c::TypeNode& record, const Fields& fields, uint64_t size) {
     const bool is_also_accessed = width == 0 && std::next(row) != fields.end() && std::next(row)->first.first == offset;
     if (offset < 0 || offset >= largest_record || is_also_accessed) continue;
     const c::Type type = width == 0 ? c::integer_type(1, true) : of(row->second.contents);
-    const bool is_array = width != 0 && width <= 64 && row->second.scale != 0 && row->second.scale % type->size == 0 && (size == 0 || row->second.scale % size != 0);
+    const bool is_array = width != 0 && width <= 64 && row->second.scale != 0 && row->second.scale % type->size == 0 &&
+                          (size == 0 || row->second.scale % size != 0);
     std::string name = fmt::format("{}{:x}", width == 0 ? 'x' : letter_of(type), offset);
-    if (std::ranges::count(std::span(record.members).last(std::min<size_t>(record.members.size(), 6)), name, &c::Member::name) != 0) continue;
-    record.members.push_back({std::move(name), is_array ? types_.array_of(type, 1) : type, static_cast<uint64_t>(offset)});
+    if (std::ranges::count(std::span(record.members).last(std::min<size_t>(record.members.size(), 6)), name,
+                           &c::Member::name) != 0)
+      continue;
+    record.members.push_back(
+        {std::move(name), is_array ? types_.array_of(type, 1) : type, static_cast<uint64_t>(offset)});
     record.size = std::max(record.size, offset + (type->size > 8 ? 16 : type->size));
   }
   record.size = std::max(record.size, size);
@@ -125,12 +136,18 @@ c::Type Typing::record_of(const std::vector<Parameter>& results) {
 }
 
 c::Type Typing::record_of_size(uint64_t size) {
-  return types_.add({.kind = c::TypeKind::record, .size = size, .name = fmt::format("R{}", size), .members = {{"bytes", types_.array_of(c::integer_type(1, true), size)}}});
+  return types_.add({.kind = c::TypeKind::record,
+                     .size = size,
+                     .name = fmt::format("R{}", size),
+                     .members = {{"bytes", types_.array_of(c::integer_type(1, true), size)}}});
 }
 
 c::Type Typing::record_with(c::Type field, uint64_t offset) {
   const std::string name = fmt::format("{}{:x}", letter_of(field), offset);
-  return types_.add({.kind = c::TypeKind::record, .size = offset + field->size, .name = "G_" + name, .members = {{name, field, offset}}});
+  return types_.add({.kind = c::TypeKind::record,
+                     .size = offset + field->size,
+                     .name = "G_" + name,
+                     .members = {{name, field, offset}}});
 }
 
 c::Type Typing::plain(const Parameter& parameter) const {
@@ -140,7 +157,8 @@ c::Type Typing::plain(const Parameter& parameter) const {
 
 c::Type Typing::of(ClassId member, const Parameter& parameter) {
   const c::Type type = parameter.declared != nullptr ? parameter.declared : of(member);
-  const bool fits = type->is(c::TypeKind::floating) == parameter.is_float && type->size * 8 == parameter.width && !type->is(c::TypeKind::boolean);
+  const bool fits = type->is(c::TypeKind::floating) == parameter.is_float && type->size * 8 == parameter.width &&
+                    !type->is(c::TypeKind::boolean);
   return fits ? type : plain(parameter);
 }
 

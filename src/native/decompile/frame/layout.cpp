@@ -27,7 +27,8 @@ class LayoutFinder {
     if (is_walked_ && layout_.lowest_local) include_unread_stores();
     if (draft_.frame.is_resumed) {
       for (const FrameAccess& access : layout_.accesses) {
-        if (access.is_real_load() && access.start < 0 && !layout_.private_words.contains(access.start)) lower_to(access.start);
+        if (access.is_real_load() && access.start < 0 && !layout_.private_words.contains(access.start))
+          lower_to(access.start);
       }
     }
     return std::move(layout_);
@@ -35,7 +36,8 @@ class LayoutFinder {
 
  private:
   void find_private_words() {
-    if (abi_.pushed_by_call != 0) layout_.private_words.insert(-static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area));
+    if (abi_.pushed_by_call != 0)
+      layout_.private_words.insert(-static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area));
     bool seeks_arguments = draft_.frame.is_realigned && abi_.integer_arguments.empty();
     for (const FrameAccess& access : layout_.accesses) {
       if (!access.is_store()) continue;
@@ -51,7 +53,8 @@ class LayoutFinder {
   void note_escape(Value user, int64_t offset) {
     if (const auto store = access_of(user); store && layout_.private_words.contains(store->start)) return;
     // The end of an array at the top of the frame is also where the arguments begin.
-    const bool is_only_a_bound = ir::info(user->op).shape == ir::Shape::compare || user->is(Op::sub) || (user->is(Op::call) && abi_.pushed_by_call == 0);
+    const bool is_only_a_bound = ir::info(user->op).shape == ir::Shape::compare || user->is(Op::sub) ||
+                                 (user->is(Op::call) && abi_.pushed_by_call == 0);
     if (offset == 0 && is_only_a_bound) return;
     std::optional<int64_t>& lowest = offset < 0 ? layout_.lowest_local : layout_.lowest_argument;
     lowest = std::min(lowest.value_or(offset), offset);
@@ -68,12 +71,16 @@ class LayoutFinder {
       if (access.is_real_load()) read.insert(access.start);
       if (access.is_real_load() && access.end <= *layout_.lowest_argument) named_end = std::max(named_end, access.end);
     }
+    for (const auto& [offset, width] : draft_.frame.argument_reads) {
+      if (offset + width / 8 <= *layout_.lowest_argument) named_end = std::max(named_end, offset + width / 8);
+    }
     const auto size = static_cast<int64_t>(abi_.word_size());
     if (is_walked_) layout_.lowest_argument = std::min(*layout_.lowest_argument, (named_end + size - 1) / size * size);
     if (is_walked_ && layout_.lowest_argument == 0 && abi_.pushed_by_call == 0) lower_to(-1);
     for (const FrameAccess& access : layout_.accesses) {
       Value value = access.is_store() ? access.node->in[1] : nullptr;
-      const bool saves_argument = value != nullptr && value->is(Op::entry) && !is_on_stack(value->immediate) && abi_.is_standard_argument(value->immediate);
+      const bool saves_argument = value != nullptr && value->is(Op::entry) && !is_on_stack(value->immediate) &&
+                                  abi_.is_standard_argument(value->immediate);
       if (saves_argument && access.start < 0 && !read.contains(access.start)) lower_to(access.start);
     }
   }
@@ -86,7 +93,8 @@ class LayoutFinder {
       for (int64_t byte = access.start; reads && byte < access.end; ++byte) read.insert(byte);
     }
     for (const FrameAccess& access : layout_.accesses) {
-      if (access.is_store() && !read.contains(access.start) && !layout_.private_words.contains(access.start) && !access.node->in[1]->is(Op::entry))
+      if (access.is_store() && !read.contains(access.start) && !layout_.private_words.contains(access.start) &&
+          !access.node->in[1]->is(Op::entry))
         lower_to(access.start);
     }
   }

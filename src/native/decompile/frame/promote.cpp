@@ -67,7 +67,8 @@ class Promoter {
     int64_t start = 0;
     for (const auto& [end, change] : depth_changes) {
       while (depth != 0 && start < end) {
-        const auto size = static_cast<int64_t>(end - start == 10 ? 10 : std::bit_floor(std::min<uint64_t>(end - start, 8)));
+        const auto size =
+            static_cast<int64_t>(end - start == 10 ? 10 : std::bit_floor(std::min<uint64_t>(end - start, 8)));
         cells_.push_back({start, start + size});
         start += size;
       }
@@ -89,7 +90,8 @@ class Promoter {
         const FrameAccess* access = by_node[effect->id];
         if (access == nullptr) continue;
         for (const auto cell : cells_of(*access)) {
-          if (access->is_store() || !written[block->id][cell]) (access->is_store() ? written : read)[block->id].set(cell);
+          if (access->is_store() || !written[block->id][cell])
+            (access->is_store() ? written : read)[block->id].set(cell);
         }
       }
     }
@@ -109,17 +111,20 @@ class Promoter {
 
   Value initial_value(Cell cell) {
     const auto size = static_cast<int64_t>(abi_.word_size());
-    if (abi_.pushed_by_call != 0 && cell.start == -static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area) && cell.width() == abi_.word)
+    if (abi_.pushed_by_call != 0 && cell.start == -static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area) &&
+        cell.width() == abi_.word)
       return graph_.make(Op::entry, abi_.word, {}, return_address);
     Value value = graph_.undefined(cell.width());
     for (int64_t word = cell.start / size; cell.start >= 0 && word * size < cell.end; ++word)
-      value = overlay(value, cell, graph_.make(Op::entry, abi_.word, {}, first_stack_word + word), {word * size, word * size + size});
+      value = overlay(value, cell, graph_.make(Op::entry, abi_.word, {}, first_stack_word + word),
+                      {word * size, word * size + size});
     return value;
   }
 
   Value read(const FrameAccess& access, const std::vector<Value>& state) {
     Value value = graph_.undefined(access.node->width);
-    for (const auto cell : cells_of(access)) value = overlay(value, {access.start, access.end}, state[cell], cells_[cell]);
+    for (const auto cell : cells_of(access))
+      value = overlay(value, {access.start, access.end}, state[cell], cells_[cell]);
     return value;
   }
 
@@ -144,7 +149,8 @@ void trim_meant_words(const Layout& layout, Draft& draft) {
   for (Value call : draft.call_nodes()) {
     CallSite& site = draft.calls[call->immediate];
     for (size_t place = 0; place < site.locations.size(); ++place) {
-      const std::optional<FrameAccess> load = is_on_stack(site.locations[place]) ? access_of(call->in[place + 1]) : std::nullopt;
+      const std::optional<FrameAccess> load =
+          is_on_stack(site.locations[place]) ? access_of(call->in[place + 1]) : std::nullopt;
       const bool is_pushed = draft.graph.word == 32;
       if (load && load->start < 0 && ((!is_pushed && read.contains(load->start)) || layout.is_in_memory(*load)))
         site.meant_stack_words = std::min<size_t>(site.meant_stack_words, site.locations[place] - first_stack_word);

@@ -18,17 +18,20 @@ constexpr size_t words_passed_on = 6;
 
 bool comes_from_allocation(Value value, int depth) {
   if (value->is(Op::allocate) || value->is(Op::load)) return true;
-  return depth != 0 && !value->writes() && std::ranges::any_of(value->in, [&](Value in) { return comes_from_allocation(in, depth - 1); });
+  return depth != 0 && !value->writes() &&
+         std::ranges::any_of(value->in, [&](Value in) { return comes_from_allocation(in, depth - 1); });
 }
 
 class StackArguments {
  public:
-  StackArguments(const Subject& subject, Draft& draft) : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
+  StackArguments(const Subject& subject, Draft& draft)
+      : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
 
   void add(const KnownSignatures& known) {
     for (Value phi : draft_.frame.stack_phis) {
       const auto is_lower = [&](Value in) { return in->is_by_constant(Op::add) && in->in[0] == phi; };
-      if (std::ranges::any_of(phi->in, is_lower)) draft_.limitations.insert("its frame grows in the loop at " + hex(phi->origin));
+      if (std::ranges::any_of(phi->in, is_lower))
+        draft_.limitations.insert("its frame grows in the loop at " + hex(phi->origin));
     }
     for (Block* block : graph_.blocks) {
       for (size_t place = 0; place < block->effects.size(); ++place) {
@@ -49,7 +52,8 @@ class StackArguments {
     exit->in.pop_back();
     check_stack(stack, exit->origin);
     const auto lowest = -static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area);
-    if (stack->is(Op::frame) && stack->signed_immediate() < lowest) draft_.limitations.insert("the stack is not balanced at " + hex(exit->origin));
+    if (stack->is(Op::frame) && stack->signed_immediate() < lowest)
+      draft_.limitations.insert("the stack is not balanced at " + hex(exit->origin));
     for (Value& result : exit->in) result = result->is(Op::frame) ? graph_.undefined(result->width) : result;
   }
 
@@ -74,8 +78,10 @@ class StackArguments {
     look_back(block, place, [&](Value effect) {
       const bool copies = effect->is(Op::copy) && effect->in[2]->is_constant();
       if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect))) return;
-      const uint64_t size = copies ? std::min(effect->in[2]->immediate, most_words) * effect->immediate : effect->in[1]->width / 8;
-      const Offset at = effect->in[0]->is(Op::frame) ? Offset{nullptr, effect->in[0]->immediate} : split_offset(effect->in[0]);
+      const uint64_t size =
+          copies ? std::min(effect->in[2]->immediate, most_words) * effect->immediate : effect->in[1]->width / 8;
+      const Offset at =
+          effect->in[0]->is(Op::frame) ? Offset{nullptr, effect->in[0]->immediate} : split_offset(effect->in[0]);
       const uint64_t offset = (at.amount - start.amount) & ones(abi_.word);
       if (at.base != start.base || offset >= most_words * abi_.word_size()) return;
       for (size_t word = offset / abi_.word_size(); word * abi_.word_size() < offset + size; ++word)
@@ -111,7 +117,8 @@ class StackArguments {
     const Callee callee = draft_.callee_of(subject_, call);
     const std::optional<Signature> signature = known ? known(callee) : std::nullopt;
     drop_left_over_addresses(call, callee, signature);
-    if (const std::string_view name = subject_.name_of(callee); name.contains("setjmp") || name == "vfork") draft_.frame.is_resumed = true;
+    if (const std::string_view name = subject_.name_of(callee); name.contains("setjmp") || name == "vfork")
+      draft_.frame.is_resumed = true;
     Value base = graph_.with(Op::add, stack, abi_.home_area + (site.is_tail ? abi_.pushed_by_call : 0));
     if (site.is_tail && base->is(Op::frame) && base->immediate != 0)
       draft_.limitations.insert("the jump at " + hex(call->origin) + " goes to a place that is not known");
@@ -130,8 +137,11 @@ class StackArguments {
       Value address = graph_.with(Op::add, base, word * abi_.word_size());
       const auto stores = stored.find(word);
       Value store = stores != stored.end() ? stores->second.front() : nullptr;
-      const bool is_forwarded = !base->is(Op::frame) && store != nullptr && store->is(Op::store) && store->block == block && store->in[0] == address && store->in[1]->width == abi_.word;
-      call->in.push_back(is_forwarded ? store->in[1] : loads.emplace_back(graph_.pin(block, Op::load, abi_.word, {address}, argument_load)));
+      const bool is_forwarded = !base->is(Op::frame) && store != nullptr && store->is(Op::store) &&
+                                store->block == block && store->in[0] == address && store->in[1]->width == abi_.word;
+      call->in.push_back(is_forwarded
+                             ? store->in[1]
+                             : loads.emplace_back(graph_.pin(block, Op::load, abi_.word, {address}, argument_load)));
       site.locations.push_back(static_cast<Location>(first_stack_word + word));
     }
     block->effects.insert(block->effects.begin() + static_cast<ptrdiff_t>(place), loads.begin(), loads.end());

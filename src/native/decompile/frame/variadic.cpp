@@ -18,7 +18,8 @@ class SaveAreas {
  public:
   SaveAreas(const Abi& abi, const Layout& layout, Draft& draft) : abi_(abi), draft_(draft) {
     for (const FrameAccess& access : layout.accesses) {
-      if (access.is_store() && layout.is_in_memory(access) && access.node->in[1]->is(Op::entry)) saves_[access.node->in[1]] = access;
+      if (access.is_store() && layout.is_in_memory(access) && access.node->in[1]->is(Op::entry))
+        saves_[access.node->in[1]] = access;
     }
     for (Value node : live_nodes(draft.graph)) {
       if (node->is(Op::call) || node->is(Op::ret) || node->is(Op::phi)) continue;
@@ -76,19 +77,22 @@ void lay_out_arguments(const Abi& abi, const Layout& layout, Draft& draft) {
   int64_t named_end = std::max<int64_t>(lowest, abi.integer_arguments.empty() ? size : 0);
   for (const FrameAccess& access : layout.accesses) {
     // No word is named while a register is left that would have held it.
-    if ((access.is_store() || access.is_real_load()) && frame.unnamed_registers.none()) named_end = std::max(named_end, (access.end + size - 1) / size * size);
+    if ((access.is_store() || access.is_real_load()) && frame.unnamed_registers.none())
+      named_end = std::max(named_end, (access.end + size - 1) / size * size);
   }
   frame.named_words = named_end / size;
   frame.unnamed_arguments.push_back({named_end, unnamed_stack_words, abi.word_size(), false});
   frame.end = named_end + static_cast<int64_t>(unnamed_stack_words) * size;
   if (!layout.lowest_local) frame.start = lowest;
-  draft.assumptions.insert("it is given at most " + std::to_string(unnamed_stack_words) + " words of unnamed arguments on the stack");
+  draft.assumptions.insert("it is given at most " + std::to_string(unnamed_stack_words) +
+                           " words of unnamed arguments on the stack");
 
   Block* entry = graph.blocks[0];
   graph.origin = draft.function->entry;
   for (int64_t offset = named_end - size; offset >= lowest; offset -= size) {
     Value word = graph.make(Op::entry, abi.word, {}, first_stack_word + offset / size);
-    entry->effects.insert(entry->effects.begin(), graph.pin(entry, Op::store, 0, {graph.make(Op::frame, abi.word, {}, offset), word}));
+    entry->effects.insert(entry->effects.begin(),
+                          graph.pin(entry, Op::store, 0, {graph.make(Op::frame, abi.word, {}, offset), word}));
   }
 }
 

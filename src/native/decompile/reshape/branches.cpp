@@ -18,7 +18,9 @@ Value test_for(Graph& graph, const Block* block, const Block* successor) {
 bool compares_floats(Value test) { return takes_floats((test->is(Op::bit_not) ? test->in[0] : test)->op); }
 
 bool merge_with(Graph& graph, Block* first, Block* second, Block* shared) {
-  if (second->predecessors.size() != 1 || !second->effects.empty() || !second->phis.empty() || !second->exit->is(Op::branch)) return false;
+  if (second->predecessors.size() != 1 || !second->effects.empty() || !second->phis.empty() ||
+      !second->exit->is(Op::branch))
+    return false;
   if (std::ranges::count(second->successors, shared) == 0 || !passes_same_values(shared, first, second)) return false;
   graph.origin = first->exit->origin;
   Value either = graph.apply(Op::bit_or, test_for(graph, first, shared), test_for(graph, second, shared));
@@ -79,7 +81,9 @@ bool thread_constants(Graph& graph) {
       Value test = value_from(graph, block->exit->in[0], block, predecessor_index(block, from), budget);
       if (test == nullptr || !test->is_constant() || block->predecessors.size() == 1) continue;
       Block* target = block->successors[test->immediate != 0 ? 0 : 1];
-      if (target == block || (std::ranges::count(from->successors, target) != 0 && !passes_same_values(target, from, block))) continue;
+      if (target == block ||
+          (std::ranges::count(from->successors, target) != 0 && !passes_same_values(target, from, block)))
+        continue;
       bypass(graph, from, block, target);
       changed = true;
     }

@@ -21,7 +21,8 @@ struct Position {
   int64_t offset;
 
   explicit Position(Value address)
-      : base(address->is_symbol() ? nullptr : split_offset(address).base), symbol(address->is_symbol() ? address->op : Op::constant),
+      : base(address->is_symbol() ? nullptr : split_offset(address).base),
+        symbol(address->is_symbol() ? address->op : Op::constant),
         offset(as_signed(address->is_symbol() ? address->immediate : split_offset(address).amount, address->width)) {}
   bool is_beside(const Position& other) const { return base == other.base && symbol == other.symbol; }
 };
@@ -53,7 +54,8 @@ class CopyFinder {
     const Position from(store->in[1]->in[0]);
     const Position source(first->in[1]->in[0]);
     // Two pointers might overlap, and then the order of the loads and stores would matter.
-    return from.is_beside(source) && from.offset - to.offset == source.offset - model.offset && from.symbol != to.symbol;
+    return from.is_beside(source) && from.offset - to.offset == source.offset - model.offset &&
+           from.symbol != to.symbol;
   }
 
   // Gives how many effects the longest run at the start has, after putting one operation in their place.
@@ -72,7 +74,8 @@ class CopyFinder {
       } else {
         break;
       }
-      if (loaded.empty() && stores.size() >= least_stores && bytes_of(stores) >= least_bytes) std::tie(best, length) = std::pair(stores, count);
+      if (loaded.empty() && stores.size() >= least_stores && bytes_of(stores) >= least_bytes)
+        std::tie(best, length) = std::pair(stores, count);
       ++count;
     }
     if (length == 0) return 0;
@@ -80,7 +83,9 @@ class CopyFinder {
     graph_.origin = first->origin;
     const bool fills = first->in[1]->equals(0);
     block->effects.push_back(graph_.pin(block, fills ? Op::fill : Op::copy, 0,
-                                        {first->in[0], fills ? graph_.constant(0, 8) : first->in[1]->in[0], graph_.constant(bytes_of(best), graph_.word), graph_.constant(1, graph_.word)}, 1));
+                                        {first->in[0], fills ? graph_.constant(0, 8) : first->in[1]->in[0],
+                                         graph_.constant(bytes_of(best), graph_.word), graph_.constant(1, graph_.word)},
+                                        1));
     return length;
   }
 

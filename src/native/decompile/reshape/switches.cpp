@@ -18,7 +18,8 @@ constexpr uint64_t most_table_entries = 65536;
 // The one operand that is not fixed, or null.
 Value varying_operand(Value node) {
   const auto varies = [](Value operand) { return !operand->is_constant() && !operand->is(Op::address); };
-  return std::ranges::count_if(node->in, varies) == 1 && !node->is(Op::phi) ? *std::ranges::find_if(node->in, varies) : nullptr;
+  return std::ranges::count_if(node->in, varies) == 1 && !node->is(Op::phi) ? *std::ranges::find_if(node->in, varies)
+                                                                            : nullptr;
 }
 
 class SwitchReader {
@@ -68,7 +69,8 @@ class SwitchReader {
  private:
   bool find_index() {
     Value node = block_->exit->in[0];
-    for (int depth = 0; node != nullptr && !node->is(Op::load) && depth < deepest; ++depth) node = varying_operand(node);
+    for (int depth = 0; node != nullptr && !node->is(Op::load) && depth < deepest; ++depth)
+      node = varying_operand(node);
     if (node == nullptr || !node->is(Op::load)) return false;
     node = node->in[0];
     if (!node->is(Op::add) || (node = varying_operand(node)) == nullptr) return false;
@@ -82,7 +84,8 @@ class SwitchReader {
     if (before->successors[0] != block_) test = graph_.invert(test);
     if (!test->is_by_constant(Op::ult) && !test->is_by_constant(Op::ule)) return;
     Value checked = test->in[0];
-    const bool is_loaded_again = checked->is(Op::load) && index_->is(Op::load) && checked->in == index_->in && checked->width == index_->width &&
+    const bool is_loaded_again = checked->is(Op::load) && index_->is(Op::load) && checked->in == index_->in &&
+                                 checked->width == index_->width &&
                                  checked == (before->effects.empty() ? nullptr : before->effects.back()) &&
                                  std::ranges::none_of(block_->effects, &Node::writes);
     if ((checked != index_ && !is_loaded_again) || test->number() >= most_table_entries) return;
@@ -100,7 +103,8 @@ class SwitchReader {
       if (!number) return std::nullopt;
       words.push_back({*number, operand->width});
     }
-    if (!node->is(Op::load)) return static_cast<uint64_t>(ir::evaluate(node->op, node->width, node->immediate, words).bits);
+    if (!node->is(Op::load))
+      return static_cast<uint64_t>(ir::evaluate(node->op, node->width, node->immediate, words).bits);
     const Address at{static_cast<uint64_t>(words[0].bits)};
     if (image_.bytes_at(at).size() < node->width / 8U) return std::nullopt;
     if (node->width == graph_.word) return image_.pointer_at(at).value_or(Address()).value;
@@ -121,7 +125,8 @@ class SwitchReader {
 bool recover_switches(const Subject& subject, Graph& graph) {
   std::vector<SwitchReader> readers;
   for (Block* block : graph.blocks) {
-    if (block->exit->is(Op::choose) && !readers.emplace_back(subject.image, graph, block).read_table()) readers.pop_back();
+    if (block->exit->is(Op::choose) && !readers.emplace_back(subject.image, graph, block).read_table())
+      readers.pop_back();
   }
   if (readers.empty()) return false;
   remove_dead_code(graph);

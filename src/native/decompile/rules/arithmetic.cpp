@@ -46,8 +46,7 @@ Value subtraction(Graph& g, const Node& n) {
   if (left->equals(UINT64_MAX)) return g.invert(right);
   if (right->is(Op::neg)) return g.apply(Op::add, left, right->in[0]);
   if (left->is_symbol() && left->op == right->op) return g.constant(left->immediate - right->immediate, n.width);
-  if (right->is_by_constant(Op::add))
-    return g.with(Op::add, g.apply(Op::sub, left, right->in[0]), -right->number());
+  if (right->is_by_constant(Op::add)) return g.with(Op::add, g.apply(Op::sub, left, right->in[0]), -right->number());
   if (left->is_by_constant(Op::add)) return g.apply(Op::add, g.apply(Op::sub, left->in[0], right), left->in[1]);
   if (left->is(Op::add) && left->in[1]->is_symbol() && left->in[1]->op == right->op)
     return g.apply(Op::add, left->in[0], g.apply(Op::sub, left->in[1], right));
@@ -91,7 +90,8 @@ Value like_terms(Graph& g, const Node& n) {
 Value products(Graph& g, const Node& n) {
   const Offset inner = as_multiple(n.in[0]);
   if (n.is(Op::neg) && n.in[0]->is(Op::sub)) return g.apply(Op::sub, n.in[0]->in[1], n.in[0]->in[0]);
-  if (n.is(Op::neg) && n.in[0]->is(Op::zext) && n.in[0]->in[0]->width == 1) return g.extend(Op::sext, n.in[0]->in[0], n.width);
+  if (n.is(Op::neg) && n.in[0]->is(Op::zext) && n.in[0]->in[0]->width == 1)
+    return g.extend(Op::sext, n.in[0]->in[0], n.width);
   if (n.is(Op::neg) && n.in[0]->is(Op::sext) && n.in[0]->in[0]->width == 1) return g.zext(n.in[0]->in[0], n.width);
   if (n.is(Op::neg)) return inner.base != n.in[0] ? g.with(Op::mul, inner.base, -inner.amount) : nullptr;
   if (!n.in[1]->is_constant()) return nullptr;

@@ -56,7 +56,8 @@ Value constant_shift(Graph& g, const Node& n) {
   if (value->is_by_constant(n.op)) return g.with(n.op, value->in[0], value->number() + count);
   if (n.is(Op::lshr) && value->is(Op::ashr) && count == n.width - 1U) return g.with(Op::lshr, value->in[0], count);
   const Op extension = n.is(Op::lshr) ? Op::zext : Op::sext;
-  if (value->is(extension) && value->in[0]->width == 32) return g.extend(extension, g.with(n.op, value->in[0], count), n.width);
+  if (value->is(extension) && value->in[0]->width == 32)
+    return g.extend(extension, g.with(n.op, value->in[0], count), n.width);
   if (value->is(Op::insert) && value->immediate == count && count + value->in[1]->width == n.width)
     return g.extend(extension, value->in[1], n.width);
   return nullptr;
@@ -73,7 +74,8 @@ Value shift_pair(Graph& g, const Node& n) {
     return right >= *left ? g.with(n.op, bits, right - *left) : g.with(Op::shl, bits, *left - right);
   };
   if (n.is(Op::lshr)) return g.with(Op::bit_and, shifted(value), ones(n.width - right));
-  return kept >= 8 && std::has_single_bit(kept) ? shifted(g.extend(Op::sext, g.extract(value, kept), n.width)) : nullptr;
+  return kept >= 8 && std::has_single_bit(kept) ? shifted(g.extend(Op::sext, g.extract(value, kept), n.width))
+                                                : nullptr;
 }
 
 // x << 5 | x >> 27  =>  rotl(x, 5)
@@ -81,7 +83,8 @@ Value rotation(Graph& g, const Node& n) {
   for (const size_t side : {0, 1}) {
     const std::optional<unsigned> left = left_shift(*n.in[side]);
     Value right = n.in[1 - side];
-    if (left && right->is_by_constant(Op::lshr) && right->in[0] == n.in[side]->in[0] && *left + right->number() == n.width)
+    if (left && right->is_by_constant(Op::lshr) && right->in[0] == n.in[side]->in[0] &&
+        *left + right->number() == n.width)
       return g.with(Op::rotl, right->in[0], *left);
   }
   return nullptr;
@@ -90,10 +93,12 @@ Value rotation(Graph& g, const Node& n) {
 // rotr(x, 27)  =>  rotl(x, 5), and a rotation needs no mask on its count
 Value rotation_count(Graph& g, const Node& n) {
   Value count = n.in[1];
-  if (count->is_by_constant(Op::bit_and) && (~count->number() & (n.width - 1)) == 0) return g.apply(n.op, n.in[0], count->in[0]);
+  if (count->is_by_constant(Op::bit_and) && (~count->number() & (n.width - 1)) == 0)
+    return g.apply(n.op, n.in[0], count->in[0]);
   if (!count->is_constant() || n.number() >= n.width) return nullptr;
   if (n.width == 16 && n.number() == 8) return g.apply(Op::byte_swap, n.in[0]);
-  return n.number() > n.width / 2U ? g.with(n.is(Op::rotl) ? Op::rotr : Op::rotl, n.in[0], n.width - n.number()) : nullptr;
+  return n.number() > n.width / 2U ? g.with(n.is(Op::rotl) ? Op::rotr : Op::rotl, n.in[0], n.width - n.number())
+                                   : nullptr;
 }
 
 // leading_zeros(bit_reverse(x))  =>  trailing_zeros(x)
@@ -101,10 +106,21 @@ Value reversed_count(Graph& g, const Node& n) {
   return n.in[0]->is(Op::bit_reverse) ? g.apply(Op::trailing_zeros, n.in[0]->in[0]) : nullptr;
 }
 
+// For a zero, `bsr` and `bsf` keep whatever their register held, which only a constant was put there to be.
+Value scanned_zero(Graph& g, const Node& n) {
+  Value count = n.in[2];
+  while (count->is(Op::zext) || count->is_by_constant(Op::bit_xor) ||
+         (count->is(Op::sub) && count->in[0]->is_constant()))
+    count = count->in[count->is(Op::sub) ? 1 : 0];
+  const bool is_scan = (count->is(Op::leading_zeros) || count->is(Op::trailing_zeros)) && count->origin == g.origin;
+  return is_scan && !n.in[1]->is_constant() && n.in[0] == g.with(Op::eq, count->in[0], 0) ? n.in[2] : nullptr;
+}
+
 // The test that a value of all ones or all zeros spreads out, or null.
 Value spread_test(Graph& g, Value mask) {
   if (mask->is(Op::sext) && mask->in[0]->width == 1) return mask->in[0];
-  if (mask->is(Op::bit_not) && mask->in[0]->is(Op::sext) && mask->in[0]->in[0]->width == 1) return g.invert(mask->in[0]->in[0]);
+  if (mask->is(Op::bit_not) && mask->in[0]->is(Op::sext) && mask->in[0]->in[0]->width == 1)
+    return g.invert(mask->in[0]->in[0]);
   return nullptr;
 }
 
@@ -133,6 +149,7 @@ std::vector<Rule> bit_rules() {
       {"rotation", {bit_or, bit_xor, add}, rotation},
       {"rotation-count", {rotl, rotr}, rotation_count},
       {"reversed-count", {leading_zeros}, reversed_count},
+      {"scanned-zero", {select}, scanned_zero},
       {"masked-choice", {bit_and, bit_or}, masked_choice},
   };
 }

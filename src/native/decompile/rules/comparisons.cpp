@@ -42,7 +42,8 @@ Value solve_equality(Graph& g, const Node& n) {
   if (!n.in[1]->is_constant()) return nullptr;
   const uint64_t number = n.number();
   // A counter that was stepped and then tested reads best as it is, or its old value would have to be kept.
-  if (left->is_by_constant(Op::add) && !left->in[0]->is(Op::phi)) return g.with(n.op, left->in[0], number - left->number());
+  if (left->is_by_constant(Op::add) && !left->in[0]->is(Op::phi))
+    return g.with(n.op, left->in[0], number - left->number());
   if (left->is_by_constant(Op::bit_xor)) return g.with(n.op, left->in[0], number ^ left->number());
   if (left->is(Op::neg)) return g.with(n.op, left->in[0], -number);
   if (left->is(Op::bit_not)) return g.with(n.op, left->in[0], ~number);
@@ -89,7 +90,8 @@ Value compare_narrow(Graph& g, const Node& n) {
 // (c ? 1 : 2) == 1  =>  c
 Value compare_choice(Graph& g, const Node& n) {
   Value choice = n.in[0];
-  if (!choice->is(Op::select) || !n.in[1]->is_constant() || !choice->in[1]->is_constant() || !choice->in[2]->is_constant())
+  if (!choice->is(Op::select) || !n.in[1]->is_constant() || !choice->in[1]->is_constant() ||
+      !choice->in[2]->is_constant())
     return nullptr;
   return g.select(choice->in[0], g.apply(n.op, choice->in[1], n.in[1]), g.apply(n.op, choice->in[2], n.in[1]));
 }
@@ -101,7 +103,8 @@ Value wrapped_sum(Graph& g, const Node& n) {
   const Offset term = split_offset(n.in[1]);
   if (sum.base != term.base) return nullptr;
   const uint64_t flip = n.is(Op::slt) ? sign_bit(sum.base->width) : 0;
-  return g.apply(n.is(Op::slt) ? Op::sle : Op::ule, g.constant(flip + term.amount - sum.amount, sum.base->width), n.in[1]);
+  return g.apply(n.is(Op::slt) ? Op::sle : Op::ule, g.constant(flip + term.amount - sum.amount, sum.base->width),
+                 n.in[1]);
 }
 
 }  // namespace

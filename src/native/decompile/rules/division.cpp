@@ -17,17 +17,21 @@ struct Scaled {
   unsigned shift;
 };
 
-Value unextended(Value value, bool is_signed) { return value->is(is_signed ? Op::sext : Op::zext) ? value->in[0] : value; }
+Value unextended(Value value, bool is_signed) {
+  return value->is(is_signed ? Op::sext : Op::zext) ? value->in[0] : value;
+}
 
 // An upper bound on the bits of its magnitude.
 unsigned magnitude_bits(Value x, bool is_signed) { return is_signed ? x->width - 1 : std::bit_width(x->possible); }
 unsigned magnitude_bits(Wide number) {
   const auto bits = static_cast<unsigned __int128>(number < 0 ? -number : number);
-  return bits >> 64 != 0 ? 64 + std::bit_width(static_cast<uint64_t>(bits >> 64)) : std::bit_width(static_cast<uint64_t>(bits));
+  return bits >> 64 != 0 ? 64 + std::bit_width(static_cast<uint64_t>(bits >> 64))
+                         : std::bit_width(static_cast<uint64_t>(bits));
 }
 
 bool fits(const Scaled& scaled, Width width, bool is_signed) {
-  return magnitude_bits(scaled.x, is_signed) + magnitude_bits(scaled.factor) + (is_signed ? 1 : 0) <= width + scaled.shift;
+  return magnitude_bits(scaled.x, is_signed) + magnitude_bits(scaled.factor) + (is_signed ? 1 : 0) <=
+         width + scaled.shift;
 }
 
 std::optional<Scaled> scaled_of(const Node& n, bool is_signed, int depth = 6) {
@@ -50,8 +54,9 @@ std::optional<Scaled> scaled_of(const Node& n, bool is_signed, int depth = 6) {
     Value other = n.in[1 - side];
     if (!part || part->shift > 64) continue;
     // A factor that needs one bit more than a register has is made up by adding x, or half of what is missing.
-    const bool adds_half = !is_signed && other->is_by_constant(Op::lshr) && other->number() == 1 && other->in[0]->is(Op::sub) &&
-                           unextended(other->in[0]->in[0], false) == part->x && other->in[0]->in[1] == n.in[side] && part->factor >> part->shift == 0;
+    const bool adds_half = !is_signed && other->is_by_constant(Op::lshr) && other->number() == 1 &&
+                           other->in[0]->is(Op::sub) && unextended(other->in[0]->in[0], false) == part->x &&
+                           other->in[0]->in[1] == n.in[side] && part->factor >> part->shift == 0;
     if (!adds_half && unextended(other, is_signed) != part->x) continue;
     part->factor += Wide{1} << part->shift;
     return if_fits(part, adds_half ? 1 : 0);
@@ -66,7 +71,8 @@ std::optional<uint64_t> divisor_of(const Scaled& scaled, bool is_signed) {
   const Wide divisor = (whole + scaled.factor - 1) / scaled.factor;
   const Wide excess = divisor * scaled.factor - whole;
   const unsigned bits = magnitude_bits(scaled.x, is_signed);
-  const bool is_exact = divisor > 2 && scaled.shift >= bits && excess <= whole >> bits && magnitude_bits(divisor) <= bits;
+  const bool is_exact =
+      divisor > 2 && scaled.shift >= bits && excess <= whole >> bits && magnitude_bits(divisor) <= bits;
   return is_exact && excess > 0 ? std::optional(static_cast<uint64_t>(divisor)) : std::nullopt;
 }
 
@@ -89,7 +95,8 @@ Value shifted_quotient(Graph& g, const Node& n) {
 // Whether `term` is `when_negative` (1 or -1) for a negative x and otherwise zero.
 bool is_sign_of(Value term, Value x, int when_negative) {
   const bool is_one = when_negative == 1;
-  while (term->is(is_one ? Op::zext : Op::sext) || (term->is(Op::extract) && (term->immediate == 0 || !is_one))) term = term->in[0];
+  while (term->is(is_one ? Op::zext : Op::sext) || (term->is(Op::extract) && (term->immediate == 0 || !is_one)))
+    term = term->in[0];
   Value source = term->is(Op::slt) && term->in[1]->equals(0) ? term->in[0] : nullptr;
   if (term->is_by_constant(is_one ? Op::lshr : Op::ashr)) {
     const Width least = is_one ? term->width : unextended(term->in[0], true)->width;
@@ -106,7 +113,9 @@ Value signed_quotient(Graph& g, const Node& n) {
     const std::optional<Scaled> scaled = scaled_of(*n.in[side], true);
     if (!scaled || !is_sign_of(n.in[1 - side], scaled->x, n.is(Op::add) ? 1 : -1)) continue;
     const std::optional<uint64_t> divisor = divisor_of(*scaled, true);
-    if (divisor) return g.extend(Op::sext, g.with(Op::sdiv, scaled->x, n.is(Op::sub) && side == 1 ? -*divisor : *divisor), n.width);
+    if (divisor)
+      return g.extend(Op::sext, g.with(Op::sdiv, scaled->x, n.is(Op::sub) && side == 1 ? -*divisor : *divisor),
+                      n.width);
   }
   return nullptr;
 }
@@ -115,7 +124,8 @@ Value signed_quotient(Graph& g, const Node& n) {
 bool is_bias(Value bias, Value x, uint64_t mask) {
   if (!bias->is_by_constant(Op::lshr) || ones(bias->width - bias->number()) != mask) return false;
   Value signs = bias->in[0];
-  return mask == 1 ? signs == x : signs->is_by_constant(Op::ashr) && signs->in[0] == x && signs->number() + 1 == x->width;
+  return mask == 1 ? signs == x
+                   : signs->is_by_constant(Op::ashr) && signs->in[0] == x && signs->number() + 1 == x->width;
 }
 
 // The x in x < 0 ? x + mask : x, which makes a shift round towards zero.
@@ -158,8 +168,13 @@ Value remainder(Graph& g, const Node& n) {
       if (!quotient->is(Op::sdiv) && !quotient->is(Op::udiv)) continue;
       if (quotient->width != n.width && (extension == Op::sext) != quotient->is(Op::sdiv)) continue;
       Value divisor = g.extend(extension, quotient->in[1], n.width);
-      if (product->in[1 - place] != (n.is(Op::sub) ? divisor : g.apply(Op::neg, divisor)) || n.in[1 - side] != g.extend(extension, quotient->in[0], n.width)) continue;
-      return g.extend(extension, g.make(quotient->is(Op::sdiv) ? Op::srem : Op::urem, quotient->width, quotient->in, quotient->immediate), n.width);
+      if (product->in[1 - place] != (n.is(Op::sub) ? divisor : g.apply(Op::neg, divisor)) ||
+          n.in[1 - side] != g.extend(extension, quotient->in[0], n.width))
+        continue;
+      return g.extend(
+          extension,
+          g.make(quotient->is(Op::sdiv) ? Op::srem : Op::urem, quotient->width, quotient->in, quotient->immediate),
+          n.width);
     }
   }
   return nullptr;

@@ -17,7 +17,8 @@ Value needless_widening(Graph& g, const Node& n) {
 Value single_precision(Graph& g, const Node& n) {
   Value value = n.in[0];
   const auto was_single = [](Value operand) { return operand->is(Op::fconvert) && operand->in[0]->width == 32; };
-  const bool is_basic = (value->op >= Op::fadd && value->op <= Op::fdiv) || value->is(Op::fsqrt) || value->is(Op::fneg) || value->is(Op::fabs);
+  const bool is_basic = (value->op >= Op::fadd && value->op <= Op::fdiv) || value->is(Op::fsqrt) ||
+                        value->is(Op::fneg) || value->is(Op::fabs);
   if (n.width != 32 || value->width != 80 || !is_basic || !std::ranges::all_of(value->in, was_single)) return nullptr;
   Operands operands = value->in;
   for (Value& operand : operands) operand = operand->in[0];
@@ -31,14 +32,19 @@ Value extended_constant(Graph& g, const Node& n) {
   if (n.width != 80 || n.immediate != 64 || !n.in[0]->is_constant() || !n.in[1]->is_constant()) return nullptr;
   const uint64_t significand = n.in[0]->immediate;
   const auto exponent = static_cast<int64_t>(n.number() & 0x7fff) - extended_bias + double_bias;
-  if (significand >> 63 == 0 || (significand & ones(11)) != 0 || exponent < 1 || exponent > 2 * double_bias) return nullptr;
-  return g.make(Op::fconvert, 80, {g.constant(n.number() >> 15 << 63 | static_cast<uint64_t>(exponent) << 52 | (significand >> 11 & ones(52)), 64)});
+  if (significand >> 63 == 0 || (significand & ones(11)) != 0 || exponent < 1 || exponent > 2 * double_bias)
+    return nullptr;
+  return g.make(
+      Op::fconvert, 80,
+      {g.constant(n.number() >> 15 << 63 | static_cast<uint64_t>(exponent) << 52 | (significand >> 11 & ones(52)),
+                  64)});
 }
 
 // (long)trunc(x)  =>  (long)x
 Value truncation(Graph& g, const Node& n) {
   Value value = n.in[0];
-  const bool truncates = value->is(Op::fround) && value->in[1]->equals(static_cast<uint64_t>(ir::Rounding::towards_zero));
+  const bool truncates =
+      value->is(Op::fround) && value->in[1]->equals(static_cast<uint64_t>(ir::Rounding::towards_zero));
   if (value->is(Op::from_signed) && value->width == 80 && value->in[0]->width == n.width) return value->in[0];
   if (value->is(Op::fround) && value->in[0]->is(Op::from_signed)) return g.make(n.op, n.width, {value->in[0]});
   return truncates ? g.make(n.op, n.width, {value->in[0]}) : nullptr;

@@ -46,7 +46,8 @@ std::optional<Relation> relation_of(Value test) {
       break;
   }
   const bool is_pair = (test->is(Op::bit_or) || test->is(Op::bit_and)) && test->in[0]->in.size() == 2;
-  if (!test->is(Op::bit_not) && !(is_pair && test->in[0]->is(Op::feq) && test->in[1]->is(Op::funordered) && test->in[0]->in == test->in[1]->in))
+  if (!test->is(Op::bit_not) &&
+      !(is_pair && test->in[0]->is(Op::feq) && test->in[1]->is(Op::funordered) && test->in[0]->in == test->in[1]->in))
     return std::nullopt;
   if (is_pair) return Relation{test->in[0]->in[0], test->in[0]->in[1], Op::flt, combine(test->op, equal, unordered)};
   std::optional<Relation> opposite = relation_of(test->in[0]);
@@ -138,7 +139,8 @@ Value ranges(Graph& g, const Node& n) {
   const auto holds = [&](uint64_t number) { return combine(n.op, one->has(number), other->has(number)) != 0; };
   std::optional<uint64_t> first;
   uint64_t end = 0;
-  for (const uint64_t edge : {one->first, (one->first + one->count) & mask, other->first, (other->first + other->count) & mask}) {
+  for (const uint64_t edge :
+       {one->first, (one->first + one->count) & mask, other->first, (other->first + other->count) & mask}) {
     if (holds(edge) == holds(edge - 1)) continue;
     if (holds(edge) && first && *first != edge) return nullptr;
     holds(edge) ? void(first = edge) : void(end = edge);
@@ -148,7 +150,8 @@ Value ranges(Graph& g, const Node& n) {
   if (Value plain = test_of(g, Range{one->value, *first, count}, false)) return plain;
   for (Value test : n.in) {
     Value sum = test->in[test->in[0]->is_constant() ? 1 : 0];
-    Value shifted = sum->is_by_constant(Op::add) ? test_of(g, Range{sum, (*first + sum->number()) & mask, count}, false) : nullptr;
+    Value shifted =
+        sum->is_by_constant(Op::add) ? test_of(g, Range{sum, (*first + sum->number()) & mask, count}, false) : nullptr;
     if (shifted != nullptr) return shifted;
   }
   return test_of(g, Range{one->value, *first, count}, n.is(Op::bit_xor));
@@ -204,7 +207,8 @@ Value choice(Graph& g, const Node& n) {
   if (n.width <= 64 && yes->equals(0) && no->equals(1)) return g.zext(g.invert(test), n.width);
   if (yes->is(Op::select) && yes->in[0] == test) return g.select(test, yes->in[1], no);
   if (no->is(Op::select) && no->in[0] == test) return g.select(test, yes, no->in[2]);
-  const bool is_same_pair = (test->is(Op::eq) || test->is(Op::ne)) && std::ranges::is_permutation(test->in, std::array{yes, no});
+  const bool is_same_pair =
+      (test->is(Op::eq) || test->is(Op::ne)) && std::ranges::is_permutation(test->in, std::array{yes, no});
   if (is_same_pair) return test->is(Op::eq) ? no : yes;
   return nullptr;
 }

@@ -11,7 +11,8 @@ namespace rea::native {
 namespace {
 
 constexpr auto first_rule = static_cast<size_t>(Pass::count);
-constexpr std::array<std::string_view, first_rule> pass_names{"narrow", "merge-tests", "thread-constants", "copy-returns", "inlined-copies"};
+constexpr std::array<std::string_view, first_rule> pass_names{"narrow", "merge-tests", "thread-constants",
+                                                              "copy-returns", "inlined-copies"};
 
 struct Catalogue {
   std::vector<rules::Rule> all;
@@ -22,7 +23,8 @@ const Catalogue& catalogue() {
   using namespace rules;
   static const Catalogue made = [] {
     Catalogue table;
-    for (const auto group : {arithmetic_rules, bit_rules, width_rules, comparison_rules, logic_rules, division_rules, float_rules}) {
+    for (const auto group :
+         {arithmetic_rules, bit_rules, width_rules, comparison_rules, logic_rules, division_rules, float_rules}) {
       for (Rule& rule : group()) {
         for (const Op op : rule.operations) table.by_operation[static_cast<size_t>(op)].push_back(table.all.size());
         table.all.push_back(std::move(rule));

@@ -10,8 +10,8 @@ Value extension(Graph& g, const Node& n) {
   Value value = n.in[0];
   if (value->is(Op::zext) || value->op == n.op) return g.extend(value->op, value->in[0], n.width);
   if (n.is(Op::sext) && value->is_non_negative()) return g.zext(value, n.width);
-  const bool lost_nothing = n.is(Op::zext) && value->is(Op::extract) && value->immediate == 0 && value->in[0]->width <= 64 &&
-                            (value->in[0]->possible & ~ones(value->width)) == 0;
+  const bool lost_nothing = n.is(Op::zext) && value->is(Op::extract) && value->immediate == 0 &&
+                            value->in[0]->width <= 64 && (value->in[0]->possible & ~ones(value->width)) == 0;
   return lost_nothing ? g.zext(value->in[0], n.width) : nullptr;
 }
 
@@ -26,7 +26,8 @@ Value part_of_part(Graph& g, const Node& n) {
     Value source = value->in[0];
     if (end <= source->width) return g.extract(source, n.width, start);
     if (start == 0 || source->width == 1) return g.extend(value->op, source, n.width);
-    if (value->is(Op::sext) && start >= source->width && n.width == source->width) return g.with(Op::ashr, source, n.width - 1);
+    if (value->is(Op::sext) && start >= source->width && n.width == source->width)
+      return g.with(Op::ashr, source, n.width - 1);
   }
   if (!value->is(Op::insert)) return nullptr;
   const uint64_t field_start = value->immediate;
@@ -56,7 +57,8 @@ bool gains_by_cutting(Value value, Width width, int depth) {
   if (value->is_extension()) return value->in[0]->width <= width;
   if (value->is(Op::insert)) return true;
   const auto gains = [&](Value operand) { return gains_by_cutting(operand, width, depth - 1); };
-  if (depth != 0 && value->is(Op::select)) return gains(value->in[1]) || gains(value->in[2]) || value->in[1]->is_constant();
+  if (depth != 0 && value->is(Op::select))
+    return gains(value->in[1]) || gains(value->in[2]) || value->in[1]->is_constant();
   return depth != 0 && keeps_low_bits(value->op) && std::ranges::any_of(value->in, gains);
 }
 
@@ -64,7 +66,8 @@ bool gains_by_cutting(Value value, Width width, int depth) {
 Value narrow_operation(Graph& g, const Node& n) {
   constexpr int deepest = 4;
   Value value = n.in[0];
-  const bool is_bitwise = value->is(Op::bit_and) || value->is(Op::bit_or) || value->is(Op::bit_xor) || value->is(Op::bit_not);
+  const bool is_bitwise =
+      value->is(Op::bit_and) || value->is(Op::bit_or) || value->is(Op::bit_xor) || value->is(Op::bit_not);
   const bool is_lanewise = is_bitwise || value->is(Op::select);
   if (value->width > 64) return nullptr;
   if (value->is_by_constant(Op::bit_and) && (~value->number() >> n.immediate & ones(n.width)) == 0)
@@ -93,7 +96,8 @@ Value insertion(Graph& g, const Node& n) {
   const uint64_t start = n.immediate;
   if (part->is(Op::unspecified)) return whole;
   if (whole->is(Op::unspecified)) return g.insert(g.constant(0, n.width), part, start);
-  if (whole->is(Op::insert) && start <= whole->immediate && whole->immediate + whole->in[1]->width <= start + part->width)
+  if (whole->is(Op::insert) && start <= whole->immediate &&
+      whole->immediate + whole->in[1]->width <= start + part->width)
     return g.insert(whole->in[0], part, start);
   if (part->is(Op::extract) && part->immediate == start && part->in[0] == whole) return whole;
   const bool completes = whole->is(Op::zext) && whole->in[0]->width == start && start + part->width == n.width;
@@ -108,7 +112,8 @@ Value insertion(Graph& g, const Node& n) {
   if (start == 0 && (whole->possible & ~field) == 0) return g.zext(part, n.width);
   if (part->equals(0)) return g.with(Op::bit_and, whole, ~field);
   // and al, 0xf0
-  const bool is_bitwise = part->is_by_constant(Op::bit_and) || part->is_by_constant(Op::bit_or) || part->is_by_constant(Op::bit_xor);
+  const bool is_bitwise =
+      part->is_by_constant(Op::bit_and) || part->is_by_constant(Op::bit_or) || part->is_by_constant(Op::bit_xor);
   if (is_bitwise && part->in[0] == g.extract(whole, part->width, start))
     return g.with(part->op, whole, part->number() << start | (part->is(Op::bit_and) ? ~field : 0));
   if (whole->is(Op::zext) && start + part->width <= whole->in[0]->width)

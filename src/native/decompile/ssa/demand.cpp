@@ -81,6 +81,8 @@ bool Demand::add(Value value, uint64_t bits) {
   return of(value) != before;
 }
 
-Width width_holding(uint64_t bits) { return static_cast<Width>(std::bit_ceil(std::max<unsigned>(8, std::bit_width(bits)))); }
+Width width_holding(uint64_t bits) {
+  return static_cast<Width>(std::bit_ceil(std::max<unsigned>(8, std::bit_width(bits))));
+}
 
 }  // namespace rea::native::ssa

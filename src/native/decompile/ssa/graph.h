@@ -36,8 +36,12 @@ constexpr int64_t as_signed(uint64_t bits, unsigned width) {
   return width >= 64 ? static_cast<int64_t>(bits) : static_cast<int64_t>(bits << (64 - width)) >> (64 - width);
 }
 
-constexpr bool gives_float(Op op) { return (op >= Op::fadd && op <= Op::fround) || (op >= Op::fconvert && op <= Op::from_unsigned); }
-constexpr bool takes_floats(Op op) { return (op >= Op::fadd && op <= Op::fconvert) || op == Op::to_signed || op == Op::to_unsigned; }
+constexpr bool gives_float(Op op) {
+  return (op >= Op::fadd && op <= Op::fround) || (op >= Op::fconvert && op <= Op::from_unsigned);
+}
+constexpr bool takes_floats(Op op) {
+  return (op >= Op::fadd && op <= Op::fconvert) || op == Op::to_signed || op == Op::to_unsigned;
+}
 
 struct Node {
   Op op = Op::unspecified;
@@ -112,7 +116,8 @@ class Graph {
 
  private:
   template <class Item, size_t Chunk>
-  using Arena = boost::container::deque<Item, void, boost::container::deque_options_t<boost::container::block_size<Chunk>>>;
+  using Arena =
+      boost::container::deque<Item, void, boost::container::deque_options_t<boost::container::block_size<Chunk>>>;
   struct Identity {
     size_t operator()(const Node* node) const;
     bool operator()(const Node* one, const Node* other) const;

@@ -9,7 +9,8 @@ namespace {
 
 // Whether the upper half was put together apart from the lower, as the lanes of a vector are.
 bool has_lanes(Value value) {
-  return value->is(Op::insert) && value->width <= 64 && value->immediate >= value->width / 2U && value->in[1]->width >= 8;
+  return value->is(Op::insert) && value->width <= 64 && value->immediate >= value->width / 2U &&
+         value->in[1]->width >= 8;
 }
 
 class Narrower {
@@ -37,11 +38,13 @@ class Narrower {
         for (Value phi : block->phis) {
           for (Value operand : phi->in) {
             const bool is_phi = operand->is(Op::phi);
-            const uint64_t bits = is_phi ? possible_[operand->id] : operand->is(Op::unspecified) ? 0 : operand->possible;
-            const Width source = is_phi                   ? sources_[operand->id]
-                                 : operand->is(Op::zext)  ? operand->in[0]->width
-                                 : operand->in.empty() ? 0
-                                                          : operand->width;
+            const uint64_t bits = is_phi                         ? possible_[operand->id]
+                                  : operand->is(Op::unspecified) ? 0
+                                                                 : operand->possible;
+            const Width source = is_phi                  ? sources_[operand->id]
+                                 : operand->is(Op::zext) ? operand->in[0]->width
+                                 : operand->in.empty()   ? 0
+                                                         : operand->width;
             changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
             possible_[phi->id] |= bits;
             sources_[phi->id] = std::max(sources_[phi->id], source);
@@ -73,7 +76,8 @@ class Narrower {
 
   void drop_undemanded(Value node) {
     const uint64_t bits = demand_.of(node);
-    if (node->width == 0 || node->width > 64 || node->in.empty() || node->writes() || replacements_.contains(node)) return;
+    if (node->width == 0 || node->width > 64 || node->in.empty() || node->writes() || replacements_.contains(node))
+      return;
     graph_.origin = node->origin;
     if (bits == 0) {
       replacements_[node] = graph_.undefined(node->width);

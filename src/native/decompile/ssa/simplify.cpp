@@ -32,10 +32,13 @@ class Rewriter {
 
  private:
   Value& slot(std::vector<Value>& table, Value node) const {
-    if (node->id >= table.size()) [[unlikely]] grow(table);
+    if (node->id >= table.size()) [[unlikely]]
+      grow(table);
     return table[node->id];
   }
-  [[gnu::noinline]] void grow(std::vector<Value>& table) const { table.resize(graph_.node_count() + graph_.node_count() / 4); }
+  [[gnu::noinline]] void grow(std::vector<Value>& table) const {
+    table.resize(graph_.node_count() + graph_.node_count() / 4);
+  }
 
   void rewrite_operands(Value node) {
     for (Value& operand : node->in) {
@@ -75,7 +78,8 @@ class Rewriter {
       };
       Value other = slot(redirects_, node);
       if (slot(done_, node) == nullptr && other != nullptr) need(other);
-      if (slot(done_, node) == nullptr && other == nullptr && node->block == nullptr) std::ranges::for_each(node->in, need);
+      if (slot(done_, node) == nullptr && other == nullptr && node->block == nullptr)
+        std::ranges::for_each(node->in, need);
       if (pending_.size() != before) continue;
       pending_.pop_back();
       if (done_[node->id] != nullptr) continue;
@@ -85,7 +89,7 @@ class Rewriter {
       }
       graph_.origin = node->origin;
       finish(node, remade(node));
-}
+    }
     return done_[root->id];
   }
 
@@ -123,7 +127,8 @@ class PhiSolver {
  private:
   Offset value_of(Value operand) {
     Offset value = split_offset(operand);
-    if (value.base->is(Op::phi)) value = {guesses_[value.base->id].base, value.amount + guesses_[value.base->id].amount};
+    if (value.base->is(Op::phi))
+      value = {guesses_[value.base->id].base, value.amount + guesses_[value.base->id].amount};
     value.amount &= ones(operand->width);
     const bool folds = value.base != nullptr && (value.base->is_symbol() || value.base->is_constant());
     return folds && value.amount != 0 ? Offset{graph_.with(Op::add, value.base, value.amount), 0} : value;

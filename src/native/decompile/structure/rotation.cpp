@@ -30,7 +30,8 @@ bool is_plain_assignment(const Statement& statement) {
   if (statement.kind != c::StatementKind::expression) return false;
   const Expression& value = *statement.value;
   return value.is(ExpressionKind::assign) && value.op == Operator::none && value.type->is_scalar() &&
-         value.operands[0].is(ExpressionKind::variable) && !value.operands[0].is_in_memory && !c::has_side_effects(value.operands[1]);
+         value.operands[0].is(ExpressionKind::variable) && !value.operands[0].is_in_memory &&
+         !c::has_side_effects(value.operands[1]);
 }
 
 uint64_t variable_of(const Statement& assignment) { return assignment.value->operands[0].number; }
@@ -92,7 +93,7 @@ class Unrotator {
     for (size_t done = 0; done < std::min(statements.size(), most_assignments); ++done) {
       const Statement& last = statements[statements.size() - 1 - done];
       if (!is_plain_assignment(last) || c::size(value) > largest_test) break;
-      
+
       substitute(value, last);
     }
     return value;
@@ -151,7 +152,7 @@ class Unrotator {
   // Such as `result = 0` on the way round the loop, and `result = sum` on the way out of it.
   bool assign_alike(std::span<const Statement> early, std::span<const Statement> late, const Node& guard,
                     std::span<const Statement> setup) {
-    if (late.size() > most_assignments ) return false;
+    if (late.size() > most_assignments) return false;
     return std::ranges::equal(early, late, [&](const Statement& one, const Statement& other) {
       if (!is_plain_assignment(one) || !is_plain_assignment(other) || variable_of(one) != variable_of(other))
         return false;
@@ -257,7 +258,7 @@ class Unrotator {
       late = as_upper_bound(std::move(*late), header);
       if (!late || !agree(early, *late, guard, setup)) return;
     }
-    
+
     if (!leads_alike(guard.edges[1 - enter].to, latch.edges[1 - back].to, guard, setup)) return;
 
     Node test{graph_[header].address, {}, std::move(late), std::move(latch.test_origins), std::move(latch.edges)};
@@ -282,7 +283,6 @@ class Unrotator {
   Effort effort_;
   std::vector<NodeId> before_;  // a node with a forward edge to this one
   std::unordered_map<uint64_t, NodeId> last_mention_;
-  
 };
 
 }  // namespace

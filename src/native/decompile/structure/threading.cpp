@@ -94,8 +94,8 @@ class Unthreader {
   bool may_change(const Expression& effect, const Expression& test) {
     if (!c::has_side_effects(effect)) return false;
     return c::reads_memory(test) || c::contains(test, [&](const Expression& part) {
-      return part.is(ExpressionKind::variable) && c::assigns_variable(effect, part.number);
-    });
+             return part.is(ExpressionKind::variable) && c::assigns_variable(effect, part.number);
+           });
   }
 
   bool holds_on(Arrival arrival, const Expression& test) {
@@ -122,7 +122,6 @@ class Unthreader {
   const Loops loops_;
   Effort effort_;
   std::vector<std::vector<Arrival>> arrivals_;
-  
 };
 
 }  // namespace

@@ -100,8 +100,10 @@ class Gatherer {
     if (expression.is(ExpressionKind::import)) note_import(expression.number, expression.type, user);
     if (expression.is(ExpressionKind::global)) note_object(expression, is_address_taken(expression, parent), user);
     // What looks like text may be the start of a record or a table, unless a library takes it as text.
-    const bool is_only_text = parent != nullptr && parent->is(ExpressionKind::call) && parent->operands[0].is(ExpressionKind::import);
-    if (expression.is(ExpressionKind::string) && (is_wide_string(expression) || !is_only_text)) note_object(expression, true, user);
+    const bool is_only_text =
+        parent != nullptr && parent->is(ExpressionKind::call) && parent->operands[0].is(ExpressionKind::import);
+    if (expression.is(ExpressionKind::string) && (is_wide_string(expression) || !is_only_text))
+      note_object(expression, true, user);
     if (expression.is(ExpressionKind::builtin) && expression.operation == ir::Op::entry && expression.operands.empty())
       note_thread_pointer(user);
     for (const Expression& operand : expression.operands) note(operand, &expression, user);
