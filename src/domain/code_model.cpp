@@ -74,7 +74,7 @@ std::vector<Reference> CodeModel::resolved_calls(const CodeIndex::Function& func
   const std::lock_guard lock(resolving_);
   if (const auto known = resolved_calls_.find(function.entry); known != resolved_calls_.end()) return known->second;
   std::vector<Reference> calls;
-  for (const Reference& call : decompiler()->pseudocode(function).resolved_calls) {
+  for (const Reference& call : decompiler()->pseudocode(function, jobs_).resolved_calls) {
     for (const Flow& flow : std::ranges::equal_range(flows, call.from, {}, &Flow::from)) {
       const ReferenceKind kind = flow.kind == FlowKind::unresolved_call ? ReferenceKind::call : ReferenceKind::jump;
       if (is_unresolved(flow)) calls.push_back({call.from, index().destination(call.to), kind, call.confidence});

@@ -40,7 +40,8 @@ std::string pseudocode_text(const PseudocodeSource& source, const CodeIndex& ind
   parallel_for(functions.size(), jobs, [&](size_t number) {
     const CodeIndex::Function& next = functions[number];
     if (function == nullptr && next.origin == FunctionOrigin::stub) return;
-    texts[number] = function_text(source.pseudocode(next), place_at(index, next.entry), with_addresses);
+    texts[number] = function_text(source.pseudocode(next, function == nullptr ? 1 : jobs), place_at(index, next.entry),
+                                  with_addresses);
   });
   std::erase(texts, "");
   return joined(texts, "\n");

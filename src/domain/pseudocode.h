@@ -28,7 +28,7 @@ class PseudocodeSource {
  public:
   virtual ~PseudocodeSource() = default;
 
-  virtual Pseudocode pseudocode(const CodeIndex::Function& function) const = 0;
+  virtual Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const = 0;
   // One C file: a function with all that it needs or, for null, the whole program.
   virtual std::string compilable(const CodeIndex::Function* function, unsigned jobs) const = 0;
 };

@@ -271,7 +271,7 @@ class Search {
 
   CodeHits hits_in(const CodeIndex::Function& function, const TextPattern& pattern) const {
     if (function.origin == FunctionOrigin::stub) return {};
-    const Pseudocode code = model_.required_decompiler().pseudocode(function);
+    const Pseudocode code = model_.required_decompiler().pseudocode(function, 1);
     CodeHits found{{}, code.failure.has_value(), !code.limitations.empty(), !code.assumptions.empty()};
     Address address = function.entry;
     for (const SourceLine& line : code.lines) {

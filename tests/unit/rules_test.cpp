@@ -37,13 +37,13 @@ class Formulas {
     }
     return {graph_.pin(nullptr, op, width, plain, immediate), graph_.make(op, width, rewritten, immediate)};
   }
-  Pair constant(uint64_t value, Width width) { return make(Op::constant, width, {}, value & ones(width)); }
+  Pair literal(uint64_t value, Width width) { return make(Op::constant, width, {}, value & ones(width)); }
 
   // Parts are used again, since most rules need the same value twice.
   Pair any(Width width, int depth) {
     std::vector<Pair>& made = made_[width];
     if (!made.empty() && below(3) == 0) return made[below(made.size())];
-    if (depth == 0) return below(2) == 0 ? constant(number(width), width) : make(Op::entry, width, {}, below(2));
+    if (depth == 0) return below(2) == 0 ? literal(number(width), width) : make(Op::entry, width, {}, below(2));
     const Pair result = width == 1 ? test(depth - 1) : operation(width, depth - 1);
     return made_[width].emplace_back(result);
   }
@@ -62,7 +62,7 @@ class Formulas {
  private:
   uint64_t below(uint64_t limit) { return random_() % limit; }
   Op among(std::initializer_list<Op> ops) { return ops.begin()[below(ops.size())]; }
-  Pair second(Width width, int depth) { return below(2) == 0 ? constant(number(width), width) : any(width, depth); }
+  Pair second(Width width, int depth) { return below(2) == 0 ? literal(number(width), width) : any(width, depth); }
 
   Pair test(int depth) {
     using enum Op;
@@ -70,7 +70,7 @@ class Formulas {
     const uint64_t kind = below(8);
     if (kind == 0) return make(bit_not, 1, {any(1, depth)});
     if (kind == 1) return make(extract, 1, {any(width, depth)}, below(width));
-    if (kind == 2) return make(select, 1, {any(1, depth), second(1, depth), second(1, depth)});
+    if (kind == 2) return make(Op::select, 1, {any(1, depth), second(1, depth), second(1, depth)});
     if (kind < 6) return make(among({bit_and, bit_or, bit_xor}), 1, {any(1, depth), any(1, depth)});
     return make(among({eq, ne, ult, ule, slt, sle}), 1, {any(width, depth / 2), second(width, depth / 2)});
   }
@@ -79,16 +79,15 @@ class Formulas {
     using enum Op;
     const Width other = widths[below(widths.size())];
     const uint64_t kind = below(12);
-    if (kind < 2 && other < width) return make(among({zext, sext}), width, {any(other, depth)});
+    if (kind < 2 && other < width) return make(among({Op::zext, Op::sext}), width, {any(other, depth)});
     if (kind < 3 && other > width) return make(extract, width, {any(other, depth)}, width * below(other / width));
     if (kind == 3 && other < width && other > 1)
       return make(insert, width, {any(width, depth), any(other, depth)}, other * below(width / other));
-    if (kind == 4) return make(select, width, {any(1, depth), second(width, depth), second(width, depth)});
+    if (kind == 4) return make(Op::select, width, {any(1, depth), second(width, depth), second(width, depth)});
     if (kind == 5) return make(among({neg, bit_not}), width, {any(width, depth)});
     if (kind < 8)
-      return make(
-          among({shl, lshr, ashr, rotl, rotr}), width,
-          {any(width, depth), below(4) == 0 ? any(8, depth) : constant(8 * below(width / 8) + below(2) * 7, 8)});
+      return make(among({shl, lshr, ashr, rotl, rotr}), width,
+                  {any(width, depth), below(4) == 0 ? any(8, depth) : literal(8 * below(width / 8) + below(2) * 7, 8)});
     return make(among({add, add, sub, sub, mul, bit_and, bit_and, bit_or, bit_xor, udiv, sdiv, umul_high}), width,
                 {any(width, depth), second(width, depth)});
   }
@@ -132,8 +131,8 @@ TEST(Rules, FindADivisionOnlyWhereTheProductIsExact) {
       for (uint64_t x = 0; x < 256; ++x) is_exact &= x * factor >> shift == x / divisor;
       Formulas formulas(divisor);
       const auto wide = formulas.make(Op::zext, 32, {formulas.make(Op::entry, 8)});
-      const auto product = formulas.make(Op::mul, 32, {wide, formulas.constant(factor, 32)});
-      Value result = formulas.make(Op::lshr, 32, {product, formulas.constant(shift, 32)}).rewritten;
+      const auto product = formulas.make(Op::mul, 32, {wide, formulas.literal(factor, 32)});
+      Value result = formulas.make(Op::lshr, 32, {product, formulas.literal(shift, 32)}).rewritten;
       const bool divides =
           result->is(Op::zext) && result->in[0]->is_by_constant(Op::udiv) && result->in[0]->number() == divisor;
       EXPECT_TRUE(is_exact || !divides) << divisor << " by " << shift;

@@ -1,6 +1,9 @@
 #include "native/decompile/decompiler.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/parallel.h"
 #include "native/decompile/calls/bind.h"
 #include "native/decompile/express/express.h"
 #include "native/decompile/reshape/reshape.h"
@@ -49,6 +52,18 @@ Decompiler::Decompiler(const Image& image, const CodeIndex& index, const Declare
 }
 
 Decompiler::~Decompiler() = default;
+
+void Decompiler::prepare(const CodeIndex::Function& row, unsigned jobs) const {
+  if (state_ == nullptr || jobs < 2) return;
+  std::vector<FunctionRow> wanted{&row};
+  for (const CodeIndex::Edge& edge : state_->subject.index.edges(row)) {
+    FunctionRow callee = edge.transfers_control() ? state_->subject.callee_at(edge.to).function : nullptr;
+    if (callee != nullptr) wanted.push_back(callee);
+  }
+  std::ranges::sort(wanted.begin() + 1, wanted.end());
+  wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
+  parallel_for(wanted.size(), jobs, [&](size_t number) { state_->interfaces.of(wanted[number]); });
+}
 
 c::Function Decompiler::decompile(const CodeIndex::Function& row) const {
   if (state_ == nullptr) return {.entry = row.entry, .failure = "there is no lifter for this architecture"};

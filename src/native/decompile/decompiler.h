@@ -17,6 +17,8 @@ class Decompiler {
   Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules);
   ~Decompiler();
 
+  // Spreads over threads what `decompile` would otherwise work out alone: the interfaces of the callees.
+  void prepare(const CodeIndex::Function& function, unsigned jobs) const;
   // A function that cannot be decompiled has a `failure`; nothing is thrown.
   c::Function decompile(const CodeIndex::Function& function) const;
 

@@ -51,6 +51,8 @@ class Translator {
       meant_after[block->id] = meant_;
     }
     renamer.finish();
+    if (std::ranges::count(subject_.index.flows(*draft_.function), FlowKind::landing_pad, &Flow::kind) != 0)
+      draft_.limitations.insert("what it does when an exception passes through it is left out");
     if (routine_.is_cut_short)
       draft_.limitations.insert(fmt::format("only its first {} instructions were read", most_instructions));
   }

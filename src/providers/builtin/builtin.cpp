@@ -22,7 +22,8 @@ class NativePseudocode final : public PseudocodeSource {
         declared_(native::read_declared_types(image, debug_files)),
         decompiler_(image, index, *declared_, rules) {}
 
-  Pseudocode pseudocode(const CodeIndex::Function& function) const override {
+  Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const override {
+    decompiler_.prepare(function, jobs);
     return native::c::readable(image_, index_, decompiler_.decompile(function));
   }
 

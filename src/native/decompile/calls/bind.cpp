@@ -190,6 +190,11 @@ class Binder {
         operand_at(draft_, call, *abi_.result_address)->is(Op::frame))
       draft_.limitations.insert("the call at " + hex(call->origin) + " returns a record whose size is not known");
     arrange_parameters(abi_, guessed);
+    for (size_t count = 0; Parameter & parameter : guessed.parameters) {
+      if (!parameter.is_float && ++count > most && operand_at(draft_, call, parameter.location) != nullptr &&
+          !is_defined(operand_at(draft_, call, parameter.location), certain))
+        parameter.is_speculative = true;
+    }
     // The named parameters stay first, floats among them.
     std::erase_if(guessed.parameters,
                   [&](const Parameter& p) { return site.signature.parameter_at(abi_, p.location) != nullptr; });

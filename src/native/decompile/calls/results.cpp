@@ -123,7 +123,7 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
     const bool follows = callee.function != nullptr && followed.size() < most_forwarded;
     const Offer part =
         follows ? offer(callee.function, source, followed) : import_offer({.import = callee.import}, source);
-    whole.grade = std::max(whole.grade, part.grade);
+    whole.grade = std::max(whole.grade, source == location ? part.grade : std::min(part.grade, Grade::defined));
     whole.is_sometimes_unset |= part.grade == Grade::absent;
     whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;
     if (!whole.is_partly_written) whole.width = std::max(whole.width, part.width);

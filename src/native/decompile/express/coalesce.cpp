@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "native/decompile/ssa/control.h"
-#include "native/decompile/ssa/renamer.h"
 
 namespace rea::native::decompile {
 
@@ -27,8 +26,9 @@ class Coalescer {
     conflicts_.resize(values_.size());
   }
 
-  Partition run() && {
-    if (values_.empty() || values_.size() * graph_.blocks.size() > most_values_times_blocks) return std::move(groups_);
+  Coalescing run() && {
+    if (values_.empty() || values_.size() * graph_.blocks.size() > most_values_times_blocks)
+      return {std::move(groups_), std::move(values_), std::move(live_in_)};
     find_conflicts();
     // A copy costs most on the way round a loop.
     for (const bool goes_back : {true, false}) {
@@ -41,7 +41,7 @@ class Coalescer {
         }
       }
     }
-    return std::move(groups_);
+    return {std::move(groups_), std::move(values_), std::move(live_in_)};
   }
 
  private:
@@ -78,7 +78,7 @@ class Coalescer {
     std::vector<Bitset> written = read;
     for (const Block* block : graph_.blocks)
       walk(block, read[block->id], [&](uint32_t value, const Bitset&) { written[block->id].set(value); });
-    const std::vector<Bitset> live_in = solve_liveness(graph_, std::move(read), written);
+    live_in_ = solve_liveness(graph_, std::move(read), written);
     const auto conflict = [&](uint32_t value, const Bitset& live) {
       for (size_t other = live.find_first(); other != Bitset::npos; other = live.find_next(other)) {
         if (values_[other]->width != values_[value]->width || other == value) continue;
@@ -88,12 +88,12 @@ class Coalescer {
     };
     for (const Block* block : graph_.blocks) {
       Bitset live(values_.size());
-      for (const Block* next : block->successors) live |= live_in[next->id];
+      for (const Block* next : block->successors) live |= live_in_[next->id];
       walk(block, live, conflict);
     }
-    for (size_t parameter = live_in[0].find_first(); parameter != Bitset::npos;
-         parameter = live_in[0].find_next(parameter))
-      conflict(static_cast<uint32_t>(parameter), live_in[0]);
+    for (size_t parameter = live_in_[0].find_first(); parameter != Bitset::npos;
+         parameter = live_in_[0].find_next(parameter))
+      conflict(static_cast<uint32_t>(parameter), live_in_[0]);
   }
 
   void join(Value phi, Value operand) {
@@ -112,11 +112,21 @@ class Coalescer {
   std::vector<uint32_t> numbers_;  // of the values that meet at a phi
   std::vector<Value> values_;
   std::vector<std::vector<uint32_t>> conflicts_;
+  std::vector<Bitset> live_in_;
   Partition groups_;
 };
 
 }  // namespace
 
-Partition coalesce(const Graph& graph, const Schedule& schedule) { return Coalescer(graph, schedule).run(); }
+std::vector<Value> Coalescing::live_at(const Block* block) const {
+  if (live.empty()) return values;
+  std::vector<Value> found;
+  const Bitset& set = live[block->id];
+  for (size_t number = set.find_first(); number != Bitset::npos; number = set.find_next(number))
+    found.push_back(values[number]);
+  return found;
+}
+
+Coalescing coalesce(const Graph& graph, const Schedule& schedule) { return Coalescer(graph, schedule).run(); }
 
 }  // namespace rea::native::decompile

@@ -32,7 +32,7 @@ class Expresser {
         function_(function),
         parameters_(parameter_nodes(graph_, signature)),
         schedule_(make_schedule(graph_, parameters_)),
-        groups_(coalesce(graph_, schedule_)),
+        coalescing_(coalesce(graph_, schedule_)),
         traits_(subject, draft, signature, schedule_),
         typing_(traits_, *function.types) {}
 
@@ -54,6 +54,7 @@ class Expresser {
     std::vector<structure::Block> blocks;
     blocks.reserve(graph_.blocks.size());
     for (const Block* block : graph_.blocks) blocks.push_back(write_block(block));
+    for (const Block* block : graph_.blocks) hoist_steps(block, blocks);
     if (record_) {
       const c::Type pointer = typing_.pointer_to(result_);
       Expression start = set(variables_.at(parameters_[0]),
@@ -80,14 +81,14 @@ class Expresser {
                                                           : fmt::format("a{}", ++shown);
       const uint32_t number = add_variable(
           {name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
-      variables_[parameters_[place]] = by_group_[groups_.find(parameters_[place]->id)] = number;
+      variables_[parameters_[place]] = by_group_[coalescing_.groups.find(parameters_[place]->id)] = number;
       type.members.push_back({function_.variables[number].name, function_.variables[number].type});
     }
   }
 
   void add_returned_record() {
     record_ = add_variable({"result", writer_->result_type(signature_)});
-    variables_[parameters_[0]] = by_group_[groups_.find(parameters_[0]->id)] =
+    variables_[parameters_[0]] = by_group_[coalescing_.groups.find(parameters_[0]->id)] =
         add_variable({"out", typing_.of(parameters_[0])});
   }
 
@@ -103,7 +104,7 @@ class Expresser {
       for (const auto* nodes : {&block->phis, &schedule_.statements[block->id]}) {
         for (Value node : *nodes) {
           if (!schedule_.names(node) || node->is(Op::intrinsic)) continue;
-          const auto [group, is_new] = by_group_.try_emplace(groups_.find(node->id));
+          const auto [group, is_new] = by_group_.try_emplace(coalescing_.groups.find(node->id));
           if (is_new)
             group->second =
                 add_local(node->origin, node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature)
@@ -160,10 +161,40 @@ class Expresser {
     }
   }
 
+  // What is set on the way back round a loop can be set before its test, if nothing else would see the difference.
+  // The loop then ends in that test.
+  void hoist_steps(const Block* edge, std::vector<structure::Block>& blocks) const {
+    if (edge->predecessors.size() != 1 || !edge->exit->is(Op::jump) || edge->successors[0]->id > edge->id ||
+        !schedule_.statements[edge->id].empty())
+      return;
+    const Block* latch = edge->predecessors[0];
+    if (!latch->exit->is(Op::branch)) return;
+    std::set<uint64_t> seen_after;
+    for (Value live : coalescing_.live_at(latch->successors[latch->successors[0] == edge ? 1 : 0]))
+      seen_after.insert(variables_.at(live));
+    std::vector<c::Statement>& steps = blocks[edge->id].statements;
+    const auto is_harmless = [&](const c::Statement& step) {
+      const uint64_t target = step.value->operands[0].number;
+      const auto may_trap = [](const Expression& part) {
+        return part.op == c::Operator::divide || part.op == c::Operator::remainder || part.is(Kind::builtin);
+      };
+      return !seen_after.contains(target) && !c::mentions_variable(*blocks[latch->id].test, target) &&
+             !c::reads_memory(*step.value) && !c::contains(*step.value, may_trap);
+    };
+    if (std::ranges::all_of(steps, is_harmless))
+      std::ranges::move(std::exchange(steps, {}), std::back_inserter(blocks[latch->id].statements));
+  }
+
   std::optional<Expression> returned(Value exit) {
     if (record_) return writer_->variable(*record_);
     if (exit->in.size() <= 1)
       return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
+    Value call = exit->in[0]->is(Op::result) ? exit->in[0]->in[0] : nullptr;
+    bool is_whole = call != nullptr && call->is(Op::call) && c::same(writer_->value(call).type, result_);
+    for (size_t place = 0; is_whole && place < exit->in.size(); ++place)
+      is_whole = exit->in[place] ==
+                 graph_.make(Op::result, exit->in[place]->width, {call}, signature_.results[place].location);
+    if (is_whole) return writer_->value(call);
     std::vector<Expression> fields;
     for (size_t place = 0; place < exit->in.size(); ++place)
       fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
@@ -210,7 +241,7 @@ class Expresser {
   c::Function& function_;
   const std::vector<Value> parameters_;
   const Schedule schedule_;
-  const Partition groups_;
+  const Coalescing coalescing_;
   const TraitTable traits_;
   Typing typing_;
   std::optional<Writer> writer_;

@@ -59,8 +59,13 @@ std::pair<Expression, Expression> Writer::with_sign(Value left, Value right, boo
 
 Expression Writer::arithmetic(Operator op, Value node) {
   const bool is_sum = op == Operator::add || op == Operator::subtract || op == Operator::multiply;
-  Expression left = integer(node->in[0]);
-  Expression right = integer(node->in[1]);
+  const auto operand = [&](Value value) {
+    const bool moves_bits =
+        !is_sum && value->is_by_constant(Op::mul) && std::has_single_bit(value->number()) && !schedule_.names(value);
+    return moves_bits ? shift(value, number(std::countr_zero(value->number()))) : integer(value);
+  };
+  Expression left = operand(node->in[0]);
+  Expression right = operand(node->in[1]);
   if (op == Operator::add && node->in[1]->is_constant() && node->in[1]->signed_immediate() < 0 &&
       node->number() != sign_bit(node->width) && node->in[1]->signed_immediate() > -0x10000000) {
     op = Operator::subtract;

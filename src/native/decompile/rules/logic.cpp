@@ -124,6 +124,14 @@ Value test_of(Graph& g, const Range& range, bool may_subtract) {
     if (range.first == least) return g.with(less, range.value, end);
     if (end == least) return g.invert(g.with(less, range.value, range.first));
   }
+  // A signed test of x + 8 is a range of x that ends just short of the sign bit.
+  constexpr uint64_t near = 1 << 16;
+  for (const uint64_t edge : {range.first, end}) {
+    const uint64_t amount = (sign_bit(width) - edge) & ones(width);
+    if (width >= 32 && (amount < near || ones(width) - amount < near))
+      return test_of(g, Range{g.with(Op::add, range.value, amount), (range.first + amount) & ones(width), range.count},
+                     false);
+  }
   if (!may_subtract) return nullptr;
   if (range.count > sign_bit(width)) return g.invert(g.with(Op::ult, g.with(Op::add, range.value, -end), -range.count));
   return g.with(Op::ult, g.with(Op::add, range.value, -range.first), range.count);

@@ -96,7 +96,10 @@ AddressRange DataPlan::gap_in_code(const Section& section, Address address) cons
   const auto functions = index_.functions();
   const auto after = std::ranges::upper_bound(functions, address, {}, &CodeIndex::Function::entry);
   AddressRange gap = section.range;
-  if (after != functions.end()) gap.end = std::min(gap.end, after->entry);
+  // A function that was only guessed from a gap may be more of the data.
+  const auto is_certain = [](const CodeIndex::Function& function) { return function.origin != FunctionOrigin::gap; };
+  if (const auto next = std::find_if(after, functions.end(), is_certain); next != functions.end())
+    gap.end = std::min(gap.end, next->entry);
   if (after == functions.begin()) return gap;
   for (const AddressRange& range : index_.ranges(after[-1])) {
     if (range.end <= address) gap.start = std::max(gap.start, range.end);
@@ -181,14 +184,20 @@ void DataPlan::scan(AddressRange range) {
   }
 }
 
-void DataPlan::add(AddressRange range) {
-  if (pieces_.insert(range).second) scan(range);
+// The loader's own tables may lie between two sections of data, and lead to everything.
+void DataPlan::add(AddressRange range, Address wanted) {
+  if (!pieces_.insert(range).second) return;
+  for (const Section& section : image_.sections) {
+    const AddressRange part{std::max(range.start, section.range.start), std::min(range.end, section.range.end)};
+    const bool is_loaders = section.role == SectionRole::slots || section.role == SectionRole::metadata;
+    if (part.start < part.end && (!is_loaders || section.range.contains(wanted))) scan(part);
+  }
 }
 
 Pointee DataPlan::use(Address address, uint64_t size) {
   const Pointee object = object_at(address, false);
   if (object.kind != Kind::data) return object;
-  add({address, address + size});
+  add({address, address + size}, address);
   return object;
 }
 
@@ -197,13 +206,13 @@ Pointee DataPlan::reach(Address address) {
   if (object.kind != Kind::data || is_reached(address)) return object;
   const AddressRange extent = extent_of(address).value();
   homes_[address] = extent.start;
-  add(extent);
+  add(extent, address);
   return object;
 }
 
 Pointee DataPlan::reach_from_code(Address address) {
   const Section* next = image_.relocatable ? nullptr : data_above(address, largest_bias);
-  if (next != nullptr && homes_.try_emplace(address, next->range.start).second) add(next->range);
+  if (next != nullptr && homes_.try_emplace(address, next->range.start).second) add(next->range, address);
   return object_at(address, true);
 }
 

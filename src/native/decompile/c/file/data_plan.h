@@ -65,7 +65,7 @@ class DataPlan {
   std::optional<AddressRange> symbol_extent(Address address) const;
   const Section* data_above(Address address, uint64_t farthest) const;
   AddressRange gap_in_code(const Section& section, Address address) const;
-  void add(AddressRange range);
+  void add(AddressRange range, Address wanted);
   void add_slot(Address slot, Pointee pointee);
 
   const Image& image_;
