@@ -180,7 +180,8 @@ class Translator {
       }
       case Op::sub:
         if (!operands[1]->is_constant() && allocations_.contains(number))
-          return add_effect(Op::allocate, node.width, {operands[1]});
+          return new_tops_[graph_.apply(Op::sub, operands[0], operands[1])] =
+                     add_effect(Op::allocate, node.width, {operands[1]});
         break;
       case Op::intrinsic:
         draft_.intrinsics.push_back(code_.names()[node.immediate]);
@@ -196,7 +197,11 @@ class Translator {
     if (effect != ir::Effect::none) return add_effect(node.op, node.width, std::move(operands), node.immediate);
     // Two divisions are kept apart, or the one value might be computed where neither was, and trap.
     const bool may_trap = node.op >= Op::udiv && node.op <= Op::srem_wide && !operands.back()->is_constant();
-    return graph_.make(node.op, node.width, std::move(operands), may_trap ? graph_.origin.value : node.immediate);
+    Value value =
+        graph_.make(node.op, node.width, std::move(operands), may_trap ? graph_.origin.value : node.immediate);
+    // The new top of the stack may be worked out again from the old.
+    const auto top = new_tops_.find(value);
+    return top != new_tops_.end() && top->second->block == block_ ? top->second : value;
   }
 
   void add_call(Value target, Callee callee, bool is_tail) {
@@ -313,6 +318,7 @@ class Translator {
   std::vector<Value> values_;       // of each lifted node
   std::vector<ir::Value> sources_;  // for each `get`, the node of its run that set the register
   std::set<ir::Value> allocations_;
+  std::map<Value, Value> new_tops_;
   const std::vector<Location> arguments_, results_;
   std::vector<const Run*> runs_;  // of each block
   RegisterFlow flow_;

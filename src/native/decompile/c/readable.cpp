@@ -296,6 +296,19 @@ class ReadablePrinter final : public Printer {
   Declarations declarations_;
 };
 
+// Of a record whose other fields are only possible results, a reader is shown the first, as if nothing else were.
+void show_first_result(Function& function) {
+  walk_statements(function.body, [&](Statement& statement) {
+    const bool is_record =
+        statement.kind == StatementKind::leave && statement.value && statement.value->is(ExpressionKind::aggregate);
+    if (!is_record || !statement.value->operands.back().is_speculative) return;
+    statement.value = Expression(std::move(statement.value->operands[0].operands[0]));
+    TypeNode shown = *function.type;
+    shown.target = statement.value->type;
+    function.type = function.types->add(std::move(shown));
+  });
+}
+
 }  // namespace
 
 Pseudocode readable(const Image& image, const CodeIndex& index, Function function) {
@@ -303,6 +316,7 @@ Pseudocode readable(const Image& image, const CodeIndex& index, Function functio
       .limitations = function.limitations, .assumptions = function.assumptions, .failure = function.failure};
   if (function.failure) return code;
   for (const ResolvedCall& call : function.resolved_calls) code.resolved_calls.push_back({call.from, call.to});
+  show_first_result(function);
   keep_what_a_reader_needs(function.body, function.is_result_speculative, true);
   code.lines = ReadablePrinter(image, index, function).lines();
   return code;

@@ -35,6 +35,8 @@ Value written_part(Value value) {
 }
 
 bool is_left_by_call(const Abi& abi, Value value) {
+  if (value->is(Op::phi))
+    return std::ranges::any_of(value->in, [&](Value in) { return !in->is(Op::phi) && is_left_by_call(abi, in); });
   const bool is_second_result = value->is(Op::result) && abi.pushed_by_call != 0 && !abi.is_float(value->immediate) &&
                                 value->immediate != abi.integer_results[0];
   return value->is(Op::unspecified) || is_second_result;
@@ -78,8 +80,10 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   }
   for (size_t place = 0; !abi.arguments_share_places && place < integers + floats; ++place)
     found.push_back(place < integers ? abi.integer_arguments[place] : abi.float_arguments[place - integers]);
-  if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]])
+  if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]]) {
     found.push_back(abi.fastcall_arguments[0]);
+    if (site.meant[abi.fastcall_arguments[1]]) found.push_back(abi.fastcall_arguments[1]);
+  }
   for (size_t word = 0; word < words; ++word) found.push_back(static_cast<Location>(first_stack_word + word));
   return found;
 }

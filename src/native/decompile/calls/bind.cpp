@@ -85,7 +85,7 @@ class Binder {
   }
 
   uint64_t certainly_taken(Value user, size_t operand) {
-    if (user->is(Op::ret)) return own_.results[0].is_speculative ? 0 : UINT64_MAX;
+    if (user->is(Op::ret)) return own_.results[operand].is_speculative ? 0 : UINT64_MAX;
     if (operand == 0) return UINT64_MAX;
     const Location location = site_of(user).locations[operand - 1];
     const Parameter* parameter = site_of(user).signature.parameter_at(abi_, location);
@@ -184,7 +184,11 @@ class Binder {
     }
     for (size_t word = 0; word < site.stored_stack_words; ++word) {
       const auto location = static_cast<Location>(first_stack_word + word);
-      if (operand_at(draft_, call, location)->is(Op::load)) add(location, true);
+      Value value = operand_at(draft_, call, location);
+      const bool follows_registers =
+          !abi_.integer_arguments.empty() && guessed.parameter_at(abi_, abi_.integer_arguments.back()) != nullptr;
+      const bool is_formatted = most != SIZE_MAX && abi_.integer_arguments.size() + word < most;
+      if (value->is(Op::load) || (follows_registers && is_defined(value, certain))) add(location, !is_formatted);
     }
     if (!is_known_[call->immediate] && abi_.result_address && site.meant[*abi_.result_address] &&
         operand_at(draft_, call, *abi_.result_address)->is(Op::frame))
@@ -202,7 +206,9 @@ class Binder {
     if (!is_known_[call->immediate]) site.named_parameters = site.signature.parameters.size();
     if (!site.signature.parameters.empty() && !abi_.fastcall_arguments.empty() &&
         site.signature.parameters[0].location == abi_.fastcall_arguments[0] && !is_known_[call->immediate])
-      site.signature.convention = c::Convention::thiscall;
+      site.signature.convention = site.signature.parameter_at(abi_, abi_.fastcall_arguments[1]) != nullptr
+                                      ? c::Convention::fastcall
+                                      : c::Convention::thiscall;
     if (!is_known_[call->immediate] && site.pops && site.signature.convention == c::Convention::standard)
       site.signature.convention = c::Convention::stdcall;
     if (!is_known_[call->immediate])
@@ -262,7 +268,8 @@ class Binder {
     if (abi_.extended_result) add({*abi_.extended_result});
     if (!results.empty()) return;
     add(abi_.float_results);
-    if (results.empty() || (abi_.mixes_results && results.size() == 1)) add(abi_.integer_results);
+    if (results.empty()) add(abi_.integer_results);
+    if (abi_.mixes_results && results.size() == 1 && results[0].is_float) add({abi_.integer_results[0]});
     const bool are_single_floats = !abi_.mixes_results && std::ranges::all_of(results, [](const Parameter& r) {
       return r.is_float && r.width == 32;
     });

@@ -118,7 +118,7 @@ Signature Interfaces::infer(FunctionRow function) const {
   for (const Location location : used.passed_on) add({location, abi.word, false, true});
   if (!signature.results.empty() && signature.results[0].is_speculative &&
       abi.is_standard_argument(signature.results[0].location))
-    add({signature.results[0].location, abi.word, false, true});
+    add({signature.results[0].location, abi.word, signature.results[0].is_float, true});
 
   const uint64_t popped = outlines_.popped_by({function}).value_or(0);
   const size_t words =
@@ -129,6 +129,10 @@ Signature Interfaces::infer(FunctionRow function) const {
     if (!draft->frame.unnamed_registers[location] && !abi.passes_unnamed_on_stack)
       add({location, abi.word, false, location != abi.integer_arguments[0]});
   }
+  // Where the second register of fastcall is used, the first has an argument too.
+  if (!abi.fastcall_arguments.empty() && used.bits.contains(abi.fastcall_arguments[1]) &&
+      has_unknown_callers(subject_, function))
+    add({abi.fastcall_arguments[0], abi.word});
   arrange_parameters(abi, signature);
   signature.convention = convention_of(abi, signature, popped);
   mark_pointers(subject_, *draft, signature);

@@ -77,8 +77,9 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
         offer.grade = std::max(offer.grade, is_untouched ? Grade::passed_through
                                             : is_needed  ? Grade::needed
                                                          : Grade::defined);
-        offer.is_sometimes_unset |= is_untouched && abi.is_float(location);
-        offer.lateness = std::max(offer.lateness, source->id);
+        offer.is_sometimes_unset |= is_untouched && location == abi.float_results[0];
+        offer.lateness = std::max(offer.lateness, source->origin);
+        offer.is_an_address |= source->is(Op::address) || source->is(Op::import);
         Value part = written_part(source);
         if (!abi.is_float(location) && part != source && (part->possible == 1 || is_left_over(source))) {
           offer.width = offer.is_partly_written ? std::max(offer.width, part->width) : part->width;
@@ -89,6 +90,10 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
                                                                                     : 64);
         }
       }
+      offer.is_meant_somewhere = is_meant;
+      offer.is_untouched = !values.empty() && std::ranges::all_of(values, [&](Value value) {
+        return value->is(Op::entry) && value->immediate == location;
+      });
       const bool is_left_on_float_stack =
           location == abi.extended_result && offer.grade != Grade::absent && !offer.is_sometimes_unset;
       // Compilers seldom leave the upper half of a wide result unread, so a function that has wide values is believed.
@@ -151,83 +156,6 @@ bool Results::takes(Callee callee, Location location) const {
     }
     return taken;
   })[location];
-}
-
-std::vector<Parameter> Results::choose(FunctionRow function) const {
-  const Abi& abi = subject_.abi;
-  std::map<Location, Offer> offers;
-  Registers possible;
-  for (const Location location : abi.results()) {
-    std::vector<FunctionRow> followed;
-    const Offer& made = offers[location] = offer(function, location, followed);
-    const bool is_first = location == abi.integer_results[0] || location == abi.float_results[0];
-    possible[location] = location != abi.extended_result &&
-                         (made.grade != Grade::absent || made.may_come_from_unknown || (is_first && made.width != 0));
-  }
-  const auto result = [&](Location location) {
-    const Width width = offers[location].width;
-    return Parameter{location,
-                     width != 0               ? width
-                     : abi.is_float(location) ? Width{64}
-                                              : abi.word,
-                     abi.is_float(location)};
-  };
-  if (abi.extended_result && offers[*abi.extended_result].grade == Grade::meant) {
-    Parameter extended = result(*abi.extended_result);
-    if (!abi.returns_floats_extended) extended.width = 80;
-    return {extended};
-  }
-  Reading reading;
-  read_by_callers(function, possible & outlines_.written_by({function}), 0, reading);
-  const Offer& integer = offers[abi.integer_results[0]];
-  const Offer& floating = offers[abi.float_results[0]];
-  const auto any_read = [&](const std::vector<Location>& locations) {
-    return std::ranges::any_of(locations, [&](Location location) { return reading.read[location]; });
-  };
-  bool has_integer = any_read(abi.integer_results);
-  bool has_float = any_read(abi.float_results);
-  const Grade enough = reading.is_open ? Grade::passed_through : Grade::meant;
-  if (!has_integer && !has_float) {
-    const bool is_later = floating.grade >= Grade::needed || floating.lateness > integer.lateness;
-    has_float = floating.grade >= std::max(enough, abi.returns_floats_extended ? Grade::meant : Grade::defined) &&
-                (floating.grade > integer.grade || (floating.grade == integer.grade && is_later));
-    has_integer = !has_float && integer.grade >= enough;
-  }
-  if (abi.mixes_results && reading.is_open && integer.grade == Grade::meant && floating.grade == Grade::meant)
-    has_integer = has_float = true;
-  if (has_integer && has_float && !abi.mixes_results)
-    (floating.grade >= integer.grade ? has_integer : has_float) = false;
-
-  std::vector<Parameter> chosen;
-  const auto add = [&](const std::vector<Location>& locations) {
-    size_t count = 1;
-    for (size_t place = 1; place < locations.size(); ++place) {
-      if (reading.read[locations[place]] || (reading.is_open && offers[locations[place]].grade == Grade::meant))
-        count = place + 1;
-    }
-    for (size_t place = 0; place < count; ++place) chosen.push_back(result(locations[place]));
-  };
-  if (has_integer) add(abi.integer_results);
-  if (has_float) add(abi.float_results);
-  // Several results are the fields of one record. Only floats that each have a register of their own may be narrow.
-  const bool are_single_floats =
-      !abi.mixes_results && has_float &&
-      std::ranges::none_of(chosen, [&](const Parameter& one) { return offers[one.location].width == 64; });
-  for (Parameter& one : chosen)
-    one.width = chosen.size() == 1 ? one.width : are_single_floats ? 32 : one.is_float ? 64 : abi.word;
-  if (chosen.size() == 1 && has_integer) {
-    // What merely lies in the register is not shown if there are callers to read it, and none does.
-    const Grade shown = reading.callers != 0 && !reading.is_passed_on ? Grade::meant : Grade::defined;
-    const bool is_another_result =
-        integer.grade == Grade::meant && own_offers(function).at(chosen[0].location).grade != Grade::meant;
-    chosen[0].is_speculative =
-        !reading.read[chosen[0].location] && (integer.grade < shown || (is_another_result && shown == Grade::meant));
-  }
-  return chosen;
-}
-
-const std::vector<Parameter>& Results::of(FunctionRow function) const {
-  return results_.get(function, [&] { return choose(function); });
 }
 
 }  // namespace rea::native::decompile

@@ -25,9 +25,13 @@ class Results {
     bool is_partly_written = false;
     bool is_sometimes_unset = false;
     bool may_come_from_unknown = false;
-    uint32_t lateness = 0;
+    bool is_meant_somewhere = false;
+    bool is_untouched = false;
+    bool is_an_address = false;  // that the function itself goes through
+    Address lateness;
     std::vector<std::pair<Callee, Location>> forwarded;
   };
+  class Chooser;
   struct Reading {
     Registers read;
     unsigned callers = 0;
@@ -41,7 +45,6 @@ class Results {
   void read_by_callers(FunctionRow function, Registers pending, int depth, Reading& reading) const;
   Registers read_after(const CodeIndex::Edge& call, Registers pending, Reading& reading) const;
   bool takes(Callee callee, Location location) const;
-  std::vector<Parameter> choose(FunctionRow function) const;
 
   const Subject& subject_;
   const Outlines& outlines_;

@@ -115,7 +115,9 @@ Expression Writer::effect(Value node) {
         return intrinsic(node->in[0], plain, "_result" + std::to_string(node->immediate));
       const Signature& signature = draft_.calls[node->in[0]->immediate].signature;
       Expression record = value(node->in[0]);
-      const c::Member& member = record.type->members[signature.result_at(node->immediate) - signature.results.data()];
+      const uint64_t offset =
+          (signature.result_at(node->immediate) - signature.results.data()) * signature.results.back().width / 8U;
+      const c::Member& member = *std::ranges::find(record.type->members, offset, &c::Member::offset);
       Expression field = make(Kind::member, member.type, list(std::move(record)));
       field.text = member.name;
       return field;

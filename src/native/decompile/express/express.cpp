@@ -31,7 +31,7 @@ class Expresser {
         signature_(signature),
         function_(function),
         parameters_(parameter_nodes(graph_, signature)),
-        schedule_(make_schedule(graph_, parameters_)),
+        schedule_(make_schedule(graph_, parameters_, [&](Value user, size_t operand) { return is_hidden(user, operand); })),
         coalescing_(coalesce(graph_, schedule_)),
         traits_(subject, draft, signature, schedule_),
         typing_(traits_, *function.types) {}
@@ -66,6 +66,12 @@ class Expresser {
   }
 
  private:
+  // A result that is hidden alone keeps its effects when it is printed.
+  bool is_hidden(Value user, size_t operand) const {
+    if (user->is(Op::ret)) return operand != 0 && signature_.results[operand].is_speculative;
+    return user->is(Op::call) && operand != 0 && draft_.calls[user->immediate].signature.parameters[operand - 1].is_speculative;
+  }
+
   uint32_t add_variable(c::Variable variable) {
     if (const unsigned earlier = names_[variable.name]++; earlier != 0)
       variable.name += fmt::format("_{}", earlier + 1);
@@ -190,14 +196,26 @@ class Expresser {
     if (exit->in.size() <= 1)
       return exit->in.empty() ? std::nullopt : std::optional(writer_->assigned(result_, exit->in[0]));
     Value call = exit->in[0]->is(Op::result) ? exit->in[0]->in[0] : nullptr;
-    bool is_whole = call != nullptr && call->is(Op::call) && c::same(writer_->value(call).type, result_);
+    bool is_whole = call != nullptr && !signature_.results.back().is_speculative && call->is(Op::call) &&
+                    c::same(writer_->value(call).type, result_);
     for (size_t place = 0; is_whole && place < exit->in.size(); ++place)
       is_whole = exit->in[place] ==
                  graph_.make(Op::result, exit->in[place]->width, {call}, signature_.results[place].location);
     if (is_whole) return writer_->value(call);
     std::vector<Expression> fields;
-    for (size_t place = 0; place < exit->in.size(); ++place)
-      fields.push_back(writer_->assigned(result_->members[place].type, exit->in[place]));
+    const uint64_t stride = signature_.results.back().width / 8U;
+    for (const c::Member& member : result_->members) {
+      const size_t place = member.offset / stride;
+      const bool is_filler = member.offset % stride != 0;
+      fields.push_back(is_filler ? with_type(member.type, c::make_integer(int_type(), 0))
+                                 : writer_->assigned(member.type, exit->in[place]));
+      fields.back().is_speculative = is_filler || signature_.results[place].is_speculative;
+    }
+    if (signature_.results.back().is_speculative) {
+      const c::Type shown = typing_.of(traits_.results()[0], signature_.results[0]);
+      fields[0] = c::make_cast(result_->members[0].type, silently(shown, writer_->assigned(shown, exit->in[0])));
+      fields[0].is_silent_cast = true;
+    }
     return make(Kind::aggregate, result_, std::move(fields));
   }
 

@@ -1,6 +1,7 @@
 // Addresses as C spells them: variables, fields, elements, and casts where the types do not reach.
 
 #include "native/decompile/express/writer.h"
+#include "native/load/demangle.h"
 
 namespace rea::native::decompile {
 
@@ -66,12 +67,14 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
   if (node->is(Op::import)) {
     const Import& import = subject_.image.imports[node->immediate];
     const c::Type known = subject_.declared.library_object(import.name);
-    if (known == nullptr && element == nullptr && subject_.prototype_of({.import = &import}) != nullptr)
+    if (known == nullptr && element == nullptr &&
+        (subject_.prototype_of({.import = &import}) != nullptr || demangled(import.name).contains('(')))
       return function(Kind::import, node->immediate);
+    const c::Type guessed = element != nullptr ? element : byte;
     return address_of(make(Kind::import,
-                           known != nullptr     ? known
-                           : element != nullptr ? element
-                                                : byte,
+                           known != nullptr                   ? known
+                           : is_indexed && guessed->size <= 8 ? function_.types->array_of(guessed, 0)
+                                                              : guessed,
                            {}, node->immediate));
   }
   const Address at{node->immediate};
@@ -168,9 +171,13 @@ Expression Writer::pointer_sum(Value node) {
   const c::Type own = typing_.of(node);
   const bool has_elements =
       is_pointer(own) && own->target->size != 0 && own->target->size != 10 && parts.scale % own->target->size == 0;
+  const c::Type by_scale =
+      c::integer_type(parts.scale == 2 || parts.scale == 4 || parts.scale == 8 ? parts.scale : 1, true);
   Expression start =
       parts.base->is_symbol() || parts.base->is(Op::import)
-          ? symbol(parts.base, has_elements && own->target->is_scalar() ? own->target : byte, true, parts.offset)
+          ? symbol(parts.base,
+                   has_elements && own->target->is_scalar() && own->target->size > 1 ? own->target : by_scale, true,
+                   parts.offset)
           : pointer(parts.base, byte);
   return moved(std::move(start), parts);
 }

@@ -53,8 +53,7 @@ struct Use {
 
 class Scheduler {
  public:
-  explicit Scheduler(Graph& graph)
-      : graph_(graph),
+  Scheduler(Graph& graph, const IsHidden& is_hidden) : graph_(graph), is_hidden_(is_hidden),
         dominators_(graph),
         places_(graph.node_count()),
         counts_(graph.node_count()),
@@ -132,9 +131,9 @@ class Scheduler {
         order_.push_back(effect);
       }
       const Use at_end{block, end_of(block), end_of(block)};
-      for (Value operand : block->exit->in) {
+      for (size_t place = 0; Value operand : block->exit->in) {
         visit(operand, seen);
-        uses_[operand->id].push_back(at_end);
+        uses_[operand->id].emplace_back(at_end).is_conditional = is_hidden_(block->exit, place++);
       }
       for (const Block* next : block->successors) {
         const size_t place = next->phis.empty() ? 0 : predecessor_index(next, block);
@@ -227,7 +226,7 @@ class Scheduler {
         use.is_phi_operand = false;
         use.is_address =
             accesses ? place == 0 : use.is_address && (node->is(Op::add) || node->is(Op::mul) || node->is_extension());
-        use.is_conditional |= is_logical && (place != 0 || node->width == 1);
+        use.is_conditional |= (is_logical && (place != 0 || node->width == 1)) || is_hidden_(node, place);
         if (is_in_place && node->is(Op::load)) ++use.loads_around;
         if (is_in_place && node->writes()) std::tie(use.anchor, use.loads_around) = std::pair(places_[node->id], 0);
         if (!node->in[place]->in.empty() || node->in[place]->block != nullptr || uses_[node->in[place]->id].empty())
@@ -237,6 +236,7 @@ class Scheduler {
   }
 
   Graph& graph_;
+  const IsHidden& is_hidden_;
   Dominators dominators_;
   std::vector<Value> order_;
   std::vector<uint32_t> places_, counts_, sizes_;
@@ -248,9 +248,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(Graph& graph, const std::vector<Value>& parameters) {
+Schedule make_schedule(Graph& graph, const std::vector<Value>& parameters, const IsHidden& is_hidden) {
   split_edges(graph);
-  return Scheduler(graph).run(parameters);
+  return Scheduler(graph, is_hidden).run(parameters);
 }
 
 }  // namespace rea::native::decompile

@@ -5,6 +5,7 @@
 // A value that is used once, or costs less to repeat than to name, is written where it is used. A load may move there
 // only past no write, and a call past nothing. Any other floating value is named as late as its uses allow.
 
+#include <functional>
 #include <vector>
 
 #include "native/decompile/ssa/graph.h"
@@ -24,7 +25,10 @@ struct Schedule {
   }
 };
 
+// Whether a reader is not shown an operand of a call or a return.
+using IsHidden = std::function<bool(ssa::Value user, size_t operand)>;
+
 // First gives each edge that sets phis a block that leads nowhere else.
-Schedule make_schedule(ssa::Graph& graph, const std::vector<ssa::Value>& parameters);
+Schedule make_schedule(ssa::Graph& graph, const std::vector<ssa::Value>& parameters, const IsHidden& is_hidden);
 
 }  // namespace rea::native::decompile

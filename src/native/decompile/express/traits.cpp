@@ -143,7 +143,7 @@ void TraitTable::observe(Value node) {
     for (size_t place = 0; place < node->in.size(); ++place) {
       if (place == results_.size()) results_.push_back(add_class(node->in[place]->width));
       if (!signature_.results[place].is_speculative) share(results_[place], node->in[place]);
-      expect(node->in[place], signature_.results[place]);
+      if (!signature_.results[place].is_speculative) expect(node->in[place], signature_.results[place]);
     }
   } else if (node->is(Op::phi) || node->is(Op::select)) {
     for (size_t place = node->is(Op::select) ? 1 : 0; place < node->in.size(); ++place)

@@ -128,9 +128,12 @@ c::Type Typing::record_of(const std::vector<Parameter>& results) {
   c::TypeNode record{.kind = c::TypeKind::record, .name = "R"};
   for (const Parameter& result : results) {
     const c::Type type = plain(result);
-    record.name += letter_of(type);
-    record.members.push_back({fmt::format("{}{:x}", letter_of(type), record.size), type, record.size});
-    record.size += type->size;
+    // A narrow field is repeated to fill its register.
+    for (uint64_t filled = 0; filled < results.back().width / 8U; filled += type->size) {
+      record.name += letter_of(type);
+      record.members.push_back({fmt::format("{}{:x}", letter_of(type), record.size), type, record.size});
+      record.size += type->size;
+    }
   }
   return types_.add(std::move(record));
 }

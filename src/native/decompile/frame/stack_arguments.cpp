@@ -16,10 +16,17 @@ constexpr size_t most_blocks_searched = 24;
 // Of a caller's own arguments, this many are passed on by a jump to an unknown function.
 constexpr size_t words_passed_on = 6;
 
-bool comes_from_allocation(Value value, int depth) {
-  if (value->is(Op::allocate) || value->is(Op::load)) return true;
-  return depth != 0 && !value->writes() &&
-         std::ranges::any_of(value->in, [&](Value in) { return comes_from_allocation(in, depth - 1); });
+// After an `alloca`, or from where it was saved for one.
+bool is_dynamic_top(Value stack) {
+  constexpr size_t most_followed = 256;
+  std::vector<Value> reached{stack};
+  for (size_t next = 0; next < reached.size() && reached.size() < most_followed; ++next) {
+    if (reached[next]->is(Op::allocate) || reached[next]->is(Op::load)) return true;
+    for (Value operand : reached[next]->writes() ? Operands() : reached[next]->in) {
+      if (std::ranges::count(reached, operand) == 0) reached.push_back(operand);
+    }
+  }
+  return false;
 }
 
 class StackArguments {
@@ -43,7 +50,7 @@ class StackArguments {
 
  private:
   void check_stack(Value stack, Address at) {
-    if (!stack->is(Op::frame) && !comes_from_allocation(stack, 6))
+    if (!stack->is(Op::frame) && !is_dynamic_top(stack))
       draft_.limitations.insert("the stack pointer could not be followed to " + hex(at));
   }
 
