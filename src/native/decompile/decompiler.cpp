@@ -62,7 +62,13 @@ void Decompiler::prepare(const CodeIndex::Function& row, unsigned jobs) const {
   }
   std::ranges::sort(wanted.begin() + 1, wanted.end());
   wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
-  parallel_for(wanted.size(), jobs, [&](size_t number) { state_->interfaces.of(wanted[number]); });
+  parallel_for(wanted.size(), jobs, [&](size_t number) {
+    try {
+      state_->interfaces.of(wanted[number]);
+    } catch (const Error&) {
+      return;  // `decompile` meets it again, and reports it
+    }
+  });
 }
 
 c::Function Decompiler::decompile(const CodeIndex::Function& row) const {

@@ -92,6 +92,15 @@ class ImageFacts {
   Graph& graph_;
 };
 
+// Takes from a return its last operand, which must be where the function was called from.
+void check_destination(Draft& draft, Value exit) {
+  Value to = exit->in.back();
+  exit->in.pop_back();
+  const bool is_caller =
+      to->is(Op::entry) ? to->immediate == return_address : to->is(Op::unspecified) || to->block != nullptr;
+  if (!is_caller) draft.limitations.insert("the return at " + hex(exit->origin) + " does not go to the caller");
+}
+
 }  // namespace
 
 Callee Draft::callee_of(const Subject& subject, Value call) const {
@@ -125,6 +134,7 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
   simplify_with_image(subject, draft->graph);
   add_stack_arguments(subject, *draft, known);
   promote_frame(subject, *draft);
+  for (Value exit : draft->return_nodes()) check_destination(*draft, exit);
   return draft;
 }
 

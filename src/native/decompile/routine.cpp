@@ -11,6 +11,8 @@ namespace {
 
 using ir::Op;
 
+constexpr size_t longest_run = 512;
+
 class RoutineLifter {
  public:
   RoutineLifter(const Subject& subject, FunctionRow function) : subject_(subject), function_(function) {}
@@ -46,7 +48,7 @@ class RoutineLifter {
              std::exchange(old.end, RunEnd::jump),
              std::move(old.successors),
              std::exchange(old.destination, std::nullopt)};
-    old.pieces.erase(cut, old.pieces.end());
+    old.pieces = {old.pieces.begin(), cut};
     const auto added = static_cast<uint32_t>(routine_.runs.size());
     old.successors = {added};
     for (const Piece& piece : rest.pieces) owners_[piece.address.value] = added;
@@ -184,7 +186,9 @@ class RoutineLifter {
     for (Address address = run().address;;) {
       const std::optional<Address> next = add_instruction(address);
       if (!next) return;
-      if (owners_.contains(next->value) || is_elsewhere(address, *next)) return lead(address, *next);
+      // A later jump into a run copies the rest of it, so none is long.
+      if (run().pieces.size() >= longest_run || owners_.contains(next->value) || is_elsewhere(address, *next))
+        return lead(address, *next);
       owners_[next->value] = current_;
       address = *next;
     }

@@ -267,10 +267,10 @@ class Translator {
     pushed_from_ = reg(abi_.stack_pointer) = graph_.with(Op::add, reg(abi_.stack_pointer), bytes);
   }
 
-  void add_return() {
+  void add_return(Value destination, Value stack) {
     Operands operands;
     for (const Location location : results_) operands.push_back(reg(location));
-    operands.push_back(reg(abi_.stack_pointer));
+    operands.insert(operands.end(), {destination, stack});
     draft_.returns.push_back(meant_.results);
     block_->exit = graph_.pin(block_, Op::ret, 0, std::move(operands), draft_.returns.size() - 1);
   }
@@ -294,10 +294,12 @@ class Translator {
         const bool returns = callee.function != nullptr
                                  ? !callee.function->no_return
                                  : callee.import == nullptr || returns_by_name(callee.import->name) != Returns::never;
-        return returns ? add_return() : leave(Op::unspecified);
+        if (!returns) return leave(Op::unspecified);
+        return add_return(graph_.undefined(abi_.word),
+                          graph_.with(Op::add, reg(abi_.stack_pointer), abi_.pushed_by_call));
       }
       case RunEnd::ret:
-        return add_return();
+        return add_return(operand(last(), 0), reg(abi_.stack_pointer));
       case RunEnd::lost:
         if (!routine_.is_cut_short)
           draft_.limitations.insert("flow reaches bytes that are no instruction, at " + hex(graph_.origin));

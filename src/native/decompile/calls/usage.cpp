@@ -64,8 +64,8 @@ class Interfaces::Analysis {
       });
     };
     if (!is_conventional || (demand_.of(entry) & 0xff) == 0) return true;
-    const bool leaves_arguments =
-        abi_.callee_may_pop && is_used(is_on_stack) && interfaces_.outlines_.popped_by({draft_->function}) == 0;
+    const bool leaves_arguments = abi_.callee_may_pop && !draft_->frame.argument_reads.empty() &&
+                                  interfaces_.outlines_.popped_by({draft_->function}) == 0;
     return leaves_arguments || (abi_.callee_may_pop && subject_.image.format == Format::elf &&
                                 !is_used([&](uint64_t reg) { return reg == abi_.fastcall_arguments[0]; }));
   }
@@ -177,6 +177,7 @@ const Interfaces::Usage& Interfaces::usage(FunctionRow root) const {
     };
     Usage revised = Analysis(*this, function, lookup).run();
     Open& own = open[function];
+    for (const auto& [location, bits] : own.usage.bits) revised.bits[location] |= bits;
     if (std::exchange(own.usage, revised) == revised) continue;
     for (FunctionRow caller : own.callers) queue(caller, true);
   }

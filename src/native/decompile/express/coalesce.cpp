@@ -119,7 +119,6 @@ class Coalescer {
 }  // namespace
 
 std::vector<Value> Coalescing::live_at(const Block* block) const {
-  if (live.empty()) return values;
   std::vector<Value> found;
   const Bitset& set = live[block->id];
   for (size_t number = set.find_first(); number != Bitset::npos; number = set.find_next(number))

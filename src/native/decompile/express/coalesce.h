@@ -9,7 +9,7 @@ namespace rea::native::decompile {
 struct Coalescing {
   Partition groups;                // of the ids of nodes
   std::vector<ssa::Value> values;  // that meet at a phi
-  std::vector<ssa::Bitset> live;   // those of them that are, where each block begins
+  std::vector<ssa::Bitset> live;   // by block, where it begins; none if there were too many to follow
 
   std::vector<ssa::Value> live_at(const ssa::Block* block) const;
 };

@@ -31,7 +31,8 @@ class Expresser {
         signature_(signature),
         function_(function),
         parameters_(parameter_nodes(graph_, signature)),
-        schedule_(make_schedule(graph_, parameters_, [&](Value user, size_t operand) { return is_hidden(user, operand); })),
+        schedule_(
+            make_schedule(graph_, parameters_, [&](Value user, size_t operand) { return is_hidden(user, operand); })),
         coalescing_(coalesce(graph_, schedule_)),
         traits_(subject, draft, signature, schedule_),
         typing_(traits_, *function.types) {}
@@ -69,7 +70,8 @@ class Expresser {
   // A result that is hidden alone keeps its effects when it is printed.
   bool is_hidden(Value user, size_t operand) const {
     if (user->is(Op::ret)) return operand != 0 && signature_.results[operand].is_speculative;
-    return user->is(Op::call) && operand != 0 && draft_.calls[user->immediate].signature.parameters[operand - 1].is_speculative;
+    return user->is(Op::call) && operand != 0 &&
+           draft_.calls[user->immediate].signature.parameters[operand - 1].is_speculative;
   }
 
   uint32_t add_variable(c::Variable variable) {
@@ -169,12 +171,13 @@ class Expresser {
 
   // What is set on the way back round a loop can be set before its test, if nothing else would see the difference.
   // The loop then ends in that test.
-  void hoist_steps(const Block* edge, std::vector<structure::Block>& blocks) const {
+  void hoist_steps(const Block* edge, std::vector<structure::Block>& blocks) {
     if (edge->predecessors.size() != 1 || !edge->exit->is(Op::jump) || edge->successors[0]->id > edge->id ||
         !schedule_.statements[edge->id].empty())
       return;
     const Block* latch = edge->predecessors[0];
-    if (!latch->exit->is(Op::branch)) return;
+    if (!latch->exit->is(Op::branch) || coalescing_.live.empty() || !hoisted_into_.insert(latch).second) return;
+    if (blocks[edge->id].statements.empty()) return;
     std::set<uint64_t> seen_after;
     for (Value live : coalescing_.live_at(latch->successors[latch->successors[0] == edge ? 1 : 0]))
       seen_after.insert(variables_.at(live));
@@ -266,6 +269,7 @@ class Expresser {
   std::unordered_map<Value, uint32_t> variables_;
   std::unordered_map<uint32_t, uint32_t> by_group_;
   std::unordered_map<std::string, unsigned> names_;
+  std::set<const Block*> hoisted_into_;
   c::Type result_ = nullptr;
   std::optional<uint32_t> record_;  // the variable of a record that is returned in memory
 };

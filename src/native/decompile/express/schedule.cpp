@@ -1,6 +1,7 @@
 #include "native/decompile/express/schedule.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "native/decompile/ssa/control.h"
@@ -17,22 +18,23 @@ constexpr int longest_move = 8;  // of a load, in blocks
 
 // Edges that bring the same values share a block.
 void split_edges(Graph& graph) {
-  constexpr size_t most_compared = 256;
   for (Block* block : std::vector(graph.blocks)) {
-    std::vector<Blocks> groups;
-    for (Block* from : block->phis.empty() ? Blocks() : block->predecessors) {
-      const auto recent = std::span(groups).last(std::min(groups.size(), most_compared));
-      const auto alike =
-          std::ranges::find_if(recent, [&](const Blocks& group) { return passes_same_values(block, group[0], from); });
-      (alike != recent.end() ? *alike : groups.emplace_back()).push_back(from);
+    std::vector<std::pair<Operands, Blocks>> groups;
+    std::map<Operands, size_t> by_values;
+    for (size_t place = 0; place < block->predecessors.size() && !block->phis.empty(); ++place) {
+      Operands values;
+      for (Value phi : block->phis) values.push_back(phi->in[place]);
+      const auto [group, is_new] = by_values.try_emplace(values, groups.size());
+      if (is_new) groups.emplace_back(std::move(values), Blocks());
+      groups[group->second].second.push_back(block->predecessors[place]);
     }
-    for (const Blocks& group : groups) {
+    for (const auto& [values, group] : groups) {
       if (group.size() == 1 && group[0]->successors.size() == 1) continue;
       Block* edge = graph.add_block(block->address);
       graph.origin = group[0]->exit->origin;
       edge->exit = graph.pin(edge, Op::jump, 0);
       edge->successors = {block};
-      for (Value phi : block->phis) phi->in.push_back(Value(phi->in[predecessor_index(block, group[0])]));
+      for (size_t place = 0; place < values.size(); ++place) block->phis[place]->in.push_back(values[place]);
       block->predecessors.push_back(edge);
       for (Block* from : group) redirect_edge(from, block, edge);
     }
@@ -53,7 +55,9 @@ struct Use {
 
 class Scheduler {
  public:
-  Scheduler(Graph& graph, const IsHidden& is_hidden) : graph_(graph), is_hidden_(is_hidden),
+  Scheduler(Graph& graph, const IsHidden& is_hidden)
+      : graph_(graph),
+        is_hidden_(is_hidden),
         dominators_(graph),
         places_(graph.node_count()),
         counts_(graph.node_count()),

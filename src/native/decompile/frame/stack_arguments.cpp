@@ -58,8 +58,8 @@ class StackArguments {
     Value stack = exit->in.back();
     exit->in.pop_back();
     check_stack(stack, exit->origin);
-    const auto lowest = -static_cast<int64_t>(abi_.pushed_by_call + abi_.home_area);
-    if (stack->is(Op::frame) && stack->signed_immediate() < lowest)
+    const int64_t popped = stack->signed_immediate() + static_cast<int64_t>(abi_.home_area);
+    if (stack->is(Op::frame) && (popped < 0 || (popped > 0 && !abi_.callee_may_pop)))
       draft_.limitations.insert("the stack is not balanced at " + hex(exit->origin));
     for (Value& result : exit->in) result = result->is(Op::frame) ? graph_.undefined(result->width) : result;
   }

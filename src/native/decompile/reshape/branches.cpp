@@ -44,11 +44,7 @@ Value value_from(Graph& graph, Value value, const Block* block, size_t predecess
 
 // The blocks that have a phi which something but their own exit needs.
 std::vector<bool> blocks_with_lasting_phis(const Graph& graph) {
-  const std::vector<Value> nodes = live_nodes(graph);
-  std::vector<uint32_t> uses(graph.node_count());
-  for (Value node : nodes) {
-    for (Value operand : node->in) ++uses[operand->id];
-  }
+  const std::vector<uint32_t> uses = count_uses(graph);
   std::vector<bool> lasts(graph.blocks.size(), true);
   for (const Block* block : graph.blocks) {
     Value node = block->exit->is(Op::branch) ? block->exit->in[0] : nullptr;

@@ -29,11 +29,7 @@ struct Position {
 
 class CopyFinder {
  public:
-  explicit CopyFinder(Graph& graph) : graph_(graph), uses_(graph.node_count()) {
-    for (Value node : live_nodes(graph)) {
-      for (Value operand : node->in) ++uses_[operand->id];
-    }
-  }
+  explicit CopyFinder(Graph& graph) : graph_(graph), uses_(count_uses(graph)) {}
 
   bool find_in(Block* block) {
     const std::vector<Value> effects = std::exchange(block->effects, {});
@@ -53,9 +49,9 @@ class CopyFinder {
     if (!store->in[1]->is(Op::load)) return false;
     const Position from(store->in[1]->in[0]);
     const Position source(first->in[1]->in[0]);
-    // Two pointers might overlap, and then the order of the loads and stores would matter.
-    return from.is_beside(source) && from.offset - to.offset == source.offset - model.offset &&
-           from.symbol != to.symbol;
+    // A pointer might overlap the other side, and then the order of the loads and stores would matter.
+    const bool are_apart = from.base == nullptr && to.base == nullptr && from.symbol != to.symbol;
+    return are_apart && from.is_beside(source) && from.offset - to.offset == source.offset - model.offset;
   }
 
   // Gives how many effects the longest run at the start has, after putting one operation in their place.

@@ -18,7 +18,7 @@ Value identity(Graph&, const Node& n) {
   return n.in[1]->equals(multiplies ? 1 : n.is(Op::bit_and) ? UINT64_MAX : 0) ? n.in[0] : nullptr;
 }
 
-// What depends on bits that were never set is itself unset.
+// What depends only on bits that were never set is itself unset.
 Value undefined(Graph& g, const Node& n) { return n.in[0]->is(Op::unspecified) ? g.undefined(n.width) : nullptr; }
 
 // (x + 1) + y  =>  (x + y) + 1, and constants and symbols meet
@@ -121,7 +121,7 @@ std::vector<Rule> arithmetic_rules() {
   return {
       {"constant-last", {add, mul, umul_high, smul_high, bit_and, bit_or, bit_xor, eq, ne}, constant_last},
       {"identity", {add, mul, udiv, sdiv, bit_and, bit_or, bit_xor, shl, lshr, ashr, rotl, rotr}, identity},
-      {"undefined", {extract, zext, sext, neg, bit_not, fconvert}, undefined},
+      {"undefined", {extract, sext, neg, bit_not, fconvert}, undefined},
       {"like-terms", {add, sub}, like_terms},
       {"gather-constants", {add}, gather_constants},
       {"addition", {add}, addition},

@@ -11,6 +11,7 @@ namespace {
 
 // Rules make nodes in turn, and this bounds how deep that goes.
 constexpr unsigned deepest_rule = 48;
+constexpr uint64_t long_rewrite = 12;
 
 uint64_t possible_bits(const Node& node) {
   const auto of = [&](size_t operand) { return node.in[operand]->possible; };
@@ -93,9 +94,12 @@ Value Graph::make(Op op, Width width, Operands operands, uint64_t immediate) {
   node.possible = width > 64 ? UINT64_MAX : possible_bits(node) & ones(width);
   if (!node.in.empty() && node.possible == 0) return constant(0, width);
   if (!node.in.empty() && depth_ < deepest_rule) {
+    if (const auto known = rewritten_.find(&node); known != rewritten_.end()) return known->second;
+    const uint64_t before = rewrites_++;
     ++depth_;
     Value simpler = rules::apply(rules_, *this, node);
     --depth_;
+    if (simpler != nullptr && rewrites_ - before > long_rewrite) return rewritten_[keep(std::move(node))] = simpler;
     if (simpler != nullptr) return simpler;
   }
   if (const auto known = floating_.find(&node); known != floating_.end()) return *known;
@@ -162,6 +166,14 @@ std::vector<Value> live_nodes(const Graph& graph) {
     for (Value operand : phi->in) visit(operand);
   }
   return order;
+}
+
+std::vector<uint32_t> count_uses(const Graph& graph) {
+  std::vector<uint32_t> uses(graph.node_count());
+  for (Value node : live_nodes(graph)) {
+    for (Value operand : node->in) ++uses[operand->id];
+  }
+  return uses;
 }
 
 }  // namespace rea::native::ssa

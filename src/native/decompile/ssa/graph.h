@@ -8,9 +8,10 @@
 
 #include <boost/container/deque.hpp>
 #include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -130,6 +131,9 @@ class Graph {
   Arena<Node, 256> nodes_;
   Arena<Block, 16> block_storage_;
   boost::unordered_flat_set<Node*, Identity, Identity> floating_;
+  // Rewrites that took long. Without them, a value that is used twice at each level would be rewritten 2^n times.
+  boost::unordered_flat_map<Node*, Value, Identity, Identity> rewritten_;
+  uint64_t rewrites_ = 0;
 };
 
 // A value as something plus a constant.
@@ -144,9 +148,10 @@ inline Offset split_offset(Value value) {
 // Every node that a block's effects or exit depend on, each after its operands unless it is a phi.
 std::vector<Value> live_nodes(const Graph& graph);
 
-// One node to a line, as ir/text.h has it, under the heading of each block.
-std::string to_text(const Graph& graph);
-// What is wrong with the graph's widths, edges or order, if anything is.
+// By node, among those that are live.
+std::vector<uint32_t> count_uses(const Graph& graph);
+
+// What is wrong with the graph's widths or blocks, if anything is.
 std::optional<std::string> first_fault(const Graph& graph);
 
 }  // namespace rea::native::ssa

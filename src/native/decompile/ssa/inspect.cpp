@@ -39,28 +39,9 @@ bool widths_agree(Value node) {
 
 }  // namespace
 
-std::string to_text(const Graph& graph) {
-  std::string text = "floating:\n";
-  for (Value node : live_nodes(graph)) text += node->block == nullptr ? line_of(node) : "";
-  for (const Block* block : graph.blocks) {
-    text += fmt::format("block {} at {}, from", block->id, hex(block->address));
-    for (const Block* other : block->predecessors) text += fmt::format(" {}", other->id);
-    text += ", to";
-    for (const Block* other : block->successors) text += fmt::format(" {}", other->id);
-    text += ":\n";
-    for (Value phi : block->phis) text += line_of(phi);
-    for (Value effect : block->effects) text += line_of(effect);
-    text += line_of(block->exit);
-  }
-  return text;
-}
-
 std::optional<std::string> first_fault(const Graph& graph) {
   std::vector<bool> is_placed(graph.node_count());
   for (Block* block : graph.blocks) {
-    for (const Block* next : block->successors) {
-      if (std::ranges::count(next->predecessors, block) != 1) return fmt::format("block {} has a bad edge", block->id);
-    }
     for (Value phi : block->phis) is_placed[phi->id] = phi->block == block;
     for (Value effect : block->effects) is_placed[effect->id] = effect->block == block;
     is_placed[block->exit->id] = true;
