@@ -18,7 +18,7 @@ class Memo {
     return found == results_.end() ? nullptr : &found->second;
   }
 
-  const Result& keep(FunctionRow function, Result result) const {
+  const Result& keep(FunctionRow function, Result&& result) const {
     const std::lock_guard lock(mutex_);
     return results_.try_emplace(function, std::move(result)).first->second;
   }

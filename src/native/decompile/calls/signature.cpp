@@ -18,8 +18,7 @@ size_t count_among(const Signature& signature, std::span<const Location> locatio
 class Arranger {
  public:
   Arranger(const Abi& abi, Signature& signature)
-      : abi_(abi), found_(std::move(signature)), placed_(signature.parameters) {
-    signature.results = found_.results;
+      : abi_(abi), found_{.parameters = signature.parameters}, placed_(signature.parameters) {
     placed_.clear();
   }
 

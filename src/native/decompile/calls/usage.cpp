@@ -115,7 +115,10 @@ class Interfaces::Analysis {
     std::ranges::copy_if(draft_->calls[call->immediate].locations, std::back_inserter(integers), is_on_stack);
     for (const auto& locations : {integers, abi_.float_arguments}) {
       for (const Location location : std::span(locations).first(std::min(locations.size(), most))) {
-        if (is_left_by_call(abi_, operand_at(*draft_, call, location)) && !abi_.arguments_share_places) break;
+        Value value = operand_at(*draft_, call, location);
+        if (is_left_by_call(abi_, value) && !abi_.arguments_share_places) break;
+        Value part = written_part(value);
+        if (!part->is(Op::entry) && !part->is(Op::phi) && !is_on_stack(location)) demand_.add(part, UINT64_MAX);
         pass_on(call, location);
       }
     }
@@ -136,7 +139,7 @@ class Interfaces::Analysis {
     if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature)))
       add_unknown(call, false);
     for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
-      for (Location word = parameter.location; word < parameter.location + parameter.words(abi_); ++word)
+      for (unsigned word = parameter.location; word < parameter.location + parameter.words(abi_); ++word)
         take(call, word, bits_of(abi_, parameter, word));
     }
   }

@@ -17,6 +17,7 @@ namespace {
 
 std::vector<Value> parameter_nodes(Graph& graph, const Signature& signature) {
   std::vector<Value> nodes;
+  nodes.reserve(signature.parameters.size());
   for (const Parameter& parameter : signature.parameters)
     nodes.push_back(graph.make(Op::entry, parameter.width, {}, parameter.location));
   return nodes;

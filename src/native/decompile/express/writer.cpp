@@ -32,9 +32,9 @@ Expression Writer::value(Value node) {
 
 Expression Writer::integer(Value node) {
   Expression written = value(node);
-  return is_integer(written.type)
-             ? std::move(written)
-             : with_type(c::integer_type(node->width / 8, is_pointer(written.type)), std::move(written));
+  if (is_integer(written.type)) return written;
+  const c::Type bits = c::integer_type(node->width / 8, is_pointer(written.type));
+  return with_type(bits, std::move(written));
 }
 
 Expression Writer::definition(Value node) {

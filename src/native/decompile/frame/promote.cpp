@@ -34,6 +34,7 @@ class Promoter {
     for (const FrameAccess& access : accesses_) by_node[access.node->id] = &access;
     const std::vector<Bitset> live = find_live(by_node);
     std::vector<Value> initial;
+    initial.reserve(cells_.size());
     for (const Cell& cell : cells_) initial.push_back(initial_value(cell));
     Renamer renamer(graph_, std::move(initial), [&](const Block* block, size_t cell) { return live[block->id][cell]; });
     Replacements loaded;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t most_words = 512;
 constexpr size_t most_blocks_searched = 24;
+constexpr size_t most_stored_early = 12;
 // Of a caller's own arguments, this many are passed on by a jump to an unknown function.
 constexpr size_t words_passed_on = 6;
 
@@ -35,6 +36,12 @@ class StackArguments {
       : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
 
   void add(const KnownSignatures& known) {
+    for (const Block* block : abi_.integer_arguments.empty() ? graph_.blocks : std::vector<Block*>()) {
+      for (Value effect : block->effects) {
+        if (const auto access = access_of(effect); access && access->is_store() && !is_private_store(abi_, effect))
+          stored_anywhere_.insert(access->start);
+      }
+    }
     for (Value phi : draft_.frame.stack_phis) {
       const auto is_lower = [&](Value in) { return in->is_by_constant(Op::add) && in->in[0] == phi; };
       if (std::ranges::any_of(phi->in, is_lower))
@@ -137,6 +144,10 @@ class StackArguments {
     if (site.is_tail && !stored.empty()) count = stored.rbegin()->first + 1;
     site.meant_stack_words = site.stored_stack_words = count;
     if (site.is_tail && abi_.integer_arguments.empty()) count = std::max(count, words_passed_on);
+    // An argument may also have been stored before an earlier call.
+    while (callee.function != nullptr && base->is(Op::frame) && count < most_stored_early &&
+           stored_anywhere_.contains(base->signed_immediate() + static_cast<int64_t>(count * abi_.word_size())))
+      ++count;
     if (signature) count = std::max(count, signature->stack_words(abi_));
 
     std::vector<Value> loads;
@@ -159,6 +170,7 @@ class StackArguments {
   const Abi& abi_;
   Draft& draft_;
   Graph& graph_;
+  std::set<int64_t> stored_anywhere_;
 };
 
 }  // namespace

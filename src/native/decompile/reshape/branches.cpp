@@ -37,7 +37,8 @@ Value value_from(Graph& graph, Value value, const Block* block, size_t predecess
   if (--budget < 0) return nullptr;
   Operands operands = value->in;
   for (Value& operand : operands) {
-    if ((operand = value_from(graph, operand, block, predecessor, budget)) == nullptr) return nullptr;
+    operand = value_from(graph, operand, block, predecessor, budget);
+    if (operand == nullptr) return nullptr;
   }
   return graph.make(value->op, value->width, std::move(operands), value->immediate);
 }

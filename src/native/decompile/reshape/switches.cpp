@@ -72,8 +72,8 @@ class SwitchReader {
     for (int depth = 0; node != nullptr && !node->is(Op::load) && depth < deepest; ++depth)
       node = varying_operand(node);
     if (node == nullptr || !node->is(Op::load)) return false;
-    node = node->in[0];
-    if (!node->is(Op::add) || (node = varying_operand(node)) == nullptr) return false;
+    node = node->in[0]->is(Op::add) ? varying_operand(node->in[0]) : nullptr;
+    if (node == nullptr) return false;
     if (node->is_by_constant(Op::mul)) node = node->in[0];
     index_ = node->is_extension() ? node->in[0] : node;
     return true;

@@ -1,0 +1,95 @@
+"""What a reader is shown: the source's own idioms, its types where they are known, and what could not be followed."""
+
+import re
+
+import pytest
+
+from tests.support.programs import build_source, output_of
+
+IDIOMS = r"""
+#include <stdio.h>
+#include <string.h>
+struct node { struct node* next; int key; };
+int by_seven(int x) { return x / 7; }
+unsigned long last_digit(unsigned long x) { return x % 10; }
+int modulo_eight(int x) { return x % 8; }
+unsigned turn(unsigned x) { return x << 5 | x >> 27; }
+int is_digit(char c) { return c >= '0' && c <= '9'; }
+int same_reals(double x, double y) { return x == y; }
+struct node* find(struct node* list, int key) { while (list && list->key != key) list = list->next; return list; }
+void report(const char* name, double share) { char line[64]; snprintf(line, sizeof line, "%s %f", name, share); puts(line); }
+int main(void) { return 0; }
+"""
+
+CONVENTIONS = """
+__declspec(dllexport) int __stdcall by_stack(int a, int b) { return a - b; }
+__declspec(dllexport) int __fastcall by_registers(int a, int b, int c) { return a * b - c; }
+__declspec(dllexport) int __thiscall by_object(int* self, int b) { return *self - b; }
+"""
+
+MAIN = ".globl main\n.type main, @function\nmain: "
+
+
+@pytest.fixture(scope="module")
+def idioms(tmp_path_factory):
+    return build_source(tmp_path_factory.mktemp("idioms"), "idioms.c", IDIOMS, "-O2", "-fstack-protector-all").named
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        ("by_seven", "return a1 / 7;"),
+        ("last_digit", "return a1 % 10;"),
+        ("modulo_eight", "return a1 % 8;"),
+        ("turn", "return rotl(a1, 5);"),
+        ("is_digit", "return a1 >= '0' && a1 <= '9';"),
+        ("same_reals", "return a1 == a2;"),
+        ("find", "a1 = a1->p0"),
+        ("report", ', 64, "%s %f", a1, a2);'),
+    ],
+)
+def test_idioms_come_back_with_no_stack_protector(rea, idioms, function, expected):
+    code = rea.text("decompile", idioms, function)
+    assert expected in code
+    assert "stack_chk" not in code
+    assert "goto" not in code
+
+
+def test_a_rule_can_be_switched_off(rea, idioms):
+    assert "/ 7" not in rea.text("decompile", idioms, "by_seven", "--without-rule", "signed-quotient,narrow")
+
+
+def test_debug_information_gives_names_and_types(rea, tmp_path):
+    program = build_source(tmp_path, "idioms.c", IDIOMS, "-O2", "-g").named
+    code = rea.text("decompile", program, "find")
+    assert code.startswith("node *find(node *list, int key)")
+    assert "list->next" in code
+    assert "char line[64]" in rea.text("decompile", program, "report")
+
+
+def test_windows_conventions_are_told_apart(rea, tmp_path):
+    (tmp_path / "library.c").write_text(CONVENTIONS)
+    output_of("i686-w64-mingw32-gcc", "-O2", "-s", "-shared", tmp_path / "library.c", "-o", tmp_path / "library.dll")
+    code = rea.text("decompile", tmp_path / "library.dll")
+    assert re.search(r"__stdcall \S+\(int a1, int a2\) {\n  return a1 - a2;", code)
+    assert re.search(r"__fastcall \S+\(int a1, int a2, int a3\) {\n  return a\d \* a\d - a3;", code)
+    assert "__thiscall by_object(int *a1, int a2) {\n  return *a1 - a2;" in code
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("push %rdi; ret", "not balanced"),
+        ("mov %rdi, (%rsp); ret", "does not go to the caller"),
+        ("lea (%rbx,%rdi), %eax; ret", "rbx held on entry"),
+    ],
+)
+def test_what_c_cannot_say_is_declared(rea, tmp_path, body, words):
+    program = build_source(tmp_path, "odd.s", f"{MAIN}{body}\n").named
+    assert re.search(f"^// limitation: .*{words}", rea.text("decompile", program, "main"), re.MULTILINE)
+
+
+def test_a_value_used_twice_at_every_step_does_not_double_the_work(rea, tmp_path):
+    steps = "".join(f"movzbl {at}(%rdi), %ecx; xor %rcx, %rax; imul %rax, %rax\n" for at in range(60))
+    source = f"{MAIN}mov %rdx, %rax\n{steps}mov %eax, (%rsi); ret\n"
+    assert "a1[59]" in rea.text("decompile", build_source(tmp_path, "steps.s", source).named, "main")
