@@ -80,6 +80,7 @@ class Translator {
   std::vector<Value> initial_registers() {
     graph_.origin = draft_.function->entry;
     std::vector<Value> values;
+    values.reserve(abi_.registers.size());
     for (size_t reg = 0; reg < abi_.registers.size(); ++reg)
       values.push_back(
           graph_.make(Op::entry, abi_.registers[reg].width, {}, reg == abi_.link_register ? return_address : reg));

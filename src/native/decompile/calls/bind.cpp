@@ -236,9 +236,11 @@ class Binder {
       Value bare = value->is(Op::zext) ? value->in[0] : value;
       const bool costs_nothing = bare->in.empty() || site.is_meant(parameter.location) ||
                                  (is_open_[call->immediate] && (certain.of(bare) != 0 || !bare->is(Op::phi)));
+      const bool is_at_hand =
+          (bare->in.empty() && bare->block == nullptr) || is_call_result(bare) || certain.of(bare) != 0;
       const bool is_wanted = parameter.is_speculative
                                  ? !parameter.is_unused && costs_nothing && is_defined(value, certain)
-                                 : !parameter.is_unused || is_defined(value, certain);
+                                 : !parameter.is_unused || (is_at_hand && is_defined(value, certain));
       operands.push_back(is_wanted ? value : graph_.undefined(parameter.width));
     }
     call->in = std::move(operands);

@@ -130,6 +130,8 @@ class Interfaces::Analysis {
       const Usage& other = lookup_(callee.function);
       for (const auto& [location, bits] : other.bits) take(call, location, ones(width_holding(bits)));
       for (const Location location : other.passed_on) {
+        if (!is_on_stack(location) && draft_->calls[call->immediate].is_meant(location))
+          demand_.add(written_part(operand_at(*draft_, call, location)), UINT64_MAX);
         if (draft_->calls[call->immediate].is_tail) pass_on(call, location);
       }
       if (other.is_variadic) add_unknown(call, true);

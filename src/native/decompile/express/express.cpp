@@ -23,6 +23,20 @@ std::vector<Value> parameter_nodes(Graph& graph, const Signature& signature) {
   return nodes;
 }
 
+// A switch on a byte is on text if most of its cases can be printed.
+void mark_character_cases(c::Statement& choice) {
+  if (choice.kind != c::StatementKind::switch_on || choice.value->type->size != 1 || choice.value->is(Kind::member))
+    return;
+  std::vector<Expression*> cases;
+  for (c::Statement& statement : choice.body) {
+    if (statement.kind == c::StatementKind::case_label && statement.value) cases.push_back(&*statement.value);
+  }
+  const auto printable =
+      std::ranges::count_if(cases, [](const Expression* value) { return is_printable(value->number); });
+  for (Expression* value : cases)
+    value->is_character = 4 * static_cast<size_t>(printable) >= 3 * cases.size() && is_printable(value->number);
+}
+
 class Expresser {
  public:
   Expresser(const Subject& subject, Draft& draft, const Signature& signature, c::Function& function)
@@ -65,6 +79,7 @@ class Expresser {
                                   {.value = std::move(start), .origins = {function_.entry}});
     }
     function_.body = structure::structure(std::move(blocks));
+    c::walk_statements(function_.body, mark_character_cases);
   }
 
  private:

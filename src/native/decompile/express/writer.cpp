@@ -76,9 +76,8 @@ Expression Writer::builtin(Op op, c::Type type, std::vector<Expression> operands
 }
 
 Expression Writer::mark_character(Expression value, c::Type beside) {
-  const bool is_printable = (value.number >= ' ' && value.number < 0x7f) || value.number == '\n' ||
-                            value.number == '\t' || value.number == '\r';
-  value.is_character = value.is(Kind::integer) && beside->size == 1 && beside->is(c::TypeKind::integer) && is_printable;
+  value.is_character =
+      value.is(Kind::integer) && beside->size == 1 && beside->is(c::TypeKind::integer) && is_printable(value.number);
   return value;
 }
 
@@ -86,6 +85,10 @@ std::vector<Address> Writer::take_origins() {
   std::ranges::sort(origins_);
   origins_.erase(std::ranges::unique(origins_).begin(), origins_.end());
   return std::exchange(origins_, {});
+}
+
+bool is_printable(uint64_t character) {
+  return (character >= ' ' && character < 0x7f) || character == '\n' || character == '\t' || character == '\r';
 }
 
 Expression assignment(Expression target, Expression value) {

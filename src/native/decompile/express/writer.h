@@ -70,6 +70,8 @@ class Writer {
   std::vector<Address> origins_;
 };
 
+bool is_printable(uint64_t character);
+
 // `target = value`, or `target += rest` where the value begins with the target.
 Expression assignment(Expression target, Expression value);
 
