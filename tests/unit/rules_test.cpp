@@ -61,6 +61,10 @@ class Formulas {
 
  private:
   uint64_t below(uint64_t limit) { return random_() % limit; }
+  // Most often a lane, but any byte.
+  uint64_t place(Width part, Width whole) {
+    return below(3) == 0 ? 8 * below((whole - part) / 8 + 1) : part * below(whole / part);
+  }
   Op among(std::initializer_list<Op> ops) { return ops.begin()[below(ops.size())]; }
   Pair second(Width width, int depth) { return below(2) == 0 ? literal(number(width), width) : any(width, depth); }
 
@@ -80,9 +84,9 @@ class Formulas {
     const Width other = widths[below(widths.size())];
     const uint64_t kind = below(12);
     if (kind < 2 && other < width) return make(among({Op::zext, Op::sext}), width, {any(other, depth)});
-    if (kind < 3 && other > width) return make(extract, width, {any(other, depth)}, width * below(other / width));
+    if (kind < 3 && other > width) return make(extract, width, {any(other, depth)}, place(width, other));
     if (kind == 3 && other < width && other > 1)
-      return make(insert, width, {any(width, depth), any(other, depth)}, other * below(width / other));
+      return make(insert, width, {any(width, depth), any(other, depth)}, place(other, width));
     if (kind == 4) return make(Op::select, width, {any(1, depth), second(width, depth), second(width, depth)});
     if (kind == 5) return make(among({neg, bit_not}), width, {any(width, depth)});
     if (kind < 8)

@@ -17,7 +17,8 @@ constexpr size_t most_cells_times_blocks = 32 << 20;
 constexpr int64_t farthest_argument = 4096;
 constexpr int most_rounds = 3;
 
-// Stores write whole cells. Where accesses of different sizes overlap, the cells are the pieces that they share.
+// Where accesses of different sizes overlap, the cells are the pieces that they share. A word that is both stored and
+// loaded whole stays whole, as compilers give one slot to several variables in turn.
 class Promoter {
  public:
   Promoter(const Abi& abi, Draft& draft, std::vector<FrameAccess> accesses)
@@ -58,8 +59,18 @@ class Promoter {
   };
 
   void cut_cells() {
+    const auto word = static_cast<int64_t>(abi_.word_size());
+    std::map<int64_t, unsigned> whole_uses;
+    for (const FrameAccess& access : accesses_) {
+      if (access.end - access.start == word)
+        whole_uses[access.start] |= access.is_store() ? 1 : access.is_real_load() ? 2 : 0;
+    }
     std::map<int64_t, int> depth_changes;
     for (const FrameAccess& access : accesses_) {
+      const auto around = whole_uses.find(access.start & -word);
+      if (around != whole_uses.end() && around->second == 3 && access.end - access.start < word &&
+          access.end <= around->first + word)
+        continue;
       if (!access.is_store() && !access.is_real_load() && access.start < 0) continue;
       ++depth_changes[access.start];
       --depth_changes[access.end];
@@ -91,8 +102,9 @@ class Promoter {
         const FrameAccess* access = by_node[effect->id];
         if (access == nullptr) continue;
         for (const auto cell : cells_of(*access)) {
-          if (access->is_store() || !written[block->id][cell])
-            (access->is_store() ? written : read)[block->id].set(cell);
+          const bool overwrites =
+              access->is_store() && access->start <= cells_[cell].start && cells_[cell].end <= access->end;
+          if (overwrites || !written[block->id][cell]) (overwrites ? written : read)[block->id].set(cell);
         }
       }
     }
@@ -131,7 +143,7 @@ class Promoter {
 
   void write(const FrameAccess& access, std::vector<Value>& state) {
     for (const auto cell : cells_of(access))
-      state[cell] = graph_.extract(access.node->in[1], cells_[cell].width(), 8 * (cells_[cell].start - access.start));
+      state[cell] = overlay(state[cell], cells_[cell], access.node->in[1], {access.start, access.end});
   }
 
   const Abi& abi_;
