@@ -22,6 +22,8 @@ class Narrower {
     for (Block* block : graph_.blocks) {
       for (Value phi : std::vector(block->phis)) narrow_phi(phi);
     }
+    // The new phis may use more of a value than the old ones were found to, so nothing is dropped in the same round.
+    if (replace(graph_, replacements_)) return true;
     for (Value node : nodes_) drop_undemanded(node);
     if (replace(graph_, replacements_)) return true;
     return split_stores() || split_loads();
