@@ -10,7 +10,7 @@ from tests.support.programs import output_of
 
 # Where Unicorn 2.0 is wrong and the host CPU cannot overrule it; docs/lifting.md says how each is known.
 UNICORN_ERRS = {
-    "x86_64": r"(bnd )?ret 0x[89a-f]\w{3} ",
+    "x86_64": r"(bnd )?ret 0x[89a-f]\w{3} |bs[fr] \w+, [fg]s:",
     "x86": r"(bnd )?ret 0x[89a-f]\w{3} |(bextr|blsi|bzhi) |ph(add|sub)\w (xmm\d), \4 ",
     "aarch64": r"(ld|st)[su](max|min)\w* w",
 }
