@@ -17,7 +17,11 @@ unsigned turn(unsigned x) { return x << 5 | x >> 27; }
 int is_digit(char c) { return c >= '0' && c <= '9'; }
 int same_reals(double x, double y) { return x == y; }
 struct node* find(struct node* list, int key) { while (list && list->key != key) list = list->next; return list; }
-void report(const char* name, double share) { char line[64]; snprintf(line, sizeof line, "%s %f", name, share); puts(line); }
+void report(const char* name, double share) {
+  char line[64];
+  snprintf(line, sizeof line, "%s %f", name, share);
+  puts(line);
+}
 int main(void) { return 0; }
 """
 
