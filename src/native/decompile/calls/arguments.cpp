@@ -8,6 +8,11 @@ namespace rea::native::decompile {
 
 using namespace ssa;
 
+std::optional<Signature> known_signature(const Subject& subject, Callee callee) {
+  const Prototype* prototype = subject.prototype_of(callee);
+  return prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+}
+
 Value operand_at(const Draft& draft, Value call, Location location) {
   const std::vector<Location>& locations = draft.calls[call->immediate].locations;
   const auto found = std::ranges::find(locations, location);
@@ -95,9 +100,8 @@ std::optional<std::string_view> format_text(const Subject& subject, const Draft&
   if (format->is(Op::result) && format->in[0]->is(Op::call)) {
     Value lookup = format->in[0];
     const Import* import = draft.callee_of(subject, lookup).import;
-    const Prototype* prototype =
-        import != nullptr && import->name.ends_with("gettext") ? subject.prototype_of({.import = import}) : nullptr;
-    const auto signature = prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+    const bool translates = import != nullptr && import->name.ends_with("gettext");
+    const auto signature = translates ? known_signature(subject, {.import = import}) : std::nullopt;
     if (!signature) return std::nullopt;
     format = operand_at(draft, lookup, signature->parameters[import->name.starts_with('d') ? 1 : 0].location);
   }

@@ -33,9 +33,7 @@ void mark_pointers(const Subject& subject, const Draft& draft, Signature& signat
     for (Value effect : block->effects) {
       if (effect->is(Op::load) || effect->is(Op::store)) pointers.try_emplace(split_offset(effect->in[0]).base);
       const Callee callee = effect->is(Op::call) ? draft.callee_of(subject, effect) : Callee();
-      const Prototype* prototype = callee.import != nullptr ? subject.prototype_of(callee) : nullptr;
-      const std::optional<Signature> library =
-          prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
+      const auto library = callee.import != nullptr ? known_signature(subject, callee) : std::nullopt;
       if (!library) continue;
       const auto note = [&](Value value, c::Type type) {
         if (value != nullptr && type->is(c::TypeKind::pointer))
@@ -43,7 +41,7 @@ void mark_pointers(const Subject& subject, const Draft& draft, Signature& signat
       };
       for (const Parameter& parameter : library->parameters)
         note(operand_at(draft, effect, parameter.location), parameter.declared);
-      note(effect, prototype->type->target);
+      note(effect, library->prototype->type->target);
     }
   }
   const auto mark = [&](Parameter& parameter, bool is_text) {
@@ -138,8 +136,7 @@ Signature Interfaces::infer(FunctionRow function) const {
   mark_pointers(subject_, *draft, signature);
   find_returned_record(function, signature);
 
-  const Prototype* prototype = subject_.prototype_of({function});
-  const std::optional<Signature> declared = prototype != nullptr ? declared_signature(abi, *prototype) : std::nullopt;
+  const std::optional<Signature> declared = known_signature(subject_, {function});
   const bool has_same_names =
       declared && (!declared->is_variadic || declared->parameters.size() == signature.parameters.size());
   return has_same_names && agrees(abi, *declared, signature, used.bits) ? *declared : signature;
@@ -168,8 +165,7 @@ std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {
 
 std::optional<Signature> Interfaces::of(Callee callee) const {
   if (callee.function != nullptr) return of(callee.function);
-  const Prototype* prototype = subject_.prototype_of(callee);
-  return prototype != nullptr ? declared_signature(subject_.abi, *prototype) : std::nullopt;
+  return known_signature(subject_, callee);
 }
 
 }  // namespace rea::native::decompile

@@ -106,9 +106,7 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
 }
 
 Results::Offer Results::import_offer(Callee callee, Location location) const {
-  const Prototype* prototype = subject_.prototype_of(callee);
-  const std::optional<Signature> signature =
-      prototype != nullptr ? declared_signature(subject_.abi, *prototype) : std::nullopt;
+  const std::optional<Signature> signature = known_signature(subject_, callee);
   if (const Parameter* result = signature ? signature->result_at(location) : nullptr)
     return {Grade::meant, result->width};
   if (signature) return {.is_sometimes_unset = true};
@@ -142,8 +140,7 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
 
 bool Results::takes(Callee callee, Location location) const {
   if (callee.function == nullptr) {
-    const Prototype* prototype = subject_.prototype_of(callee);
-    const auto signature = prototype != nullptr ? declared_signature(subject_.abi, *prototype) : std::nullopt;
+    const std::optional<Signature> signature = known_signature(subject_, callee);
     return signature && signature->parameter_at(subject_.abi, location) != nullptr;
   }
   return taken_.get(callee.function, [&] {
