@@ -86,6 +86,7 @@ def test_windows_conventions_are_told_apart(rea, tmp_path):
         ("push %rdi; ret", "not balanced"),
         ("mov %rdi, (%rsp); ret", "does not go to the caller"),
         ("lea (%rbx,%rdi), %eax; ret", "rbx held on entry"),
+        ("shl $4, %edi; lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax; 1: ret", "offset in the original code"),
     ],
 )
 def test_what_c_cannot_say_is_declared(rea, tmp_path, body, words):
@@ -97,3 +98,19 @@ def test_a_value_used_twice_at_every_step_does_not_double_the_work(rea, tmp_path
     steps = "".join(f"movzbl {at}(%rdi), %ecx; xor %rcx, %rax; imul %rax, %rax\n" for at in range(60))
     source = f"{MAIN}mov %rdx, %rax\n{steps}mov %eax, (%rsi); ret\n"
     assert "a1[59]" in rea.text("decompile", build_source(tmp_path, "steps.s", source).named, "main")
+
+
+def test_a_switch_is_read_however_long_widths_take_to_settle(rea, tmp_path):
+    # Each join that the two halves pass through takes one more round to split.
+    joins = "".join(f"if (flags >> {bit} & 1) value = labs(value);\n" for bit in range(40))
+    cases = "".join(f"case {number}: return labs({number * number}) + value;\n" for number in range(8))
+    source = f"""long labs(long);
+        long choose(int low, long flags, int high, int which) {{
+          volatile union {{ int half[2]; long whole; }} pair;
+          pair.half[0] = low, pair.half[1] = high;
+          long value = pair.whole;
+          {joins} switch (which) {{ {cases} }} return 0;
+        }}
+        int main(void) {{}}"""
+    code = rea.text("decompile", build_source(tmp_path, "joins.c", source, "-O1", "-fno-builtin").named, "choose")
+    assert "switch (a4)" in code

@@ -19,17 +19,21 @@ struct Decompiler::State {
   Outlines outlines{subject};
   Interfaces interfaces{subject, outlines};
 
-  void refine(ssa::Graph& graph) const {
-    constexpr int most_rounds = 24;
+  void refine(Draft& draft) const {
+    ssa::Graph& graph = draft.graph;
+    const auto repeat = [&](auto change) {
+      constexpr int most_rounds = 24;
+      for (int round = 0; round < most_rounds && change(); ++round) simplify_with_image(subject, graph);
+    };
     simplify_with_image(subject, graph);
-    bool has_switches = true;
-    for (int round = 0; round < most_rounds; ++round) {
-      // Switches are read once widths have settled, and before tests are merged.
-      const bool changed = narrow(graph) || (std::exchange(has_switches, false) && recover_switches(subject, graph)) ||
-                           merge_tests(graph) || thread_constants(graph) || copy_returns(graph);
-      if (!changed) break;
-      simplify_with_image(subject, graph);
-    }
+    // Switches are read once widths have settled, and before tests are merged.
+    repeat([&] { return narrow(graph); });
+    const bool has_switches = recover_switches(subject, draft);
+    if (has_switches) simplify_with_image(subject, graph);
+    repeat([&, may_narrow = has_switches]() mutable {
+      return (std::exchange(may_narrow, true) && narrow(graph)) || merge_tests(graph) || thread_constants(graph) ||
+             copy_returns(graph);
+    });
     remove_dead_code(graph);
     join_copies(graph);
 
@@ -39,7 +43,7 @@ struct Decompiler::State {
   void decompile(FunctionRow row, c::Function& function) const {
     const std::shared_ptr<Draft> draft = interfaces.final_draft(row);
     bind_signatures(subject, interfaces, *draft);
-    refine(draft->graph);
+    refine(*draft);
     express(subject, *draft, interfaces.of(row), function);
     function.limitations.assign(draft->limitations.begin(), draft->limitations.end());
     function.assumptions.assign(draft->assumptions.begin(), draft->assumptions.end());

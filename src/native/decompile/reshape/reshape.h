@@ -2,13 +2,12 @@
 
 // Passes that bring a graph nearer to its source. Each gives true if it changed anything.
 
-#include "native/decompile/ssa/graph.h"
-#include "native/decompile/subject.h"
+#include "native/decompile/draft.h"
 
 namespace rea::native::decompile {
 
 // A jump through a table chooses by its destination until this finds the index, and the check that guards it.
-bool recover_switches(const Subject& subject, ssa::Graph& graph);
+bool recover_switches(const Subject& subject, Draft& draft);
 // Two branches on the flags of one comparison of floats become one.
 bool merge_tests(ssa::Graph& graph);
 // An edge whose constant decides the next block's test goes straight to where that leads.

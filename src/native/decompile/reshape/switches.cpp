@@ -120,13 +120,25 @@ class SwitchReader {
   std::optional<uint64_t> bound_;
 };
 
+// Code moves when it is compiled again, so an offset into it then means nothing.
+void declare_computed_jumps(const Image& image, Draft& draft) {
+  const auto is_code = [&](Value term) { return term->is(Op::address) && image.is_executable({term->immediate}); };
+  for (Value call : draft.call_nodes()) {
+    if (call->in[0]->is(Op::add) && std::ranges::any_of(call->in[0]->in, is_code))
+      draft.limitations.insert("the jump at " + hex(call->origin) + " is to an offset in the original code");
+  }
+}
+
 }  // namespace
 
-bool recover_switches(const Subject& subject, Graph& graph) {
+bool recover_switches(const Subject& subject, Draft& draft) {
+  declare_computed_jumps(subject.image, draft);
+  Graph& graph = draft.graph;
   std::vector<SwitchReader> readers;
   for (Block* block : graph.blocks) {
-    if (block->exit->is(Op::choose) && !readers.emplace_back(subject.image, graph, block).read_table())
-      readers.pop_back();
+    if (!block->exit->is(Op::choose) || readers.emplace_back(subject.image, graph, block).read_table()) continue;
+    readers.pop_back();
+    draft.limitations.insert("the switch at " + hex(block->exit->origin) + " is on addresses in the original file");
   }
   if (readers.empty()) return false;
   remove_dead_code(graph);

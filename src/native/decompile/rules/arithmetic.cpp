@@ -86,6 +86,19 @@ Value like_terms(Graph& g, const Node& n) {
   return g.with(Op::mul, left.base, n.is(Op::add) ? left.amount + right.amount : left.amount - right.amount);
 }
 
+// x * 2 + (y + x)  =>  y + x * 3
+Value distant_terms(Graph& g, const Node& n) {
+  for (const size_t side : {0, 1}) {
+    Value sum = n.in[side];
+    Value term = n.in[1 - side];
+    for (size_t place = 0; sum->is(Op::add) && !term->is_constant() && place < 2; ++place) {
+      if (as_multiple(sum->in[place]).base == as_multiple(term).base)
+        return g.apply(Op::add, sum->in[1 - place], g.apply(Op::add, sum->in[place], term));
+    }
+  }
+  return nullptr;
+}
+
 // x * 2 * 3  =>  x * 6
 Value products(Graph& g, const Node& n) {
   const Offset inner = as_multiple(n.in[0]);
@@ -124,6 +137,7 @@ std::vector<Rule> arithmetic_rules() {
       {"undefined", {extract, sext, neg, bit_not, fconvert}, undefined},
       {"like-terms", {add, sub}, like_terms},
       {"gather-constants", {add}, gather_constants},
+      {"distant-terms", {add}, distant_terms},
       {"addition", {add}, addition},
       {"subtraction", {sub}, subtraction},
       {"products", {mul, neg}, products},

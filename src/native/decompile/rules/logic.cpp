@@ -221,6 +221,18 @@ Value choice(Graph& g, const Node& n) {
   return nullptr;
 }
 
+// x < 255 ? x : 255  =>  x, where x cannot be more. Packing the lanes of a vector leaves this.
+Value needless_limit(Graph& /*graph*/, const Node& n) {
+  Value test = n.in[0];
+  if (n.width > 64 || !(test->is(Op::slt) || test->is(Op::sle) || test->is(Op::ult) || test->is(Op::ule)))
+    return nullptr;
+  const bool is_below = test->in[1]->is_constant();
+  Value value = test->in[is_below ? 0 : 1];
+  Value limit = test->in[is_below ? 1 : 0];
+  const bool limits = limit->is_constant() && n.in[is_below ? 1 : 2] == value && n.in[is_below ? 2 : 1] == limit;
+  return limits && limit->is_non_negative() && value->possible <= limit->immediate ? value : nullptr;
+}
+
 // x == y ? !unordered(x, y) : 0  =>  x == y
 Value choice_of_flags(Graph& g, const Node& n) {
   for (const size_t side : {1, 2}) {
@@ -245,6 +257,7 @@ std::vector<Rule> logic_rules() {
       {"opposite-terms", {bit_xor}, opposite_terms},
       {"joint-choice", {bit_and, bit_or, bit_xor, add, mul}, joint_choice},
       {"choice", {select}, choice},
+      {"needless-limit", {select}, needless_limit},
       {"choice-of-flags", {select}, choice_of_flags},
   };
 }
