@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-NAMES = ["speed", "accuracy", "lifters", "decompiler"]
+NAMES = ["speed", "accuracy", "lifters", "matching", "decompiler"]
 
 if sys.argv[1:2] == ["decompiler"]:
     importlib.import_module("bench.decompiler").run(sys.argv[2:])

@@ -12,14 +12,18 @@ from tests.support.cli import REA, ROOT, Cli
 from tests.support.programs import GZIP, SQLITE
 
 
-def test_the_reference_page_is_current_and_its_examples_run(rea):
+def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path, monkeypatch):
     page = (ROOT / "docs/tools.md").read_text()
     assert page == rea.text("tools", "--markdown"), "run: ./dev rea tools --markdown > docs/tools.md"
-    evidence_id = rea.json("analyze", GZIP)["evidence_id"]
+    monkeypatch.chdir(tmp_path)
+    evidence_id = rea.json("search", GZIP, "--pattern", "not in gzip format")["evidence_id"]
+    unknown_id = rea.json("record-unknown", "Why?")["data"]["unknown_id"]
+    rea.json("export-evidence-bundle", "earlier.bundle.json")
     examples = re.findall(r"```sh\nrea (.*)\n```", page)
     assert len(examples) == len(rea.json("tools")["tools"])
     for example in examples:
-        assert rea.text(*shlex.split(re.sub(r"ev_\w+", evidence_id, example))).startswith("ev_")
+        words = shlex.split(re.sub(r"\bev_\w+", evidence_id, re.sub(r"\bunk_\w+", unknown_id, example)))
+        assert rea.text(*words).startswith("ev_")
 
 
 def test_every_error_code_is_documented():

@@ -37,10 +37,14 @@ def command_for(tool, arguments):
     return words
 
 
-def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, notes):
+def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, notes, tmp_path):
     tools = {tool["name"]: tool for tool in rea.json("tools")["tools"]}
     target = {"target": str(notes.named)}
     parent = rea.json("search", SQLITE, "--kind", "exports")
+    citations = [{"evidence_id": parent["evidence_id"], "quote": "sqlite3_open"}]
+    unknown = rea.json("record-unknown", "Is it thread-safe?")["data"]["unknown_id"]
+    bundle = str(tmp_path / "bundle.json")
+    rea.json("export-evidence-bundle", bundle)
     calls = [
         ("binary_session", {}),
         ("close_binary", target),
@@ -59,6 +63,19 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("trace_call_path", target | {"start": "main", "goal": "compare_notes"}),
         ("trace_feature", target | {"query": "note checksum"}),
         ("inspect_analysis_view", parent["next"]["arguments"]),
+        ("compare_functions", {"left": f"{notes.named}#main", "right": f"{notes.named}#dispatch"}),
+        ("compare_artifacts", {"left": str(notes.named), "right": GZIP}),
+        ("record_finding", {"claim": "It opens databases", "citations": citations}),
+        ("record_unknown", target | {"question": "Why 13?"}),
+        ("update_unknown", {"unknown_id": unknown, "status": "resolved", "evidence_ids": [parent["evidence_id"]]}),
+        ("list_unknowns", {"status": "resolved"}),
+        (
+            "annotate",
+            target | {"edits": [{"function": "main", "comment": "Starts here"}, {"declare": "typedef int n;"}]},
+        ),
+        ("import_evidence_bundle", {"path": bundle}),
+        ("compare_bundles", {"left": bundle, "right": bundle}),
+        ("export_evidence_bundle", {"path": bundle, "overwrite": True}),
         ("open_binary", target),
     ]
     assert {name for name, _ in calls} == set(tools)

@@ -57,7 +57,8 @@ def test_the_catalogue_leaves_room_for_the_tools_to_come(serve):
 def test_input_schemas_are_those_that_every_client_accepts(serve):
     for tool in serve().request("tools/list")["result"]["tools"]:
         assert "outputSchema" not in tool
-        assert tool["annotations"] == {"readOnlyHint": True, "openWorldHint": False}
+        writes = tool["name"].startswith(("annotate", "record_", "update_", "import_", "export_"))
+        assert (tool["annotations"]["readOnlyHint"], tool["annotations"]["openWorldHint"]) == (not writes, False)
         assert len(json.dumps(tool["inputSchema"])) < 4000
         for schema in tool["inputSchema"]["properties"].values():
             assert isinstance(schema["type"], str)

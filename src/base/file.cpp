@@ -115,22 +115,26 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
-  constexpr size_t largest = 16 << 20;
+std::string read_text_file(const std::filesystem::path& path, uint64_t largest) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  const size_t stated = file && fstat(file.get(), &status) == 0 ? status.st_size : 0;
   std::string text;
   std::vector<char> buffer(64 << 10);
   for (ssize_t count = 1; count > 0;) {
     count = file ? read(file.get(), buffer.data(), buffer.size()) : -1;
     if (count < 0) throw Error(ErrorCode::invalid_request, with_errno("cannot read " + path.string()));
     text.append(buffer.data(), count);
-    if (text.size() > largest) throw Error(ErrorCode::resource_constraint, path.string() + " is larger than 16 MiB");
+    if (std::max(text.size(), stated) > largest)
+      throw Error(ErrorCode::resource_constraint,
+                  fmt::format("{} is larger than {} MiB", path.string(), largest >> 20));
   }
   if (text.starts_with("\xfe\xff")) {
     for (size_t at = 0; at + 1 < text.size(); at += 2) std::swap(text[at], text[at + 1]);
   }
   if (text.starts_with("\xff\xfe")) text = utf8_from_utf16(as_bytes(text));
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
 }
 
 bool replace_file(const std::filesystem::path& path, std::initializer_list<Bytes> parts) {

@@ -47,8 +47,8 @@ class MappedFile {
   Bytes bytes_;
 };
 
-// A small file that a person saved, as UTF-8. A byte-order mark, of UTF-8 or UTF-16, is honoured and dropped.
-std::string read_text_file(const std::filesystem::path& path);
+// A file that a person saved, as UTF-8. A byte-order mark, of UTF-8 or UTF-16, is honoured and dropped.
+std::string read_text_file(const std::filesystem::path& path, uint64_t largest = 16 << 20);
 
 // Readers see the old file or the whole new one. False, with errno set, if it could not be written.
 bool replace_file(const std::filesystem::path& path, std::initializer_list<Bytes> parts);

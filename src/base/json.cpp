@@ -1,7 +1,6 @@
 #include "base/json.h"
 
 #include <fmt/core.h>
-#include <boost/json/parser.hpp>
 
 #include <algorithm>
 #include <array>
@@ -15,8 +14,6 @@
 
 namespace rea {
 namespace {
-
-constexpr size_t deepest_nesting = 128;
 
 // RFC 8785 orders keys by their UTF-16 units. That is the order of their UTF-8 bytes, except that
 // U+E000 to U+FFFF (lead bytes EE and EF) come after the planes that need surrogates (F0 to F4).
@@ -150,17 +147,6 @@ struct Counter {
 };
 
 }  // namespace
-
-Json parse_json(std::string_view text, std::string_view what) {
-  boost::json::parser parser({}, {.max_depth = deepest_nesting});
-  boost::json::error_code problem;
-  const size_t parsed = parser.write(text, problem);
-  if (problem) {
-    throw Error(ErrorCode::invalid_request,
-                fmt::format("{} is not JSON: {} at byte {}", what, problem.message(), parsed));
-  }
-  return parser.release();
-}
 
 std::string json_text(const Json& json) { return written<std::string>(json, false); }
 size_t json_size(const Json& json) { return written<Counter>(json, false).size; }

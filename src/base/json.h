@@ -12,7 +12,7 @@ using JsonArray = boost::json::array;
 using JsonObject = boost::json::object;
 
 // Throws `invalid_request`, naming `what` and the place where it stops being JSON.
-Json parse_json(std::string_view text, std::string_view what);
+Json parse_json(std::string_view text, std::string_view what, size_t deepest = 128);
 
 // On one line, with members in the order they were added, and with nothing in it that a terminal would obey.
 std::string json_text(const Json& json);

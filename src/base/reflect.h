@@ -80,6 +80,8 @@ template <class T>
 T from_json(const Json& json) {
   if constexpr (std::same_as<T, Json>) {
     return json;
+  } else if constexpr (std::same_as<T, JsonObject>) {
+    return json.as_object();
   } else if constexpr (std::same_as<T, bool>) {
     return json.as_bool();
   } else if constexpr (std::integral<T>) {

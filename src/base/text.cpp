@@ -228,4 +228,19 @@ std::vector<std::string> near_names(std::string_view wanted, std::span<const std
   return names;
 }
 
+std::string single_spaced(std::string_view text) {
+  constexpr std::u32string_view spaces = U" \t\n\v\f\r\u00a0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff";
+  std::string even;
+  for (bool is_apart = false; !text.empty();) {
+    const CodePoint point = first_code_point(text);
+    const size_t length = std::max<size_t>(point.length, 1);
+    const bool is_space =
+        point.length != 0 && (spaces.contains(point.value) || (point.value >= 0x2000 && point.value <= 0x200a));
+    if (!is_space) even.append(is_apart && !even.empty() ? " " : "").append(text.substr(0, length));
+    is_apart = is_space;
+    text.remove_prefix(length);
+  }
+  return even;
+}
+
 }  // namespace rea

@@ -36,6 +36,8 @@ std::string shortened(std::string_view text, size_t limit);
 
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
+// Trimmed, and with one space for each run of any of Unicode's.
+std::string single_spaced(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string joined(std::span<const std::string> parts, std::string_view separator);
 std::string hex_digits(Bytes bytes);

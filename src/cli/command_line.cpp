@@ -32,6 +32,9 @@ void add_tool(CLI::App& app, const Tool& tool, Invocation& invocation) {
   CLI::App& command = *app.add_subcommand(tool.command(), std::string(tool.description))->group("Tools");
   if (!tool.alias.empty()) command.alias(std::string(tool.alias));
   for (const Parameter& parameter : tool.parameters) add_parameter(command, parameter, invocation.arguments);
+  if (tool.takes_snapshot)
+    command.add_option("--snapshot", invocation.snapshot, "Reuse the result from this file, or add it there")
+        ->type_name("FILE");
   command.footer(fmt::format("{}\n\nExample:\n  {}", wrapped(tool.manual), example_of(tool)));
   command.callback([&] {
     invocation.command = Command::call_tool;
@@ -97,6 +100,14 @@ Invocation parse_command_line(int count, char** words, std::span<const Tool> too
   list.add_flag("--markdown", invocation.markdown, "Print the reference page");
   list.callback([&] { invocation.command = Command::list_tools; });
 
+  CLI::App& gc =
+      *app.add_subcommand("gc", "Free space: empty the cache, and remove Evidence that nothing cites.")->group("Other");
+  gc.add_option("--keep-days", invocation.keep_days, "Also keep Evidence that is newer than this")
+      ->check(CLI::Range(0, 100'000))
+      ->option_text("N");
+  gc.add_flag("--dry-run", invocation.dry_run, "Only say what would go");
+  gc.callback([&] { invocation.command = Command::collect_garbage; });
+
   // These may stand before the command or after it.
   std::vector<CLI::App*> commands = app.get_subcommands([](CLI::App*) { return true; });
   commands.push_back(&app);
@@ -106,7 +117,7 @@ Invocation parse_command_line(int count, char** words, std::span<const Tool> too
         ->option_text("N");
     if (command == &mcp || command == &decompile) continue;
     command->add_flag("--json", invocation.json, "Print JSON");
-    if (command != &list) command->add_flag("--all", all, "Print the whole result, with no paging");
+    if (command != &list && command != &gc) command->add_flag("--all", all, "Print the whole result, with no paging");
   }
 
   try {

@@ -10,7 +10,7 @@
 namespace rea::cli {
 
 struct Invocation {
-  enum class Command : uint8_t { call_tool, decompile, serve_mcp, list_tools, print_text };
+  enum class Command : uint8_t { call_tool, decompile, serve_mcp, list_tools, collect_garbage, print_text };
 
   Command command = Command::print_text;
   const Tool* tool = nullptr;
@@ -18,6 +18,9 @@ struct Invocation {
   std::string text;      // help, or the version
   SourceRequest source;
   std::optional<unsigned> jobs;
+  std::optional<std::string> snapshot;
+  uint64_t keep_days = 0;
+  bool dry_run = false;
   bool json = false;
   bool markdown = false;
   bool structured = false;

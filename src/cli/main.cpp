@@ -37,6 +37,7 @@ void print(std::string_view text) {
 Settings settings_for(const Invocation& invocation) {
   Settings settings = Settings::from_environment();
   settings.jobs = invocation.jobs.value_or(settings.jobs);
+  if (invocation.snapshot) settings.snapshot = user_path(*invocation.snapshot);
   return settings;
 }
 
@@ -53,6 +54,22 @@ void call_tool(const Invocation& invocation) {
   session.activities.wait_for_all();
 }
 
+void collect_garbage(const Invocation& invocation) {
+  Session session(settings_for(invocation));
+  // The cache goes first, since on a full disk the store needs room to change.
+  const uint64_t cached = session.cache.clear(invocation.dry_run);
+  const auto [removed, kept, bytes] = session.store.collect(invocation.keep_days, invocation.dry_run);
+  const JsonObject result{{"dry_run", invocation.dry_run},
+                          {"records_removed", removed},
+                          {"records_kept", kept},
+                          {"record_bytes_freed", bytes},
+                          {"cache_bytes_freed", cached}};
+  print(invocation.json ? json_text(result) + '\n'
+                        : fmt::format("{} {} ({} bytes) and the cache ({} bytes); {} kept\n",
+                                      invocation.dry_run ? "would remove" : "removed", counted(removed, "record"),
+                                      bytes, cached, kept));
+}
+
 void perform(const Invocation& invocation) {
   switch (invocation.command) {
     case Command::call_tool:
@@ -66,6 +83,8 @@ void perform(const Invocation& invocation) {
     case Command::list_tools:
       if (invocation.json) return print(json_text(catalogue_json(catalogue())) + '\n');
       return print(invocation.markdown ? catalogue_markdown(catalogue()) : catalogue_text(catalogue()));
+    case Command::collect_garbage:
+      return collect_garbage(invocation);
     case Command::print_text:
       return print(invocation.text);
   }

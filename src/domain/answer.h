@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/json.h"
+#include "base/observed.h"
 #include "domain/confidence.h"
 #include "domain/coverage.h"
 
@@ -37,6 +39,24 @@ struct Location {
 };
 BOOST_DESCRIBE_STRUCT(Location, (), (kind, address, start, end, offset))
 
+// Not from the target, but from what somebody wrote about it.
+inline bool is_second_hand(Authority authority) {
+  return authority == Authority::historical_reference || authority == Authority::external_service;
+}
+
+// Where something was run.
+struct Environment {
+  std::string id, platform, architecture, isolation;
+};
+BOOST_DESCRIBE_STRUCT(Environment, (), (id, platform, architecture, isolation))
+
+// A call that can be sent as it is.
+struct ToolCall {
+  std::string name;
+  JsonObject arguments;
+};
+BOOST_DESCRIBE_STRUCT(ToolCall, (), (name, arguments))
+
 // How far an answer can be trusted.
 struct Grounds {
   Confidence confidence = Confidence::observed;
@@ -45,15 +65,18 @@ struct Grounds {
   std::vector<std::string> limitations;
   std::vector<Location> locations;
   bool states_relationships = false;  // who calls or uses what
+  Observed<Environment> environment;
 
   // An answer is no stronger than its weakest part.
   void rest_on(Confidence part) { confidence = std::max(confidence, part); }
 };
-BOOST_DESCRIBE_STRUCT(Grounds, (), (confidence, authority, coverage, limitations, locations, states_relationships))
+BOOST_DESCRIBE_STRUCT(Grounds, (),
+                      (confidence, authority, coverage, limitations, locations, states_relationships, environment))
 
 template <class Data>
 struct Answer : Grounds {
   Data data;
+  Json raw;  // retained, and shown only with the whole record
 };
 
 // For a row: its confidence if it rests on a heuristic, and nothing to say otherwise.

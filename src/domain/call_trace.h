@@ -37,8 +37,10 @@ struct ResidualUnknown {
   Obstacle reason = Obstacle::unresolved_call;
   Address at;
   uint64_t count = 1;
+  std::optional<std::string> unknown_id;  // in the ledger
+  std::optional<ToolCall> probe;
 };
-BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count))
+BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count, unknown_id, probe))
 
 struct CallTrace {
   std::optional<GoalStatus> goal_status;

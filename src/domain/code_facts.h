@@ -49,8 +49,8 @@ struct Flow {
 };
 
 // Why a function is believed to start where it does; the strongest reason is given.
-enum class FunctionOrigin : uint8_t { symbol, entry_point, unwind_table, stub, call, tail_call, pointer, gap };
-BOOST_DESCRIBE_ENUM(FunctionOrigin, symbol, entry_point, unwind_table, stub, call, tail_call, pointer, gap)
+enum class FunctionOrigin : uint8_t { symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap };
+BOOST_DESCRIBE_ENUM(FunctionOrigin, symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap)
 
 struct FunctionFacts {
   Address entry;
@@ -66,8 +66,19 @@ enum class SymbolKind : uint8_t { function, data, import, label };
 BOOST_DESCRIBE_ENUM(SymbolKind, function, data, import, label)
 
 // `stub` names are made from an import's, such as puts@got. A `heuristic` name, such as a stripped main, is inferred.
-enum class NameSource : uint8_t { symbol_table, export_table, import_table, dwarf, pdb, go_table, stub, heuristic };
-BOOST_DESCRIBE_ENUM(NameSource, symbol_table, export_table, import_table, dwarf, pdb, go_table, stub, heuristic)
+enum class NameSource : uint8_t {
+  symbol_table,
+  export_table,
+  import_table,
+  dwarf,
+  pdb,
+  go_table,
+  stub,
+  heuristic,
+  analyst
+};
+BOOST_DESCRIBE_ENUM(NameSource, symbol_table, export_table, import_table, dwarf, pdb, go_table, stub, heuristic,
+                    analyst)
 
 // An import has one symbol of kind `import`: at its stub if it has one, else at its first slot.
 struct SymbolFacts {

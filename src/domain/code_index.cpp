@@ -31,6 +31,29 @@ CodeIndex::CodeIndex(Bytes packed, std::shared_ptr<const void> owner) : owner_(s
   if (!reader.at_end() || totals_.size() != 1) reader.fail("its tables do not fill it");
 }
 
+CodeIndex CodeIndex::with_names(std::span<const SymbolFacts> names) const {
+  struct Added {
+    std::shared_ptr<const void> base;
+    std::vector<Symbol> symbols;
+    std::string text;
+  };
+  if (names.empty()) return *this;
+  const auto added = std::make_shared<Added>(Added{owner_});
+  std::vector<Symbol> rows;
+  for (const SymbolFacts& name : names) {
+    const Rows text{static_cast<uint32_t>(text_.size() + added->text.size()), static_cast<uint32_t>(name.name.size())};
+    added->text += name.name;
+    rows.push_back(
+        {.address = name.address, .size = name.size, .name = text, .kind = name.kind, .source = name.source});
+  }
+  std::ranges::merge(rows, symbols_, std::back_inserter(added->symbols), {}, &Symbol::address, &Symbol::address);
+  CodeIndex named = *this;
+  named.owner_ = added;
+  named.symbols_ = added->symbols;
+  named.added_text_ = added->text;
+  return named;
+}
+
 std::vector<std::string> CodeIndex::gaps(Part part) const {
   std::vector<std::string> sentences;
   for (const Gap& gap : gaps_) {

@@ -46,6 +46,8 @@ class CodeIndex {
     NameSource source;
     bool exported;
     bool name_is_shared;  // with a symbol at another address
+
+    bool is_observed() const { return source < NameSource::heuristic; }
   };
   struct String {
     AddressRange range;
@@ -61,12 +63,18 @@ class CodeIndex {
   // `owner` keeps `packed` alive. Throws if the bytes are not a whole index.
   CodeIndex(Bytes packed, std::shared_ptr<const void> owner);
 
+  // The same, with these names shown before any others at their addresses. They are in order of address.
+  CodeIndex with_names(std::span<const SymbolFacts> names) const;
+
   std::span<const Function> functions() const { return functions_; }
   std::span<const Symbol> symbols() const { return symbols_; }
   std::span<const String> strings() const { return strings_; }
   const Totals& totals() const { return totals_.front(); }
   std::vector<std::string> gaps(Part part) const;
-  std::string_view text(Rows rows) const { return as_text(slice(text_, rows)); }
+  std::string_view text(Rows rows) const {
+    return rows.first < text_.size() || rows.count == 0 ? as_text(slice(text_, rows))
+                                                        : added_text_.substr(rows.first - text_.size(), rows.count);
+  }
 
   std::span<const AddressRange> ranges(const Function& function) const { return slice(ranges_, function.ranges); }
   std::span<const Edge> edges(const Function& function) const { return slice(edges_, function.edges); }
@@ -124,6 +132,7 @@ class CodeIndex {
   std::span<const Gap> gaps_;
   std::span<const Totals> totals_;
   Bytes text_;
+  std::string_view added_text_;  // numbered on from the end of `text_`
 };
 
 }  // namespace rea

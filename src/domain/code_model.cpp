@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "domain/annotated_text.h"
 
 namespace rea {
 namespace {
@@ -41,9 +42,45 @@ bool is_resolved_by(std::span<const Reference> calls, const Flow& flow) {
   return is_unresolved(flow) && std::ranges::binary_search(calls, flow.from, {}, &Reference::from);
 }
 
+std::unique_ptr<CodeModel> CodeModel::with(Annotations annotations) const {
+  return std::make_unique<CodeModel>(program_, std::move(annotations), make_index_, jobs_);
+}
+
+const TypeScope& CodeModel::types() const {
+  const std::lock_guard lock(opening_types_);
+  if (!types_) types_ = program_->open_types(annotations_);
+  if (!types_)
+    throw Error(ErrorCode::capability_unavailable, "this provider reads no C types", "Choose another provider.");
+  return *types_;
+}
+
+std::vector<SymbolFacts> CodeModel::analyst_names(const CodeIndex& index) const {
+  std::vector<SymbolFacts> names;
+  for (const auto& [address, note] : annotations_.notes) {
+    if (!note.name) continue;
+    const bool is_function = index.function_at(address) != nullptr;
+    const auto others = index.symbols_at(address);
+    uint64_t size = others.empty() ? 0 : others.front().size;
+    try {
+      if (note.type) size = types().summary(*note.type).size;
+    } catch (const Error&) {
+      size = 0;  // a bundle may bring a type that cannot be read here
+    }
+    names.push_back({.address = address,
+                     .size = size,
+                     .name = *note.name,
+                     .kind = is_function ? SymbolKind::function : SymbolKind::data,
+                     .source = NameSource::analyst});
+  }
+  return names;
+}
+
 const CodeIndex& CodeModel::index() const {
   const std::lock_guard lock(indexing_);
-  if (!index_) index_ = make_index_(*program_);
+  if (!index_) {
+    const CodeIndex found = make_index_(*program_, annotations_);
+    index_ = found.with_names(analyst_names(found));
+  }
   return *index_;
 }
 
@@ -57,7 +94,8 @@ const CodeIndex& CodeModel::code() const {
 
 const PseudocodeSource* CodeModel::decompiler() const {
   const std::lock_guard lock(opening_decompiler_);
-  if (!decompiler_) decompiler_ = program_->open_decompiler(code(), {});
+  if (!decompiler_)
+    decompiler_ = with_comments(program_->open_decompiler(code(), annotations_, {}), code(), annotations_);
   return decompiler_.get();
 }
 

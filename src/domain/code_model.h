@@ -5,10 +5,12 @@
 #include <mutex>
 #include <optional>
 
+#include "domain/annotations.h"
 #include "domain/code_index.h"
 #include "domain/coverage.h"
 #include "domain/program.h"
 #include "domain/pseudocode.h"
+#include "domain/type_scope.h"
 
 namespace rea {
 
@@ -19,10 +21,21 @@ bool is_resolved_by(std::span<const Reference> calls, const Flow& flow);
 // What every tool reads: one opened program, and its index once some tool needs it. Threads may share it.
 class CodeModel {
  public:
-  CodeModel(std::unique_ptr<Program> program, std::function<CodeIndex(const Program&)> make_index, unsigned jobs)
-      : program_(std::move(program)), make_index_(std::move(make_index)), jobs_(jobs) {}
+  // Gives the index that the repairs among the annotations lead to.
+  using MakeIndex = std::function<CodeIndex(const Program&, const Annotations&)>;
+
+  CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index, unsigned jobs)
+      : program_(std::move(program)),
+        annotations_(std::move(annotations)),
+        make_index_(std::move(make_index)),
+        jobs_(jobs) {}
+  // The same program under other annotations.
+  std::unique_ptr<CodeModel> with(Annotations annotations) const;
 
   const Program& program() const { return *program_; }
+  const Annotations& annotations() const { return annotations_; }
+  // Throws if the provider has none.
+  const TypeScope& types() const;
   const CodeIndex& index() const;
   // The index, for a question that has no answer without instructions: throws if they cannot be read.
   const CodeIndex& code() const;
@@ -48,11 +61,15 @@ class CodeModel {
   Coverage code_coverage() const;
 
  private:
-  std::unique_ptr<Program> program_;
-  std::function<CodeIndex(const Program&)> make_index_;
+  std::vector<SymbolFacts> analyst_names(const CodeIndex& index) const;
+
+  std::shared_ptr<const Program> program_;
+  Annotations annotations_;
+  MakeIndex make_index_;
   unsigned jobs_;
-  mutable std::mutex indexing_, opening_decompiler_, resolving_;
+  mutable std::mutex indexing_, opening_types_, opening_decompiler_, resolving_;
   mutable std::optional<CodeIndex> index_;
+  mutable std::shared_ptr<const TypeScope> types_;
   mutable std::unique_ptr<PseudocodeSource> decompiler_;
   mutable std::map<Address, std::vector<Reference>> resolved_calls_;
 };

@@ -1,11 +1,9 @@
 #include "domain/data_type.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <map>
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace rea {
@@ -51,7 +49,7 @@ std::optional<DataType> element_named(std::string name, const DataModel& model) 
 
 }  // namespace
 
-DataType parse_data_type(std::string_view text, const DataModel& model) {
+std::optional<DataType> parse_data_type(std::string_view text, const DataModel& model) {
   std::string name = lowercase(text);
   RE2::GlobalReplace(&name, R"(\b(const|volatile)\b)", "");
   RE2::GlobalReplace(&name, R"(\s+)", " ");
@@ -60,13 +58,8 @@ DataType parse_data_type(std::string_view text, const DataModel& model) {
       RE2::PartialMatch(name, R"(\[ ?(0x[0-9a-f]+|[1-9]\d*) ?\] ?$)", RE2::CRadix(&count)) && count != 0;
   if (is_array) name.resize(name.rfind('['));
   std::optional<DataType> type = element_named(std::string(trimmed(name)), model);
-  if (!type) {
-    throw Error(
-        ErrorCode::invalid_request, fmt::format("type {} is not known", in_quotes(text)),
-        "Give bytes, string, utf16, pointer, or a C scalar or pointer such as uint32_t or char *; add [N] for N.");
-  }
-  if (is_array) type->count = count;
-  return *type;
+  if (type && is_array) type->count = count;
+  return type;
 }
 
 }  // namespace rea

@@ -15,7 +15,7 @@ struct DataType {
   std::optional<uint64_t> count;  // from [N]
 };
 
-// Throws `invalid_request`, with the grammar.
-DataType parse_data_type(std::string_view text, const DataModel& model);
+// Nothing for any other type, such as a struct.
+std::optional<DataType> parse_data_type(std::string_view text, const DataModel& model);
 
 }  // namespace rea

@@ -119,13 +119,53 @@ std::vector<DataItem> scalar_rows(const CodeModel& model, Address address, Bytes
   return rows;
 }
 
+std::vector<DataItem> field_rows(const CodeModel& model, Address address, Bytes bytes,
+                                 std::span<const LaidField> fields, uint64_t stored_size) {
+  std::vector<DataItem> rows;
+  for (const auto& [path, offset, type] : fields) {
+    const uint64_t size = type.size * type.count.value_or(1);
+    if (offset + size > bytes.size()) continue;
+    Bytes part = bytes.subspan(offset, size);
+    for (DataItem& row : is_text(type) ? string_rows(address + offset, part, type, 1)
+                         : type.kind == Kind::bytes
+                             ? byte_rows(address + offset, part)
+                             : scalar_rows(model, address + offset, part, type, offset < stored_size)) {
+      if (!path.empty()) row.field = path;
+      rows.push_back(std::move(row));
+    }
+  }
+  return rows;
+}
+
+// A type that is known by its declaration, and not by the few words that need none.
+uint64_t size_of_declared(const CodeModel& model, const std::string& text) {
+  std::string cause = "it has no size";
+  try {
+    if (const uint64_t size = model.types().summary(text).size; size != 0) return size;
+  } catch (const Error& error) {
+    cause = error.message();
+  }
+  throw Error(ErrorCode::invalid_request, fmt::format("type {} is not known: {}", in_quotes(text), cause),
+              "Give bytes, string, utf16, pointer, a C scalar or pointer such as uint32_t or char *, or a struct that "
+              "was declared with annotate; add [N] for N.");
+}
+
 }  // namespace
 
 Answer<DataView> view_data(const CodeModel& model, Address address, std::optional<uint64_t> length,
-                           const std::optional<std::string>& type_text) {
-  const DataType type = type_text ? parse_data_type(*type_text, model.program().data_model()) : DataType();
+                           const std::optional<std::string>& given_type) {
+  const Note* note = model.annotations().at(address);
+  const std::optional<std::string>& type_text = given_type || length || note == nullptr ? given_type : note->type;
+  const std::optional<DataType> plain =
+      type_text ? parse_data_type(*type_text, model.program().data_model()) : DataType();
+  const bool is_declared = !plain || (type_text && !given_type);
+  const DataType type = is_declared ? DataType() : *plain;
+  if (is_declared && length)
+    throw Error(ErrorCode::invalid_request, "give a count in type, as [N], in place of length");
+  if (is_declared) length = size_of_declared(model, *type_text);
   // Names and sizes are not worth the analysis of a large file, but a pointer means little without them.
-  const CodeIndex* index = type.kind == Kind::pointer || model.is_quick_to_index() ? &model.index() : nullptr;
+  const bool has_pointers = is_declared || type.kind == Kind::pointer;
+  const CodeIndex* index = has_pointers || note != nullptr || model.is_quick_to_index() ? &model.index() : nullptr;
   const uint64_t wanted = length_to_read(index, address, length, type);
   const Region* region = model.region_at(address);
   if (region == nullptr) throw Error(ErrorCode::not_found, hex(address) + " has a name, and lies in no section");
@@ -141,7 +181,11 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   Answer<DataView> answer;
   DataView& view = answer.data;
   view = {address, index != nullptr ? name_at(*index, address) : std::nullopt, region->name};
-  if (is_text(type)) {
+  if (note != nullptr) std::tie(view.analyst_type, view.analyst_comment) = std::tie(note->type, note->comment);
+  if (is_declared || view.analyst_type || view.analyst_comment) answer.rest_on(Confidence::inferred);
+  if (is_declared) {
+    view.items = field_rows(model, address, bytes, model.types().fields(*type_text, bytes.size()), stored.size());
+  } else if (is_text(type)) {
     view.items = string_rows(address, bytes, type, type.count.value_or(length ? UINT64_MAX : 1));
   } else {
     view.items = type.kind == Kind::bytes ? byte_rows(address, bytes)
@@ -162,8 +206,8 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   if (view.length > stored.size())
     answer.limitations.emplace_back("bytes that are not in the file are zero at load time");
   if (region->writable) answer.limitations.emplace_back("these are initial values, which a run may change");
-  if (type.kind == Kind::pointer) {
-    answer.confidence = Confidence::derived;
+  if (has_pointers) {
+    answer.rest_on(Confidence::derived);
     answer.coverage.merge(model.load_coverage());
   }
   return answer;

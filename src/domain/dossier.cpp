@@ -88,10 +88,18 @@ class DossierMaker {
     return if_inferred(confidence);
   }
 
+  std::optional<std::string> comment_at(Address address) {
+    const Note* note = model_.annotations().at(address);
+    if (note != nullptr && note->comment) answer_.rest_on(Confidence::inferred);
+    return note != nullptr ? note->comment : std::nullopt;
+  }
+
   FunctionSummary summary() {
     FunctionSummary summary{place_at(index_, function_.entry), index_.size(function_), function_.origin};
     const auto symbols = index_.symbols_at(function_.entry);
-    const bool guessed_name = !symbols.empty() && symbols.front().source == NameSource::heuristic;
+    const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
+    if (guessed_name) summary.name_source = symbols.front().source;
+    summary.analyst_comment = comment_at(function_.entry);
     summary.confidence = weakness(guessed_name ? Confidence::inferred : function_.confidence);
     if (function_.no_return) summary.no_return = true;
     if (!symbols.empty() && symbols.front().library.count != 0) summary.library = index_.text(symbols.front().library);
@@ -115,6 +123,8 @@ class DossierMaker {
     }
     for (const std::string& limitation : first_few(code.limitations)) answer_.coverage.add_gap(limitation);
     std::ranges::move(first_few(code.assumptions), std::back_inserter(answer_.limitations));
+    for (const auto& [variable, reason] : code.unapplied)
+      answer_.limitations.push_back(fmt::format("the analyst's note on {} has no effect: {}", variable, reason));
     if (!code.assumptions.empty()) answer_.rest_on(Confidence::inferred);
     std::vector<PseudocodeLine> lines;
     for (SourceLine& line : code.lines) {
@@ -149,6 +159,7 @@ class DossierMaker {
         if (note && std::ranges::count(notes, *note) == 0) notes.push_back(*note);
       }
       add_flow_notes(instruction.address, notes);
+      if (const auto comment = comment_at(instruction.address)) notes.push_back("analyst: " + *comment);
       lines.push_back({instruction.address, instruction.text});
       if (!notes.empty()) lines.back().note = joined(notes, ", ");
     }

@@ -68,13 +68,17 @@ BOOST_DESCRIBE_STRUCT(GraphBlock, (), (start, end, successors))
 struct FunctionSummary : Place {
   uint64_t size = 0;
   FunctionOrigin origin = FunctionOrigin::symbol;
+  std::optional<NameSource> name_source;  // where the name is not the file's own
+  std::optional<std::string> analyst_comment;
   std::optional<bool> no_return;
   std::optional<std::string> library;
   std::optional<std::vector<std::string>> aliases;
   std::optional<std::vector<Address>> address_taken;  // the first few places
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(FunctionSummary, (Place), (size, origin, no_return, library, aliases, address_taken, confidence))
+BOOST_DESCRIBE_STRUCT(FunctionSummary, (Place),
+                      (size, origin, name_source, analyst_comment, no_return, library, aliases, address_taken,
+                       confidence))
 
 struct Dossier {
   FunctionSummary function;

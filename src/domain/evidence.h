@@ -48,28 +48,47 @@ struct Question {
   ProviderIdentity provider;
   Observed<AnalysisProfile> profile;
   std::vector<std::string> links;
+
+  // The same for two questions that must have the same answer.
+  std::string key() const;
 };
 
 // One immutable record, named by the digest of its content. The subject's name and path are not content.
 class Evidence {
  public:
-  Evidence(const Question& question, const Grounds& grounds, Json data);
-  // A record that was sealed before.
-  explicit Evidence(Json record) : record_(std::move(record)) {}
+  Evidence(const Question& question, Answer<Json> answer);
+  // A record that was sealed before, by rea or by REA.
+  explicit Evidence(Json record);
+  // The same from outside the workspace. Throws `evidence_integrity_mismatch` unless it is whole and unaltered.
+  static Evidence verified(Json record);
 
   std::string id() const { return std::string(text_of(record_.at("evidence_id"))); }
   const Json& record() const { return record_; }
-  const JsonObject& data() const { return record_.at("normalized_result").at("data").as_object(); }
-  const Json& coverage() const { return record_.at("normalized_result").at("coverage"); }
+  const JsonObject& data() const { return result().at("data").as_object(); }
+  const Json& coverage() const { return result().at("coverage"); }
+  std::string_view operation() const { return text_of(record_.at("operation")); }
+  Question question() const;
+  Grounds grounds() const;
+
+  // Empty if it has no subject.
+  std::string_view subject_sha256() const;
+  // A comparison or a finding may be about several files.
+  std::vector<std::string> subjects() const;
+  bool concerns(std::string_view sha256) const;
+  // About the workspace or the server, and so no support for any claim.
+  bool is_bookkeeping() const;
 
   // The same bytes, met under another name.
   void rename_subject(const Subject& subject);
 
  private:
+  const Json& result() const { return adapted_.is_null() ? record_.at("normalized_result") : adapted_; }
+
   Json record_;
+  Json adapted_;  // REA's result, in our form
 };
 
-// "ev_" and 12 digits.
-std::string short_id(std::string_view evidence_id);
+// "ev_" or "unk_", and 12 digits.
+std::string short_id(std::string_view id);
 
 }  // namespace rea

@@ -92,7 +92,9 @@ std::optional<Address> by_bare_number(const CodeModel& model, std::string_view t
 std::optional<Address> find(const CodeModel& model, std::string_view text) {
   const std::optional<Address> spelled = parse_address(text);
   if (spelled && (text.starts_with("0x") || name_at(model.index(), *spelled) == text)) return spelled;
+  if (const auto named = model.annotations().named(text)) return named;
   if (const auto named = by_name(model.index(), text)) return named;
+  if (const auto renamed = model.annotations().formerly_named(text)) return renamed;
   if (spelled) return spelled;
   if (const size_t at = text.rfind("@0x"); at != std::string_view::npos) {
     if (const auto address = parse_address(text.substr(at + 1))) return address;
@@ -214,8 +216,9 @@ const CodeIndex::Function& resolve_function(const CodeModel& model, std::string_
   const Region* region = model.region_at(address);
   if (region != nullptr) require_bytes(*region, address);
   if (may_be_code(model, address)) {
-    throw Error(ErrorCode::not_found, fmt::format("no function was found at {} in {}", hex(address), region->name),
-                fmt::format(R"(If one starts there, add load {{"entry_points": ["{}"]}}.)", hex(address)));
+    throw Error(
+        ErrorCode::not_found, fmt::format("no function was found at {} in {}", hex(address), region->name),
+        fmt::format(R"(If one starts there, annotate with [{{"function": "{}", "define": true}}].)", hex(address)));
   }
   throw Error(
       ErrorCode::not_found,

@@ -12,8 +12,10 @@
 
 namespace rea {
 
+struct Annotations;
 class CodeIndex;
 class PseudocodeSource;
+class TypeScope;
 
 // A named stretch of the address space. Bytes past `bytes` are not in the file.
 struct Region {
@@ -37,6 +39,12 @@ struct ListedInstruction {
   std::string text;  // with every destination and memory address absolute, in lowercase 0x form
 };
 
+// An instruction as it would be wherever it and what it refers to were placed: each address in its text is a `?`.
+struct PortableInstruction : ListedInstruction {
+  std::optional<Address> target;  // of a direct call or jump
+  uint64_t access_size = 0;
+};
+
 struct BasicBlock {
   AddressRange range;
   std::vector<Address> successors;  // inside the function; a landing pad is one too
@@ -56,6 +64,7 @@ struct TypeFacts {
   std::string name;
   std::string kind;  // struct, class, union, enum or typedef
   std::optional<uint64_t> size;
+  uint64_t id = 0;  // by which its source knows it; zero if it cannot be asked for
 };
 
 // One target as a provider opened it. Any method may be called from several threads at once.
@@ -78,16 +87,19 @@ class Program {
 
   // Why this program's instructions cannot be read, if they cannot. Its symbols, strings and data still can.
   virtual std::optional<std::string> code_unavailable() const = 0;
-  // The same facts for any number of jobs.
-  virtual CodeFacts analyze(unsigned jobs, const Progress& progress) const = 0;
+  // The same facts for any number of jobs. Of the annotations, only the repairs count.
+  virtual CodeFacts analyze(const Annotations& annotations, unsigned jobs, const Progress& progress) const = 0;
   virtual FunctionBody body(const FunctionFacts& function) const = 0;
+  // In the order of `body`, less the padding.
+  virtual std::vector<PortableInstruction> portable_body(const FunctionFacts& function) const = 0;
   virtual std::string instruction_text(Address instruction) const = 0;
   // Instructions that hold or build `value` as an operand.
   virtual std::vector<ConstantUse> uses_of_constant(const FunctionFacts& function, uint64_t value) const = 0;
   // Nothing where the program has no debug information.
   virtual Observed<std::vector<TypeFacts>> types() const = 0;
-  // Null if the provider has none. This program and `index` must outlive it.
-  virtual std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index,
+  // Each of these is null if the provider has none. This program and the arguments must outlive it.
+  virtual std::shared_ptr<const TypeScope> open_types(const Annotations& annotations) const = 0;
+  virtual std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                             std::span<const std::string> without_rules) const = 0;
 };
 

@@ -2,6 +2,7 @@
 
 // What a provider's decompiler gives, in terms that no provider owns.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,12 +16,20 @@ struct SourceLine {
   std::vector<Address> addresses;  // of the instructions behind it, in order
 };
 
+struct SourceVariable {
+  std::string key;  // its automatic name
+  std::string name;
+  std::string type;
+};
+
 struct Pseudocode {
   std::vector<SourceLine> lines;
   std::vector<Reference> resolved_calls;  // indirect in the machine code
   std::vector<std::string> limitations;   // why it may not behave as the bytes do
   std::vector<std::string> assumptions;   // what was inferred, and could be wrong without any sign of it
   std::optional<std::string> failure;     // why there are no lines
+  std::vector<SourceVariable> variables;
+  std::map<std::string, std::string> unapplied;  // why an analyst's note on a variable had no effect, by its key
 };
 
 // Threads may share it, and no result depends on the order of the calls or on the number of jobs.

@@ -122,7 +122,8 @@ class Search {
       hit.origin = function.origin;
       if (symbols.size() > 1) hit.aliases.emplace();
       for (size_t alias = 1; alias < symbols.size(); ++alias) hit.aliases->push_back(name_of(index(), symbols[alias]));
-      const bool guessed_name = !symbols.empty() && symbols.front().source == NameSource::heuristic;
+      const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
+      if (guessed_name) hit.source = symbols.front().source;
       add(std::move(hit), guessed_name ? Confidence::inferred : function.confidence);
     }
     answer_.coverage.merge(model_.code_coverage());
@@ -142,11 +143,11 @@ class Search {
       if (!is_wanted(symbol) || !matches(pattern, symbol)) continue;
       SearchHit hit{.address = symbol.address, .name = name_of(index(), symbol)};
       if (query_.kind != SearchKind::imports) hit.kind = name_of(symbol.kind);
-      if (query_.kind == SearchKind::symbols) hit.source = symbol.source;
+      if (query_.kind == SearchKind::symbols || !symbol.is_observed()) hit.source = symbol.source;
       if (symbol.size != 0 && symbol.kind != SymbolKind::import) hit.size = symbol.size;
       if (symbol.library.count != 0) hit.library = index().text(symbol.library);
       if (symbol.mangled.count != 0 && query_.kind) hit.mangled = index().text(symbol.mangled);
-      add(std::move(hit), symbol.source == NameSource::heuristic ? Confidence::inferred : Confidence::observed);
+      add(std::move(hit), symbol.is_observed() ? Confidence::observed : Confidence::inferred);
     }
     answer_.coverage.merge(model_.symbol_coverage());
   }
@@ -204,6 +205,10 @@ class Search {
   void add_types(const TextPattern& pattern) {
     answer_.coverage = model_.load_coverage();
     answer_.coverage.add_scope({"debug information"});
+    for (const auto& [name, note] : model_.annotations().types) {
+      if (pattern.find(name))
+        add({.name = name, .code = note.text, .source = NameSource::analyst}, Confidence::inferred);
+    }
     const auto types = model_.program().types();
     if (!types) return answer_.coverage.mark_unknown("types come from debug information, and none was found");
     for (const TypeFacts& type : *types) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "mcp/prompts.h"
 #include "mcp/transport.h"
 #include "providers/builtin/build_identity.h"
 #include "session/text_form.h"
@@ -31,10 +32,12 @@ constexpr std::string_view instructions =
     "A reply's first line gives its confidence: observed (read from the bytes), derived (follows mechanically) or "
     "inferred (a heuristic). Keep them apart in what you report. Any name or address that rea prints can be sent back. "
     "A reply holds about 8 KB; send its next call as it is for more. After provider_timeout the work goes on: make "
-    "the same call again. FILE!arm64 names a slice of a fat file.";
+    "the same call again. FILE!arm64 names a slice of a fat file.\n"
+    "Work is saved as you go: annotate keeps names and types, record_finding conclusions, and record_unknown open "
+    "questions. list_unknowns shows what earlier work left.";
 
 JsonObject server_info() { return {{"name", "rea"}, {"version", version}}; }
-JsonObject capabilities() { return {{"tools", JsonObject()}}; }
+JsonObject capabilities() { return {{"tools", JsonObject()}, {"prompts", JsonObject()}}; }
 
 JsonArray supported_versions() {
   JsonArray versions(legacy_versions.begin(), legacy_versions.end());
@@ -101,7 +104,7 @@ class Server final : public Handler {
       const bool modern = is_modern(method, params);
       if (method == "tools/call") return start_call(params, modern, responder);
       JsonObject result = answer(method, params, modern);
-      std::move(responder).send(in_era(modern, std::move(result), true));
+      std::move(responder).send(in_era(modern, std::move(result), method != "prompts/get"));
     } catch (const RpcError& error) {
       std::move(responder).fail(error);
     } catch (const std::exception& error) {
@@ -111,7 +114,11 @@ class Server final : public Handler {
 
  private:
   JsonObject answer(std::string_view method, const Json& params, bool modern) {
-    if (method == "tools/list") return list_tools(params);
+    if (method.ends_with("/list") && !text_of(member(params, "cursor")).empty())
+      throw RpcError(RpcError::invalid_params, "the list has no further page");
+    if (method == "tools/list") return list_tools();
+    if (method == "prompts/list") return list_prompts();
+    if (method == "prompts/get") return get_prompt(params);
     if (method == "server/discover") {
       return {{"supportedVersions", supported_versions()},
               {"capabilities", capabilities()},
@@ -131,9 +138,7 @@ class Server final : public Handler {
             {"instructions", instructions}};
   }
 
-  JsonObject list_tools(const Json& params) const {
-    if (!text_of(member(params, "cursor")).empty())
-      throw RpcError(RpcError::invalid_params, "the list has no further page");
+  JsonObject list_tools() const {
     JsonArray listed;
     for (const Tool& tool : tools_) listed.push_back(tool_listing(tool, structured_));
     return {{"tools", std::move(listed)}};

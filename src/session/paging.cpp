@@ -19,6 +19,7 @@ struct List {
   const JsonArray* rows;
   Window window;
   uint64_t bytes = 0;
+  uint64_t most_rows = UINT64_MAX;
   bool is_full = false;
 
   uint64_t end() const { return window.offset + window.count; }
@@ -56,15 +57,17 @@ ToolCall view_call(const Evidence& evidence) {
 }
 
 // Gives each list one row, so that none looks empty, then rows while they fit. False if `max_bytes` is passed.
-bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, uint64_t most_rows, Medium medium) {
+bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, Medium medium, uint64_t path_size) {
   const auto claim = [&](const List& list) {
-    const bool is_done = list.is_full || list.end() == list.window.total || list.window.count == most_rows;
+    const bool is_done = list.is_full || list.end() == list.window.total || list.window.count == list.most_rows;
     return is_done ? UINT64_MAX : list.bytes * (&list == lists.data() ? 1 : first_list_share);
   };
   while (used <= medium.max_bytes) {
     const auto list = std::ranges::min_element(lists, {}, claim);
     if (list == lists.end() || claim(*list) == UINT64_MAX) return true;
-    const uint64_t size = size_in(medium, (*list->rows)[list->end()]);
+    const Json& row = (*list->rows)[list->end()];
+    const bool suggests_call = !member(row, "arguments").is_null() || !member(row, "probe").is_null();
+    const uint64_t size = size_in(medium, row) + (suggests_call ? path_size : 0);
     list->is_full = list->window.count > 0 && used + size > budget;
     if (list->is_full) continue;
     ++list->window.count;
@@ -77,7 +80,7 @@ bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, uint64_t mos
 }  // namespace
 
 Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
-              Medium medium, std::span<const std::string_view> deferred) {
+              Medium medium, const FirstPage& first_page) {
   std::vector<List> lists = cursor ? lists_from(data, *cursor) : all_lists(data);
   const auto is_shown = [&](const Json& value) {
     return !value.is_array() && !(cursor && (value.is_object() || value.is_null()));
@@ -88,15 +91,18 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
   uint64_t used = envelope_bytes + bytes_for_each_list * lists.size() + json_size(evidence.coverage()) +
                   json_size(evidence.record().at("limitations"));
   // Each suggested call is given the target.
-  if (const JsonArray* calls = member(data, "next_calls").if_array())
-    used += calls->size() * (json_size(evidence.record().at("subject").at("local_path")) + 10);
+  JsonObject aim;
+  aim_at_subject(aim, evidence);
+  const uint64_t path_size = json_size(aim);
   for (const auto& [name, value] : data) used += is_shown(value) ? name.size() + json_size(value) + 4 : 0;
   // A low hard bound shrinks the usual page too. It must hold the text, escaped, and perhaps the JSON beside it.
   const bool asked_for_more = paging.limit || paging.detail == Detail::complete;
   const uint64_t budget = asked_for_more ? UINT64_MAX : std::min(usual_page_bytes, medium.max_bytes / 2);
-  for (List& list : lists) list.is_full = !asked_for_more && std::ranges::count(deferred, list.window.list) != 0;
-  if (!fill(lists, used, budget, paging.limit.value_or(UINT64_MAX), medium))
-    throw too_large(evidence, medium.max_bytes);
+  for (List& list : lists) {
+    const auto usual = asked_for_more ? first_page.end() : first_page.find(list.window.list);
+    list.most_rows = usual != first_page.end() ? usual->second : paging.limit.value_or(UINT64_MAX);
+  }
+  if (!fill(lists, used, budget, medium, path_size)) throw too_large(evidence, medium.max_bytes);
 
   Page page;
   std::vector<std::string> positions;

@@ -10,6 +10,7 @@ namespace rea {
 namespace {
 
 constexpr size_t longest_string = 16 << 10;
+constexpr size_t longest_member = 1 << 20;  // of an object in a list, such as the C text of an edit
 constexpr size_t longest_list = 100'000;
 
 [[noreturn]] void refuse(const std::string& name, std::string_view expected, const Json& given) {
@@ -41,7 +42,8 @@ Json checked_boolean(const Json& given, const std::string& name) {
 Json checked_string(const Json& schema, const Json& given, const std::string& name) {
   if (!given.is_string() && !given.is_number()) refuse(name, "a string", given);
   const std::string text = given.is_string() ? std::string(given.get_string()) : json_text(given);
-  if (text.size() > longest_string) refuse(name, fmt::format("at most {} bytes long", longest_string), given);
+  const size_t longest = name.contains("].") ? longest_member : longest_string;
+  if (text.size() > longest) refuse(name, fmt::format("at most {} bytes long", longest), given);
   if (const Json& choices = member(schema, "enum"); choices.is_array()) {
     const auto names = from_json<std::vector<std::string>>(choices);
     const std::string word = lowercase(trimmed(text));
@@ -61,7 +63,8 @@ Json checked_string(const Json& schema, const Json& given, const std::string& na
 }
 
 Json checked_list(const Json& schema, const Json& given, const std::string& name) {
-  if (trimmed(text_of(given)).starts_with('[')) return checked_list(schema, parse_json(text_of(given), name), name);
+  if (trimmed(text_of(given)).find_first_of("[{") == 0)
+    return checked_list(schema, parse_json(text_of(given), name), name);
   JsonArray elements = given.is_array() ? given.get_array() : JsonArray();
   if (given.is_string()) {
     for (const std::string_view part : split(given.get_string(), ',')) elements.emplace_back(trimmed(part));
@@ -70,7 +73,11 @@ Json checked_list(const Json& schema, const Json& given, const std::string& name
   }
   if (elements.size() > longest_list) refuse(name, fmt::format("a list of at most {}", longest_list), elements.size());
   for (size_t index = 0; index < elements.size(); ++index) {
-    elements[index] = checked(schema.at("items"), elements[index], fmt::format("{}[{}]", name, index));
+    try {
+      elements[index] = checked(schema.at("items"), elements[index], fmt::format("{}[{}]", name, index));
+    } catch (const Error& error) {
+      throw error.with("index", index);
+    }
   }
   return elements;
 }
@@ -109,7 +116,12 @@ Json checked(const Json& schema, const Json& given, const std::string& name) {
   if (type == "boolean") return checked_boolean(given, name);
   if (type == "string") return checked_string(schema, given, name);
   if (type == "array") return checked_list(schema, given, name);
-  return checked_object(schema.at("properties").as_object(), given, name);
+  if (const JsonObject* properties = member(schema, "properties").if_object();
+      properties != nullptr && !properties->empty())
+    return checked_object(*properties, given, name);
+  Json object = trimmed(text_of(given)).starts_with('{') ? parse_json(text_of(given), name) : given;
+  if (!object.is_object()) refuse(name, "an object", given);
+  return object;
 }
 
 }  // namespace
@@ -139,6 +151,7 @@ JsonObject input_schema(std::span<const Parameter> parameters) {
     for (const std::string_view key : {"type", "enum", "items"}) {
       if (const Json* value = parameter.schema.if_contains(key)) property[key] = *value;
     }
+    if (member(member(property, "items"), "type") == "object") property["items"] = schema::of_type("object");
     property["description"] = parameter.description;
     schema::add_property(object, parameter.name, std::move(property), parameter.required);
   }

@@ -1,4 +1,5 @@
 #include "session/reply.h"
+#include "domain/program.h"
 
 namespace rea {
 namespace {
@@ -47,27 +48,36 @@ void drop_patterns(Json& schema) {
 
 }  // namespace
 
+void aim_at_subject(JsonObject& arguments, const Evidence& evidence) {
+  arguments["target"] = member(member(evidence.record(), "subject"), "local_path");
+  const Json& load = member(member(member(evidence.record(), "analysis_profile"), "parameters"), "load");
+  if (!load.is_null() && load != to_json(LoadOptions())) arguments["load"] = load;
+}
+
 JsonObject reply_json(const Reply& reply) {
-  const Json& record = reply.evidence.record();
-  Envelope envelope{.tool = from_json<std::string>(record.at("operation")),
+  const Question question = reply.evidence.question();
+  Grounds grounds = reply.evidence.grounds();
+  Envelope envelope{.tool = question.operation,
                     .schema_version = schema_version,
                     .evidence_id = reply.evidence.id(),
-                    .provider = from_json<ProviderBrief>(record.at("provider")),
-                    .confidence = from_json<Confidence>(record.at("confidence")),
-                    .authority = from_json<Authority>(record.at("authority")),
-                    .coverage = from_json<Coverage>(reply.evidence.coverage()),
-                    .limitations = from_json<std::vector<std::string>>(record.at("limitations"))};
-  if (const auto subject = from_json<Observed<Subject>>(record.at("subject"))) {
-    envelope.subject = SubjectBrief{subject->name, subject->digest.sha256};
-  }
+                    .provider = {question.provider.id, question.provider.version},
+                    .confidence = grounds.confidence,
+                    .authority = grounds.authority,
+                    .coverage = std::move(grounds.coverage),
+                    .limitations = std::move(grounds.limitations)};
+  if (question.subject) envelope.subject = SubjectBrief{question.subject->name, question.subject->digest.sha256};
   if (!reply.page.windows.empty()) envelope.page = reply.page.windows;
   if (reply.page.next) envelope.next = *reply.page.next;
   JsonObject json = to_json(envelope).as_object();
   json["data"] = reply.page.data;
-  // A record holds no path, so the calls that it suggests get their target only here.
-  if (Json* calls = json["data"].as_object().if_contains("next_calls"); calls != nullptr && calls->is_array()) {
-    for (Json& call : calls->get_array())
-      call.at("arguments").as_object()["target"] = record.at("subject").at("local_path");
+  for (const auto& [list, path] :
+       {std::pair("next_calls", "/arguments"), std::pair("residual_unknowns", "/probe/arguments")}) {
+    Json* rows = json["data"].as_object().if_contains(list);
+    for (Json& row : rows != nullptr && rows->is_array() ? std::span(rows->get_array()) : std::span<Json>()) {
+      std::error_code absent;
+      if (Json* arguments = row.find_pointer(path, absent); arguments != nullptr && arguments->is_object())
+        aim_at_subject(arguments->get_object(), reply.evidence);
+    }
   }
   return json;
 }

@@ -41,13 +41,6 @@ struct Window {
 };
 BOOST_DESCRIBE_STRUCT(Window, (), (list, offset, count, total))
 
-// A call that can be sent as it is.
-struct ToolCall {
-  std::string name;
-  JsonObject arguments;
-};
-BOOST_DESCRIBE_STRUCT(ToolCall, (), (name, arguments))
-
 struct Page {
   JsonObject data;
   std::vector<Window> windows;
@@ -59,14 +52,19 @@ struct Reply {
   Page page;
 };
 
+// The most rows that the usual first page of text has of some lists. It leaves the rest to the next.
+using FirstPage = std::map<std::string_view, uint64_t>;
+
 // Pages `data`, which is all or part of that of `evidence`, from `cursor` or from the start.
-// A usual page has no row of the `deferred` lists.
 // Throws `resource_constraint` as soon as what was asked for is known to pass `medium.max_bytes`.
 Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
-              Medium medium, std::span<const std::string_view> deferred = {});
+              Medium medium, const FirstPage& first_page = {});
 
 // The error for a reply that cannot be sent, with a call that gives its first page.
 Error too_large(const Evidence& evidence, uint64_t max_bytes);
+
+// A record holds no path, so the calls that it suggests get their target only when it is shown.
+void aim_at_subject(JsonObject& arguments, const Evidence& evidence);
 
 JsonObject reply_json(const Reply& reply);
 // Of reply_json, given the schema of its `data`.

@@ -29,6 +29,7 @@ WorkerSpec worker_spec(const Target& target, std::string key, const Settings& se
   WorkerSpec spec{.target = target.path.canonical(),
                   .files = {target.file},
                   .opening = {.key = std::move(key),
+                              .index_key = target.index_key,
                               .members = target.path.members,
                               .provider = target.profile.provider.id,
                               .load = target.load,
@@ -36,6 +37,10 @@ WorkerSpec worker_spec(const Target& target, std::string key, const Settings& se
                               .max_cache_bytes = settings.max_cache_bytes}};
   spec.files.insert(spec.files.end(), target.debug_files.begin(), target.debug_files.end());
   return spec;
+}
+
+void declare_missing_debug_file(const Target& target, Grounds& grounds) {
+  if (target.lacks_debug_file) grounds.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
 }
 
 // What is left when the arguments that name the target and shape the reply are taken out.
@@ -69,7 +74,8 @@ Session::Session(Settings settings)
     : settings(std::move(settings)),
       cache(this->settings.home / "cache", this->settings.max_cache_bytes),
       store(this->settings.home),
-      workers(this->settings, cache.folder()) {}
+      workers(this->settings, cache.folder()),
+      snapshot_(this->settings.snapshot ? std::make_unique<Snapshot>(*this->settings.snapshot) : nullptr) {}
 
 Reply Session::call(const Tool& tool, const Json& arguments, Medium medium, const Caller& caller,
                     std::optional<std::chrono::milliseconds> patience) {
@@ -83,6 +89,8 @@ Reply Session::call(const Tool& tool, const Json& arguments, Medium medium, cons
     label.target = path.canonical();
     label.key += json_text(to_json(bindings.find(label.target))) + current_stamp(path.file).value_or("");
   }
+  // Nor may an answer from before an edit be picked up after it.
+  if (tool.takes_snapshot) label.key += annotations.batch_count();
   const auto work = [this, request](const Caller& own) {
     return request.tool->run(*this, {request.tool, request.arguments, request.medium, own});
   };
@@ -152,13 +160,31 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
   target.profile = AnalysisProfile::of(target.provider->identity, {{"engine_build", target.provider->build_digest},
                                                                    {"load", to_json(target.load)},
                                                                    {"debug_files", debug_digests}});
+  target.index_key = target.key();
+  // Addresses are relative to a base that the analyst gives.
+  target.set_annotations(
+      annotations.latest(target.subject.digest.sha256 + (target.load.base ? '@' + hex(*target.load.base) : "")));
   return target;
 }
 
 Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments,
                          const Caller& caller) {
   require_program(target);
-  return workers.ask(worker_spec(target, target.key(), settings), task, arguments, caller);
+  WorkerSpec spec = worker_spec(target, target.key(), settings);
+  spec.annotations = [this, revision = target.annotations] { return annotations.entries(revision); };
+  return workers.ask(spec, task, arguments, caller);
+}
+
+Answer<Json> Session::ask_tool(const Target& target, std::string_view tool, const JsonObject& arguments,
+                               const Caller& caller) {
+  Json result = ask_worker(target, tool, arguments, caller);
+  return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
+}
+
+Subject Session::identify(const TargetPath& path, const Caller& caller) {
+  if (!path.members.empty()) return resolve(path, {}, caller).subject;
+  return {
+      .name = path.name(), .digest = {digest_of(FileVersion::of(path.file), caller)}, .local_path = path.canonical()};
 }
 
 Target Session::target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller) {
@@ -186,20 +212,15 @@ Evidence Session::analyze(const Request& request) {
     return record(tool.name, question, &target, tool.describe_container(target.probe));
   }
 
-  const std::string key = json_text(JsonArray{"answer", target.key(), tool.name, question});
-  const auto id = cache.read(key);
-  if (std::optional<Evidence> known = id ? store.find(as_text(id->bytes)) : std::nullopt) {
-    known->rename_subject(target.subject);
-    return std::move(*known);
-  }
-  Json result = ask_worker(target, tool.name, question, request.caller);
-  Evidence evidence =
-      record(tool.name, question, &target, {from_json<Grounds>(result.at("grounds")), std::move(result.at("data"))});
-  cache.write(key, as_bytes(evidence.id()));
-  return evidence;
+  return recall(Session::question(tool.name, question, &target), [&] {
+    Answer<Json> answer = ask_tool(target, tool.name, question, request.caller);
+    if (tool.amend != nullptr) tool.amend(answer.data, target);
+    declare_missing_debug_file(target, answer);
+    return answer;
+  });
 }
 
-Evidence Session::record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer) {
+Question Session::question(std::string_view operation, JsonObject parameters, const Target* target) {
   Question question{.operation = std::string(operation), .parameters = std::move(parameters)};
   question.provider = own_provider().identity;
   if (target != nullptr) {
@@ -207,22 +228,43 @@ Evidence Session::record(std::string_view operation, JsonObject parameters, cons
     question.subject = target->subject;
     question.provider = target->provider->identity;
     question.profile = target->profile;
-    if (target->lacks_debug_file) answer.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
   }
-  Json data = std::move(answer.data);
-  Evidence evidence(question, answer, std::move(data));
+  return question;
+}
+
+Evidence Session::recall(const Question& question, const std::function<Answer<Json>()>& work) {
+  const std::string key = "answer " + question.key();
+  std::optional<Evidence> evidence = snapshot_ ? snapshot_->find(question) : std::nullopt;
+  const auto id = evidence ? std::nullopt : cache.read(key);
+  if (evidence) store.retain(*evidence);
+  if (id) evidence = store.find(as_text(id->bytes));
+  if (!evidence) {
+    evidence = record(question, work());
+    cache.write(key, as_bytes(evidence->id()));
+  }
+  evidence->rename_subject(*question.subject);
+  if (snapshot_) snapshot_->add(*evidence);
+  return std::move(*evidence);
+}
+
+Evidence Session::record(const Question& question, Answer<Json> answer) {
+  Evidence evidence(question, std::move(answer));
   store.retain(evidence);
   return evidence;
+}
+
+Evidence Session::record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer) {
+  if (target != nullptr) declare_missing_debug_file(*target, answer);
+  return record(question(operation, std::move(parameters), target), std::move(answer));
 }
 
 Reply run_analysis(Session& session, const Request& request) { return first_page(session.analyze(request), request); }
 
 Reply first_page(Evidence evidence, const Request& request) {
-  const bool defers = request.tool->deferred_lists != nullptr && !request.medium.json;
-  const auto deferred =
-      defers ? request.tool->deferred_lists(request.arguments, evidence.data()) : std::vector<std::string_view>();
+  const bool defers = request.tool->first_page_rows != nullptr && !request.medium.json;
+  const FirstPage rows = defers ? request.tool->first_page_rows(request.arguments, evidence.data()) : FirstPage();
   Page page = cut_page(evidence, evidence.data(), std::nullopt, arguments_from<Paging>(request.arguments),
-                       request.medium, deferred);
+                       request.medium, rows);
   return {std::move(evidence), std::move(page)};
 }
 

@@ -5,11 +5,13 @@
 #include "session/worker_pool.h"
 #include "workspace/bindings.h"
 #include "workspace/cache.h"
+#include "workspace/snapshot.h"
 #include "workspace/store.h"
+#include "workspace/unknown_ledger.h"
 
 namespace rea {
 
-// All that one process knows between calls. Making one touches no file. Threads may share it.
+// All that one process knows between calls. Making one touches no file but a snapshot. Threads may share it.
 class Session {
  public:
   explicit Session(Settings settings);
@@ -24,19 +26,33 @@ class Session {
   // For tools. A container is given with no provider chosen for its members.
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);
   Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller);
+  // Runs a tool's own part in the worker.
+  Answer<Json> ask_tool(const Target& target, std::string_view tool, const JsonObject& arguments, const Caller& caller);
+  // The digest of a file or a member, which rea need not be able to analyse.
+  Subject identify(const TargetPath& path, const Caller& caller);
   // From the cache, or from the target's worker.
   Evidence analyze(const Request& request);
-  // Seals and retains an answer. With no target it is about rea itself.
+
+  // With no target it is put to rea itself.
+  static Question question(std::string_view operation, JsonObject parameters, const Target* target = nullptr);
+  // From the snapshot, the cache or else `work`, for a question that always has the same answer.
+  Evidence recall(const Question& question, const std::function<Answer<Json>()>& work);
+  // Seals and retains an answer.
+  Evidence record(const Question& question, Answer<Json> answer);
   Evidence record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer);
 
   const Settings settings;
   const Cache cache;
   Store store;
+  AnnotationLog annotations{store};
+  UnknownLedger unknowns{store};
   Bindings bindings;
   WorkerPool workers;
   Activities activities;  // last, because its threads use the rest
 
  private:
+  const std::unique_ptr<Snapshot> snapshot_;
+
   // Takes the member out of each MEMBER#FUNCTION in `question`.
   Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
   std::string digest_of(const FileVersion& file, const Caller& caller) const;

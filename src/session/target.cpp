@@ -36,9 +36,7 @@ std::string substituted(std::string text, std::string_view placeholder, const st
 }  // namespace
 
 TargetPath TargetPath::parse(std::string_view target) {
-  if (target.contains('\0')) throw Error(ErrorCode::invalid_request, "target holds a NUL character");
-  // No shell stands between a model and the server to expand ~.
-  const std::string whole = target.starts_with("~/") ? user_home() / target.substr(2) : fs::absolute(target);
+  const std::string whole = user_path(target);
   std::error_code problem;
   size_t end = whole.size();
   while (end != std::string::npos && !fs::exists(whole.substr(0, end), problem)) end = whole.rfind('!', end - 1);
@@ -70,6 +68,13 @@ std::vector<FileVersion> find_debug_files(const TargetPath& path, const Probe& p
     if (std::ranges::count(found, version.stamp, &FileVersion::stamp) == 0) found.push_back(std::move(version));
   }
   return found;
+}
+
+void Target::set_annotations(AnnotationLog::Revision revision) {
+  annotations = std::move(revision);
+  JsonObject parameters = profile.parameters.as_object();
+  parameters["annotations"] = annotations.digest.empty() ? Json() : Json(annotations.digest);
+  profile = AnalysisProfile::of(profile.provider, std::move(parameters));
 }
 
 }  // namespace rea

@@ -8,6 +8,7 @@
 #include "domain/provider.h"
 #include "providers/builtin/probe.h"
 #include "session/parameters.h"
+#include "workspace/annotation_log.h"
 
 namespace rea {
 
@@ -17,14 +18,19 @@ struct TargetName {
   void declare(Parameters& parameters) { parameters.required("target", target, "File path"); }
 };
 
+inline void declare_engine(Parameters& parameters, std::optional<std::string>& provider,
+                           std::optional<LoadOptions>& load) {
+  parameters.optional("provider", provider, "Engine id");
+  parameters.optional("load", load, "{architecture,base,entry_points}");
+}
+
 struct TargetOptions {
   std::optional<std::string> provider;
   std::optional<LoadOptions> load;
   std::optional<std::string> sha256;
 
   void declare(Parameters& parameters) {
-    parameters.optional("provider", provider, "Engine id");
-    parameters.optional("load", load, "{architecture,base,entry_points}");
+    declare_engine(parameters, provider, load);
     parameters.optional("sha256", sha256, "Expected digest");
   }
 };
@@ -54,8 +60,12 @@ struct Target {
   bool lacks_debug_file = false;  // one was found, and is unreadable or too large
   AnalysisProfile profile;
 
-  // Names its worker and its cached index.
+  AnnotationLog::Revision annotations;
+  std::string index_key;  // as `key`, but for any annotations
+
+  // Names its worker.
   std::string key() const { return subject.digest.sha256 + profile.digest; }
+  void set_annotations(AnnotationLog::Revision revision);
 };
 
 // The regular files that exist among `probe.debug_paths`.

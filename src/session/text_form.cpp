@@ -12,7 +12,8 @@ namespace {
 
 bool is_place(const JsonObject& object) { return object.contains("address") && object.contains("name"); }
 bool is_call(const JsonObject& object) {
-  return object.size() == 2 && object.contains("name") && object.contains("arguments");
+  return object.size() == (object.contains("rationale") ? 3 : 2) && object.contains("name") &&
+         object.contains("arguments");
 }
 
 // main@0x1130, or the name alone where it holds the address. Both are accepted back.
@@ -31,8 +32,11 @@ std::string labelled(std::string_view key, const Json& value) {
 }
 
 std::string object_text(const JsonObject& object) {
-  if (is_call(object))
-    return escaped(fmt::format("{} {}", text_of(object.at("name")), json_text(object.at("arguments"))));
+  if (is_call(object)) {
+    const std::string_view rationale = text_of(member(object, "rationale"));
+    return escaped(fmt::format("{} {}{}{}", text_of(object.at("name")), json_text(object.at("arguments")),
+                               rationale.empty() ? "" : " to learn: ", rationale));
+  }
   if (object.size() == 1 && object.contains("address")) return cell("", object.at("address"));
   std::vector<std::string> parts;
   for (const auto& [key, value] : object) {
@@ -50,9 +54,15 @@ std::string list_text(std::string_view key, const JsonArray& list, std::string_v
   return list.empty() ? "none" : joined(parts, separator);
 }
 
+bool is_id(std::string_view key, std::string_view text) {
+  const bool names_ids = key.ends_with("_id") || key.ends_with("_ids") || key == "depends_on";
+  return names_ids && key != "candidate_ids" && (text.starts_with("ev_") || text.starts_with("unk_"));
+}
+
 // A `value` is a target's own text, which may be empty or have blanks at its ends.
 std::string cell(std::string_view key, const Json& value) {
-  if (value.is_null()) return "unknown";
+  if (value.is_null()) return key == "left" || key == "right" ? "-" : "unknown";
+  if (is_id(key, text_of(value))) return escaped(short_id(text_of(value)));
   if (value.is_string())
     return key == "value" || key == "text_preview" ? in_quotes(value.get_string()) : escaped(value.get_string());
   if (value.is_array()) return list_text(key, value.get_array(), ", ");
@@ -79,6 +89,7 @@ std::string row_text(const Json& row, std::span<const std::string> columns) {
   std::vector<std::string> cells;
   for (const std::string& column : columns) cells.push_back(cell(column, row.at(column)));
   for (const auto& [key, value] : row.get_object()) {
+    if (key == "scope_digest" && row.get_object().contains("target")) continue;
     if (key == "note") {
       cells.push_back("; " + cell(key, value));
     } else if (std::ranges::count(columns, std::string_view(key)) == 0) {
@@ -93,7 +104,8 @@ std::vector<std::string> columns_of(std::span<const Json> rows) {
   if (!std::ranges::all_of(rows, is_table_row) || is_code_line(rows.front().get_object())) return columns;
   for (const auto& field : rows.front().get_object()) {
     const auto has_it = [&](const Json& row) { return row.get_object().contains(field.key()); };
-    if (field.key() != "note" && std::ranges::all_of(rows, has_it)) columns.emplace_back(field.key());
+    if (field.key() != "note" && field.key() != "scope_digest" && std::ranges::all_of(rows, has_it))
+      columns.emplace_back(field.key());
   }
   return columns;
 }
@@ -120,6 +132,11 @@ class TextForm {
  public:
   explicit TextForm(const JsonObject& reply) : reply_(reply), data_(reply.at("data").as_object()) {}
 
+  std::string data_text() && {
+    for (const auto& [key, value] : data_) add_part(escaped(key), value);
+    return std::move(text_);
+  }
+
   std::string text() && {
     add_provenance();
     for (const auto& [key, value] : data_) add_part(escaped(key), value);
@@ -143,7 +160,8 @@ class TextForm {
   }
 
   void add_part(const std::string& key, const Json& value) {
-    if (key == "facet_availability") return add_unavailable(value.as_object());
+    if (key == "scope_digest" && data_.contains("target")) return;
+    if (key == "facet_availability" && value.is_object()) return add_unavailable(value.as_object());
     if (key == "record") return add_line(key, escaped(json_text(value)));
     if (value.is_array()) return add_list(key, value.get_array());
     // These are said by the heading of the list, and by the line on facets.
@@ -155,7 +173,7 @@ class TextForm {
   void add_unavailable(const JsonObject& facets) {
     std::map<std::string, std::vector<std::string>> by_reason;
     for (const auto& [name, facet] : facets) {
-      if (facet.at("available") == false && text_of(member(facet, "reason")) != "not requested")
+      if (member(facet, "available") == false && text_of(member(facet, "reason")) != "not requested")
         by_reason[cell("", member(facet, "reason"))].push_back(escaped(name));
     }
     for (const auto& [reason, names] : by_reason)
@@ -193,6 +211,11 @@ class TextForm {
 }  // namespace
 
 std::string reply_text(const JsonObject& reply_json) { return TextForm(reply_json).text(); }
+
+std::string data_text(const Evidence& evidence) {
+  const JsonObject reply = reply_json({evidence, {evidence.data()}});
+  return TextForm(reply).data_text();
+}
 
 std::string row_text(const Json& row) { return row_text(row, columns_of({&row, 1})); }
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "domain/evidence.h"
 
 namespace rea {
 
@@ -16,5 +17,8 @@ std::string reply_text(const JsonObject& reply_json);
 std::string error_text(const Error& error);
 // A row as it is shown when it has the same columns as the others.
 std::string row_text(const Json& row);
+
+// All of its data, with no line on where it came from.
+std::string data_text(const Evidence& evidence);
 
 }  // namespace rea

@@ -53,8 +53,10 @@ struct Tool : ToolInfo {
   // For a tool that reads one program: what it does in the worker, and what it says of a container, if anything.
   Answer<Json> (*analyze)(const JsonObject& arguments, const CodeModel& model) = nullptr;
   Answer<Json> (*describe_container)(const Probe& container) = nullptr;
-  // The lists that the usual first page of text leaves to the next.
-  std::vector<std::string_view> (*deferred_lists)(const JsonObject& arguments, const JsonObject& data) = nullptr;
+  // What the server adds to the worker's data before it is sealed.
+  void (*amend)(Json& data, const Target& target) = nullptr;
+  FirstPage (*first_page_rows)(const JsonObject& arguments, const JsonObject& data) = nullptr;
+  bool takes_snapshot = false;
 
   // "trace-call-path"
   std::string command() const;
@@ -62,7 +64,7 @@ struct Tool : ToolInfo {
 
 template <class Data>
 Answer<Json> untyped(const Answer<Data>& answer) {
-  return {static_cast<const Grounds&>(answer), to_json(answer.data)};
+  return {static_cast<const Grounds&>(answer), to_json(answer.data), answer.raw};
 }
 
 Reply run_analysis(Session& session, const Request& request);
@@ -72,10 +74,12 @@ Reply run_analysis(Session& session, const Request& request);
 template <class Call>
 Tool analysis_tool(const ToolInfo& info) {
   using Data = decltype(std::declval<Call>().run(std::declval<CodeModel>()).data);
-  return {info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis,
-          [](const JsonObject& arguments, const CodeModel& model) {
-            return untyped(arguments_from<Call>(arguments).run(model));
-          }};
+  Tool tool{info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis,
+            [](const JsonObject& arguments, const CodeModel& model) {
+              return untyped(arguments_from<Call>(arguments).run(model));
+            }};
+  tool.takes_snapshot = true;
+  return tool;
 }
 
 // `Reply Call::run(Session&, const Request&) const` runs in the server, and must not parse a target.

@@ -24,6 +24,7 @@ Worker::Worker(WorkerSpec spec, const std::filesystem::path& cache_folder, uint6
       process_(command_for(spec_, cache_folder, memory_limit)),
       reader_([this] { read_replies(); }) {
   Opening opening = spec_.opening;
+  if (spec_.annotations) opening.annotations = spec_.annotations();
   for (const FileVersion& file : spec_.files) opening.stamps.push_back(file.stamp);
   process_.write(json_text(to_json(opening)) + '\n', process::never);
 }

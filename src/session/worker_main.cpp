@@ -8,6 +8,8 @@
 
 #include "base/descriptor.h"
 #include "base/line_reader.h"
+#include "domain/annotated_text.h"
+#include "domain/fingerprints.h"
 #include "domain/names.h"
 #include "process/host.h"
 #include "session/worker_protocol.h"
@@ -61,11 +63,14 @@ class WorkerMain {
     if (task == load_task) return to_json(model().load_coverage());
     if (task == index_task) return model().index().functions().size();
     if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments));
+    if (task == fingerprint_task) return to_json(fingerprint_build(model()));
     const auto tool = std::ranges::find(tools_, task, &Tool::name);
     if (tool == tools_.end() || tool->analyze == nullptr) throw Error(ErrorCode::internal_error, "no such task");
     Answer<Json> answer = tool->analyze(arguments, model());
+    if (answer.authority != Authority::analyst_inference) declare_annotations(model().annotations(), answer);
     JsonObject result{{"grounds", to_json<Grounds>(answer)}};
     result["data"] = std::move(answer.data);
+    result["raw"] = std::move(answer.raw);
     return result;
   }
 
@@ -73,11 +78,15 @@ class WorkerMain {
     const CodeModel& code = model();
     const CodeIndex::Function* function = request.function ? &resolve_function(code, *request.function) : nullptr;
     const PseudocodeSource& usual = code.required_decompiler();
-    const auto reduced =
-        request.without_rules.empty() ? nullptr : code.program().open_decompiler(code.index(), request.without_rules);
+    const auto reduced = request.without_rules.empty()
+                             ? nullptr
+                             : code.program().open_decompiler(code.index(), code.annotations(), request.without_rules);
     const PseudocodeSource& source = reduced != nullptr ? *reduced : usual;
-    return Json(request.compilable ? source.compilable(function, code.jobs())
-                                   : pseudocode_text(source, code.index(), function, request.addresses, code.jobs()));
+    const Json text(request.compilable
+                        ? source.compilable(function, code.jobs())
+                        : pseudocode_text(source, code.index(), function, request.addresses, code.jobs()));
+    const std::optional<std::string> names = analyst_names_in(text, code.annotations());
+    return names ? Json(comment_line("note", *names).append(text_of(text))) : text;
   }
 
   const std::vector<MappedFile>& files() {
@@ -99,20 +108,30 @@ class WorkerMain {
       const auto provider =
           std::ranges::find(providers(), opening_.provider, [](auto& known) { return known.identity.id; });
       model_.emplace(
-          provider->open(input), [this](const Program& program) { return index_of(program); }, opening_.jobs);
+          provider->open(input), Annotations::from_entries(opening_.annotations),
+          [this](const Program& program, const Annotations& annotations) { return index_of(program, annotations); },
+          opening_.jobs);
     }
     return *model_;
   }
 
-  CodeIndex index_of(const Program& program) {
-    if (const auto cached = cache_.read(opening_.key)) return {cached->bytes, cached->owner};
+  CodeIndex index_of(const Program& program, const Annotations& annotations) {
+    std::string key = opening_.index_key;
+    for (const auto& [address, repair] : annotations.repairs()) key += hex(address) + json_text(to_json(repair));
+    const std::lock_guard lock(indexing_);
+    if (last_index_ && last_index_->first == key) return last_index_->second;
+    return last_index_.emplace(key, cached_index(program, annotations, key)).second;
+  }
+
+  CodeIndex cached_index(const Program& program, const Annotations& annotations, const std::string& key) {
+    if (const auto cached = cache_.read(key)) return {cached->bytes, cached->owner};
     const Progress progress = [this](std::string_view stage) { send({{"progress", stage}}); };
-    CodeFacts facts = program.analyze(opening_.jobs, progress);
+    CodeFacts facts = program.analyze(annotations, opening_.jobs, progress);
     progress("indexing references");
     const auto packed = std::make_shared<const std::vector<uint8_t>>(CodeIndex::pack(std::move(facts)));
     // An index of bytes that changed under it must never be kept under their digest.
     for (const FileVersion& version : versions_) version.require_current();
-    cache_.write(opening_.key, *packed);
+    cache_.write(key, *packed);
     return {*packed, packed};
   }
 
@@ -122,7 +141,8 @@ class WorkerMain {
   std::span<char*> paths_;
   std::span<const Tool> tools_;
   Descriptor output_;
-  std::mutex sending_, opening_files_, opening_model_;
+  std::mutex sending_, opening_files_, opening_model_, indexing_;
+  std::optional<std::pair<std::string, CodeIndex>> last_index_;  // a batch of edits makes several models of it
   std::vector<FileVersion> versions_;
   std::vector<MappedFile> files_;
   std::optional<CodeModel> model_;

@@ -10,16 +10,18 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "domain/program.h"
 
 namespace rea {
 
 inline constexpr std::string_view worker_command = "__work";
 
-inline constexpr std::string_view probe_task = "probe";          // gives a Probe
-inline constexpr std::string_view load_task = "load";            // gives the Coverage of loading
-inline constexpr std::string_view index_task = "index";          // gives nothing
-inline constexpr std::string_view decompile_task = "decompile";  // takes a SourceRequest, and gives C
+inline constexpr std::string_view probe_task = "probe";              // gives a Probe
+inline constexpr std::string_view load_task = "load";                // gives the Coverage of loading
+inline constexpr std::string_view index_task = "index";              // gives nothing
+inline constexpr std::string_view decompile_task = "decompile";      // takes a SourceRequest, and gives C
+inline constexpr std::string_view fingerprint_task = "fingerprint";  // gives a BuildPrint
 
 inline constexpr size_t longest_worker_line = 512 << 20;
 
@@ -33,6 +35,8 @@ BOOST_DESCRIBE_STRUCT(SourceRequest, (), (function, compilable, addresses, witho
 
 struct Opening {
   std::string key;
+  std::string index_key;
+  JsonObject annotations;
   std::vector<std::string> stamps;  // of each file
   std::vector<std::string> members;
   std::string provider;
@@ -40,6 +44,7 @@ struct Opening {
   unsigned jobs = 1;
   uint64_t max_cache_bytes = 0;
 };
-BOOST_DESCRIBE_STRUCT(Opening, (), (key, stamps, members, provider, load, jobs, max_cache_bytes))
+BOOST_DESCRIBE_STRUCT(Opening, (),
+                      (key, index_key, annotations, stamps, members, provider, load, jobs, max_cache_bytes))
 
 }  // namespace rea

@@ -1,4 +1,5 @@
 #include "domain/dossier.h"
+#include "domain/function_comparison.h"
 #include "domain/names.h"
 #include "session/tool.h"
 
@@ -16,14 +17,17 @@ struct AnalyzeFunction : DossierQuery {
   }
 
   Answer<Dossier> run(const CodeModel& model) const {
-    return make_dossier(model, resolve_function(model, function), *this);
+    const CodeIndex::Function& found = resolve_function(model, function);
+    Answer<Dossier> answer = make_dossier(model, found, *this);
+    answer.raw = portable_facets(model, found, answer.data);
+    return answer;
   }
 };
 
 // They say again what the pseudocode says, in several times the tokens.
-std::vector<std::string_view> deferred_lists(const JsonObject& arguments, const JsonObject& data) {
+FirstPage first_page_rows(const JsonObject& arguments, const JsonObject& data) {
   if (!member(arguments, "facets").is_null() || member(data, "pseudocode").is_null()) return {};
-  return {"assembly", "cfg"};
+  return {{"assembly", 0}, {"cfg", 0}};
 }
 
 }  // namespace
@@ -40,7 +44,7 @@ Tool analyze_function_tool() {
                  "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
                  "its callers are partial.",
        .example = "/usr/bin/gzip main --facets pseudocode,strings"});
-  tool.deferred_lists = deferred_lists;
+  tool.first_page_rows = first_page_rows;
   return tool;
 }
 

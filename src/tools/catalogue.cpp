@@ -1,18 +1,30 @@
 #include "tools/catalogue.h"
 
+#include <algorithm>
+
 // A new tool is its own source file, which defines NAME_tool(), and one line here.
 // clang-format off
-#define REA_TOOLS(TOOL)       \
-  TOOL(binary_overview)       \
-  TOOL(search)                \
-  TOOL(analyze_function)      \
-  TOOL(xrefs)                 \
-  TOOL(read_data)             \
-  TOOL(trace_call_path)       \
-  TOOL(trace_feature)         \
-  TOOL(inspect_analysis_view) \
-  TOOL(open_binary)           \
-  TOOL(close_binary)          \
+#define REA_TOOLS(TOOL)        \
+  TOOL(binary_overview)        \
+  TOOL(search)                 \
+  TOOL(analyze_function)       \
+  TOOL(xrefs)                  \
+  TOOL(read_data)              \
+  TOOL(trace_call_path)        \
+  TOOL(trace_feature)          \
+  TOOL(annotate)               \
+  TOOL(compare_functions)      \
+  TOOL(compare_artifacts)      \
+  TOOL(record_finding)         \
+  TOOL(record_unknown)         \
+  TOOL(update_unknown)         \
+  TOOL(list_unknowns)          \
+  TOOL(inspect_analysis_view)  \
+  TOOL(export_evidence_bundle) \
+  TOOL(import_evidence_bundle) \
+  TOOL(compare_bundles)        \
+  TOOL(open_binary)            \
+  TOOL(close_binary)           \
   TOOL(binary_session)
 // clang-format on
 
@@ -25,6 +37,11 @@ std::span<const Tool> catalogue() {
 #define REA_MAKE(name) name##_tool(),
   static const std::vector<Tool> tools{REA_TOOLS(REA_MAKE)};
   return tools;
+}
+
+const Tool* find_tool(std::string_view name) {
+  const auto found = std::ranges::find(catalogue(), name, &Tool::name);
+  return found != catalogue().end() ? &*found : nullptr;
 }
 
 }  // namespace rea

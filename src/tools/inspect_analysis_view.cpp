@@ -35,21 +35,20 @@ JsonObject part_of(const Evidence& parent, const std::string& view) {
 // A view is as strong and as complete as its parent, less the rows that it leaves out.
 Evidence view_record(const Evidence& parent, const std::string& view, const std::optional<std::string>& cursor,
                      const Page& page) {
-  const Json& record = parent.record();
-  const Question question{.operation = "inspect_analysis_view",
-                          .parameters = {{"parent_evidence_id", parent.id()},
-                                         {"view", view},
-                                         {"cursor", to_json(cursor)},
-                                         {"page", to_json(page.windows)}},
-                          .subject = from_json<Observed<Subject>>(record.at("subject")),
-                          .provider = from_json<ProviderIdentity>(record.at("provider")),
-                          .profile = from_json<Observed<AnalysisProfile>>(record.at("analysis_profile")),
-                          .links = {parent.id()}};
-  Grounds grounds = from_json<Grounds>(record);
-  grounds.coverage = from_json<Coverage>(parent.coverage());
-  grounds.states_relationships = !record.at("relationship_coverage").is_null();
+  Question question = parent.question();
+  const Json& viewed = member(question.parameters, "parent_operation");
+  JsonObject parameters{{"parent_evidence_id", parent.id()},
+                        {"parent_operation", viewed.is_null() ? Json(question.operation) : viewed},
+                        {"view", view},
+                        {"cursor", to_json(cursor)},
+                        {"page", to_json(page.windows)}};
+  if (const Json* subjects = question.parameters.if_contains("subjects")) parameters["subjects"] = *subjects;
+  question.operation = "inspect_analysis_view";
+  question.parameters = std::move(parameters);
+  question.links = {parent.id()};
+  Grounds grounds = parent.grounds();
   if (cursor || !page.windows.empty()) grounds.coverage.add_gap("this is one page of " + short_id(parent.id()));
-  return {question, grounds, page.data};
+  return {question, {std::move(grounds), page.data}};
 }
 
 struct InspectAnalysisView {

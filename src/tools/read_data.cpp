@@ -28,7 +28,9 @@ Tool read_data_tool() {
        .manual =
            "`type` is `bytes`, `string`, `utf16`, `pointer`, a C scalar (`int`, `unsigned short`, `uint32_t`, "
            "`size_t`, `float`, `double`, `DWORD`, or `u8` to `u64`, `i8` to `i64`, `f32`, `f64`) or any C pointer "
-           "(`char *`). `[N]` after it reads N of them. With no length, it reads the symbol's size where one is "
+           "(`char *`), or a struct that annotate or debug information declares, which is read field by field. A "
+           "global's own type from annotate is the default. `[N]` after a type reads N of them. With no length, it "
+           "reads the symbol's size where one is "
            "known, and else 64 bytes or one value. Pointers are given as the loader sets them, with the name or "
            "string that each leads to. A number beyond 2^53, and any float, is a string in JSON.",
        .example = "/usr/bin/gzip main --length 32"});

@@ -1,7 +1,9 @@
+#include <fmt/core.h>
+
 #include "domain/call_trace.h"
 #include "domain/names.h"
 #include "domain/uses.h"
-#include "session/tool.h"
+#include "session/session.h"
 
 namespace rea {
 namespace {
@@ -12,6 +14,21 @@ Address resolve_end(const CodeModel& model, const std::string& text, bool is_cal
   const Address address = index.destination(resolve(model, text));
   if (is_called && !may_be_code(model, address)) return object_at(index, address).start;
   return resolve_function(model, text).entry;
+}
+
+ToolCall probe_for(const ResidualUnknown& blocked, CallDirection direction) {
+  const std::string function = hex(blocked.function.address);
+  switch (blocked.reason) {
+    case Obstacle::unresolved_call:
+      return {"analyze_function", {{"function", function}, {"addresses", true}}};
+    case Obstacle::unresolved_jump:
+    case Obstacle::undecodable:
+      return {"analyze_function", {{"function", function}, {"facets", to_json(std::vector<std::string>{"assembly"})}}};
+    case Obstacle::depth_limit:
+      return {"trace_call_path", {{"start", function}, {"direction", name_of(direction)}}};
+    default:
+      return {"xrefs", {{"symbol", function}}};
+  }
 }
 
 struct TraceCallPath {
@@ -31,27 +48,76 @@ struct TraceCallPath {
   Answer<CallTrace> run(const CodeModel& model) const {
     const bool down = direction == CallDirection::callees;
     const Address from = resolve_end(model, start, !down);
-    return trace_calls(model, from, goal ? std::optional(resolve_end(model, *goal, down)) : std::nullopt, direction,
-                       limits);
+    Answer<CallTrace> answer = trace_calls(
+        model, from, goal ? std::optional(resolve_end(model, *goal, down)) : std::nullopt, direction, limits);
+    for (ResidualUnknown& blocked : answer.data.residual_unknowns) blocked.probe = probe_for(blocked, direction);
+    return answer;
   }
 };
+
+// The nearest are the ones that matter, and a trace of a whole program can meet thousands.
+constexpr size_t most_in_ledger = 200;
+
+// It names addresses alone, so that it stays the same question when a function is renamed.
+Unknown unknown_for(const ResidualUnknown& blocked, const Subject& subject) {
+  static const std::map<Obstacle, std::string_view> questions{
+      {Obstacle::unresolved_call, "Where do the indirect calls of the function at {} lead?"},
+      {Obstacle::unresolved_jump, "Where do the indirect jumps of the function at {} lead?"},
+      {Obstacle::undecodable, "What runs where the function at {} could not be decoded?"},
+      {Obstacle::address_taken, "What calls the function at {} through a pointer?"},
+      {Obstacle::called_from_outside, "What outside this file calls the function at {}?"},
+      {Obstacle::import_may_call_back, "Does the import at {} call back into this file?"},
+      {Obstacle::depth_limit, "What lies past the function at {}, where a trace reached its depth?"}};
+  Unknown unknown = Unknown::asking(
+      fmt::format(fmt::runtime(questions.at(blocked.reason)), hex(blocked.function.address)), "call-graph", subject);
+  unknown.severity = Severity::low;
+  return unknown;
+}
+
+std::span<const Json> ledger_rows(const JsonObject& data) {
+  const JsonArray& rows = data.at("residual_unknowns").as_array();
+  return {rows.data(), std::min(rows.size(), most_in_ledger)};
+}
+
+void add_unknown_ids(Json& data, const Target& target) {
+  for (Json& row : std::span(data.at("residual_unknowns").as_array()).first(ledger_rows(data.as_object()).size()))
+    row.as_object()["unknown_id"] = unknown_for(from_json<ResidualUnknown>(row), target.subject).unknown_id;
+}
+
+Reply trace_and_record(Session& session, const Request& request) {
+  Evidence evidence = session.analyze(request);
+  const Subject subject = *evidence.question().subject;
+  std::vector<Unknown> unknowns;
+  for (const Json& row : ledger_rows(evidence.data())) {
+    auto blocked = from_json<ResidualUnknown>(row);
+    aim_at_subject(blocked.probe->arguments, evidence);
+    unknowns.emplace_back(unknown_for(blocked, subject)).probes = {{{*blocked.probe}}};
+  }
+  session.unknowns.open_all(unknowns);
+  return first_page(std::move(evidence), request);
+}
 
 }  // namespace
 
 Tool trace_call_path_tool() {
-  return analysis_tool<TraceCallPath>(
+  Tool tool = analysis_tool<TraceCallPath>(
       {.name = "trace_call_path",
        .description =
            "Shortest call paths from start to goal, or all that start reaches. goal_status is unknown, never "
            "not_reached, if a call could not be followed.",
-       .manual = "Paths are in calling order in either direction, and each step has the instruction (`at`) that leads "
-                 "to it. `not_reached` also needs that no function pointer in reach leads to the goal, and that no "
-                 "import could call back into a route to it. Routes through a pointer are `possible_paths`. "
-                 "`residual_unknowns` are the places where the trace was blocked; once the goal is reached, only "
-                 "those on the paths are listed. `truncated` says that it was blocked short of an answer, or that "
-                 "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
-                 "lists all that was reached.",
+       .manual =
+           "Paths are in calling order in either direction, and each step has the instruction (`at`) that leads "
+           "to it. `not_reached` also needs that no function pointer in reach leads to the goal, and that no "
+           "import could call back into a route to it. Routes through a pointer are `possible_paths`. "
+           "`residual_unknowns` are the places where the trace was blocked; once the goal is reached, only "
+           "those on the paths are listed. Each has a `probe`, and the first 200 are kept in the ledger under their "
+           "`unknown_id`. `truncated` says that it was blocked short of an answer, or that "
+           "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
+           "lists all that was reached.",
        .example = "/usr/bin/gzip main --goal unlink"});
+  tool.amend = add_unknown_ids;
+  tool.run = trace_and_record;
+  return tool;
 }
 
 }  // namespace rea

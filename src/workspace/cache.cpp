@@ -57,6 +57,17 @@ void Cache::write(std::string_view key, Bytes value) const {
   if (lot % (max_bytes_ / 32) < size) evict_least_used();
 }
 
+uint64_t Cache::clear(bool is_trial) const {
+  uint64_t bytes = 0;
+  std::error_code problem;
+  for (fs::directory_iterator file(folder_, problem), end; !problem && file != end; file.increment(problem)) {
+    std::error_code gone;
+    const uint64_t size = file->file_size(gone);
+    if (!gone && (is_trial || fs::remove(file->path(), gone))) bytes += size;
+  }
+  return bytes;
+}
+
 fs::path Cache::path_of(std::string_view key) const { return folder_ / sha256(as_bytes(key)); }
 
 void Cache::evict_least_used() const {

@@ -23,6 +23,9 @@ class Cache {
   std::optional<Value> read(std::string_view key) const;
   void write(std::string_view key, Bytes value) const;
 
+  // Gives the bytes that it held.
+  uint64_t clear(bool is_trial) const;
+
   const std::filesystem::path& folder() const { return folder_; }
 
  private:

@@ -23,7 +23,7 @@ Database::Database(std::filesystem::path path, std::span<const char* const> migr
   connection_.reset(connection);
   if (status != SQLITE_OK) fail();
   sqlite3_busy_timeout(connection, busy_milliseconds);
-  // A commit survives a killed process. A power cut may undo the last ones, and corrupts nothing.
+  // A commit survives a killed process. A power cut may undo the last ones, but none that was written to disk.
   run_script("PRAGMA synchronous = NORMAL");
 
   const size_t found = format_version();
@@ -34,12 +34,14 @@ Database::Database(std::filesystem::path path, std::span<const char* const> migr
         fmt::format("{} has format version {}, and this rea reads up to {}", path_.string(), found, migrations.size()),
         "Upgrade rea, or set REA_HOME to another folder.");
   }
+  // This lets space be given back with no room for a copy of the file. It takes effect only in a new one.
+  if (found == 0) sqlite3_exec(connection, "PRAGMA auto_vacuum = INCREMENTAL", nullptr, nullptr, nullptr);
   // Processes that race to change the journal mode are refused at once, without the busy timeout.
   for (int waited = 0; sqlite3_exec(connection, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) != SQLITE_OK;) {
     if (sqlite3_errcode(connection) != SQLITE_BUSY || waited > busy_milliseconds) fail();
     waited += sqlite3_sleep(5);
   }
-  transaction([&] {
+  transaction(Mode::write, [&] {
     for (size_t version = format_version(); version < migrations.size(); ++version) {
       run_script(fmt::format("{}; PRAGMA user_version = {}", migrations[version], version + 1));
     }
@@ -52,12 +54,16 @@ std::vector<Database::Row> Database::query(const std::string& sql, std::initiali
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
   int number = 0;
   for (const Value& value : values) {
+    if (const uint64_t* integer = std::get_if<uint64_t>(&value)) {
+      if (sqlite3_bind_int64(statement, ++number, static_cast<int64_t>(*integer)) != SQLITE_OK) fail();
+      continue;
+    }
     const Bytes* blob = std::get_if<Bytes>(&value);
     const std::string_view text = blob != nullptr ? as_text(*blob) : std::get<std::string_view>(value);
-    const int status =
-        blob != nullptr
-            ? sqlite3_bind_blob64(statement, ++number, text.data(), text.size(), SQLITE_STATIC)
-            : sqlite3_bind_text64(statement, ++number, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+    const int status = blob != nullptr
+                           ? sqlite3_bind_blob64(statement, ++number, text.data(), text.size(), SQLITE_STATIC)
+                           : sqlite3_bind_text64(statement, ++number, text.empty() ? "" : text.data(), text.size(),
+                                                 SQLITE_STATIC, SQLITE_UTF8);
     if (status != SQLITE_OK) fail();
   }
   std::vector<Row> rows;
@@ -72,13 +78,16 @@ std::vector<Database::Row> Database::query(const std::string& sql, std::initiali
   return rows;
 }
 
-void Database::transaction(const std::function<void()>& work) {
-  run_script("BEGIN IMMEDIATE");
+void Database::transaction(Mode mode, const std::function<void()>& work) {
+  if (sqlite3_get_autocommit(connection_.get()) == 0) return work();
+  run_script(mode == Mode::read    ? "BEGIN"
+             : mode == Mode::write ? "BEGIN IMMEDIATE"
+                                   : "PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
   try {
     work();
-    run_script("COMMIT");
+    run_script("COMMIT; PRAGMA synchronous = NORMAL");
   } catch (...) {
-    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    sqlite3_exec(connection_.get(), "ROLLBACK; PRAGMA synchronous = NORMAL", nullptr, nullptr, nullptr);
     throw;
   }
 }
@@ -91,10 +100,17 @@ void Database::run_script(const std::string& sql) {
 
 void Database::fail() const {
   const int code = sqlite3_errcode(connection_.get());
-  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  const int detail = sqlite3_extended_errcode(connection_.get());
+  const bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  // A quota, or no room for the index of the log, comes as a failure to write.
+  const bool is_unwritten = detail == SQLITE_IOERR_WRITE || detail == SQLITE_IOERR_SHMSIZE;
+  const bool is_full = code == SQLITE_FULL || is_unwritten;
   throw Error(ErrorCode::workspace_unavailable,
-              fmt::format("{}: {}", path_.string(), sqlite3_errmsg(connection_.get())),
-              damaged ? "Restore the file, or move it aside to start a new workspace. rea has not changed it." : "");
+              fmt::format("{}: {}{}", path_.string(), is_full ? "the disk is full" : sqlite3_errmsg(connection_.get()),
+                          is_unwritten ? ", over its quota or failing" : ""),
+              is_damaged ? "Restore the file, or move it aside to start a new workspace. rea has not changed it."
+              : is_full  ? "Free some space, as rea gc does, and call again. What was saved before is intact."
+                         : "");
 }
 
 }  // namespace rea

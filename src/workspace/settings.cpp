@@ -44,12 +44,15 @@ std::filesystem::path user_home() {
   return account != nullptr ? account->pw_dir : "/";
 }
 
+std::filesystem::path user_path(std::string_view text) {
+  if (text.empty() || text.contains('\0'))
+    throw Error(ErrorCode::invalid_request, "the path of a target or a file is empty, or holds a NUL character");
+  return std::filesystem::absolute(text.starts_with("~/") ? user_home() / text.substr(2) : text);
+}
+
 Settings Settings::from_environment() {
-  std::filesystem::path home = variable("REA_HOME").value_or("~/.rea");
-  // A client's configuration file is read by no shell.
-  if (home.native().starts_with("~/")) home = user_home() / home.native().substr(2);
   return {
-      .home = std::filesystem::absolute(home),
+      .home = user_path(variable("REA_HOME").value_or("~/.rea")),
       .environment_provider = variable("REA_ANALYSIS_PROVIDER"),
       .jobs = process::usable_cores(),
       .max_memory_bytes = number_variable("REA_MAX_MEMORY_BYTES", process::usable_memory() / 2, 64 * mebibyte),

@@ -11,6 +11,7 @@ namespace rea {
 struct Settings {
   std::filesystem::path home;
   std::optional<std::string> environment_provider;
+  std::optional<std::filesystem::path> snapshot;
   unsigned jobs = 1;
   uint64_t max_memory_bytes = 0;
   uint64_t max_cache_bytes = 0;
@@ -25,6 +26,8 @@ struct Settings {
 };
 
 std::filesystem::path user_home();
+// Absolute. No shell stands between a model and the server to expand ~.
+std::filesystem::path user_path(std::string_view text);
 // Makes the folder, and any above it, for this user alone. Throws `workspace_unavailable`.
 void make_private_folder(const std::filesystem::path& folder);
 

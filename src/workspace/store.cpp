@@ -19,7 +19,28 @@ constexpr std::array migrations{
          operation TEXT NOT NULL,
          subject_sha256 TEXT,
          retained_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+         is_kept INTEGER NOT NULL DEFAULT FALSE,  -- from collection
+         links TEXT NOT NULL,  -- ids, with a space between
          record BLOB NOT NULL);  -- JSON in one Zstandard frame, with its checksum
+       CREATE TABLE unknowns (
+         id TEXT NOT NULL,
+         revision INTEGER NOT NULL,
+         recorded_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+         record TEXT NOT NULL,
+         UNIQUE (id, revision));
+       CREATE TABLE annotation_batches (
+         subject TEXT NOT NULL,
+         number INTEGER NOT NULL,
+         digest TEXT NOT NULL,
+         undone_to INTEGER NOT NULL,  -- the batch whose entries an undo brings back
+         recorded_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+         UNIQUE (subject, number));
+       CREATE TABLE annotations (
+         subject TEXT NOT NULL,
+         key TEXT NOT NULL,
+         batch INTEGER NOT NULL,
+         entry TEXT NOT NULL,  -- JSON, which is null where the batch removed it
+         PRIMARY KEY (subject, key, batch)) WITHOUT ROWID;
        CREATE INDEX evidence_by_subject ON evidence (subject_sha256))",
 };
 
@@ -45,15 +66,56 @@ std::optional<std::string> decompressed(const std::string& frame) {
 
 }  // namespace
 
-void Store::retain(const Evidence& evidence) {
-  const Json& record = evidence.record();
-  const std::string_view subject = text_of(member(member(member(record, "subject"), "digest"), "sha256"));
+bool Store::retain(const Evidence& evidence) {
   const auto stored = query("SELECT record FROM evidence WHERE id = ?", {evidence.id()});
-  if (!stored.empty() && decompressed(stored[0][0])) return;
+  if (!stored.empty() && decompressed(stored[0][0])) return false;
   query(
-      "INSERT INTO evidence (id, operation, subject_sha256, record) VALUES (?, ?, nullif(?, ''), ?) "
+      "INSERT INTO evidence (id, operation, subject_sha256, links, record) VALUES (?, ?, nullif(?, ''), ?, ?) "
       "ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-      {evidence.id(), text_of(record.at("operation")), subject, as_bytes(compressed(json_text(record)))});
+      {evidence.id(), evidence.operation(), evidence.subject_sha256(), joined(evidence.question().links, " "),
+       as_bytes(compressed(json_text(evidence.record())))});
+  return true;
+}
+
+bool Store::keep(std::string_view id) {
+  bool is_there = false;
+  transaction([&] {
+    for (std::vector<std::string> pending{std::string(id)}; !pending.empty();) {
+      const auto rows =
+          query("UPDATE evidence SET is_kept = TRUE WHERE id = ? AND NOT is_kept RETURNING links", {pending.back()});
+      pending.pop_back();
+      for (const std::string_view link : rows.empty() ? std::vector<std::string_view>() : split(rows[0][0], ' '))
+        pending.emplace_back(link);
+    }
+    is_there = !query("SELECT 1 FROM evidence WHERE id = ?", {id}).empty();
+  });
+  return is_there;
+}
+
+std::vector<std::string> Store::ids(std::string_view operation, std::string_view subject_sha256) {
+  std::vector<std::string> found;
+  for (auto& row :
+       query("SELECT id FROM evidence WHERE ?1 IN ('', operation) AND ?2 IN ('', subject_sha256) ORDER BY rowid",
+             {operation, subject_sha256}))
+    found.push_back(std::move(row[0]));
+  return found;
+}
+
+Store::Collected Store::collect(uint64_t least_days, bool is_trial) {
+  const std::string unwanted =
+      "FROM evidence WHERE NOT is_kept AND (?1 = 0 OR julianday(retained_at) <= julianday() - ?1)";
+  Collected collected;
+  transaction([&] {
+    const auto totals = query("SELECT count(*), coalesce(sum(length(record)), 0) " + unwanted, {least_days})[0];
+    collected = {std::stoull(totals[0]),
+                 std::stoull(query("SELECT count(*) FROM evidence")[0][0]) - std::stoull(totals[0]),
+                 std::stoull(totals[1])};
+    if (!is_trial) query("DELETE " + unwanted, {least_days});
+  });
+  if (is_trial) return collected;
+  query("PRAGMA incremental_vacuum");
+  query("PRAGMA wal_checkpoint(TRUNCATE)");
+  return collected;
 }
 
 std::optional<Evidence> Store::find(std::string_view id) {
@@ -62,17 +124,20 @@ std::optional<Evidence> Store::find(std::string_view id) {
   return text ? std::optional(Evidence(parse_json(*text, "a stored record"))) : std::nullopt;
 }
 
-Evidence Store::get(std::string_view prefix) {
+std::string Store::whole_id(std::string_view table, std::string_view kind, std::string_view prefix) {
+  const bool is_evidence = table == "evidence";
   std::string start = lowercase(trimmed(prefix));
-  if (!start.starts_with("ev_")) start.insert(0, "ev_");
-  if (start.size() == 3 || start.find_first_not_of("0123456789abcdef", 3) != std::string::npos) {
-    throw Error(ErrorCode::invalid_request, fmt::format("{} is no Evidence id", in_quotes(prefix)),
-                "Give ev_ and the hex digits that a reply showed.");
+  if (!start.starts_with(kind)) start.insert(0, kind);
+  if (start.size() == kind.size() || start.find_first_not_of("0123456789abcdef", kind.size()) != std::string::npos) {
+    throw Error(ErrorCode::invalid_request,
+                fmt::format("{} is no {} id", in_quotes(prefix), is_evidence ? "Evidence" : "unknown's"),
+                fmt::format("Give {} and the hex digits that a reply showed.", kind));
   }
   std::vector<std::string> ids;
-  for (auto& row : query("SELECT id FROM evidence WHERE id >= ?1 AND id < ?1 || 'g' ORDER BY id LIMIT 5", {start})) {
+  for (auto& row :
+       query(fmt::format("SELECT DISTINCT id FROM {} WHERE id >= ?1 AND id < ?1 || 'g' ORDER BY id LIMIT 5", table),
+             {start}))
     ids.push_back(std::move(row[0]));
-  }
   if (ids.size() > 1) {
     throw Error(ErrorCode::ambiguous, "several records start with " + start, "Give more digits of the id.")
         .with("candidate_ids", to_json(ids));
@@ -81,21 +146,40 @@ Evidence Store::get(std::string_view prefix) {
     throw Error(ErrorCode::not_found, "this workspace has no record " + start,
                 "Check the id and REA_HOME, or make the first call again.");
   }
-  std::optional<Evidence> evidence = find(ids[0]);
+  return ids[0];
+}
+
+Evidence Store::get(std::string_view prefix) {
+  const std::string id = whole_id("evidence", "ev_", prefix);
+  std::optional<Evidence> evidence = find(id);
   if (!evidence) {
-    throw Error(ErrorCode::evidence_integrity_mismatch, fmt::format("the stored record {} is damaged", ids[0]),
+    throw Error(ErrorCode::evidence_integrity_mismatch, fmt::format("the stored record {} is damaged", id),
                 "Make the call that gave it again, which replaces it.");
   }
   return std::move(*evidence);
 }
 
-std::vector<Database::Row> Store::query(const std::string& sql, std::initializer_list<Database::Value> values) {
-  const std::lock_guard lock(mutex_);
+Database& Store::database() {
   if (!database_) {
     make_private_folder(home_);
     database_.emplace(home_ / "workspace.sqlite", migrations);
   }
-  return database_->query(sql, values);
+  return *database_;
+}
+
+std::vector<Database::Row> Store::query(const std::string& sql, std::initializer_list<Database::Value> values) {
+  const std::lock_guard lock(mutex_);
+  return database().query(sql, values);
+}
+
+void Store::transaction(const std::function<void()>& work) {
+  const std::lock_guard lock(mutex_);
+  database().transaction(Database::Mode::write_to_disk, work);
+}
+
+void Store::read_at_once(const std::function<void()>& work) {
+  const std::lock_guard lock(mutex_);
+  database().transaction(Database::Mode::read, work);
 }
 
 }  // namespace rea

@@ -106,7 +106,7 @@ TEST(Declarations, SayWhatIsWrongAndWhere) {
       {"struct a; union a *p;", "another kind of type"},
       {"struct a { int x; char x; };", "two fields are named \"x\""},
       {"struct a { char x : 9; };", "does not fit"},
-      {"struct __attribute__((packed)) a { int x; };", "\"packed\" is not supported"},
+      {"struct __attribute__((aligned(8))) a { int x; };", "\"aligned\" is not supported"},
       {"struct a { int x; } __attribute__((aligned(16)));", "\"aligned\" is not supported"},
       {"int a; char a;", "already declared"},
       {"int f(void)[2];", "cannot return"},

@@ -46,7 +46,7 @@ struct Decompiler::State {
     refine(*draft);
     express(subject, *draft, interfaces.of(row), function);
     function.limitations.assign(draft->limitations.begin(), draft->limitations.end());
-    function.assumptions.assign(draft->assumptions.begin(), draft->assumptions.end());
+    function.assumptions.insert(function.assumptions.end(), draft->assumptions.begin(), draft->assumptions.end());
   }
 };
 

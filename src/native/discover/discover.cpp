@@ -31,6 +31,7 @@ void name_main(const Knowledge& knowledge, const Functions& functions, std::vect
 
 Code add_functions(Knowledge knowledge, const Clues& clues, unsigned jobs, const Progress& progress, CodeFacts& facts) {
   seed(knowledge, clues.tables, facts.symbols, clues.entry_points);
+  apply_repairs(knowledge, clues.repairs);
   Functions functions = find_functions(knowledge, jobs, progress);
   name_main(knowledge, functions, facts.symbols);
   Code code{.claimed = std::move(functions.claimed)};
@@ -49,7 +50,7 @@ Code add_functions(Knowledge knowledge, const Clues& clues, unsigned jobs, const
     facts.functions.push_back({.entry = entry,
                                .origin = start.origin,
                                .confidence = start.confidence,
-                               .no_return = start.returns == Returns::never,
+                               .no_return = knowledge.returns(entry) == Returns::never,
                                .ranges = std::move(trace.ranges),
                                .references = std::move(trace.references),
                                .flows = std::move(trace.flows)});
@@ -70,7 +71,8 @@ void resolve_references(const Image& image, unsigned jobs, CodeFacts& facts) {
     }
     std::erase_if(references, [&](const Reference& reference) {
       const Section* section = reference.confidence == Confidence::inferred ? image.section_at(reference.to) : nullptr;
-      return section != nullptr && section->role == SectionRole::code &&
+      const bool transfers = reference.kind == ReferenceKind::call || reference.kind == ReferenceKind::jump;
+      return section != nullptr && !transfers && section->role == SectionRole::code &&
              !std::ranges::binary_search(facts.functions, reference.to, {}, &FunctionFacts::entry);
     });
   };

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "domain/annotations.h"
 #include "domain/code_facts.h"
 #include "native/load/code_tables.h"
 #include "native/load/image.h"
@@ -14,6 +15,7 @@ struct Clues {
   CodeTables tables;
   std::vector<SymbolFacts> symbols;
   std::vector<Address> entry_points;  // given by the analyst
+  std::map<Address, Repair> repairs;
 };
 
 // Finds the functions, references and strings of a program, and adds the names of imports, stubs and main to

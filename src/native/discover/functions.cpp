@@ -110,6 +110,7 @@ class Search {
   }
 
   void propose(Address entry, FunctionOrigin origin, Confidence confidence) {
+    if (knowledge_.removed.contains(entry.value)) return;
     const bool is_call = origin == FunctionOrigin::call;
     if (const auto known = knowledge_.starts.find(entry); known != knowledge_.starts.end()) {
       Start& start = known->second;
@@ -162,7 +163,8 @@ class Search {
   void infer_no_return() {
     std::vector<ReturnQuestion> questions;
     for (const auto& [entry, trace] : traces_) {
-      if (knowledge_.start_at(entry)->returns == Returns::maybe) questions.push_back({entry, &trace.return_paths});
+      if (knowledge_.start_at(entry)->returns == Returns::maybe && !knowledge_.given_returns.contains(entry))
+        questions.push_back({entry, &trace.return_paths});
     }
     for (const Address entry : never_returning(knowledge_, questions)) {
       knowledge_.starts.at(entry).returns = Returns::never;

@@ -10,6 +10,7 @@ const Start* Knowledge::start_at(Address address) const {
 }
 
 Returns Knowledge::returns(Address callee) const {
+  if (const auto given = given_returns.find(callee); given != given_returns.end()) return given->second;
   if (const Slot* slot = linkage.slot_at(callee)) return slot->returns;
   const Start* start = start_at(callee);
   return start == nullptr ? Returns::maybe : start->returns;

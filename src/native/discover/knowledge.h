@@ -49,6 +49,10 @@ struct Knowledge {
   std::vector<LandingPad> landing_pads;           // in order of their calls
   std::vector<AddressRange> data_in_code;         // in order and disjoint
   std::vector<Address> referenced;                // data that code refers to, in order
+  // The analyst's: what is no function, what returns or does not, and where an indirect call or jump leads.
+  boost::unordered_flat_set<uint64_t> removed;
+  std::map<Address, Returns> given_returns;
+  std::map<Address, std::vector<Address>> given_targets;
 
   const Start* start_at(Address address) const;
   // Of a function, a stub or an import's slot.

@@ -9,20 +9,6 @@
 namespace rea::native {
 namespace {
 
-// In address order. A byte that is no instruction is passed over.
-std::vector<Instruction> decode_function(const Image& image, const Decoder& decoder, const FunctionFacts& function) {
-  std::vector<Instruction> instructions;
-  for (const AddressRange& range : function.ranges) {
-    Instruction instruction;
-    for (Address at = range.start; at < range.end;) {
-      const bool decoded = decoder.decode(image.bytes_at(at), at, instruction);
-      if (decoded) instructions.push_back(instruction);
-      at = decoded ? instruction.end() : at + 1;
-    }
-  }
-  return instructions;
-}
-
 class BlockFinder {
  public:
   BlockFinder(const FunctionFacts& function, const std::vector<Instruction>& instructions)
@@ -97,6 +83,19 @@ bool holds(uint64_t operand, unsigned size, uint64_t value) {
 }
 
 }  // namespace
+
+std::vector<Instruction> decode_function(const Image& image, const Decoder& decoder, const FunctionFacts& function) {
+  std::vector<Instruction> instructions;
+  for (const AddressRange& range : function.ranges) {
+    Instruction instruction;
+    for (Address at = range.start; at < range.end;) {
+      const bool decoded = decoder.decode(image.bytes_at(at), at, instruction);
+      if (decoded) instructions.push_back(instruction);
+      at = decoded ? instruction.end() : at + 1;
+    }
+  }
+  return instructions;
+}
 
 FunctionBody list_function(const Image& image, const FunctionFacts& function) {
   const Decoder* decoder = decoder_for(image);

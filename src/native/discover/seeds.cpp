@@ -113,4 +113,32 @@ void seed(Knowledge& knowledge, const CodeTables& tables, const std::vector<Symb
   knowledge.data_in_code = merged(std::move(knowledge.data_in_code));
 }
 
+void apply_repairs(Knowledge& knowledge, const std::map<Address, Repair>& repairs) {
+  for (const auto& [address, repair] : repairs) {
+    if (repair.targets) knowledge.given_targets[address] = *repair.targets;
+    if (repair.no_return) {
+      const Returns returns = knowledge.given_returns[address] = *repair.no_return ? Returns::never : Returns::maybe;
+      if (const Start* start = knowledge.start_at(address); start != nullptr && start->stub)
+        knowledge.given_returns[start->stub->slot] = returns;
+    }
+    if (repair.is_function == false) {
+      knowledge.removed.insert(address.value);
+      knowledge.withdrawn.insert(address.value);
+      // What a table lists may still be part of another function.
+      const auto start = knowledge.starts.find(address);
+      if (start != knowledge.starts.end() && start->second.end > address) {
+        start->second.standing = Standing::fragment;
+      } else {
+        knowledge.starts.erase(address);
+      }
+    } else if (repair.is_function == true && holds_code(knowledge.image, address)) {
+      const Territory around = knowledge.territory_of(address);
+      Start& start = knowledge.starts[address];
+      start.standing = Standing::certain;
+      start.origin = std::min(start.origin, FunctionOrigin::analyst);
+      if (around.is_listed) start.end = std::max(start.end, around.range.end);
+    }
+  }
+}
+
 }  // namespace rea::native

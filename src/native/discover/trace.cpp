@@ -143,6 +143,11 @@ class Tracer {
   bool read_indirect(const Value& destination, NodeId id) {
     const Node& node = graph_.nodes()[id];
     const bool is_call = node.instruction.control == Control::call;
+    if (const auto given = knowledge_.given_targets.find(node.instruction.address);
+        given != knowledge_.given_targets.end()) {
+      add_given_targets(id, given->second);
+      return false;
+    }
     const Address constant{destination.offset};
     const bool is_code = destination.is_constant() && knowledge_.image.is_executable(constant);
     const bool is_label = is_code && !is_call && graph_.home().range.contains(constant);
@@ -159,6 +164,24 @@ class Tracer {
     for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
     if (graph_.cases(id).empty()) add_flow(node, FlowKind::unresolved_jump);
     return false;
+  }
+
+  // A jump to where no function starts is a switch.
+  void add_given_targets(NodeId id, const std::vector<Address>& targets) {
+    const Node& node = graph_.nodes()[id];
+    const bool is_call = node.instruction.control == Control::call;
+    std::vector<Address> cases;
+    for (const Address to : targets) {
+      if (!is_call && graph_.home().range.contains(to) && knowledge_.start_at(to) == nullptr) {
+        cases.push_back(to);
+        continue;
+      }
+      trace_.transfers.push_back({to, Transfer::Kind::call});
+      trace_.references.push_back(
+          {node.instruction.address, to, is_call ? ReferenceKind::call : ReferenceKind::jump, Confidence::inferred});
+    }
+    if (!cases.empty()) switches_.emplace_back(id, std::move(cases));
+    for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
   }
 
   void read_table(const Value& destination, NodeId id) {

@@ -16,10 +16,10 @@ namespace {
 class NativePseudocode final : public PseudocodeSource {
  public:
   NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files,
-                   native::RuleSet rules)
+                   const Annotations& annotations, native::RuleSet rules)
       : image_(image),
         index_(index),
-        declared_(native::read_declared_types(image, debug_files)),
+        declared_(native::read_declared_types(image, debug_files, &annotations, &index)),
         decompiler_(image, index, *declared_, rules) {}
 
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const override {
@@ -75,17 +75,21 @@ class NativeProgram final : public Program {
     return "builtin has no decoder for " + overview_.architecture;
   }
 
-  CodeFacts analyze(unsigned jobs, const Progress& progress) const override {
+  CodeFacts analyze(const Annotations& annotations, unsigned jobs, const Progress& progress) const override {
     progress("reading names and unwind tables");
     native::Names names = native::read_names(image_, input_.debug_files);
     native::Clues clues{native::read_code_tables(image_, input_.debug_files), std::move(names.symbols),
-                        input_.load.entry_points};
+                        input_.load.entry_points, annotations.repairs()};
     CodeFacts facts = native::discover(image_, std::move(clues), jobs, progress);
     facts.symbol_gaps.insert(facts.symbol_gaps.end(), names.gaps.begin(), names.gaps.end());
     return facts;
   }
 
   FunctionBody body(const FunctionFacts& function) const override { return native::list_function(image_, function); }
+
+  std::vector<PortableInstruction> portable_body(const FunctionFacts& function) const override {
+    return native::list_portably(image_, function);
+  }
 
   std::string instruction_text(Address instruction) const override {
     const FunctionBody listed = body({.entry = instruction, .ranges = {{instruction, instruction + 1}}});
@@ -98,9 +102,14 @@ class NativeProgram final : public Program {
 
   Observed<std::vector<TypeFacts>> types() const override { return native::read_types(image_, input_.debug_files); }
 
-  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index,
+  std::shared_ptr<const TypeScope> open_types(const Annotations& annotations) const override {
+    const std::shared_ptr declared = native::read_declared_types(image_, input_.debug_files, &annotations);
+    return {declared, &declared->scope()};
+  }
+
+  std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> without_rules) const override {
-    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files,
+    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, annotations,
                                               native::RuleSet::without(without_rules));
   }
 

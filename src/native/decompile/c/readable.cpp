@@ -127,6 +127,16 @@ class ReadablePrinter final : public Printer {
         function_(function),
         declarations_(place_declarations(function.variables, function.body)) {}
 
+  std::vector<SourceVariable> variables() const {
+    std::vector<SourceVariable> shown;
+    for (size_t number = 0; const Variable& variable : function_.variables) {
+      if (declarations_.is_used[number] || (variable.storage == Storage::parameter && !variable.is_speculative))
+        shown.push_back({variable.key, name_of(number), types_.declaration(variable.type)});
+      ++number;
+    }
+    return shown;
+  }
+
   std::vector<SourceLine> lines() && {
     std::vector<std::string> parameters;
     for (size_t number = 0; number < function_.variables.size(); ++number) {
@@ -312,13 +322,17 @@ void show_first_result(Function& function) {
 }  // namespace
 
 Pseudocode readable(const Image& image, const CodeIndex& index, Function function) {
-  Pseudocode code{
-      .limitations = function.limitations, .assumptions = function.assumptions, .failure = function.failure};
+  Pseudocode code{.limitations = function.limitations,
+                  .assumptions = function.assumptions,
+                  .failure = function.failure,
+                  .unapplied = function.unapplied};
   if (function.failure) return code;
   for (const ResolvedCall& call : function.resolved_calls) code.resolved_calls.push_back({call.from, call.to});
   show_first_result(function);
   keep_what_a_reader_needs(function.body, function.is_result_speculative, true);
-  code.lines = ReadablePrinter(image, index, function).lines();
+  ReadablePrinter printer(image, index, function);
+  code.variables = printer.variables();
+  code.lines = std::move(printer).lines();
   return code;
 }
 

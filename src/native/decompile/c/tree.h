@@ -5,6 +5,7 @@
 // The tree means what C means by it, given that signed arithmetic wraps and that any pointer may alias any object.
 // Every conversion that C would not make by itself is a `cast`.
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -116,6 +117,7 @@ struct Variable {
   Storage storage = Storage::local;
   int64_t offset = 0;           // in the frame, from a base that is aligned to 64 bytes. No two overlap
   bool is_speculative = false;  // a parameter that only keeps a place or is passed on blindly, for a compiler alone
+  std::string key;              // its automatic name
 };
 
 // Where a variadic function expects its unnamed arguments: `count` words, `stride` bytes apart in the frame.
@@ -147,6 +149,8 @@ struct Function {
   std::vector<std::string> limitations;
   // Sentences on what was inferred, and could be wrong without any sign of it.
   std::vector<std::string> assumptions;
+  // Why an analyst's note on a variable had no effect, by its key.
+  std::map<std::string, std::string> unapplied;
   // Why there is no body at all, if there is none.
   std::optional<std::string> failure;
 };

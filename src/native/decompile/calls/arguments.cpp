@@ -13,6 +13,11 @@ std::optional<Signature> known_signature(const Subject& subject, Callee callee) 
   return prototype != nullptr ? declared_signature(subject.abi, *prototype) : std::nullopt;
 }
 
+std::optional<Signature> analysts_signature(const Subject& subject, Callee callee) {
+  const Prototype* prototype = subject.prototype_of(callee);
+  return prototype != nullptr && prototype->is_analysts ? declared_signature(subject.abi, *prototype) : std::nullopt;
+}
+
 Value operand_at(const Draft& draft, Value call, Location location) {
   const std::vector<Location>& locations = draft.calls[call->immediate].locations;
   const auto found = std::ranges::find(locations, location);

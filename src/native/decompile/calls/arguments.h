@@ -9,6 +9,9 @@ namespace rea::native::decompile {
 // From a library's prototype or from debug information, if either has it.
 std::optional<Signature> known_signature(const Subject& subject, Callee callee);
 
+// Only if it is from an analyst's prototype.
+std::optional<Signature> analysts_signature(const Subject& subject, Callee callee);
+
 // Null if the draft has none there.
 ssa::Value operand_at(const Draft& draft, ssa::Value call, Location location);
 

@@ -37,6 +37,9 @@ class Binder {
   void bind() {
     if (own_.is_record_size_doubtful)
       draft_.limitations.insert("the record that it returns may be larger than it shows");
+    if (own_.is_analysts ||
+        std::ranges::any_of(calls_, [&](Value call) { return site_of(call).signature.is_analysts; }))
+      draft_.assumptions.insert("an analyst gave the parameters of this function or of a callee");
     for (Value exit : draft_.return_nodes()) bind_return(exit);
     const Demand certain(graph_, [&](Value user, size_t operand) { return certainly_taken(user, operand); });
     check_entries(certain);

@@ -75,6 +75,27 @@ c::Convention convention_of(const Abi& abi, const Signature& signature, uint64_t
   return in_registers == 1 ? c::Convention::thiscall : c::Convention::fastcall;
 }
 
+// A parameter takes an analyst's type for it if it would still be passed in the same place.
+void retype_parameters(const Subject& subject, FunctionRow function, Signature& signature) {
+  const auto given = subject.declared.variables_of(function->entry);
+  size_t shown = 0;
+  for (Parameter& parameter : std::span(signature.parameters).subspan(signature.record_size ? 1 : 0)) {
+    const auto note = parameter.is_speculative ? given.end() : given.find("a" + std::to_string(++shown));
+    const c::Type type = note != given.end() ? note->second.type : nullptr;
+    if (type == nullptr || !type->is_scalar()) continue;
+    const Parameter typed{
+        parameter.location, static_cast<Width>(8 * type->size), type->is(c::TypeKind::floating), false, type,
+        parameter.name};
+    const bool stays =
+        is_on_stack(parameter.location)
+            ? typed.words(subject.abi) == parameter.words(subject.abi) &&
+                  (typed.is_float == parameter.is_float || subject.abi.float_arguments.empty())
+            : typed.is_float == parameter.is_float && typed.width <= (typed.is_float ? 64 : subject.abi.word);
+    if (stays) parameter = typed;
+    signature.is_analysts |= stays;
+  }
+}
+
 // A compiler may pass arguments as it likes to a function whose callers it all sees.
 bool agrees(const Abi& abi, const Signature& declared, const Signature& inferred,
             const std::map<Location, uint64_t>& used) {
@@ -88,6 +109,7 @@ bool agrees(const Abi& abi, const Signature& declared, const Signature& inferred
 }  // namespace
 
 Signature Interfaces::infer(FunctionRow function) const {
+  if (std::optional<Signature> given = analysts_signature(subject_, {function})) return std::move(*given);
   const Abi& abi = subject_.abi;
   const Usage& used = usage(function);
   const std::shared_ptr<const Draft> draft = drafts_.of(function);
@@ -143,7 +165,11 @@ Signature Interfaces::infer(FunctionRow function) const {
 }
 
 const Signature& Interfaces::of(FunctionRow function) const {
-  return signatures_.get(function, [&] { return infer(function); });
+  return signatures_.get(function, [&] {
+    Signature signature = infer(function);
+    retype_parameters(subject_, function, signature);
+    return signature;
+  });
 }
 
 std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {

@@ -123,9 +123,10 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
   followed.push_back(function);
   for (const auto& [callee, source] : std::exchange(whole.forwarded, {})) {
     if (std::ranges::count(followed, callee.function) != 0) continue;
-    const bool follows = callee.function != nullptr && followed.size() < most_forwarded;
-    const Offer part =
-        follows ? offer(callee.function, source, followed) : import_offer({.import = callee.import}, source);
+    const bool is_given = analysts_signature(subject_, callee).has_value();
+    const bool follows = callee.function != nullptr && followed.size() < most_forwarded && !is_given;
+    const Offer part = follows ? offer(callee.function, source, followed)
+                               : import_offer(is_given ? callee : Callee{.import = callee.import}, source);
     whole.grade = std::max(whole.grade, source == location ? part.grade : std::min(part.grade, Grade::defined));
     whole.is_sometimes_unset |= part.grade == Grade::absent;
     whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;

@@ -130,7 +130,7 @@ void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::stri
 std::optional<Signature> declared_signature(const Abi& abi, const Prototype& prototype) {
   const c::TypeNode& type = *prototype.type;
   if (!type.has_prototype || (!type.target->is_scalar() && !type.target->is(c::TypeKind::none))) return std::nullopt;
-  Signature signature{.is_variadic = type.is_variadic, .prototype = &prototype};
+  Signature signature{.is_variadic = type.is_variadic, .prototype = &prototype, .is_analysts = prototype.is_analysts};
   if (abi.callee_may_pop) signature.convention = type.convention;
   for (const c::Member& parameter : type.members) {
     if (!parameter.type->is_scalar()) return std::nullopt;

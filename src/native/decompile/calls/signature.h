@@ -35,6 +35,7 @@ struct Signature {
   bool is_record_size_doubtful = false;
   c::Convention convention = c::Convention::standard;
   const Prototype* prototype = nullptr;
+  bool is_analysts = false;  // in whole or in part
 
   size_t stack_words(const Abi& abi) const;
   const Parameter* parameter_at(const Abi& abi, Location location) const;

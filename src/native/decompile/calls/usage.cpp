@@ -126,7 +126,7 @@ class Interfaces::Analysis {
 
   void add_call(Value call) {
     const Callee callee = draft_->callee_of(subject_, call);
-    if (callee.function != nullptr) {
+    if (callee.function != nullptr && !analysts_signature(subject_, callee)) {
       const Usage& other = lookup_(callee.function);
       for (const auto& [location, bits] : other.bits) take(call, location, ones(width_holding(bits)));
       for (const Location location : other.passed_on) {

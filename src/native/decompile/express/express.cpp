@@ -5,6 +5,7 @@
 #include "native/decompile/calls/bind.h"
 #include "native/decompile/express/coalesce.h"
 #include "native/decompile/express/frame_objects.h"
+#include "native/decompile/express/naming.h"
 #include "native/decompile/express/writer.h"
 #include "native/decompile/ssa/control.h"
 #include "native/decompile/structure/structure.h"
@@ -49,7 +50,8 @@ class Expresser {
         schedule_(
             make_schedule(graph_, parameters_, [&](Value user, size_t operand) { return is_hidden(user, operand); })),
         coalescing_(coalesce(graph_, schedule_)),
-        traits_(subject, draft, signature, schedule_),
+        naming_(subject, draft, schedule_, coalescing_, parameters_),
+        traits_(subject, draft, signature, schedule_, naming_.given_types()),
         typing_(traits_, *function.types) {}
 
   void run() {
@@ -80,6 +82,7 @@ class Expresser {
     }
     function_.body = structure::structure(std::move(blocks));
     c::walk_statements(function_.body, mark_character_cases);
+    naming_.finish(function_);
   }
 
  private:
@@ -91,8 +94,7 @@ class Expresser {
   }
 
   uint32_t add_variable(c::Variable variable) {
-    if (const unsigned earlier = names_[variable.name]++; earlier != 0)
-      variable.name += fmt::format("_{}", earlier + 1);
+    if (variable.key.empty()) variable.key = variable.name;
     function_.variables.push_back(std::move(variable));
     return static_cast<uint32_t>(function_.variables.size() - 1);
   }
@@ -100,11 +102,11 @@ class Expresser {
   void add_parameters(c::TypeNode& type) {
     for (size_t place = signature_.record_size ? 1 : 0, shown = 0; place < parameters_.size(); ++place) {
       const Parameter& parameter = signature_.parameters[place];
-      const std::string name = !parameter.name.empty()    ? parameter.name
-                               : parameter.is_speculative ? fmt::format("passed{}", place + 1)
-                                                          : fmt::format("a{}", ++shown);
-      const uint32_t number = add_variable(
-          {name, typing_.of(parameters_[place]->id, parameter), c::Storage::parameter, 0, parameter.is_speculative});
+      const std::string key =
+          parameter.is_speculative ? fmt::format("passed{}", place + 1) : fmt::format("a{}", ++shown);
+      const uint32_t number =
+          add_variable({parameter.name.empty() ? key : parameter.name, typing_.of(parameters_[place]->id, parameter),
+                        c::Storage::parameter, 0, parameter.is_speculative, key});
       variables_[parameters_[place]] = by_group_[coalescing_.groups.find(parameters_[place]->id)] = number;
       type.members.push_back({function_.variables[number].name, function_.variables[number].type});
     }
@@ -116,11 +118,10 @@ class Expresser {
         add_variable({"out", typing_.of(parameters_[0])});
   }
 
-  // A variable is named after where in the function it is first set, which no edit of types or names changes.
-  uint32_t add_local(Address origin, c::Type type) {
-    const Address entry = draft_.function->entry;
-    return add_variable(
-        {fmt::format("{}{:x}", origin < entry ? 'w' : 'v', origin < entry ? entry - origin : origin - entry), type});
+  c::Type type_of_local(Value node) {
+    if (const auto given = naming_.given_types().find(node->id); given != naming_.given_types().end())
+      return given->second;
+    return node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature) : typing_.of(node);
   }
 
   void add_locals() {
@@ -129,10 +130,7 @@ class Expresser {
         for (Value node : *nodes) {
           if (!schedule_.names(node) || node->is(Op::intrinsic)) continue;
           const auto [group, is_new] = by_group_.try_emplace(coalescing_.groups.find(node->id));
-          if (is_new)
-            group->second =
-                add_local(node->origin, node->width == 0 ? writer_->result_type(draft_.calls[node->immediate].signature)
-                                                         : typing_.of(node));
+          if (is_new) group->second = add_variable({naming_.of_group(group->first), type_of_local(node)});
           variables_[node] = group->second;
         }
       }
@@ -177,7 +175,8 @@ class Expresser {
       copies.erase(ready == copies.end() ? copies.begin() : ready);
       if (std::ranges::any_of(copies,
                               [&](const Copy& other) { return c::mentions_variable(other.value, copy.target); })) {
-        const uint32_t held = add_local(from->exit->origin, function_.variables[copy.target].type);
+        const uint32_t held =
+            add_variable({naming_.for_temporary(from->exit->origin), function_.variables[copy.target].type});
         copies.push_back({std::exchange(copy.target, held), writer_->variable(held)});
       }
       add_statement(block, c::StatementKind::expression, set(copy.target, std::move(copy.value)), from->exit->origin);
@@ -279,12 +278,13 @@ class Expresser {
   const std::vector<Value> parameters_;
   const Schedule schedule_;
   const Coalescing coalescing_;
+  Naming naming_;
   const TraitTable traits_;
   Typing typing_;
   std::optional<Writer> writer_;
   std::unordered_map<Value, uint32_t> variables_;
   std::unordered_map<uint32_t, uint32_t> by_group_;
-  std::unordered_map<std::string, unsigned> names_;
+
   std::set<const Block*> hoisted_into_;
   c::Type result_ = nullptr;
   std::optional<uint32_t> record_;  // the variable of a record that is returned in memory

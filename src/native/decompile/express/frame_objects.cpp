@@ -10,6 +10,8 @@ using namespace ssa;
 
 namespace {
 
+constexpr uint64_t largest_local = 1 << 24;
+
 struct Spot {
   Value symbol = nullptr;
   int64_t end = 0;  // of the widest access
@@ -19,6 +21,18 @@ struct Spot {
   bool is_indexed = false;
   Value flows_into = nullptr;
 };
+
+std::string automatic_name(int64_t offset) {
+  return fmt::format("{}_{:x}", offset < 0 ? "local" : "arg", std::abs(offset));
+}
+
+std::optional<int64_t> offset_named(std::string_view name) {
+  const auto distance = static_cast<int32_t>(parse_unsigned(name.substr(name.find('_') + 1), 16).value_or(0));
+  for (const int64_t offset : {-int64_t{distance}, int64_t{distance}}) {
+    if (automatic_name(offset) == name) return offset;
+  }
+  return std::nullopt;
+}
 
 class Divider {
  public:
@@ -31,7 +45,11 @@ class Divider {
     }
     for (DeclaredLocal& local : subject.declared.locals_of(draft.function->entry)) {
       local.offset -= static_cast<int64_t>(subject.abi.home_area);
-      if (local.type->size != 0 && local.type->size < 1 << 24) declared_.emplace(local.offset, std::move(local));
+      if (local.type->size != 0 && local.type->size < largest_local) declared_.emplace(local.offset, std::move(local));
+    }
+    for (const auto& [key, given] : subject.declared.variables_of(draft.function->entry)) {
+      const std::optional<int64_t> offset = offset_named(key);
+      if (offset && given.type != nullptr && given.type->size != 0) add_given(*offset, given.type);
     }
   }
 
@@ -52,6 +70,13 @@ class Divider {
  private:
   using Spots = std::map<int64_t, Spot>;
 
+  // A local cannot run on past the return address.
+  void add_given(int64_t offset, c::Type type) {
+    if (type->size >= largest_local || (offset < 0 && offset + static_cast<int64_t>(type->size) > 0)) return;
+    DeclaredLocal& local = declared_[offset];
+    local = {local.name, type, offset};
+  }
+
   Spot& add_spot(int64_t offset) { return spots_.try_emplace(offset, Spot{.end = offset}).first->second; }
 
   void note_use(Value user, size_t place) {
@@ -68,10 +93,10 @@ class Divider {
     if (user->is(Op::phi) || user->is(Op::add)) spot.flows_into = user;
   }
 
-  void add(std::string name, c::Type type, int64_t offset) {
+  void add(const std::string& name, c::Type type, int64_t offset) {
     pad_to(offset);
-    if (name.empty()) name = fmt::format("{}_{:x}", offset < 0 ? "local" : "arg", std::abs(offset));
-    objects_.push_back({std::move(name), type, c::Storage::frame, offset});
+    const std::string key = automatic_name(offset);
+    objects_.push_back({name.empty() ? key : name, type, c::Storage::frame, offset, false, key});
     taken_to_ = offset + static_cast<int64_t>(type->size);
   }
 

@@ -79,7 +79,8 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
   }
   const Address at{node->immediate};
   if (element == nullptr && subject_.index.function_at(at) != nullptr) return function(Kind::function, at.value);
-  const CodeIndex::String* string = subject_.index.string_containing(at);
+  const std::optional<DeclaredGlobal> declared = subject_.declared.global_containing(at);
+  const CodeIndex::String* string = declared && declared->is_analysts ? nullptr : subject_.index.string_containing(at);
   const c::Type expected = traits_.of(node).expected;
   const bool is_text =
       string != nullptr ? string->encoding <= Encoding::utf8 : expected != nullptr && c::same(expected->target, byte);
@@ -94,7 +95,8 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
   if (section != nullptr && element == nullptr && section->role == SectionRole::code &&
       subject_.index.function_containing(at) != nullptr)
     return c::make_integer(typing_.text(), at.value);
-  if (const auto declared = subject_.declared.global_containing(at)) {
+  if (declared) {
+    if (declared->is_analysts) draft_.assumptions.insert("an analyst typed some of the globals");
     offset += static_cast<int64_t>(at - declared->address);
     return address_of(make(Kind::global, declared->type, {}, declared->address.value));
   }

@@ -30,7 +30,8 @@ bool changes_sign_only(Value node) {
           (node->is_by_constant(Op::bit_and) && node->number() == ones(node->width - 1)));
 }
 
-TraitTable::TraitTable(const Subject& subject, const Draft& draft, const Signature& signature, const Schedule& schedule)
+TraitTable::TraitTable(const Subject& subject, const Draft& draft, const Signature& signature, const Schedule& schedule,
+                       const GivenTypes& given)
     : subject_(subject),
       draft_(draft),
       signature_(signature),
@@ -40,6 +41,10 @@ TraitTable::TraitTable(const Subject& subject, const Draft& draft, const Signatu
   const std::vector<Value> nodes = live_nodes(draft.graph);
   for (Value node : nodes) traits_[node->id].width = node->width;
   for (Value node : nodes) observe(node);
+  for (const auto& [node, type] : given) {
+    edit(node).declared = type;
+    edit(node).is_pointer = type->is(c::TypeKind::pointer);
+  }
   // An address with no index shows its base to be a pointer, which then tells the base from the index elsewhere.
   for (const bool is_indexed : {false, true}) {
     for (Value node : nodes) {

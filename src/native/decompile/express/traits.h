@@ -41,9 +41,13 @@ struct Decomposed {
   int64_t offset = 0;
 };
 
+// An analyst's, by node.
+using GivenTypes = std::map<uint32_t, c::Type>;
+
 class TraitTable {
  public:
-  TraitTable(const Subject& subject, const Draft& draft, const Signature& signature, const Schedule& schedule);
+  TraitTable(const Subject& subject, const Draft& draft, const Signature& signature, const Schedule& schedule,
+             const GivenTypes& given);
 
   ClassId class_of(ssa::Value value) const { return classes_.find(value->id); }
   ClassId root(ClassId member) const { return classes_.find(member); }

@@ -105,4 +105,20 @@ std::optional<DeclaredGlobal> DebugDeclarations::global_containing(Address addre
   return DeclaredGlobal{start, type};
 }
 
+c::Type DebugDeclarations::type_named(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  if (!named_types_) {
+    open();
+    named_types_.emplace();
+    Gaps ignored;
+    for (size_t source = 0; source < importers_.size(); ++source) {
+      std::vector<TypeFacts> types;
+      attempt(ignored, [&] { info_->sources[source]->add_types(types); });
+      for (TypeFacts& type : types) named_types_->emplace(std::move(type.name), Global{source, type.id});
+    }
+  }
+  const auto found = named_types_->find(name);
+  return found == named_types_->end() ? nullptr : importers_[found->second.source].variable_type(found->second.type);
+}
+
 }  // namespace rea::native

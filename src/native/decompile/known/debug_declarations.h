@@ -22,6 +22,8 @@ class DebugDeclarations {
 
   const Function& function_at(Address entry);
   std::optional<DeclaredGlobal> global_containing(Address address);
+  // A tag or a typedef. Null if there is none.
+  c::Type type_named(std::string_view name);
 
  private:
   struct Global {
@@ -43,6 +45,7 @@ class DebugDeclarations {
   std::deque<TypeImporter> importers_;  // one for each source
   std::map<Address, Function> functions_;
   std::optional<std::map<Address, Global>> globals_;
+  std::optional<std::map<std::string, Global, std::less<>>> named_types_;
   std::optional<std::map<Address, std::string>> plain_symbols_;
 };
 

@@ -42,18 +42,19 @@ std::string_view take_declaration(std::string_view& text, std::vector<std::strin
   return declaration;
 }
 
+}  // namespace
+
 Prototype prototype_of(std::string_view name, c::Type type) {
   Prototype prototype{.type = type, .format_style = name.contains("scanf") ? FormatStyle::scan : FormatStyle::print};
   if (!type->is_variadic) return prototype;
   const auto format = std::ranges::find(type->members, "format", &c::Member::name);
-  if (format != type->members.end() && format->type->target->size == 1)
+  if (format != type->members.end() && format->type->is(c::TypeKind::pointer) && format->type->target->size == 1)
     prototype.format = format - type->members.begin();
   return prototype;
 }
 
-}  // namespace
-
-Library::Library(const Platform& platform) : declarations_(platform, [this](std::string_view name) { supply(name); }) {
+Library::Library(const Platform& platform)
+    : declarations_(platform, [this](std::string_view name, bool) { supply(name); }) {
   if (platform.system == System::windows) {
     add_windows_headers(headers_, platform);
   } else {

@@ -11,6 +11,9 @@
 
 namespace rea::native {
 
+// A variadic function whose parameter is named `format` is taken to be like printf, or by its name like scanf.
+Prototype prototype_of(std::string_view name, c::Type type);
+
 // The functions and objects of one platform's well-known libraries. Threads may share it.
 class Library {
  public:

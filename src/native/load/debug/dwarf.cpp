@@ -86,7 +86,7 @@ class Dwarf final : public DebugSource {
       const std::string_view kind = type_kind(entry.getTag());
       if (kind.empty() || entry.find(dw::DW_AT_declaration)) return;
       if (std::string name = qualified_name(entry); !name.empty())
-        types.push_back({std::move(name), std::string(kind), size_of(entry)});
+        types.push_back({std::move(name), std::string(kind), size_of(entry), types_.id_of(entry)});
     });
     if (!gaps_.empty()) throw damaged(gaps_.front());
   }

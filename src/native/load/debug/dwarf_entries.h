@@ -47,6 +47,7 @@ class DwarfTypes {
   DwarfTypes(const Image& image, Allowance& allowance) : image_(image), allowance_(allowance) {}
 
   DebugVariable variable(DWARFDie entry, int64_t offset = 0);
+  DebugTypeId id_of(DWARFDie type);
   DebugType type(DebugTypeId id);
   DebugFunction function(DWARFDie entry);
 

@@ -100,6 +100,10 @@ DebugVariable DwarfTypes::variable(DWARFDie entry, int64_t offset) { return {nam
 DebugTypeId DwarfTypes::type_id(DWARFDie holder) {
   const DWARFDie type = defined_type_of(holder);
   if (!type) return holder_of(holder, dw::DW_AT_type).find(dw::DW_AT_type) ? unreadable_type : debug_void;
+  return id_of(type);
+}
+
+DebugTypeId DwarfTypes::id_of(DWARFDie type) {
   const auto [entry, is_new] = type_ids_.emplace(type.getDebugInfoEntry(), types_.size() + 1);
   if (is_new) types_.push_back(type);
   return entry->second;

@@ -145,7 +145,10 @@ class Pdb final : public DebugSource {
     uint32_t index = header.u32();
     std::map<uint32_t, TypeFacts> by_index;
     for_each_record(clipped(stream, header_size, header.seek(16).u32()), [&](uint16_t kind, ByteReader fields) {
-      if (const auto type = named_type(kind, fields)) by_index.emplace(index, types.emplace_back(*type));
+      if (const auto type = named_type(kind, fields)) {
+        by_index.emplace(index, *type);
+        types.emplace_back(*type).id = index;
+      }
       ++index;
     });
     for_each_global_record([&](uint16_t kind, ByteReader fields) {
@@ -156,7 +159,7 @@ class Pdb final : public DebugSource {
       const auto type = by_index.find(aliased);
       if (type != by_index.end() && type->second.name == name) return;
       types.push_back(
-          {std::string(name), "typedef", type != by_index.end() ? type->second.size : integer_size(aliased)});
+          {std::string(name), "typedef", type != by_index.end() ? type->second.size : integer_size(aliased), aliased});
     });
   }
 

@@ -37,6 +37,14 @@ class DeclarationParser {
     return type;
   }
 
+  Declarations::Declared read_whole_declaration() {
+    may_define_ = false;
+    const auto [name, type] = read_declared(read_specifiers());
+    tokens_.take(";");
+    if (!tokens_.at_end()) tokens_.fail_expecting("the end of the declaration");
+    return {std::string(name), type};
+  }
+
  private:
   using Role = Declarations::Role;
   using Meaning = Declarations::Meaning;
@@ -131,20 +139,26 @@ class DeclarationParser {
   void read_tagged(Specifiers& specifiers) {
     const std::string_view keyword = tokens_.next();
     const Role role = keyword == "struct" ? Role::struct_tag : keyword == "union" ? Role::union_tag : Role::enum_tag;
+    const bool is_packed = take_packed(tokens_);
     read_modifiers(tokens_, specifiers.convention);
     const std::string tag(tokens_.at_word() ? tokens_.next() : "");
     const bool is_definition = tokens_.peek() == "{";
     if (tag.empty() && !is_definition) tokens_.fail_expecting("a tag or \"{\"");
 
+    if (is_definition && !may_define_) tokens_.fail("a type cannot be defined here; declare it first");
+
     Meaning untagged;
     Meaning* meaning = tag.empty() ? nullptr : scope_.find("struct " + tag);
+    if (meaning == nullptr && role == Role::enum_tag && !is_definition) meaning = complete(tag);
     if (meaning == nullptr) {
+      if (!may_define_) tokens_.fail(fmt::format("{} {} is not declared", keyword, in_brief(tag)));
       if (role == Role::enum_tag && !is_definition) tokens_.fail("enum " + in_brief(tag) + " is not defined");
       c::TypeNode* node = scope_.table_.add({.kind = TypeKind::record, .name = tag});
       meaning = tag.empty() ? &untagged : &scope_.names_["struct " + tag];
       *meaning = {.role = role, .type = node, .undefined = node};
     }
-    if (meaning->role != role) tokens_.fail(in_brief(tag) + " is already the tag of another kind of type");
+    if (meaning->role != role && !meaning->is_adopted)
+      tokens_.fail(in_brief(tag) + " is already the tag of another kind of type");
     specifiers.type = meaning->type;
     if (!is_definition) return;
 
@@ -154,9 +168,15 @@ class DeclarationParser {
     if (role == Role::enum_tag) {
       read_enumerators(*node);
     } else {
-      read_fields(*node, role == Role::union_tag);
+      read_fields(*node, role == Role::union_tag, is_packed || ends_packed(tokens_));
+      take_packed(tokens_);
     }
     if (tag.empty()) specifiers.untagged = node;
+  }
+
+  Meaning* complete(const std::string& tag) {
+    if (scope_.supplier_) scope_.supplier_("struct " + tag, true);
+    return scope_.find("struct " + tag);
   }
 
   void read_enumerators(c::TypeNode& node) {
@@ -181,8 +201,8 @@ class DeclarationParser {
     node.size = is_always_int || (least >= INT32_MIN && greatest <= (least < 0 ? INT32_MAX : UINT32_MAX)) ? 4 : 8;
   }
 
-  void read_fields(c::TypeNode& record, bool is_union) {
-    RecordLayout layout(platform_, is_union);
+  void read_fields(c::TypeNode& record, bool is_union, bool is_packed) {
+    RecordLayout layout(platform_, is_union, is_packed);
     std::vector<c::Member> fields;
     while (!tokens_.take("}")) {
       const Specifiers specifiers = read_specifiers();
@@ -222,6 +242,7 @@ class DeclarationParser {
     if (type->is(TypeKind::array)) return alignment_of(type->target);
     if (type->is_scalar() || type == float128_type()) return platform_.scalar_alignment(type);
     if (!type->is(TypeKind::record)) tokens_.fail("void and functions have no size");
+    if (scope_.traits_[type].alignment == 0) complete(type->name);
     const uint64_t alignment = scope_.traits_[type].alignment;
     if (alignment == 0) tokens_.fail("the size of " + in_brief(type->name) + " is not known here");
     return alignment;
@@ -370,11 +391,31 @@ class DeclarationParser {
   const Platform& platform_;
   Tokens tokens_;
   size_t depth_ = 0;
+  bool may_define_ = true;
 };
 
 void Declarations::declare(std::string_view text) { DeclarationParser(*this, text).read_declarations(); }
 
 c::Type Declarations::type(std::string_view text) { return DeclarationParser(*this, text).read_whole_type(); }
+
+Declarations::Declared Declarations::declared(std::string_view text) {
+  return DeclarationParser(*this, text).read_whole_declaration();
+}
+
+void Declarations::adopt(std::string_view name, c::Type type) {
+  adopted_alignment(type);
+  names_.emplace(name,
+                 Meaning{.role = name.contains(' ') ? Role::struct_tag : Role::type, .type = type, .is_adopted = true});
+}
+
+uint64_t Declarations::adopted_alignment(c::Type type) {
+  if (type->is(TypeKind::array)) return adopted_alignment(type->target);
+  if (!type->is(TypeKind::record)) return type->is_scalar() ? platform_.scalar_alignment(type) : 0;
+  if (traits_[type].alignment != 0 || type->size == 0) return traits_[type].alignment;
+  uint64_t alignment = 1;
+  for (const c::Member& field : type->members) alignment = std::max(alignment, adopted_alignment(field.type));
+  return traits_[type].alignment = alignment;
+}
 
 c::Type Declarations::symbol(std::string_view name) {
   const Meaning* meaning = find(name);
@@ -387,7 +428,7 @@ c::Type Declarations::type_named(std::string_view name) {
 }
 
 Declarations::Meaning* Declarations::find(std::string_view name) {
-  if (supplier_ && !names_.contains(name)) supplier_(name);
+  if (supplier_ && !names_.contains(name)) supplier_(name, false);
   const auto found = names_.find(name);
   return found == names_.end() ? nullptr : &found->second;
 }

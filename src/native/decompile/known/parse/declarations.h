@@ -15,16 +15,26 @@ namespace rea::native {
 // One scope. A typedef of a record or a function is that very type, and names a record that has no tag.
 class Declarations {
  public:
-  // Called with a name, or "struct TAG", that is needed and not yet known. It may declare it.
-  using Supplier = std::function<void(std::string_view name)>;
+  // Called with a name, or "struct TAG", that is needed and not yet known. It may declare it. It is called again
+  // for a tag that is still only announced when its size is needed.
+  using Supplier = std::function<void(std::string_view name, bool needs_size)>;
+
+  struct Declared {
+    std::string name;
+    c::Type type = nullptr;
+  };
 
   explicit Declarations(const Platform& platform, Supplier supplier = {})
       : platform_(platform), supplier_(std::move(supplier)), table_(platform.data_model.pointer_size) {}
 
-  // These two throw `invalid_request`, with the line and column. What came before the fault stays declared.
+  // These three throw `invalid_request`, with the line and column. What came before the fault stays declared.
   void declare(std::string_view text);
   // As in a cast, such as "struct tm *[4]".
   c::Type type(std::string_view text);
+  // The same, or with a name in it, which is not declared by this.
+  Declared declared(std::string_view text);
+  // Gives a name, or "struct TAG", to a type of some other scope that outlives this one.
+  void adopt(std::string_view name, c::Type type);
 
   // The type of a function or an object. Null if there is none of that name.
   c::Type symbol(std::string_view name);
@@ -41,6 +51,7 @@ class Declarations {
     c::Type type = nullptr;
     int64_t value = 0;
     c::TypeNode* undefined = nullptr;  // a record whose definition has not begun
+    bool is_adopted = false;           // and so perhaps a union
   };
 
   // What a type does not say of itself.
@@ -51,6 +62,7 @@ class Declarations {
   };
 
   Meaning* find(std::string_view name);
+  uint64_t adopted_alignment(c::Type type);
 
   Platform platform_;
   Supplier supplier_;

@@ -63,6 +63,23 @@ void read_modifiers(Tokens& tokens, std::optional<c::Convention>& convention) {
   }
 }
 
+bool take_packed(Tokens& tokens) {
+  Tokens ahead = tokens;
+  for (const std::string_view word : {"attribute", "(", "(", "packed", ")", ")"}) {
+    if (bare(ahead.next()) != word) return false;
+  }
+  tokens = ahead;
+  return true;
+}
+
+bool ends_packed(Tokens tokens) {
+  for (size_t depth = 1; depth != 0 && !tokens.at_end();) {
+    const std::string_view token = tokens.next();
+    depth += token == "{" ? 1 : token == "}" ? -1 : 0;
+  }
+  return take_packed(tokens);
+}
+
 bool is_basic_type_word(std::string_view word) {
   return is_among(word, {"int", "char", "void", "unsigned", "long", "double", "float", "short", "signed", "_Bool",
                          "bool", "__int64"});

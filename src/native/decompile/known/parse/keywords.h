@@ -14,6 +14,11 @@ namespace rea::native {
 // An attribute that changes a layout or a call in another way is an error.
 void read_modifiers(Tokens& tokens, std::optional<c::Convention>& convention);
 
+// Takes __attribute__((packed)), if that comes next.
+bool take_packed(Tokens& tokens);
+// Whether it follows the brace that ends the record whose fields come next.
+bool ends_packed(Tokens tokens);
+
 bool is_basic_type_word(std::string_view word);
 
 // Of words such as "unsigned" and "long", in any order. Null if they make no type.

@@ -10,6 +10,7 @@ uint64_t rounded_up(uint64_t value, uint64_t step) { return (value + step - 1) /
 }  // namespace
 
 uint64_t RecordLayout::add_field(uint64_t size, uint64_t alignment) {
+  if (is_packed_) alignment = 1;
   const uint64_t start = rounded_up(next_bit_, 8 * alignment);
   alignment_ = std::max(alignment_, alignment);
   unit_size_ = 0;
@@ -19,6 +20,7 @@ uint64_t RecordLayout::add_field(uint64_t size, uint64_t alignment) {
 
 void RecordLayout::add_bit_field(c::Type type, uint64_t width, bool is_named) {
   if (platform_.system == System::windows) return add_microsoft_bit_field(type, width);
+  if (is_packed_ && width != 0) return end_at(next_bit_ + width);
   const uint64_t alignment = platform_.scalar_alignment(type);
   const bool straddles = next_bit_ % (8 * alignment) + width > 8 * type->size;
   end_at((width == 0 || straddles ? rounded_up(next_bit_, 8 * alignment) : next_bit_) + width);

@@ -7,7 +7,8 @@ namespace rea::native {
 // Places the fields of a struct or union, one after another, as the platform's compilers do.
 class RecordLayout {
  public:
-  RecordLayout(const Platform& platform, bool is_union) : platform_(platform), is_union_(is_union) {}
+  RecordLayout(const Platform& platform, bool is_union, bool is_packed)
+      : platform_(platform), is_union_(is_union), is_packed_(is_packed) {}
 
   // Returns the offset.
   uint64_t add_field(uint64_t size, uint64_t alignment);
@@ -22,6 +23,7 @@ class RecordLayout {
 
   const Platform& platform_;
   bool is_union_;
+  bool is_packed_;
   uint64_t next_bit_ = 0;
   uint64_t size_in_bits_ = 0;
   uint64_t alignment_ = 1;

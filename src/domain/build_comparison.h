@@ -1,0 +1,27 @@
+#pragma once
+
+#include "domain/change_status.h"
+#include "domain/function_match.h"
+
+namespace rea {
+
+struct FunctionChange {
+  ChangeStatus status = ChangeStatus::unchanged;
+  Observed<Address> left;  // null where that build has none, or none was found
+  Observed<Address> right;
+  std::string name;
+  std::optional<std::vector<Difference>> differs;
+  std::optional<uint64_t> similarity;  // in percent
+  std::optional<MatchBasis> matched_by;
+  std::optional<uint64_t> size;  // of one with no partner
+};
+BOOST_DESCRIBE_STRUCT(FunctionChange, (), (status, left, right, name, differs, similarity, matched_by, size))
+
+struct BuildComparison {
+  std::vector<FunctionChange> functions;  // the real changes first
+  std::map<Address, Address> globals;     // as identical functions use them
+};
+
+BuildComparison compare_builds(const BuildPrint& left, const BuildPrint& right, const std::stop_token& stop);
+
+}  // namespace rea

@@ -1,0 +1,37 @@
+#pragma once
+
+// All that matching and comparing need of one build. It is small enough to leave the worker.
+
+#include "domain/answer.h"
+#include "domain/code_model.h"
+
+namespace rea {
+
+struct Fingerprint : Place {
+  std::optional<std::string> own_name;
+  uint64_t size = 0;
+  uint64_t first_part = 0;  // the bytes that follow its entry with no break
+  bool is_whole = true;
+  std::string digest;               // of its shape
+  std::vector<uint32_t> parts;      // hashes that tell which part of two shapes differs, by Difference
+  std::vector<uint32_t> features;   // hashes of what it has, in order and with repeats
+  std::vector<uint32_t> landmarks;  // those of its strings, imports and data
+  std::vector<uint32_t> functions;  // by their place in the build
+  std::vector<Address> globals;
+};
+BOOST_DESCRIBE_STRUCT(Fingerprint, (Place),
+                      (own_name, size, first_part, is_whole, digest, parts, features, landmarks, functions, globals))
+
+// Most telling first. The first four are those of Fingerprint::parts.
+BOOST_DEFINE_ENUM_CLASS(Difference, instructions, constants, strings, data, callees, globals)
+
+struct BuildPrint {
+  std::vector<Fingerprint> functions;  // in address order, with no stubs
+  std::vector<Place> named_globals;    // by the file itself
+  Coverage coverage;
+};
+BOOST_DESCRIBE_STRUCT(BuildPrint, (), (functions, named_globals, coverage))
+
+BuildPrint fingerprint_build(const CodeModel& model);
+
+}  // namespace rea

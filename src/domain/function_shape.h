@@ -1,0 +1,64 @@
+#pragma once
+
+// A function with all taken out that a linker or a move would change.
+//
+// An address is replaced by what lies there: a label by its instruction's number, an import by its name, a string or
+// a constant by its bytes. Which function or variable is meant cannot be said of one build alone, so those are
+// listed, for a comparison to pair.
+
+#include <mutex>
+#include <unordered_map>
+
+#include "domain/code_model.h"
+
+namespace rea {
+
+struct ShapeLine {
+  Address address;
+  std::string code;     // with its labels and imports
+  std::string strings;  // whole
+  std::string data;     // a digest of the constants, tables or initial values that it refers to
+};
+
+struct FunctionShape {
+  std::vector<ShapeLine> lines;
+  std::vector<Address> functions;  // that it calls or refers to, if only through a table, in order
+  std::vector<Address> globals;    // writable
+  std::vector<Address> switch_tables;
+  bool is_whole = true;  // all of its flow was followed
+
+  // Of all the lines.
+  std::string digest() const;
+};
+
+// The name that the file itself gives an address, less the number that a compiler adds to tell copies apart.
+std::optional<std::string> own_name(const CodeIndex& index, Address address);
+
+// Threads may share it.
+class Shaper {
+ public:
+  explicit Shaper(const CodeModel& model) : model_(model), index_(model.code()) {}
+
+  FunctionShape shape(const CodeIndex::Function& function) const;
+  // Of the data at an address.
+  std::string digest_at(Address address) const;
+
+ private:
+  struct Content {
+    std::string text;  // if it is a string
+    std::string digest;
+    std::vector<Address> functions;
+  };
+  class Maker;
+
+  Bytes object_bytes(Address address, uint64_t least) const;
+  const Content& content(Address address, uint64_t least, unsigned depth) const;
+  Content read_content(Address address, uint64_t least, unsigned depth) const;
+
+  const CodeModel& model_;
+  const CodeIndex& index_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::tuple<Address, uint64_t, unsigned>, Content> contents_;
+};
+
+}  // namespace rea

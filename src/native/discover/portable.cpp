@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "native/arch/decoder.h"
+#include "native/discover/listing.h"
+
+namespace rea::native {
+namespace {
+
+// Takes out the last number that starts before `end`, with its sign and with what joins it to a register.
+void blank_number(std::string& text, size_t first, size_t end, std::string_view mark) {
+  size_t start = text.rfind("0x", end);
+  if (start == std::string::npos || start < first) return void(text.insert(std::min(end, text.size()), mark));
+  const size_t after = std::min(text.find_first_not_of("0123456789abcdef", start + 2), text.size());
+  while (start > first && std::string_view("+-#").contains(text[start - 1])) --start;
+  if (first != 0 && std::string_view(text).substr(0, start).ends_with(", ")) start -= 2;
+  text.replace(start, after - start, mark);
+}
+
+// The sum that takes 32-bit position-independent code from its own address to the GOT.
+bool finds_got(const Image& image, const Instruction& instruction) {
+  constexpr uint64_t farthest_anchor = 32;
+  const uint64_t reached = instruction.address.value + instruction.immediate;
+  return image.architecture == Architecture::x86 && image.got && instruction.has_immediate &&
+         instruction.access == Access::none && truncated(reached - image.got->value, 4) < farthest_anchor;
+}
+
+}  // namespace
+
+std::vector<PortableInstruction> list_portably(const Image& image, const FunctionFacts& function) {
+  const Decoder* decoder = decoder_for(image);
+  if (decoder == nullptr) return {};
+  std::vector<PortableInstruction> listed;
+  for (const Instruction& instruction : decode_function(image, *decoder, function)) {
+    if (instruction.is_padding) continue;
+    const Address at = instruction.address;
+    PortableInstruction& row = listed.emplace_back(PortableInstruction{{at, decoder->text(image.bytes_at(at), at)}});
+    if (instruction.access != Access::none) row.access_size = instruction.input_size;
+    const bool transfers = instruction.control >= Control::call && instruction.control <= Control::branch;
+    if (transfers && !instruction.is_indirect) row.target = instruction.target;
+
+    bool is_immediate_address =
+        row.target || instruction.operation == Operation::anchor || finds_got(image, instruction);
+    bool is_sum_address = instruction.sum.is_address;
+    for (const Reference& reference : std::ranges::equal_range(function.references, at, {}, &Reference::from)) {
+      const bool is_immediate = instruction.has_immediate && reference.to.value == truncated(instruction.immediate, 4);
+      const bool is_callee = reference.kind == ReferenceKind::call || reference.kind == ReferenceKind::jump;
+      // A call through a slot that is reached from the GOT's address.
+      const bool is_through_slot = instruction.access != Access::none && instruction.sum.index == no_register;
+      is_immediate_address |= is_immediate;
+      is_sum_address |= !is_immediate && (!is_callee || is_through_slot);
+    }
+    const size_t bracket = row.text.find('[');
+    if (is_immediate_address || (is_sum_address && bracket == std::string::npos))
+      blank_number(row.text, 0, std::string::npos, "?");
+    if (is_sum_address && bracket != std::string::npos) blank_number(row.text, bracket, row.text.find(']'), "?");
+  }
+  std::ranges::rotate(listed, std::ranges::lower_bound(listed, function.entry, {}, &PortableInstruction::address));
+  return listed;
+}
+
+}  // namespace rea::native

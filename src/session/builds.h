@@ -1,0 +1,15 @@
+#pragma once
+
+#include "domain/build_comparison.h"
+#include "session/session.h"
+
+namespace rea {
+
+struct ComparedBuilds : BuildComparison {
+  BuildPrint left, right;
+};
+
+// Each build is read by its own worker, both at once.
+ComparedBuilds compare_targets(Session& session, const Target& left, const Target& right, const Caller& caller);
+
+}  // namespace rea

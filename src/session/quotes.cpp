@@ -1,0 +1,58 @@
+#include "session/quotes.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "session/text_form.h"
+
+namespace rea {
+namespace {
+
+void add_values(const Json& json, std::string& values) {
+  if (json.is_string()) values.append(json.get_string()).append("\n");
+  for (const Json& element : json.is_array() ? std::span(json.get_array()) : std::span<const Json>())
+    add_values(element, values);
+  if (!json.is_object()) return;
+  for (const auto& field : json.get_object()) add_values(field.value(), values);
+}
+
+// std::string::find can take time in step with the product of the lengths.
+bool has(std::string_view text, std::string_view part) {
+  return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+}
+
+std::string without_json_spacing(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+}  // namespace
+
+Quotable::Quotable(const Evidence& evidence) : text_(data_text(evidence)) {
+  std::string values;
+  add_values(evidence.data(), values);
+  forms_ = {single_spaced(text_), single_spaced(values), without_json_spacing(json_text(evidence.data()))};
+}
+
+bool Quotable::holds(std::string_view quote) const {
+  const std::string wanted = single_spaced(quote);
+  return has(forms_[0], wanted) || has(forms_[1], wanted) ||
+         (wanted.contains("\":") && has(forms_[2], without_json_spacing(wanted)));
+}
+
+std::optional<std::string> Quotable::nearest(std::string_view quote) const {
+  constexpr size_t longest = 300;
+  const std::string wanted = lowercase(single_spaced(quote.substr(0, longest)));
+  const std::vector<std::string_view> words = split(wanted, ' ');
+  std::pair<size_t, std::string_view> best;
+  for (const std::string_view line : split(text_, '\n')) {
+    const std::string lowered = lowercase(line);
+    size_t shared = 0;
+    for (const std::string_view word : words) shared += has(lowered, word) ? word.size() : 0;
+    if (shared > best.first) best = {shared, line};
+  }
+  return best.first == 0 ? std::nullopt : std::optional(shortened(single_spaced(best.second), longest));
+}
+
+}  // namespace rea

@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <set>
+
+#include "domain/carried_edits.h"
+#include "domain/names.h"
+#include "session/builds.h"
+
+namespace rea {
+namespace {
+
+// Another process may write between the check of a batch and its saving, and then it is checked again.
+constexpr int most_attempts = 500;
+
+struct At {
+  Address address;
+};
+BOOST_DESCRIBE_STRUCT(At, (), (address))
+
+// `name` is what results now show, whoever gave it.
+struct StandingNote : At, Note {};
+BOOST_DESCRIBE_STRUCT(StandingNote, (At, Note), ())
+
+struct StandingType {
+  std::string name;
+  std::optional<uint64_t> size;
+  std::string declaration;
+};
+BOOST_DESCRIBE_STRUCT(StandingType, (), (name, size, declaration))
+
+struct Standing {
+  uint64_t revision = 0;
+  std::optional<uint64_t> carried, not_carried;
+  std::vector<StandingNote> annotations;
+  std::optional<std::vector<StandingType>> types;
+};
+BOOST_DESCRIBE_STRUCT(Standing, (), (revision, carried, not_carried, annotations, types))
+
+// What the worker is asked.
+struct Batch {
+  std::vector<NumberedEdit> edits;
+  std::optional<std::vector<std::string>> shown;  // keys to answer with; all of them if there are none and no edits
+};
+BOOST_DESCRIBE_STRUCT(Batch, (), (edits, shown))
+
+Standing read_back(const CodeModel& model, const std::vector<std::string>& keys) {
+  const Annotations& annotations = model.annotations();
+  Standing standing;
+  std::set<uint64_t> listed;
+  for (const std::string& key : keys) {
+    if (const std::optional<Address> address = parse_address(key)) {
+      StandingNote row{{*address}, annotations.at(*address) != nullptr ? *annotations.at(*address) : Note()};
+      row.name = place_at(model.index(), *address).name;
+      standing.annotations.push_back(std::move(row));
+      continue;
+    }
+    const auto type = annotations.types.find(key.substr(key.find(' ') + 1));
+    if (type == annotations.types.end()) continue;
+    const std::vector<TypeDeclaration> parts = model.types().split(type->second.text);
+    if (parts.empty() || !listed.insert(type->second.order).second) continue;
+    if (!standing.types) standing.types.emplace();
+    const std::string& name = parts[0].names[0];
+    StandingType& row = standing.types->emplace_back(
+        StandingType{name.substr(name.find(' ') + 1), std::nullopt, single_spaced(type->second.text)});
+    try {
+      row.size = model.types().summary(row.name).size;
+    } catch (const Error&) {
+      continue;  // an enum with no tag
+    }
+  }
+  std::ranges::sort(standing.annotations, {}, &At::address);
+  return standing;
+}
+
+// In the worker. The raw result is what is to be saved.
+Answer<Json> try_batch(const JsonObject& arguments, const CodeModel& model) {
+  const auto batch = from_json<Batch>(arguments);
+  const EditOutcome outcome = apply_edits(model, batch.edits);
+  const JsonObject entries = outcome.model->annotations().entries();
+  std::vector<std::string> keys = batch.shown.value_or(outcome.touched);
+  for (const auto& entry : batch.shown || !batch.edits.empty() ? JsonObject() : entries) keys.emplace_back(entry.key());
+  Answer<Standing> answer{{Confidence::inferred, Authority::analyst_inference}, read_back(*outcome.model, keys)};
+  if (outcome.carried + outcome.not_carried != 0)
+    std::tie(answer.data.carried, answer.data.not_carried) = std::tie(outcome.carried, outcome.not_carried);
+  answer.coverage.add_scope({batch.shown || !batch.edits.empty() ? "what was edited" : "all annotations"});
+  answer.raw = changed_entries(model.annotations().entries(), entries);
+  return untyped(answer);
+}
+
+struct Annotate {
+  TargetName name;
+  std::vector<Edit> edits;
+  TargetOptions options;
+  Paging paging;
+
+  void declare(Parameters& parameters) {
+    name.declare(parameters);
+    parameters.required("edits", edits,
+                        "{function,name|prototype|comment|no_return|define|remove} {function,variable,name|type} "
+                        "{address,name|type|comment|targets} {declare:C} {carry_from:path} {undo:true}; [] lists all");
+    options.declare(parameters);
+    paging.declare(parameters);
+  }
+
+  // Puts in place of each carry_from the edits that it comes to.
+  std::vector<NumberedEdit> expanded(Session& session, const Target& target, const Caller& caller) const {
+    std::vector<NumberedEdit> all;
+    for (uint64_t index = 0; index < edits.size(); ++index) {
+      const Edit& edit = edits[index];
+      try {
+        check_form(edit);
+        if (edit.undo == true && edits.size() != 1)
+          throw Error(ErrorCode::invalid_request, "undo is a batch of its own");
+        if (!edit.carry_from) all.push_back({edit, index});
+        if (!edit.carry_from) continue;
+        const Target source =
+            session.resolve(TargetPath::parse(*edit.carry_from), {options.provider, options.load}, caller);
+        const ComparedBuilds compared = compare_targets(session, source, target, caller);
+        const Annotations known = Annotations::from_entries(session.annotations.entries(source.annotations));
+        const std::vector<Edit> carried = carried_edits(known, compared.left, compared);
+        if (carried.empty())
+          throw Error(ErrorCode::not_found, source.subject.name + " has no name or note for any function that matches");
+        for (const Edit& next : carried) all.push_back({next, index, true});
+      } catch (const Error& error) {
+        throw at_edit(error, index);
+      }
+    }
+    return all;
+  }
+
+  Reply run(Session& session, const Request& request) const {
+    const auto resolve = [&] { return session.resolve(TargetPath::parse(name.target), options, request.caller); };
+    Target target = resolve();
+    require_program(target);
+    Batch batch{expanded(session, target, request.caller)};
+    if (!edits.empty() && edits[0].undo == true) {
+      batch = {.shown = session.annotations.undo(target.annotations.subject)};
+      target = resolve();
+    }
+    for (int attempt = 0; attempt < most_attempts; ++attempt, target = resolve()) {
+      Answer<Json> answer = session.ask_tool(target, request.tool->name, to_json(batch).as_object(), request.caller);
+      const auto saved = session.annotations.commit(target.annotations, std::exchange(answer.raw, nullptr).as_object());
+      if (!saved || saved->digest != target.annotations.digest)
+        session.workers.evict([&](const WorkerSpec& spec) { return spec.opening.key == target.key(); });
+      if (!saved) continue;
+      answer.data.as_object()["revision"] = saved->number;
+      target.set_annotations(*saved);
+      return first_page(
+          session.record(request.tool->name, {{"edits", request.arguments.at("edits")}}, &target, std::move(answer)),
+          request);
+    }
+    throw Error(ErrorCode::revision_conflict,
+                "other writers kept changing this target's annotations; nothing was saved", "Call again.");
+  }
+};
+
+}  // namespace
+
+Tool annotate_tool() {
+  Tool tool = session_tool<Annotate, Standing>(
+      {.name = "annotate",
+       .description = "Name, type and comment functions, variables and data, or repair functions. A batch is atomic "
+                      "and saved at once.",
+       .manual =
+           "An edit is one of:\n"
+           "`{function, name | prototype | comment | no_return | define | remove}`,\n"
+           "`{function, variable, name | type}`,\n"
+           "`{address, name | type | comment | targets}`,\n"
+           "`{declare: C text}`, `{undeclare: type}`, `{carry_from: another build}` or `{undo: true}`.\n"
+           "`clear: [\"name\", ...]` takes back what was said. `define` inside a function splits it. The reply is what "
+           "now stands where the batch edited; with no edits, everywhere. One bad edit changes nothing, and "
+           "`details.index` names it.",
+       .example = R"(/usr/bin/gzip '[{"function": "main", "comment": "reads the options"}]')",
+       .effects = {.writes_files = true}});
+  tool.analyze = try_batch;
+  return tool;
+}
+
+}  // namespace rea
