@@ -94,7 +94,8 @@ def run() -> None:
         folder = Path(name)
         rea = Cli(folder / "home")
         print(
-            f"| Builds | Functions in both | Precision | Recall | Patched and reported | Others reported |\n{'|---' * 6}|"
+            "| Builds | Functions in both | Precision | Recall | Patched and reported | Others reported |\n"
+            f"{'|---' * 6}|"
         )
         for build in builds:
             print_row(rea, f"zlib {' and '.join(ZLIB)}, {build}", library(build, *old), library(build, *new), None)

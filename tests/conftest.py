@@ -6,8 +6,9 @@ from tests.support.programs import build_program
 
 
 @pytest.fixture
-def rea(tmp_path):
-    """The command line, with a workspace of its own."""
+def rea(tmp_path, monkeypatch):
+    """The command line, with a workspace of its own. Some tools write files, so it also has a folder to run in."""
+    monkeypatch.chdir(tmp_path)
     return Cli(tmp_path / "home")
 
 

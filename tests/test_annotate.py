@@ -222,6 +222,7 @@ def test_undo_goes_back_a_batch_at_a_time(rea, library, edit):
         ({"function": "main", "prototype": "int"}, "no function"),
         ({"function": "good", "variable": "v999", "name": "x"}, "no variable"),
         ({"function": "good", "variable": "a1", "name": "a2"}, "another variable"),
+        ({"function": "good", "variable": "a1", "name": "puts"}, "the function uses"),
         ({"function": "good", "variable": "a2", "type": "double"}, "not passed as"),
         ({"address": "main", "targets": ["good"]}, "no indirect call"),
         ({"address": "main", "type": "int"}, "only data"),
@@ -243,6 +244,8 @@ def test_one_bad_edit_changes_nothing_and_is_named(rea, library, edit, bad, word
 def test_a_type_that_is_in_use_is_not_lost(rea, library, edit):
     edit({"declare": BOOK}, {"address": library.address["first_book"], "type": "struct book"})
     assert "would lose" in rea.error("annotate", library.stripped, '[{"undeclare": "struct book"}]')["message"]
+    huge = json.dumps([{"declare": "struct book { char x[40000]; };"}])
+    assert "past the end" in rea.error("annotate", library.stripped, huge)["message"]
     edit({"undeclare": "book"}, {"address": library.address["first_book"], "clear": ["type"]})
     assert edit()["annotations"] == []
 

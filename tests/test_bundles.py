@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import rfc8785
@@ -277,3 +278,26 @@ def test_gc_frees_space_and_keeps_what_is_cited(rea, notes, bundle):
     assert record_of(rea, listing["evidence_id"])
     assert rea.data("list-unknowns") == ledger
     assert rea.data("function", notes.stripped, "rank")["function"]["name"] == "rank"
+
+
+def test_exchanging_bundles_settles_on_the_answer(rea, other, notes, tmp_path):
+    for side, status in [(rea, "investigating"), (other, "resolved")]:
+        hit = side.json("search", notes.named, "--pattern", "checksum")["evidence_id"]
+        unknown = side.json("record-unknown", "Any checksum?")["data"]["unknown_id"]
+        side.json("update-unknown", unknown, "--status", status, "--evidence-ids", hit, "--note", status)
+    for source, destination in [(rea, other), (other, rea)] * 3:
+        exported(source, tmp_path / "turn.json")
+        destination.json("import-evidence-bundle", tmp_path / "turn.json")
+    rows = [side.data("list-unknowns")["unknowns"][0] for side in (rea, other)]
+    assert [(row["revision"], row["resolution"]["rationale"]) for row in rows] == [(3, "resolved"), (2, "resolved")]
+
+
+def test_writers_of_one_snapshot_lose_nothing(rea, notes, tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(
+                lambda word: rea.json("search", notes.named, "--pattern", word, "--snapshot", tmp_path / "s"),
+                "abcdefgh",
+            )
+        )
+    assert len(json.loads((tmp_path / "s").read_text())["records"]) == 8

@@ -12,10 +12,9 @@ from tests.support.cli import REA, ROOT, Cli
 from tests.support.programs import GZIP, SQLITE
 
 
-def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path, monkeypatch):
+def test_the_reference_page_is_current_and_its_examples_run(rea):
     page = (ROOT / "docs/tools.md").read_text()
     assert page == rea.text("tools", "--markdown"), "run: ./dev rea tools --markdown > docs/tools.md"
-    monkeypatch.chdir(tmp_path)
     evidence_id = rea.json("search", GZIP, "--pattern", "not in gzip format")["evidence_id"]
     unknown_id = rea.json("record-unknown", "Why?")["data"]["unknown_id"]
     rea.json("export-evidence-bundle", "earlier.bundle.json")

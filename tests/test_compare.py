@@ -132,3 +132,27 @@ def test_a_diff_has_only_the_lines_that_differ(rea, tmp_path):
     data = rea.data("compare-functions", f"{program('a.c', before)}#main", f"{program('b.c', after)}#main")
     changes = "".join(line["text"][0] for line in data["diff"] if line["text"][0] in "+-")
     assert changes == "+---++-", json.dumps(data["diff"])
+
+
+FROM_THE_END = "const int t[] = {V, 5, 7, 9 MORE}; int main(int n) { const int* volatile p = t + 4; return p[-n]; }"
+
+
+@pytest.mark.parametrize(
+    ("source", "values", "is_charged"),
+    [
+        ("int room[9]; int main() { return V; }", ("0x404028", "0x404029"), True),
+        (FROM_THE_END.replace("MORE", ", 1, 2"), ("3", "4"), True),
+        # The end of the section is no address of the program's data, so no function can be charged.
+        (FROM_THE_END.replace("MORE", ""), ("3", "4"), False),
+        ("__thread int t = V; int main() { return t++; }", ("1", "2"), False),
+    ],
+)
+def test_a_change_that_cannot_be_placed_is_not_called_none(rea, tmp_path, source, values, is_charged):
+    old, new = (
+        build_source(tmp_path, f"v{value}.c", source, "-w", "-no-pie", "-fno-pie", f"-DV={value}") for value in values
+    )
+    reply = rea.json("compare-artifacts", old.stripped, new.stripped, "--all")
+    [main] = [row for row in reply["data"]["functions"] if row["left"] == old.address["main"]]
+    assert (
+        main["status"] != "unchanged" if is_charged else "no function is seen to use" in reply["coverage"]["gaps"][-1]
+    )

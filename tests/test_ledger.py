@@ -208,3 +208,22 @@ def test_a_supplied_file_is_retained_and_never_counts_as_the_artifact(rea, serve
             evidence_ids=[evidence["evidence_id"]],
         )
         assert error_of(result)["code"] == "unsupported_claim"
+
+
+def test_nothing_proves_itself_through_a_view_or_a_comment(rea, notes, tmp_path):
+    miss = rea.json("search", notes.named, "--pattern", "secret_key")["evidence_id"]
+    whole = rea.json("inspect-analysis-view", miss, "--view", "record")["evidence_id"]
+    refusal_of(rea, [{"evidence_id": whole, "quote": "secret_key"}])
+    (tmp_path / "doc.txt").write_text("It is safe.")
+    finding = find(rea, [{"file": str(tmp_path / "doc.txt"), "quote": "safe"}])["evidence_id"]
+    refusal_of(
+        rea,
+        [{"evidence_id": rea.json("inspect-analysis-view", finding, "--view", "claim")["evidence_id"]}],
+        "--kind",
+        "absence",
+    )
+    rea.data("annotate", notes.named, '[{"function": "rank_note", "name": "rank", "comment": "leaks keys"}]')
+    dossier = rea.json("function", notes.named, "rank")["evidence_id"]
+    refusal_of(rea, [{"evidence_id": dossier, "quote": "leaks keys"}])
+    reply = find(rea, [{"evidence_id": dossier, "quote": "% 100"}])
+    assert (reply["data"]["rests_on_artifact_alone"], reply["limitations"][-1]) == (False, "an analyst named rank")

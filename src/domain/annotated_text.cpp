@@ -16,6 +16,7 @@ class CommentedSource final : public PseudocodeSource {
 
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const override {
     Pseudocode code = source_->pseudocode(function, jobs);
+    if (is_repaired(function)) code.assumptions.emplace_back("an analyst corrected this function or one that it calls");
     std::multimap<size_t, SourceLine> comments;
     for (const AddressRange& range : code.lines.empty() ? std::span<const AddressRange>() : index_.ranges(function)) {
       for (auto note = annotations_.notes.lower_bound(range.start);
@@ -43,6 +44,15 @@ class CommentedSource final : public PseudocodeSource {
   }
 
  private:
+  bool is_repaired(const CodeIndex::Function& function) const {
+    const auto has_repair = [&](Address address) {
+      return annotations_.at(address) != nullptr && !annotations_.at(address)->is_empty();
+    };
+    return has_repair(function.entry) || std::ranges::any_of(index_.edges(function), [&](const CodeIndex::Edge& edge) {
+             return has_repair(edge.from) || has_repair(edge.to);
+           });
+  }
+
   // An instruction that left no trace in the C goes with the next one that did.
   static size_t line_for(const std::vector<SourceLine>& lines, Address address) {
     std::pair<uint64_t, size_t> best{UINT64_MAX, 0};

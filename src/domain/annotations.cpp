@@ -35,7 +35,9 @@ Annotations Annotations::from_entries(const JsonObject& entries) {
     bool is_valid = false;
     try {
       if (key.starts_with(type_prefix)) {
-        is_valid = annotations.types.emplace(key.substr(type_prefix.size()), from_json<TypeNote>(value)).second;
+        const TypeNote& note = annotations.types[std::string(key.substr(type_prefix.size()))] =
+            from_json<TypeNote>(value);
+        is_valid = !note.names.empty() && note.names[0] == key.substr(type_prefix.size()) && note.order < UINT32_MAX;
       } else if (const auto address = parse_address(key); address && hex(*address) == key) {
         is_valid = has_usable_names(annotations.notes[*address] = from_json<Note>(value));
       }
@@ -82,6 +84,14 @@ uint64_t Annotations::next_order() const {
   return next;
 }
 
+std::map<std::string, std::string, std::less<>> Annotations::type_keys() const {
+  std::map<std::string, std::string, std::less<>> keys;
+  for (const auto& [key, note] : types) {
+    for (const std::string& name : note.names) keys[name] = key;
+  }
+  return keys;
+}
+
 uint64_t Annotations::fill_from(const Annotations& other) {
   uint64_t disagreements = 0;
   std::set<std::string> names;
@@ -98,13 +108,11 @@ uint64_t Annotations::fill_from(const Annotations& other) {
     disagreements += agrees && !is_name_taken ? 0 : 1;
   }
   const uint64_t first = next_order();
-  std::set<uint64_t> overruled;
-  for (const auto& [name, theirs] : other.types) {
-    if (const auto own = types.find(name); own != types.end() && overruled.insert(theirs.order).second)
-      disagreements += own->second.text == theirs.text ? 0 : 1;
-  }
-  for (const auto& [name, theirs] : other.types) {
-    if (!overruled.contains(theirs.order)) types[name] = {theirs.text, first + theirs.order};
+  const auto keys = type_keys();
+  for (const auto& [key, theirs] : other.types) {
+    const auto taken = std::ranges::find_if(theirs.names, [&](const std::string& name) { return keys.contains(name); });
+    if (taken == theirs.names.end()) types[key] = {theirs.names, theirs.text, first + theirs.order};
+    if (taken != theirs.names.end() && types.at(keys.at(*taken)).text != theirs.text) ++disagreements;
   }
   return disagreements;
 }

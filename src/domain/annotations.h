@@ -40,16 +40,17 @@ struct Note : Repair {
 };
 BOOST_DESCRIBE_STRUCT(Note, (Repair), (name, prototype, type, comment, former_names, variables))
 
-// One C declaration. It is kept under each name that it declares: "struct TAG", a typedef or an enumerator.
+// One C declaration.
 struct TypeNote {
+  std::vector<std::string> names;  // each "struct TAG", typedef and enumerator
   std::string text;
   uint64_t order = 0;  // of declaring
 };
-BOOST_DESCRIBE_STRUCT(TypeNote, (), (text, order))
+BOOST_DESCRIBE_STRUCT(TypeNote, (), (names, text, order))
 
 struct Annotations {
   std::map<Address, Note> notes;
-  std::map<std::string, TypeNote, std::less<>> types;
+  std::map<std::string, TypeNote, std::less<>> types;  // by the first of their names
 
   // Stored flat, so that a change is as small as what it touches: {"0x1130": Note, "type struct note": TypeNote}.
   // Throws `invalid_request` for anything else.
@@ -59,6 +60,8 @@ struct Annotations {
   const Note* at(Address address) const;
   std::map<Address, Repair> repairs() const;
   uint64_t next_order() const;
+  // For each name that is declared, its key in `types`.
+  std::map<std::string, std::string, std::less<>> type_keys() const;
   std::optional<Address> named(std::string_view name) const;
   std::optional<Address> formerly_named(std::string_view name) const;
 

@@ -11,7 +11,15 @@ constexpr uint32_t none = Matching::none;
 class Comparer {
  public:
   Comparer(const BuildPrint& left, const BuildPrint& right, const std::stop_token& stop)
-      : left_(left.functions), right_(right.functions), matching_(match_functions(left, right, stop)) {}
+      : left_(left.functions), right_(right.functions), matching_(match_functions(left, right, stop)) {
+    std::set<std::string_view> known;
+    for (const LooseData& data : left.loose_data) known.insert(data.digest);
+    for (const LooseData& data : right.loose_data) {
+      if (known.contains(data.digest)) continue;
+      result_.loose_changes.push_back({data.start, data.end});
+      doubtful_.insert(data.end);
+    }
+  }
 
   BuildComparison run() && {
     pair_globals();
@@ -66,6 +74,7 @@ class Comparer {
   // together, so they have a say too, and one that moved otherwise than those on both sides is another variable.
   void pair_globals() {
     constexpr size_t most_neighbours = 3;
+    constexpr uint64_t least_sure_shift = 16;
     const std::map<Pair, unsigned> counted = count_votes();
     const std::vector<std::pair<Pair, unsigned>> votes(counted.begin(), counted.end());
     const auto shift = [](const Pair& pair) { return pair.second - pair.first; };
@@ -90,6 +99,14 @@ class Comparer {
                           shift(pairs[place - 1]) == shift(pairs[place + 1]) &&
                           shift(pairs[place]) != shift(pairs[place - 1]);
       if (!is_odd) result_.globals.insert(pairs[place]);
+      // A step of a few bytes that nothing else took may as well be a changed number.
+      const auto shares = [&](size_t other) {
+        return other < pairs.size() && shift(pairs[other]) == shift(pairs[place]);
+      };
+      const bool is_small = shift(pairs[place]) + least_sure_shift < 2 * least_sure_shift;
+      if (shift(pairs[place]) != 0 && is_small && counted.at(pairs[place]) == 1 && !shares(place - 1) &&
+          !shares(place + 1))
+        doubtful_.insert(pairs[place].second);
     }
   }
 
@@ -105,7 +122,9 @@ class Comparer {
       if (before.parts[part] != after.parts[part] && !follows) differs.push_back(static_cast<Difference>(part));
     }
     if (differs.empty() && before.digest != after.digest) differs.push_back(Difference::instructions);
-    bool is_known = before.is_whole && after.is_whole;
+    const auto is_doubtful = [&](Address address) { return doubtful_.contains(address); };
+    bool is_known = before.is_whole && after.is_whole && std::ranges::none_of(after.globals, is_doubtful) &&
+                    std::ranges::none_of(after.tables, is_doubtful);
     if (differs.empty() || differs.front() != Difference::instructions) {
       const auto corresponds = [&](uint32_t callee, uint32_t other) {
         const bool are_alone = matching_.left.partner[callee] == none && matching_.right.partner[other] == none;
@@ -131,6 +150,7 @@ class Comparer {
   const std::vector<Fingerprint>& left_;
   const std::vector<Fingerprint>& right_;
   const Matching matching_;
+  std::set<Address> doubtful_;  // on the right: what moved alone, and the end of data that changed
   BuildComparison result_;
 };
 

@@ -18,8 +18,9 @@ struct FunctionChange {
 BOOST_DESCRIBE_STRUCT(FunctionChange, (), (status, left, right, name, differs, similarity, matched_by, size))
 
 struct BuildComparison {
-  std::vector<FunctionChange> functions;  // the real changes first
-  std::map<Address, Address> globals;     // as identical functions use them
+  std::vector<FunctionChange> functions;    // the real changes first
+  std::map<Address, Address> globals;       // as identical functions use them
+  std::vector<AddressRange> loose_changes;  // in the right build: data that differs, and is no function's
 };
 
 BuildComparison compare_builds(const BuildPrint& left, const BuildPrint& right, const std::stop_token& stop);

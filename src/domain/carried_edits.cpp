@@ -7,57 +7,98 @@
 namespace rea {
 namespace {
 
-// Each part is an edit of its own, so that one that cannot be carried does not hold back the rest.
-void add_parts(std::vector<Edit>& edits, const Edit& place, const Note& note) {
-  const auto add = [&](auto Edit::* part, const auto& value) {
-    if (value) edits.emplace_back(place).*part = value;
-  };
-  add(&Edit::name, note.name);
-  add(&Edit::prototype, note.prototype);
-  add(&Edit::type, note.type);
-  add(&Edit::comment, note.comment);
-  add(&Edit::no_return, note.no_return);
-}
-
-void add_function(std::vector<Edit>& edits, const Annotations& annotations, const Fingerprint& source,
-                  const FunctionChange& pair) {
-  const std::string entry = hex(*pair.right);
-  Note note = annotations.at(source.address) != nullptr ? *annotations.at(source.address) : Note();
-  const bool is_unnamed = pair.name.starts_with("sub_") || pair.name == source.name;
-  if (!note.name && source.own_name && is_unnamed) note.name = without_parameters(*source.own_name);
-  add_parts(edits, {.function = entry}, note);
-  if (pair.status != ChangeStatus::unchanged) return;
-  for (const VariableNote& variable : note.variables.value_or(std::vector<VariableNote>()))
-    edits.push_back({.function = entry, .variable = variable.variable, .name = variable.name, .type = variable.type});
-  for (auto inner = annotations.notes.upper_bound(source.address);
-       inner != annotations.notes.end() && inner->first < source.address + source.first_part; ++inner) {
-    if (inner->second.comment)
-      edits.push_back(
-          {.address = hex(*pair.right + (inner->first - source.address)), .comment = inner->second.comment});
+class Carrier {
+ public:
+  Carrier(const Annotations& annotations, const BuildPrint& left, const BuildComparison& comparison)
+      : annotations_(annotations), left_(left), places_(comparison.globals) {
+    for (const FunctionChange& pair : comparison.functions) {
+      if (pair.left && pair.right) pairs_[*pair.left] = &pair;
+    }
   }
-}
+
+  Carriage run() && {
+    std::map<uint64_t, std::string> declarations;
+    for (const auto& [name, note] : annotations_.types) declarations[note.order] = note.text;
+    for (const auto& [order, text] : declarations) result_.edits.push_back({.declare = text});
+    std::map<Address, Note> notes = annotations_.notes;
+    for (const Fingerprint& function : left_.functions) {
+      const auto pair = pairs_.find(function.address);
+      const bool is_wanted =
+          pair != pairs_.end() && (pair->second->name.starts_with("sub_") || pair->second->name == function.name);
+      if (is_wanted && function.own_name && !notes[function.address].name)
+        notes[function.address].name = without_parameters(*function.own_name);
+    }
+    for (const Place& global : left_.named_globals) {
+      if (places_.contains(global.address) && !notes[global.address].name) notes[global.address].name = global.name;
+    }
+    for (const auto& [address, note] : notes) add(address, note);
+    return std::move(result_);
+  }
+
+ private:
+  // A function, an import by its name, a global, or an instruction of a function that is unchanged.
+  std::optional<Edit> place_of(Address address) const {
+    if (const auto pair = pairs_.find(address); pair != pairs_.end())
+      return Edit{.function = hex(*pair->second->right)};
+    if (const auto import = std::ranges::lower_bound(left_.imports, address, {}, &Place::address);
+        import != left_.imports.end() && import->address == address)
+      return Edit{.function = import->name};
+    if (places_.contains(address)) return Edit{.address = hex(places_.at(address))};
+    const auto after = std::ranges::upper_bound(left_.functions, address, {}, &Fingerprint::address);
+    if (after == left_.functions.begin() || address - after[-1].address >= after[-1].first_part ||
+        !is_unchanged(after[-1].address))
+      return std::nullopt;
+    return Edit{.address = hex(*pairs_.at(after[-1].address)->right + (address - after[-1].address))};
+  }
+
+  bool is_unchanged(Address entry) const {
+    return pairs_.contains(entry) && pairs_.at(entry)->status == ChangeStatus::unchanged;
+  }
+
+  std::optional<std::vector<std::string>> targets_of(const Note& note) const {
+    std::vector<std::string> targets;
+    for (const Address target : *note.targets) {
+      const std::optional<Edit> place = place_of(target);
+      if (!place) return std::nullopt;
+      targets.push_back(place->function ? *place->function : *place->address);
+    }
+    return targets;
+  }
+
+  // Each part is an edit of its own, so that one that cannot be carried does not hold back the rest.
+  void add(Address address, const Note& note) {
+    const std::optional<Edit> place = place_of(address);
+    const auto add_part = [&](auto Edit::* part, const auto& value) {
+      if (value && place) result_.edits.emplace_back(*place).*part = value;
+      result_.left_behind += value && !place ? 1 : 0;
+    };
+    add_part(&Edit::name, note.name);
+    add_part(&Edit::prototype, note.prototype);
+    add_part(&Edit::type, note.type);
+    add_part(&Edit::comment, note.comment);
+    add_part(&Edit::no_return, note.no_return);
+    const auto targets = note.targets ? targets_of(note) : std::nullopt;
+    add_part(&Edit::targets, targets);
+    result_.left_behind += (note.is_function ? 1 : 0) + (note.targets && !targets ? 1 : 0);
+    for (const VariableNote& variable : note.variables.value_or(std::vector<VariableNote>())) {
+      if (is_unchanged(address))
+        result_.edits.push_back(
+            {.function = place->function, .variable = variable.variable, .name = variable.name, .type = variable.type});
+      result_.left_behind += is_unchanged(address) ? 0 : 1;
+    }
+  }
+
+  const Annotations& annotations_;
+  const BuildPrint& left_;
+  const std::map<Address, Address>& places_;
+  std::map<Address, const FunctionChange*> pairs_;
+  Carriage result_;
+};
 
 }  // namespace
 
-std::vector<Edit> carried_edits(const Annotations& annotations, const BuildPrint& left,
-                                const BuildComparison& comparison) {
-  std::vector<Edit> edits;
-  std::map<uint64_t, std::string> declarations;
-  for (const auto& [name, note] : annotations.types) declarations[note.order] = note.text;
-  edits.reserve(declarations.size());
-  for (const auto& [order, text] : declarations) edits.push_back({.declare = text});
-  for (const FunctionChange& pair : comparison.functions) {
-    if (pair.left && pair.right)
-      add_function(edits, annotations, *std::ranges::lower_bound(left.functions, *pair.left, {}, &Fingerprint::address),
-                   pair);
-  }
-  for (const auto& [source, destination] : comparison.globals) {
-    Note note = annotations.at(source) != nullptr ? *annotations.at(source) : Note();
-    const auto named = std::ranges::lower_bound(left.named_globals, source, {}, &Place::address);
-    if (!note.name && named != left.named_globals.end() && named->address == source) note.name = named->name;
-    add_parts(edits, {.address = hex(destination)}, note);
-  }
-  return edits;
+Carriage carried_edits(const Annotations& annotations, const BuildPrint& left, const BuildComparison& comparison) {
+  return Carrier(annotations, left, comparison).run();
 }
 
 }  // namespace rea

@@ -66,6 +66,7 @@ class DossierMaker {
       return wanted;
     };
     if (wants(Facet::pseudocode)) dossier.pseudocode = pseudocode(query.addresses);
+    if (dossier.pseudocode) dossier.function.pseudocode_check = "unchecked";
     if (wants(Facet::callees)) resolved_ = model_.resolved_calls(function_);
     if (wants(Facet::assembly)) dossier.assembly = assembly(query.max_instructions);
     if (wants(Facet::callers)) dossier.callers = callers();

@@ -70,6 +70,8 @@ struct FunctionSummary : Place {
   FunctionOrigin origin = FunctionOrigin::symbol;
   std::optional<NameSource> name_source;  // where the name is not the file's own
   std::optional<std::string> analyst_comment;
+  // What running the pseudocode beside the bytes showed, and the record of that.
+  std::optional<std::string> pseudocode_check, pseudocode_check_id;
   std::optional<bool> no_return;
   std::optional<std::string> library;
   std::optional<std::vector<std::string>> aliases;
@@ -77,8 +79,8 @@ struct FunctionSummary : Place {
   std::optional<Confidence> confidence;
 };
 BOOST_DESCRIBE_STRUCT(FunctionSummary, (Place),
-                      (size, origin, name_source, analyst_comment, no_return, library, aliases, address_taken,
-                       confidence))
+                      (size, origin, name_source, analyst_comment, pseudocode_check, pseudocode_check_id, no_return,
+                       library, aliases, address_taken, confidence))
 
 struct Dossier {
   FunctionSummary function;

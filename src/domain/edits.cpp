@@ -56,8 +56,8 @@ class Editor {
     refresh();
     check_repairs();
     each([](const Edit& edit) { return edit.variable.has_value(); }, &Editor::edit_variable);
-    check_variables();
     check_uses_of_types();
+    check_variables();
     refresh();
     const auto carried = static_cast<uint64_t>(std::ranges::count_if(edits, &NumberedEdit::is_carried));
     return {std::move(model_), {touched_.begin(), touched_.end()}, carried - dropped_.size(), dropped_.size()};
@@ -79,28 +79,31 @@ class Editor {
   void refresh() { model_ = before_.with(annotations_); }
 
   void undeclare(const std::string& name) {
-    const auto found = annotations_.types.find(name);
-    if (found == annotations_.types.end()) return;
-    const uint64_t order = found->second.order;
-    std::erase_if(annotations_.types, [&](const auto& row) { return row.second.order == order; });
+    const auto found = type_keys_.find(name);
+    if (found == type_keys_.end()) return;
+    const auto gone = annotations_.types.extract(found->second);
+    for (const std::string& other : gone.mapped().names) type_keys_.erase(other);
   }
 
   void edit_types(const NumberedEdit& edit) {
     if (!edit.is_carried) last_type_edit_ = &edit;
     if (edit.undeclare) {
       const std::string word(split(trimmed(*edit.undeclare), ' ').back());
-      const std::string name = annotations_.types.contains(word) ? word : "struct " + word;
-      if (!annotations_.types.contains(name))
+      const std::string name = type_keys_.contains(word) ? word : "struct " + word;
+      if (!type_keys_.contains(name))
         throw Error(ErrorCode::not_found, "no analyst has declared " + in_quotes(*edit.undeclare));
       return undeclare(name);
     }
     for (TypeDeclaration& declaration : before_.types().split(*edit.declare)) {
-      const auto earlier = [&](const std::string& name) { return annotations_.types.contains(name); };
+      const auto earlier = [&](const std::string& name) { return type_keys_.contains(name); };
       if (edit.is_carried && std::ranges::any_of(declaration.names, earlier)) refuse("it is declared here");
       touched_.insert("type " + declaration.names[0]);
-      if (earlier(declaration.names[0]) && annotations_.types[declaration.names[0]].text == declaration.text) continue;
+      if (earlier(declaration.names[0]) &&
+          annotations_.types.at(type_keys_[declaration.names[0]]).text == declaration.text)
+        continue;
       std::ranges::for_each(declaration.names, [&](const std::string& name) { undeclare(name); });
-      for (const std::string& name : declaration.names) annotations_.types[name] = {declaration.text, next_order_};
+      for (const std::string& name : declaration.names) type_keys_[name] = declaration.names[0];
+      annotations_.types[declaration.names[0]] = {declaration.names, declaration.text, next_order_};
       declared_by_[next_order_++] = &edit;
     }
   }
@@ -124,27 +127,29 @@ class Editor {
 
   void check_uses_of_types() {
     if (last_type_edit_ == nullptr) return;
+    // True if it has another size now.
     const auto check = [&](Address user, const std::optional<std::string>& text) {
-      if (!text || is_readable(*model_, *text) || !is_readable(before_, *text)) return;
+      const std::optional<uint64_t> before = text ? size_of(before_, *text) : std::nullopt;
+      if (!before || size_of(*model_, *text)) return before && before != size_of(*model_, *text);
       refuse(fmt::format("{} would lose its type, {}", place_at(model_->index(), user).name, in_quotes(*text)),
              "Change or clear that type in the same batch.");
     };
     attempt(*last_type_edit_, [&] {
       for (const auto& [address, note] : annotations_.notes) {
         check(address, note.prototype);
-        check(address, note.type);
-        for (const VariableNote& variable : note.variables.value_or(std::vector<VariableNote>()))
-          check(address, variable.type);
+        if (check(address, note.type)) checked_global_type(address, *note.type);
+        for (const VariableNote& variable : note.variables.value_or(std::vector<VariableNote>())) {
+          if (check(address, variable.type)) changed_by_.try_emplace({address, variable.variable}, last_type_edit_);
+        }
       }
     });
   }
 
-  static bool is_readable(const CodeModel& model, const std::string& type) {
+  static std::optional<uint64_t> size_of(const CodeModel& model, const std::string& type) {
     try {
-      model.types().summary(type);
-      return true;
+      return model.types().summary(type).size;
     } catch (const Error&) {
-      return false;
+      return std::nullopt;
     }
   }
 
@@ -160,10 +165,22 @@ class Editor {
     if (edit.define == true) {
       if (const Region* region = before_.region_at(address); region == nullptr || !region->executable)
         refuse(hex(address) + " is not in executable memory");
+      require_boundary(address);
       return address;
     }
     if ((note != nullptr && note->is_function) || is_import(before_.index(), address)) return address;
     return resolve_function(before_, hex(address)).entry;
+  }
+
+  void require_boundary(Address address) const {
+    const CodeIndex::Function* around = before_.index().function_containing(address);
+    const Note* note = around != nullptr ? annotations_.at(around->entry) : nullptr;
+    if (around == nullptr || (note != nullptr && note->is_function == false)) return;
+    if (std::ranges::count(before_.program().body(before_.index().facts(*around)).instructions, address,
+                           &ListedInstruction::address) == 0)
+      refuse(
+          fmt::format("{} is inside an instruction of {}", hex(address), place_at(before_.index(), around->entry).name),
+          "Give the address of an instruction, or remove that function first.");
   }
 
   Note& note_at(Address address) {
@@ -360,7 +377,9 @@ class Editor {
       const auto& [entry, key] = place;
       const bool stands = attempt(*edit, [&] {
         const Pseudocode& code = pseudocode_of(entry);
-        if (code.unapplied.contains(key)) refuse(fmt::format("{}: {}", *edit->variable, code.unapplied.at(key)));
+        if (code.unapplied.contains(key))
+          refuse(fmt::format("{} in {}: {}", edit->variable.value_or(key), place_at(model_->index(), entry).name,
+                             code.unapplied.at(key)));
       });
       if (!stands) set_variable(entry, {key});
     }
@@ -373,6 +392,7 @@ class Editor {
   std::unordered_multimap<std::string_view, Address> own_names_;
   std::map<Address, Pseudocode> pseudocode_;
   std::set<std::string> touched_;
+  std::map<std::string, std::string, std::less<>> type_keys_ = annotations_.type_keys();
   uint64_t next_order_ = annotations_.next_order();
 
   // Whose fault it is if a check fails.

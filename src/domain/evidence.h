@@ -77,6 +77,9 @@ class Evidence {
   bool concerns(std::string_view sha256) const;
   // About the workspace or the server, and so no support for any claim.
   bool is_bookkeeping() const;
+  bool rests_on_supplied_file() const {
+    return operation() == "supply_file" || member(data(), "rests_on_supplied_file") == true;
+  }
 
   // The same bytes, met under another name.
   void rename_subject(const Subject& subject);

@@ -63,6 +63,15 @@ void add_lines(const FunctionShape& shape, Fingerprint& print) {
   }
 }
 
+// The rest is for loaders and unwinders, and changes whenever code moves.
+bool holds_own_data(const Region& region) {
+  const std::array words{"data", "const", "cstring", ".tls"};
+  const std::array others{"pdata", "xdata", "idata", "edata"};
+  const auto is_named = [&](std::string_view word) { return region.name.contains(word); };
+  return !region.executable && !region.bytes.empty() && std::ranges::any_of(words, is_named) &&
+         std::ranges::none_of(others, is_named);
+}
+
 // In a table of names and functions, such as a program's commands, the name before a function is its landmark.
 void add_label(const CodeModel& model, Fingerprint& print) {
   constexpr size_t most_looked_at = 64;
@@ -85,7 +94,7 @@ BuildPrint fingerprint_build(const CodeModel& model) {
     if (function.origin != FunctionOrigin::stub) functions.push_back(&function);
   }
   const Shaper shaper(model);
-  BuildPrint build{std::vector<Fingerprint>(functions.size()), {}, model.code_coverage()};
+  BuildPrint build{.functions = std::vector<Fingerprint>(functions.size()), .coverage = model.code_coverage()};
   parallel_for(functions.size(), model.jobs(), [&](size_t number) {
     const CodeIndex::Function& function = *functions[number];
     FunctionShape shape = shaper.shape(function);
@@ -103,6 +112,9 @@ BuildPrint fingerprint_build(const CodeModel& model) {
     std::ranges::sort(print.features);
     std::ranges::sort(print.landmarks);
     print.globals = std::move(shape.globals);
+    for (const CodeIndex::Edge& edge : index.edges(function)) {
+      if (!edge.transfers_control() && index.string_containing(edge.to) == nullptr) print.tables.push_back(edge.to);
+    }
     for (const Address entry : shape.functions) {
       const auto other = std::ranges::lower_bound(functions, entry, {}, &CodeIndex::Function::entry);
       if (other != functions.end() && (*other)->entry == entry) print.functions.push_back(other - functions.begin());
@@ -112,6 +124,12 @@ BuildPrint fingerprint_build(const CodeModel& model) {
     const Region* region = model.region_at(symbol.address);
     if (symbol.kind == SymbolKind::data && symbol.is_observed() && region != nullptr && region->writable)
       build.named_globals.push_back({symbol.address, std::string(index.text(symbol.name))});
+    if (symbol.kind == SymbolKind::import)
+      build.imports.push_back({symbol.address, std::string(index.text(symbol.name))});
+  }
+  for (const Region& region : model.program().regions()) {
+    if (holds_own_data(region))
+      std::ranges::move(shaper.loose_data(region.range), std::back_inserter(build.loose_data));
   }
   return build;
 }

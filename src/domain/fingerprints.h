@@ -3,7 +3,7 @@
 // All that matching and comparing need of one build. It is small enough to leave the worker.
 
 #include "domain/answer.h"
-#include "domain/code_model.h"
+#include "domain/function_shape.h"
 
 namespace rea {
 
@@ -18,9 +18,11 @@ struct Fingerprint : Place {
   std::vector<uint32_t> landmarks;  // those of its strings, imports and data
   std::vector<uint32_t> functions;  // by their place in the build
   std::vector<Address> globals;
+  std::vector<Address> tables;  // the data that it refers to, from which it might read backwards
 };
 BOOST_DESCRIBE_STRUCT(Fingerprint, (Place),
-                      (own_name, size, first_part, is_whole, digest, parts, features, landmarks, functions, globals))
+                      (own_name, size, first_part, is_whole, digest, parts, features, landmarks, functions, globals,
+                       tables))
 
 // Most telling first. The first four are those of Fingerprint::parts.
 BOOST_DEFINE_ENUM_CLASS(Difference, instructions, constants, strings, data, callees, globals)
@@ -28,9 +30,11 @@ BOOST_DEFINE_ENUM_CLASS(Difference, instructions, constants, strings, data, call
 struct BuildPrint {
   std::vector<Fingerprint> functions;  // in address order, with no stubs
   std::vector<Place> named_globals;    // by the file itself
+  std::vector<Place> imports;
+  std::vector<LooseData> loose_data;
   Coverage coverage;
 };
-BOOST_DESCRIBE_STRUCT(BuildPrint, (), (functions, named_globals, coverage))
+BOOST_DESCRIBE_STRUCT(BuildPrint, (), (functions, named_globals, imports, loose_data, coverage))
 
 BuildPrint fingerprint_build(const CodeModel& model);
 

@@ -68,6 +68,7 @@ class PortableMaker {
     for (const Address global : shape.globals) {
       made.used->push_back(identity_of(global));
       made.used->back().digest = fmt::format("global {}", order.try_emplace(global, order.size()).first->second);
+      if (std::ranges::count(shape.guesses, global) != 0) made.used->back().digest = hex(global);
     }
   }
 
@@ -108,7 +109,7 @@ ChangeStatus compare(const Identity& one, const Identity& other) {
 }
 
 constexpr std::string_view unpaired =
-    "a function with no name differs, and may or may not be the same one changed; compare_artifacts pairs them";
+    "something with no name differs, and may be the same thing moved or changed; compare_artifacts pairs them";
 
 std::vector<DiffLine> as_lines(const std::vector<std::string>& texts) {
   std::vector<DiffLine> lines;

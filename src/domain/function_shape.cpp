@@ -68,7 +68,11 @@ class Shaper::Maker {
       const auto edges =
           std::ranges::equal_range(index_.edges(function_), instruction.address, {}, &CodeIndex::Edge::from);
       if (instruction.target && edges.empty()) line.code += label(*instruction.target, instruction.address);
-      for (const CodeIndex::Edge& edge : edges) add_referent(line, edge.to, instruction.access_size);
+      for (const CodeIndex::Edge& edge : edges) {
+        // The targets that an analyst gave a call are no part of the code.
+        if (!edge.transfers_control() || edge.confidence != Confidence::inferred)
+          add_referent(line, edge, instruction.access_size);
+      }
       shape_.lines.push_back(std::move(line));
     }
     return std::move(shape_);
@@ -98,13 +102,15 @@ class Shaper::Maker {
         if (labels.empty()) continue;
         line.code += " cases" + labels;
         shape_.switch_tables.push_back(table);
+        shaper_.content(table, 0, deepest_pointer);  // so that it is not loose
         return true;
       }
     }
     return false;
   }
 
-  void add_referent(ShapeLine& line, Address to, uint64_t size) {
+  void add_referent(ShapeLine& line, const CodeIndex::Edge& edge, uint64_t size) {
+    const Address to = edge.to;
     const Region* region = shaper_.model_.region_at(to);
     if (const auto import = import_at(index_, to)) {
       line.code += ' ' + *import;
@@ -117,7 +123,10 @@ class Shaper::Maker {
       line.strings += content.text;
       line.data += content.digest;
       shape_.functions.insert(shape_.functions.end(), content.functions.begin(), content.functions.end());
-      if (region->writable) shape_.globals.push_back(to);
+      const bool is_guess =
+          edge.confidence == Confidence::inferred && size == 0 && content.text.empty() && content.digest.empty();
+      if (region->writable || is_guess) shape_.globals.push_back(to);
+      if (is_guess) shape_.guesses.push_back(to);
     }
   }
 
@@ -133,6 +142,22 @@ class Shaper::Maker {
 };
 
 FunctionShape Shaper::shape(const CodeIndex::Function& function) const { return Maker(*this, function).make(); }
+
+std::vector<LooseData> Shaper::loose_data(AddressRange range) const {
+  std::vector<LooseData> found;
+  for (Address start = range.start; start < range.end;) {
+    const Address end = std::min(index_.referenced_above(start).value_or(range.end), range.end);
+    const auto taken = contents_.lower_bound({start, 0, 0});
+    const bool is_in_string =
+        index_.string_containing(start) != nullptr && index_.string_containing(start)->range.start != start;
+    if ((taken == contents_.end() || std::get<0>(taken->first) != start) && !is_in_string) {
+      const Content own = read_content(start, 0, deepest_pointer);
+      if (!own.text.empty() || !own.digest.empty()) found.push_back({start, end, short_digest(own.text + own.digest)});
+    }
+    start = end;
+  }
+  return found;
+}
 
 std::string Shaper::digest_at(Address address) const {
   const Content& found = content(address, 0, 0);

@@ -23,13 +23,20 @@ struct ShapeLine {
 struct FunctionShape {
   std::vector<ShapeLine> lines;
   std::vector<Address> functions;  // that it calls or refers to, if only through a table, in order
-  std::vector<Address> globals;    // writable
+  std::vector<Address> globals;    // writable, or with no content to tell it by
+  std::vector<Address> guesses;    // those of the globals that may be mere numbers
   std::vector<Address> switch_tables;
   bool is_whole = true;  // all of its flow was followed
 
   // Of all the lines.
   std::string digest() const;
 };
+
+struct LooseData {
+  Address start, end;
+  std::string digest;
+};
+BOOST_DESCRIBE_STRUCT(LooseData, (), (start, end, digest))
 
 // The name that the file itself gives an address, less the number that a compiler adds to tell copies apart.
 std::optional<std::string> own_name(const CodeIndex& index, Address address);
@@ -40,6 +47,8 @@ class Shaper {
   explicit Shaper(const CodeModel& model) : model_(model), index_(model.code()) {}
 
   FunctionShape shape(const CodeIndex::Function& function) const;
+  // The data in this range that no shape so far has taken in.
+  std::vector<LooseData> loose_data(AddressRange range) const;
   // Of the data at an address.
   std::string digest_at(Address address) const;
 

@@ -13,6 +13,8 @@ std::string function_text(const Pseudocode& code, const Place& function, bool wi
   std::string text;
   if (code.failure) text += comment_line("limitation", function.name + " was not decompiled: " + *code.failure);
   for (const std::string& limitation : code.limitations) text += comment_line("limitation", limitation);
+  for (const std::string& assumption : code.assumptions)
+    text += assumption.starts_with("an analyst") ? comment_line("note", assumption) : "";
   for (const SourceLine& line : code.lines) {
     text += line.text;
     if (with_addresses && !line.addresses.empty()) {

@@ -206,7 +206,7 @@ class Search {
     answer_.coverage = model_.load_coverage();
     answer_.coverage.add_scope({"debug information"});
     for (const auto& [name, note] : model_.annotations().types) {
-      if (pattern.find(name))
+      if (std::ranges::any_of(note.names, [&](const std::string& any) { return pattern.find(any).has_value(); }))
         add({.name = name, .code = note.text, .source = NameSource::analyst}, Confidence::inferred);
     }
     const auto types = model_.program().types();

@@ -109,6 +109,8 @@ std::optional<std::string> why_unfit(const Unknown& unknown, const Evidence& evi
                        name_of(*unknown.required_authority));
   // A document is about whatever it says, and may answer only where the unknown asks for one.
   const bool is_asked_for = unknown.required_authority && is_second_hand(grounds.authority);
+  if (evidence.rests_on_supplied_file() && !is_asked_for)
+    return "rests on a supplied file, and the unknown does not ask for one";
   if (unknown.scope_digest && !is_asked_for && !evidence.concerns(*unknown.scope_digest))
     return "is not about " + unknown.target.value_or("the file " + *unknown.scope_digest);
   return std::nullopt;

@@ -17,6 +17,22 @@ void add_values(const Json& json, std::string& values) {
   for (const auto& field : json.get_object()) add_values(field.value(), values);
 }
 
+// An analyst's comment would otherwise prove itself.
+void drop_comments(Json& json) {
+  for (Json& element : json.is_array() ? std::span(json.get_array()) : std::span<Json>()) drop_comments(element);
+  if (!json.is_object()) return;
+  JsonObject& fields = json.get_object();
+  fields.stable_erase("analyst_comment");
+  for (auto& field : fields) {
+    const std::string_view text =
+        field.key() == "text" || field.key() == "note" || field.key() == "code" ? text_of(field.value()) : "";
+    const size_t start = field.key() == "note"                       ? text.find("analyst: ")
+                         : trimmed(text).starts_with("// analyst: ") ? 0
+                                                                     : std::string_view::npos;
+    start != std::string_view::npos ? field.value().get_string().resize(start) : drop_comments(field.value());
+  }
+}
+
 // std::string::find can take time in step with the product of the lengths.
 bool has(std::string_view text, std::string_view part) {
   return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
@@ -29,10 +45,13 @@ std::string without_json_spacing(std::string text) {
 
 }  // namespace
 
-Quotable::Quotable(const Evidence& evidence) : text_(data_text(evidence)) {
+Quotable::Quotable(const Evidence& evidence) {
+  Json data = evidence.data();
+  drop_comments(data);
+  text_ = data_text(evidence, data.get_object());
   std::string values;
-  add_values(evidence.data(), values);
-  forms_ = {single_spaced(text_), single_spaced(values), without_json_spacing(json_text(evidence.data()))};
+  add_values(data, values);
+  forms_ = {single_spaced(text_), single_spaced(values), without_json_spacing(json_text(data))};
 }
 
 bool Quotable::holds(std::string_view quote) const {

@@ -39,19 +39,19 @@ WorkerSpec worker_spec(const Target& target, std::string key, const Settings& se
   return spec;
 }
 
-void declare_missing_debug_file(const Target& target, Grounds& grounds) {
-  if (target.lacks_debug_file) grounds.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
+// Unicorn is under the GPL, so it is linked only into a program of its own, which lies beside this one.
+std::string emulator_executable() {
+  std::error_code problem;
+  const std::filesystem::path path =
+      std::filesystem::read_symlink(process::own_executable, problem).replace_filename("rea-replay");
+  if (!std::filesystem::exists(path, problem))
+    throw Error(ErrorCode::provider_unavailable, path.string() + " is missing",
+                "Put rea-replay, of the same build, beside rea.");
+  return path;
 }
 
-// What is left when the arguments that name the target and shape the reply are taken out.
-JsonObject question_in(const JsonObject& arguments) {
-  static const std::vector<Parameter> shared = parameters_of<TargetName, TargetOptions, Paging>();
-  JsonObject question;
-  for (const auto& [name, value] : arguments) {
-    if (std::ranges::count(shared, std::string_view(name), &Parameter::name) != 0) continue;
-    question[name] = value.is_string() ? Json(valid_utf8(value.get_string())) : value;
-  }
-  return question;
+void declare_missing_debug_file(const Target& target, Grounds& grounds) {
+  if (target.lacks_debug_file) grounds.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
 }
 
 // Takes the member out of each argument of the form MEMBER#FUNCTION.
@@ -167,17 +167,26 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
   return target;
 }
 
-Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments,
-                         const Caller& caller) {
+WorkerSpec Session::spec_of(const Target& target) {
   require_program(target);
   WorkerSpec spec = worker_spec(target, target.key(), settings);
   spec.annotations = [this, revision = target.annotations] { return annotations.entries(revision); };
-  return workers.ask(spec, task, arguments, caller);
+  return spec;
 }
 
-Answer<Json> Session::ask_tool(const Target& target, std::string_view tool, const JsonObject& arguments,
+Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments,
+                         const Caller& caller) {
+  return workers.ask(spec_of(target), task, arguments, caller);
+}
+
+Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments,
                                const Caller& caller) {
-  Json result = ask_worker(target, tool, arguments, caller);
+  WorkerSpec spec = spec_of(target);
+  if (tool.emulates) {
+    spec.opening.key += " emulator";
+    spec.executable = emulator_executable();
+  }
+  Json result = workers.ask(spec, tool.name, arguments, caller);
   return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
 }
 
@@ -213,7 +222,7 @@ Evidence Session::analyze(const Request& request) {
   }
 
   return recall(Session::question(tool.name, question, &target), [&] {
-    Answer<Json> answer = ask_tool(target, tool.name, question, request.caller);
+    Answer<Json> answer = ask_tool(target, tool, question, request.caller);
     if (tool.amend != nullptr) tool.amend(answer.data, target);
     declare_missing_debug_file(target, answer);
     return answer;
@@ -256,6 +265,16 @@ Evidence Session::record(const Question& question, Answer<Json> answer) {
 Evidence Session::record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer) {
   if (target != nullptr) declare_missing_debug_file(*target, answer);
   return record(question(operation, std::move(parameters), target), std::move(answer));
+}
+
+JsonObject question_in(const JsonObject& arguments) {
+  static const std::vector<Parameter> shared = parameters_of<TargetName, TargetOptions, Paging>();
+  JsonObject question;
+  for (const auto& [name, value] : arguments) {
+    if (std::ranges::count(shared, std::string_view(name), &Parameter::name) != 0) continue;
+    question[name] = value.is_string() ? Json(valid_utf8(value.get_string())) : value;
+  }
+  return question;
 }
 
 Reply run_analysis(Session& session, const Request& request) { return first_page(session.analyze(request), request); }

@@ -25,9 +25,11 @@ class Session {
 
   // For tools. A container is given with no provider chosen for its members.
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);
+  // From the arguments that tools share. It takes the member out of each MEMBER#FUNCTION in `question`.
+  Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
   Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller);
   // Runs a tool's own part in the worker.
-  Answer<Json> ask_tool(const Target& target, std::string_view tool, const JsonObject& arguments, const Caller& caller);
+  Answer<Json> ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments, const Caller& caller);
   // The digest of a file or a member, which rea need not be able to analyse.
   Subject identify(const TargetPath& path, const Caller& caller);
   // From the cache, or from the target's worker.
@@ -53,11 +55,14 @@ class Session {
  private:
   const std::unique_ptr<Snapshot> snapshot_;
 
-  // Takes the member out of each MEMBER#FUNCTION in `question`.
-  Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
+  WorkerSpec spec_of(const Target& target);
+
   std::string digest_of(const FileVersion& file, const Caller& caller) const;
   Probe probe_of(const Target& target, const std::string& file_digest, const Caller& caller);
 };
+
+// What is left when the arguments that name the target and shape the reply are taken out.
+JsonObject question_in(const JsonObject& arguments);
 
 // The first page of `evidence`, as the request asks.
 Reply first_page(Evidence evidence, const Request& request);

@@ -18,7 +18,7 @@ bool is_call(const JsonObject& object) {
 
 // main@0x1130, or the name alone where it holds the address. Both are accepted back.
 std::string place_text(const JsonObject& place) {
-  const std::string_view address = text_of(place.at("address"));
+  const std::string address = escaped(text_of(place.at("address")));
   const std::string name = escaped(text_of(place.at("name")));
   const bool holds_address =
       name.ends_with(address) || name == fmt::format("sub_{}", address.substr(std::min<size_t>(2, address.size())));
@@ -212,8 +212,8 @@ class TextForm {
 
 std::string reply_text(const JsonObject& reply_json) { return TextForm(reply_json).text(); }
 
-std::string data_text(const Evidence& evidence) {
-  const JsonObject reply = reply_json({evidence, {evidence.data()}});
+std::string data_text(const Evidence& evidence, const JsonObject& data) {
+  const JsonObject reply = reply_json({evidence, {data}});
   return TextForm(reply).data_text();
 }
 

@@ -18,7 +18,7 @@ std::string error_text(const Error& error);
 // A row as it is shown when it has the same columns as the others.
 std::string row_text(const Json& row);
 
-// All of its data, with no line on where it came from.
-std::string data_text(const Evidence& evidence);
+// Its data, with no line on where that came from.
+std::string data_text(const Evidence& evidence, const JsonObject& data);
 
 }  // namespace rea

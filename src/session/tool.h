@@ -57,6 +57,7 @@ struct Tool : ToolInfo {
   void (*amend)(Json& data, const Target& target) = nullptr;
   FirstPage (*first_page_rows)(const JsonObject& arguments, const JsonObject& data) = nullptr;
   bool takes_snapshot = false;
+  bool emulates = false;  // its worker is the executable that links the emulator
 
   // "trace-call-path"
   std::string command() const;

@@ -11,7 +11,7 @@ namespace {
 constexpr std::chrono::milliseconds watch_interval{100};
 
 process::Command command_for(const WorkerSpec& spec, const std::filesystem::path& cache_folder, uint64_t memory_limit) {
-  process::Command command{.words = {process::own_executable, std::string(worker_command), cache_folder},
+  process::Command command{.words = {spec.executable, std::string(worker_command), cache_folder},
                            .memory_limit = memory_limit};
   for (const FileVersion& file : spec.files) command.words.push_back(file.path);
   return command;

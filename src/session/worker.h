@@ -19,6 +19,7 @@ struct WorkerSpec {
   std::string target;              // for people
   std::vector<FileVersion> files;  // the target's, then any debug files
   Opening opening;
+  std::string executable = process::own_executable;
   std::function<JsonObject()> annotations;  // which are read only if a worker has to be started
 };
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include "domain/carried_edits.h"
 #include "domain/names.h"
@@ -38,14 +37,14 @@ BOOST_DESCRIBE_STRUCT(Standing, (), (revision, carried, not_carried, annotations
 // What the worker is asked.
 struct Batch {
   std::vector<NumberedEdit> edits;
-  std::optional<std::vector<std::string>> shown;  // keys to answer with; all of them if there are none and no edits
+  std::optional<JsonObject> restored;  // the entries that an undo goes back to
 };
-BOOST_DESCRIBE_STRUCT(Batch, (), (edits, shown))
+BOOST_DESCRIBE_STRUCT(Batch, (), (edits, restored))
 
 Standing read_back(const CodeModel& model, const std::vector<std::string>& keys) {
   const Annotations& annotations = model.annotations();
   Standing standing;
-  std::set<uint64_t> listed;
+
   for (const std::string& key : keys) {
     if (const std::optional<Address> address = parse_address(key)) {
       StandingNote row{{*address}, annotations.at(*address) != nullptr ? *annotations.at(*address) : Note()};
@@ -55,16 +54,14 @@ Standing read_back(const CodeModel& model, const std::vector<std::string>& keys)
     }
     const auto type = annotations.types.find(key.substr(key.find(' ') + 1));
     if (type == annotations.types.end()) continue;
-    const std::vector<TypeDeclaration> parts = model.types().split(type->second.text);
-    if (parts.empty() || !listed.insert(type->second.order).second) continue;
     if (!standing.types) standing.types.emplace();
-    const std::string& name = parts[0].names[0];
+    const std::string& name = type->first;
     StandingType& row = standing.types->emplace_back(
         StandingType{name.substr(name.find(' ') + 1), std::nullopt, single_spaced(type->second.text)});
     try {
       row.size = model.types().summary(row.name).size;
     } catch (const Error&) {
-      continue;  // an enum with no tag
+      continue;  // an enum with no tag, or what a bundle brought and cannot be read here
     }
   }
   std::ranges::sort(standing.annotations, {}, &At::address);
@@ -74,15 +71,19 @@ Standing read_back(const CodeModel& model, const std::vector<std::string>& keys)
 // In the worker. The raw result is what is to be saved.
 Answer<Json> try_batch(const JsonObject& arguments, const CodeModel& model) {
   const auto batch = from_json<Batch>(arguments);
-  const EditOutcome outcome = apply_edits(model, batch.edits);
+  const EditOutcome outcome = batch.restored ? EditOutcome{model.with(Annotations::from_entries(*batch.restored))}
+                                             : apply_edits(model, batch.edits);
   const JsonObject entries = outcome.model->annotations().entries();
-  std::vector<std::string> keys = batch.shown.value_or(outcome.touched);
-  for (const auto& entry : batch.shown || !batch.edits.empty() ? JsonObject() : entries) keys.emplace_back(entry.key());
+  JsonObject changes = changed_entries(model.annotations().entries(), entries);
+  const bool lists_all = !batch.restored && batch.edits.empty();
+  std::vector<std::string> keys = outcome.touched;
+  for (const auto& entry : lists_all ? entries : batch.restored ? changes : JsonObject())
+    keys.emplace_back(entry.key());
   Answer<Standing> answer{{Confidence::inferred, Authority::analyst_inference}, read_back(*outcome.model, keys)};
   if (outcome.carried + outcome.not_carried != 0)
     std::tie(answer.data.carried, answer.data.not_carried) = std::tie(outcome.carried, outcome.not_carried);
-  answer.coverage.add_scope({batch.shown || !batch.edits.empty() ? "what was edited" : "all annotations"});
-  answer.raw = changed_entries(model.annotations().entries(), entries);
+  answer.coverage.add_scope({lists_all ? "all annotations" : "what was edited"});
+  answer.raw = std::move(changes);
   return untyped(answer);
 }
 
@@ -102,7 +103,8 @@ struct Annotate {
   }
 
   // Puts in place of each carry_from the edits that it comes to.
-  std::vector<NumberedEdit> expanded(Session& session, const Target& target, const Caller& caller) const {
+  std::vector<NumberedEdit> expanded(Session& session, const Target& target, const Caller& caller,
+                                     uint64_t& unmatched) const {
     std::vector<NumberedEdit> all;
     for (uint64_t index = 0; index < edits.size(); ++index) {
       const Edit& edit = edits[index];
@@ -116,7 +118,8 @@ struct Annotate {
             session.resolve(TargetPath::parse(*edit.carry_from), {options.provider, options.load}, caller);
         const ComparedBuilds compared = compare_targets(session, source, target, caller);
         const Annotations known = Annotations::from_entries(session.annotations.entries(source.annotations));
-        const std::vector<Edit> carried = carried_edits(known, compared.left, compared);
+        const auto [carried, left_behind] = carried_edits(known, compared.left, compared);
+        unmatched += left_behind;
         if (carried.empty())
           throw Error(ErrorCode::not_found, source.subject.name + " has no name or note for any function that matches");
         for (const Edit& next : carried) all.push_back({next, index, true});
@@ -131,18 +134,20 @@ struct Annotate {
     const auto resolve = [&] { return session.resolve(TargetPath::parse(name.target), options, request.caller); };
     Target target = resolve();
     require_program(target);
-    Batch batch{expanded(session, target, request.caller)};
-    if (!edits.empty() && edits[0].undo == true) {
-      batch = {.shown = session.annotations.undo(target.annotations.subject)};
-      target = resolve();
-    }
+    uint64_t unmatched = 0;
+    Batch batch{expanded(session, target, request.caller, unmatched)};
+    const bool undoes = !edits.empty() && edits[0].undo == true;
     for (int attempt = 0; attempt < most_attempts; ++attempt, target = resolve()) {
-      Answer<Json> answer = session.ask_tool(target, request.tool->name, to_json(batch).as_object(), request.caller);
-      const auto saved = session.annotations.commit(target.annotations, std::exchange(answer.raw, nullptr).as_object());
+      if (undoes) batch = {.restored = session.annotations.entries(session.annotations.before(target.annotations))};
+      Answer<Json> answer = session.ask_tool(target, *request.tool, to_json(batch).as_object(), request.caller);
+      const auto saved =
+          session.annotations.commit(target.annotations, std::exchange(answer.raw, nullptr).as_object(), undoes);
       if (!saved || saved->digest != target.annotations.digest)
-        session.workers.evict([&](const WorkerSpec& spec) { return spec.opening.key == target.key(); });
+        session.workers.evict([&](const WorkerSpec& spec) { return spec.opening.key.starts_with(target.key()); });
       if (!saved) continue;
       answer.data.as_object()["revision"] = saved->number;
+      if (Json* count = answer.data.as_object().if_contains("not_carried"))
+        *count = count->to_number<uint64_t>() + unmatched;
       target.set_annotations(*saved);
       return first_page(
           session.record(request.tool->name, {{"edits", request.arguments.at("edits")}}, &target, std::move(answer)),

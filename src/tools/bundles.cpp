@@ -36,6 +36,11 @@ Answer<Data> about_bundle(std::string scope) {
   return answer;
 }
 
+bool is_program(Bytes file) {
+  const std::array magics{"\177ELF", "MZ", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"};
+  return std::ranges::any_of(magics, [&](std::string_view magic) { return as_text(file).starts_with(magic); });
+}
+
 struct ExportBundle {
   std::string path;
   std::optional<std::string> target;
@@ -80,6 +85,8 @@ struct ExportBundle {
     const auto add = [&](const std::string& id, bool is_cited) {
       caller.throw_if_cancelled();
       const std::optional<Evidence> record = seen.contains(id) ? std::nullopt : session.store.find(id);
+      // A bundle that lacked it could not be imported.
+      if (!record && is_cited && !seen.contains(id) && session.store.has(id)) session.store.get(id);
       if (!record && !seen.contains(id) && !is_cited)
         answer.coverage.add_gap(short_id(id) + " is damaged, and was left out");
       if (!record || (!is_cited && (record->is_bookkeeping() || !(sha256.empty() || record->concerns(sha256))))) return;
@@ -103,6 +110,10 @@ struct ExportBundle {
     if (file.native().starts_with(
             (std::filesystem::weakly_canonical(session.settings.home, problem) / "workspace.sqlite").native()))
       throw Error(ErrorCode::invalid_request, path + " is the workspace itself", "Give another path.");
+    if (const auto old =
+            std::filesystem::is_regular_file(file, problem) && overwrite ? MappedFile::open(file) : std::nullopt;
+        old && is_program(old->bytes()))
+      throw Error(ErrorCode::invalid_request, path + " is a program, and rea never changes one", "Give another path.");
     BundleWriter writer(answer.data.path, overwrite);
     session.store.read_at_once([&] { write(session, sha256, writer, request.caller, answer); });
     return first_page(session.record(request.tool->name, {}, nullptr, untyped(answer)), request);

@@ -98,6 +98,11 @@ struct CompareArtifacts {
       for (const std::string& gap : print->coverage.gaps) answer.coverage.add_gap(side + gap);
     }
     answer.coverage.add_scope({"functions and the data that they refer to"});
+    if (const auto& ranges = compared.loose_changes; !ranges.empty()) {
+      answer.coverage.add_gap(
+          fmt::format("data that no function is seen to use differs at {}, the first from {} to {} on the right",
+                      counted(ranges.size(), "place"), hex(ranges[0].start), hex(ranges[0].end)));
+    }
     if (summary[ChangeStatus::unknown] != 0)
       answer.coverage.add_gap(counted(summary[ChangeStatus::unknown], "function") + " could not be paired or compared");
     if (one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))

@@ -33,12 +33,7 @@ struct CompareFunctions {
     if (mark == std::string_view::npos && !trimmed(side).starts_with("ev_"))
       throw Error(ErrorCode::invalid_request, in_quotes(side) + " names no function",
                   "Give TARGET#FUNCTION, or an Evidence id.");
-    if (mark == std::string_view::npos) {
-      const Evidence given = session.store.get(side);
-      const std::vector<std::string> links = given.question().links;
-      return given.operation() == "inspect_analysis_view" && !links.empty() ? dossier_of(session, request, links[0])
-                                                                            : given;
-    }
+    if (mark == std::string_view::npos) return session.store.viewed(session.store.get(side));
     const Tool& tool = *find_tool("analyze_function");
     const JsonObject arguments{{"target", side.substr(0, mark)},
                                {"function", side.substr(mark + 1)},

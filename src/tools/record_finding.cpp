@@ -30,10 +30,11 @@ BOOST_DESCRIBE_STRUCT(Source, (), (evidence_id, authority, quote))
 struct Finding {
   std::string claim;
   ClaimKind kind = ClaimKind::presence;
-  bool rests_on_artifact_alone = true;  // and on no file that the user supplied
+  bool rests_on_artifact_alone = true;  // and on no supplied file, and nothing that an analyst said
+  std::optional<bool> rests_on_supplied_file;
   std::vector<Source> citations;
 };
-BOOST_DESCRIBE_STRUCT(Finding, (), (claim, kind, rests_on_artifact_alone, citations))
+BOOST_DESCRIBE_STRUCT(Finding, (), (claim, kind, rests_on_artifact_alone, rests_on_supplied_file, citations))
 
 struct Problem {
   uint64_t citation = 0;
@@ -64,8 +65,16 @@ Evidence supplied_file(const Citation& citation, const Caller& caller) {
   return {question, std::move(answer)};
 }
 
-bool owes_to_supplied_file(const Evidence& source) {
-  return is_second_hand(source.grounds().authority) || member(source.data(), "rests_on_artifact_alone") == false;
+// A view is as sure and as complete as it says, but what it may be quoted for is the result that it is a view of.
+struct Cited {
+  Evidence evidence;
+  Quotable result;
+  bool is_supplied = false;
+};
+
+Cited cited(Store& store, const Evidence& evidence) {
+  const Evidence whole = store.viewed(evidence);
+  return {evidence, Quotable(whole), whole.rests_on_supplied_file() || is_second_hand(whole.grounds().authority)};
 }
 
 struct RecordFinding {
@@ -82,7 +91,9 @@ struct RecordFinding {
   }
 
   // Throws what is wrong, and what would mend it.
-  void check(const Citation& citation, const Evidence& source, const Quotable& result) const {
+  void check(const Citation& citation, const Cited& read) const {
+    const Evidence& source = read.evidence;
+    const Quotable& result = read.result;
     const std::string id = citation.file ? *citation.file : short_id(source.id());
     const auto refuse = [&](const std::string& problem, const std::string& mend) {
       throw Error(ErrorCode::unsupported_claim, id + ' ' + problem, mend);
@@ -98,7 +109,7 @@ struct RecordFinding {
       refuse("does not hold the quote",
              "Quote its result word for word." + (nearest ? " The nearest line is: " + *nearest : ""));
     }
-    if (owes_to_supplied_file(source) && (confidence != Confidence::inferred || kind == ClaimKind::absence))
+    if (read.is_supplied && (confidence != Confidence::inferred || kind == ClaimKind::absence))
       refuse("rests on a supplied file, which shows nothing of the shipped artifact",
              "Claim presence as inferred, or cite an analysis in its place.");
     if (grounds.confidence > confidence)
@@ -110,9 +121,9 @@ struct RecordFinding {
              "Cite a result whose coverage is complete, or keep the question open with record_unknown.");
   }
 
-  std::vector<const Evidence*> checked_sources(Session& session, const Caller& caller,
-                                               std::map<std::string, std::pair<Evidence, Quotable>>& read) const {
-    std::vector<const Evidence*> sources;
+  std::vector<const Cited*> checked_sources(Session& session, const Caller& caller,
+                                            std::map<std::string, Cited>& read) const {
+    std::vector<const Cited*> sources;
     std::vector<Problem> problems;
     for (uint64_t index = 0; index < citations.size(); ++index) {
       const Citation& citation = citations[index];
@@ -123,10 +134,10 @@ struct RecordFinding {
             citation.evidence_id.value_or(json_text(JsonArray{to_json(citation.file), to_json(citation.authority)}));
         if (!read.contains(key)) {
           const Evidence source = citation.file ? supplied_file(citation, caller) : session.store.get(key);
-          read.emplace(key, std::pair(source, Quotable(source)));
+          read.emplace(key, cited(session.store, source));
         }
-        check(citation, read.at(key).first, read.at(key).second);
-        sources.push_back(&read.at(key).first);
+        check(citation, read.at(key));
+        sources.push_back(&read.at(key));
       } catch (const Error& error) {
         if (error.code() == ErrorCode::workspace_unavailable || error.code() == ErrorCode::cancelled) throw;
         problems.push_back({index, error.message(), std::string(text_of(error.to_json().at("remediation")))});
@@ -144,18 +155,24 @@ struct RecordFinding {
       throw Error(ErrorCode::unsupported_claim, "it cites nothing", "Give citations: [{evidence_id, quote}].");
     if (citations.size() > most_citations)
       throw Error(ErrorCode::invalid_request, fmt::format("a finding has at most {} citations", most_citations));
-    std::map<std::string, std::pair<Evidence, Quotable>> read;
-    const std::vector<const Evidence*> sources = checked_sources(session, request.caller, read);
+    std::map<std::string, Cited> read;
+    const std::vector<const Cited*> sources = checked_sources(session, request.caller, read);
 
     Answer<Finding> answer{{confidence, Authority::analyst_inference}, {std::string(trimmed(claim)), kind}};
     answer.limitations.emplace_back("this checks the citations, not the reasoning");
     Question question = Session::question(request.tool->name, {});
     std::set<std::string> links;
     std::set<std::string> subjects;
-    for (size_t index = 0; const Evidence* source : sources) {
+    for (size_t index = 0; const Cited* next : sources) {
+      const Evidence* source = &next->evidence;
       const Grounds grounds = source->grounds();
       answer.data.citations.push_back({source->id(), grounds.authority, citations[index++].quote});
-      answer.data.rests_on_artifact_alone &= !owes_to_supplied_file(*source);
+      if (next->is_supplied) answer.data.rests_on_supplied_file = true;
+      for (const std::string& limitation : grounds.limitations) {
+        if (limitation.starts_with("an analyst") && std::ranges::count(answer.limitations, limitation) == 0)
+          answer.limitations.push_back(limitation);
+      }
+      answer.data.rests_on_artifact_alone &= !next->is_supplied && answer.limitations.size() == 1;
       answer.coverage.merge(grounds.coverage);
       links.insert(source->id());
       if (is_second_hand(grounds.authority)) continue;
@@ -166,7 +183,7 @@ struct RecordFinding {
     question.parameters["subjects"] = JsonArray(subjects.begin(), subjects.end());
     Evidence finding(question, untyped(answer));
     session.store.transaction([&] {
-      for (const Evidence* source : sources) session.store.retain(*source);
+      for (const Cited* source : sources) session.store.retain(source->evidence);
       session.store.retain(finding);
       session.store.keep(finding.id());
     });

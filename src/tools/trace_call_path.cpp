@@ -26,6 +26,10 @@ ToolCall probe_for(const ResidualUnknown& blocked, CallDirection direction) {
       return {"analyze_function", {{"function", function}, {"facets", to_json(std::vector<std::string>{"assembly"})}}};
     case Obstacle::depth_limit:
       return {"trace_call_path", {{"start", function}, {"direction", name_of(direction)}}};
+    case Obstacle::address_taken:
+      if (direction == CallDirection::callees)
+        return {"analyze_function", {{"function", function}, {"addresses", true}}};
+      [[fallthrough]];
     default:
       return {"xrefs", {{"symbol", function}}};
   }
@@ -64,12 +68,13 @@ Unknown unknown_for(const ResidualUnknown& blocked, const Subject& subject) {
       {Obstacle::unresolved_call, "Where do the indirect calls of the function at {} lead?"},
       {Obstacle::unresolved_jump, "Where do the indirect jumps of the function at {} lead?"},
       {Obstacle::undecodable, "What runs where the function at {} could not be decoded?"},
-      {Obstacle::address_taken, "What calls the function at {} through a pointer?"},
+      {Obstacle::address_taken, "What calls through the function pointer that is taken or held at {1}?"},
       {Obstacle::called_from_outside, "What outside this file calls the function at {}?"},
       {Obstacle::import_may_call_back, "Does the import at {} call back into this file?"},
       {Obstacle::depth_limit, "What lies past the function at {}, where a trace reached its depth?"}};
   Unknown unknown = Unknown::asking(
-      fmt::format(fmt::runtime(questions.at(blocked.reason)), hex(blocked.function.address)), "call-graph", subject);
+      fmt::format(fmt::runtime(questions.at(blocked.reason)), hex(blocked.function.address), hex(blocked.at)),
+      "call-graph", subject);
   unknown.severity = Severity::low;
   return unknown;
 }
@@ -90,6 +95,7 @@ Reply trace_and_record(Session& session, const Request& request) {
   std::vector<Unknown> unknowns;
   for (const Json& row : ledger_rows(evidence.data())) {
     auto blocked = from_json<ResidualUnknown>(row);
+    if (!blocked.probe) continue;  // a snapshot may hold anything
     aim_at_subject(blocked.probe->arguments, evidence);
     unknowns.emplace_back(unknown_for(blocked, subject)).probes = {{{*blocked.probe}}};
   }

@@ -92,6 +92,8 @@ struct UpdateUnknown {
   Ids evidence_ids, contradicting, retract, depends_on;
   std::optional<std::string> note;
   std::optional<Severity> severity;
+  std::optional<Confidence> required_confidence;
+  std::optional<Authority> required_authority;
   Probes probes;
 
   void declare(Parameters& parameters) {
@@ -104,6 +106,8 @@ struct UpdateUnknown {
     parameters.optional("retract", retract, "Evidence ids to take out");
     parameters.optional("note", note, "The answer, or why");
     parameters.optional("severity", severity, "New");
+    parameters.optional("required_confidence", required_confidence, "New");
+    parameters.optional("required_authority", required_authority, "New");
     parameters.optional("probes", probes, "Replace");
     parameters.optional("depends_on", depends_on, "Replace");
   }
@@ -133,6 +137,8 @@ struct UpdateUnknown {
     if (unknown.resolution && (status || disposition))
       unknown.resolution->rationale = std::exchange(unknown.note, std::nullopt);
     unknown.severity = severity.value_or(unknown.severity);
+    if (required_confidence) unknown.required_confidence = required_confidence;
+    if (required_authority) unknown.required_authority = required_authority;
     if (probes) unknown.probes = checked_probes(probes, nullptr);
     if (!depends_on) return;
     unknown.depends_on.reset();
@@ -176,9 +182,10 @@ struct ListUnknowns {
   static std::vector<FindingRow> findings_on(Session& session, const Observed<Subject>& scope) {
     std::vector<FindingRow> rows;
     for (const std::string& id : session.store.ids("record_finding", "")) {
-      const Evidence finding = session.store.get(id);
-      if (!scope || finding.concerns(scope->digest.sha256))
-        rows.push_back({id, finding.grounds().confidence, std::string(text_of(member(finding.data(), "claim")))});
+      const std::optional<Evidence> finding = session.store.find(id);
+      if (!finding) rows.push_back({id, Confidence::inferred, "(this record is damaged)"});
+      if (finding && (!scope || finding->concerns(scope->digest.sha256)))
+        rows.push_back({id, finding->grounds().confidence, std::string(text_of(member(finding->data(), "claim")))});
     }
     return rows;
   }

@@ -1,7 +1,6 @@
 #include "workspace/annotation_log.h"
 
 #include "base/error.h"
-#include "domain/annotations.h"
 
 namespace rea {
 
@@ -48,26 +47,21 @@ AnnotationLog::Revision AnnotationLog::append(const Revision& base, const JsonOb
   return next;
 }
 
-std::optional<AnnotationLog::Revision> AnnotationLog::commit(const Revision& base, const JsonObject& changes) {
+std::optional<AnnotationLog::Revision> AnnotationLog::commit(const Revision& base, const JsonObject& changes,
+                                                             bool undoes) {
   std::optional<Revision> next;
   store_.transaction([&] {
-    if (latest(base.subject).number == base.number) next = changes.empty() ? base : append(base, changes, base.number);
+    if (latest(base.subject).number == base.number)
+      next = changes.empty() ? base : append(base, changes, undoes ? before(base).undone_to : base.number);
   });
   return next;
 }
 
-std::vector<std::string> AnnotationLog::undo(const std::string& subject) {
-  std::vector<std::string> keys;
-  store_.transaction([&] {
-    const Revision now = latest(subject);
-    const Revision earlier = numbered(subject, now.undone_to);
-    const JsonObject changes = changed_entries(entries(now), entries(earlier));
-    if (changes.empty())
-      throw Error(ErrorCode::not_found, "there is no batch to undo", "No annotation of this target stands.");
-    append(now, changes, earlier.undone_to);
-    for (const auto& change : changes) keys.emplace_back(change.key());
-  });
-  return keys;
+AnnotationLog::Revision AnnotationLog::before(const Revision& revision) {
+  Revision earlier = numbered(revision.subject, revision.undone_to);
+  if (earlier.digest == revision.digest)
+    throw Error(ErrorCode::not_found, "there is no batch to undo", "No annotation of this target stands.");
+  return earlier;
 }
 
 }  // namespace rea

@@ -24,9 +24,9 @@ class AnnotationLog {
   std::string batch_count();
 
   // Nothing if `base` is no longer the latest. With no changes there is no new revision.
-  std::optional<Revision> commit(const Revision& base, const JsonObject& changes);
-  // Takes back the last batch that stands, and gives the keys that this changed. Throws if there is none.
-  std::vector<std::string> undo(const std::string& subject);
+  std::optional<Revision> commit(const Revision& base, const JsonObject& changes, bool undoes = false);
+  // What an undo goes back to. Throws if no batch stands.
+  Revision before(const Revision& revision);
 
  private:
   Revision numbered(const std::string& subject, uint64_t number);

@@ -1,5 +1,8 @@
 #include "workspace/snapshot.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "base/error.h"
 #include "base/file.h"
 
@@ -26,12 +29,16 @@ std::optional<Evidence> Snapshot::find(const Question& question) const {
 
 void Snapshot::add(const Evidence& evidence) {
   const std::lock_guard lock(mutex_);
+  // The file is replaced at each write, so it is its folder that writers queue on.
+  const Descriptor folder(open(path_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+  flock(folder.get(), LOCK_EX);
   // Another process may have added to it while this one was at work.
   if (current_stamp(path_) != stamp_) load();
   if (!bundle_.records.emplace(evidence.id(), evidence).second) return;
   BundleWriter writer(path_, true);
   for (const auto& [id, record] : bundle_.records) writer.add(record);
   writer.finish(bundle_);
+  stamp_ = current_stamp(path_);
 }
 
 }  // namespace rea

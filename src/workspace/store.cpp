@@ -41,6 +41,15 @@ constexpr std::array migrations{
          batch INTEGER NOT NULL,
          entry TEXT NOT NULL,  -- JSON, which is null where the batch removed it
          PRIMARY KEY (subject, key, batch)) WITHOUT ROWID;
+       CREATE TABLE obligations (
+         ledger TEXT NOT NULL,
+         name TEXT NOT NULL,
+         record TEXT NOT NULL,
+         UNIQUE (ledger, name));
+       CREATE TABLE pseudocode_checks (
+         function TEXT PRIMARY KEY,  -- the target's digest, the profile's, and the entry
+         evidence_id TEXT NOT NULL);
+       CREATE INDEX evidence_by_operation ON evidence (operation);
        CREATE INDEX evidence_by_subject ON evidence (subject_sha256))",
 };
 
@@ -87,7 +96,7 @@ bool Store::keep(std::string_view id) {
       for (const std::string_view link : rows.empty() ? std::vector<std::string_view>() : split(rows[0][0], ' '))
         pending.emplace_back(link);
     }
-    is_there = !query("SELECT 1 FROM evidence WHERE id = ?", {id}).empty();
+    is_there = has(id);
   });
   return is_there;
 }
@@ -95,7 +104,8 @@ bool Store::keep(std::string_view id) {
 std::vector<std::string> Store::ids(std::string_view operation, std::string_view subject_sha256) {
   std::vector<std::string> found;
   for (auto& row :
-       query("SELECT id FROM evidence WHERE ?1 IN ('', operation) AND ?2 IN ('', subject_sha256) ORDER BY rowid",
+       query(fmt::format("SELECT id FROM evidence WHERE ?1 = {} AND ?2 = {} ORDER BY rowid",
+                         operation.empty() ? "''" : "operation", subject_sha256.empty() ? "''" : "subject_sha256"),
              {operation, subject_sha256}))
     found.push_back(std::move(row[0]));
   return found;
@@ -157,6 +167,12 @@ Evidence Store::get(std::string_view prefix) {
                 "Make the call that gave it again, which replaces it.");
   }
   return std::move(*evidence);
+}
+
+Evidence Store::viewed(Evidence evidence) {
+  while (evidence.operation() == "inspect_analysis_view" && !evidence.question().links.empty())
+    evidence = get(evidence.question().links[0]);
+  return evidence;
 }
 
 Database& Store::database() {

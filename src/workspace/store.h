@@ -18,10 +18,14 @@ class Store {
   bool retain(const Evidence& evidence);
   // Keeps a record from collection, and all that it links to. False if it is not there.
   bool keep(std::string_view id);
+  // Intact or not.
+  bool has(std::string_view id) { return !query("SELECT 1 FROM evidence WHERE id = ?", {id}).empty(); }
   // Nothing if no intact record has this whole id.
   std::optional<Evidence> find(std::string_view id);
   // By any unique prefix of its id. Throws `not_found` or `ambiguous`.
   Evidence get(std::string_view prefix);
+  // The record that a view is of, or else the same one.
+  Evidence viewed(Evidence evidence);
   // In the order of retaining. An empty filter matches all.
   std::vector<std::string> ids(std::string_view operation, std::string_view subject_sha256);
 

@@ -16,6 +16,11 @@ const std::vector<std::string>& listed(const Unknown::Ids& ids) {
   return ids ? *ids : none;
 }
 
+bool says_the_same(Unknown one, const Unknown& other) {
+  std::tie(one.note, one.merged_from) = std::tie(other.note, other.merged_from);
+  return to_json(one) == to_json(other);
+}
+
 }  // namespace
 
 std::string UnknownLedger::whole_id(std::string_view prefix) { return store_.whole_id("unknowns", "unk_", prefix); }
@@ -84,7 +89,7 @@ void UnknownLedger::verify(Unknown& unknown) {
   std::vector<std::string> fit;
   std::vector<std::string> faults;
   for (const std::string& id : listed(unknown.supporting_evidence_ids)) {
-    const std::optional<std::string> fault = why_unfit(unknown, store_.get(id));
+    const std::optional<std::string> fault = why_unfit(unknown, store_.viewed(store_.get(id)));
     fault ? faults.push_back(short_id(id) + ' ' + *fault) : fit.push_back(id);
   }
   if (fit.empty()) {
@@ -112,7 +117,7 @@ Unknown UnknownLedger::revise(std::string_view id, std::optional<uint64_t> expec
     change(unknown);
     check_dependencies(unknown);
     if (unknown.resolution && unknown.resolution->disposition == Disposition::verified) verify(unknown);
-    if (to_json(unknown) == to_json(before)) return;
+    if (!unknown.note && says_the_same(unknown, before)) return void(unknown = before);
     ++unknown.revision;
     append(unknown.sealed(last));
   });
@@ -124,19 +129,21 @@ bool UnknownLedger::merge(std::span<const Json> revisions) {
   const std::vector<Json> own = history(theirs.unknown_id);
   const auto digest = [](const Json& revision) { return text_of(revision.at("revision_digest")); };
   const auto [ours_from, theirs_from] = std::ranges::mismatch(own, revisions, {}, digest, digest);
-  if (ours_from == own.end())
-    std::for_each(theirs_from, revisions.end(), [&](const Json& revision) { append(revision); });
-  if (ours_from == own.end() || theirs_from == revisions.end()) return theirs_from != revisions.end();
-
-  // Both went on from where they parted, or the same question was asked in both places.
+  const bool continues = ours_from == own.end();
+  if (theirs_from == revisions.end()) return false;
+  if (continues) std::for_each(theirs_from, revisions.end(), [&](const Json& revision) { append(revision); });
   const auto has_it = [&](const Json& revision) {
     return text_of(member(revision, "merged_from")) == digest(revisions.back());
   };
-  if (revisions.size() == 1 || std::ranges::any_of(own, has_it)) return false;
-  Unknown merged = Unknown::read(own.back());
+  if (std::ranges::any_of(own, has_it)) return false;
+
+  // Both may have gone on from where they parted, or have asked the same question.
+  const Json& last = continues ? revisions.back() : own.back();
+  Unknown before = Unknown::read(last);
+  Unknown merged = before;
   revise_ids(merged.supporting_evidence_ids, listed(theirs.supporting_evidence_ids));
   revise_ids(merged.contradicting_evidence_ids, listed(theirs.contradicting_evidence_ids));
-  if (merged.status == UnknownStatus::open)
+  if (merged.status == UnknownStatus::open || (!merged.resolution && theirs.resolution))
     std::tie(merged.status, merged.resolution) = std::tie(theirs.status, theirs.resolution);
   try {
     if (merged.resolution && merged.resolution->disposition == Disposition::verified) verify(merged);
@@ -145,10 +152,12 @@ bool UnknownLedger::merge(std::span<const Json> revisions) {
     merged.resolution.reset();
     merged.status = merged.contradicting_evidence_ids ? UnknownStatus::contradicted : UnknownStatus::investigating;
   }
-  merged.note = fmt::format("a bundle had it as {}{}", name_of(theirs.status), theirs.note ? ": " + *theirs.note : "");
+  if (before.resolution && merged.resolution) before.resolution->evidence_ids = merged.resolution->evidence_ids;
+  if (says_the_same(merged, before)) return continues;
+  merged.note = fmt::format("a bundle had it as {}", name_of(theirs.status));
   merged.merged_from = digest(revisions.back());
   ++merged.revision;
-  append(merged.sealed(own.back()));
+  append(merged.sealed(last));
   return true;
 }
 

@@ -90,4 +90,14 @@ c::Function Decompiler::decompile(const CodeIndex::Function& row) const {
   }
 }
 
+const Signature& Decompiler::signature(const CodeIndex::Function& row) const { return state_->interfaces.of(&row); }
+
+std::map<Address, Signature> Decompiler::call_signatures(const CodeIndex::Function& row) const {
+  const std::shared_ptr<Draft> draft = state_->interfaces.final_draft(&row);
+  bind_signatures(state_->subject, state_->interfaces, *draft);
+  std::map<Address, Signature> signatures;
+  for (ssa::Value call : draft->call_nodes()) signatures[call->origin] = draft->calls[call->immediate].signature;
+  return signatures;
+}
+
 }  // namespace rea::native

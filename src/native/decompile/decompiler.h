@@ -4,6 +4,7 @@
 
 #include "domain/code_index.h"
 #include "native/decompile/c/tree.h"
+#include "native/decompile/calls/signature.h"
 #include "native/decompile/known/declared_types.h"
 #include "native/decompile/rules/rule_set.h"
 #include "native/load/image.h"
@@ -21,6 +22,10 @@ class Decompiler {
   void prepare(const CodeIndex::Function& function, unsigned jobs) const;
   // A function that cannot be decompiled has a `failure`; nothing is thrown.
   c::Function decompile(const CodeIndex::Function& function) const;
+
+  // Where it takes its arguments and leaves its results, and the same of each of its calls, by their address.
+  const decompile::Signature& signature(const CodeIndex::Function& function) const;
+  std::map<Address, decompile::Signature> call_signatures(const CodeIndex::Function& function) const;
 
  private:
   struct State;

@@ -59,6 +59,14 @@ struct ThreadData {
   bool adjoins_thread_pointer = false;  // as an executable's does; the loader places a library's
 };
 
+// A word that the loader fills so that code can find one of this file's thread-local variables.
+struct ThreadSlot {
+  enum class Kind : uint8_t { from_block, from_thread_pointer, descriptor };
+  Address slot;
+  Kind kind = Kind::from_block;
+  uint64_t offset = 0;  // of the variable in its block
+};
+
 // A word that holds an address in this file once it is loaded, a GOT slot of a symbol defined here included.
 struct Relocation {
   Address slot;
@@ -77,6 +85,7 @@ struct Image {
   bool relocatable = false;
   std::optional<Address> got;  // what 32-bit position-independent code keeps in a register
   std::optional<ThreadData> thread_data;
+  std::vector<ThreadSlot> thread_slots;
 
   std::vector<Section> sections;  // in address order and disjoint
   std::optional<Address> entry;

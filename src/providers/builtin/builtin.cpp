@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/error.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
 #include "native/decompile/decompiler.h"
@@ -9,6 +10,7 @@
 #include "native/discover/listing.h"
 #include "native/load/load.h"
 #include "providers/builtin/build_identity.h"
+#include "providers/builtin/native_view.h"
 
 namespace rea {
 namespace {
@@ -49,6 +51,8 @@ class NativeProgram final : public Program {
     if (image_.entry) entries_.insert(*image_.entry);
     for (const Place& entry : image_.other_entries) entries_.insert(entry.address);
   }
+
+  NativeView view() const { return {image_, input_.debug_files}; }
 
   Overview overview() const override { return overview_; }
 
@@ -122,6 +126,13 @@ class NativeProgram final : public Program {
 };
 
 }  // namespace
+
+NativeView native_view(const Program& program) {
+  const auto* own = dynamic_cast<const NativeProgram*>(&program);
+  if (own == nullptr)
+    throw Error(ErrorCode::capability_unavailable, "only the provider builtin can run code", "Give provider: builtin.");
+  return own->view();
+}
 
 Provider builtin_provider() {
   return {.identity = {"builtin", "rea built-in analysis", version},

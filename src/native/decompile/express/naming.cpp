@@ -30,6 +30,11 @@ std::string why_not_typed(const c::Variable& variable, c::Type type) {
 Naming::Naming(const Subject& subject, const Draft& draft, const Schedule& schedule, const Coalescing& coalescing,
                const std::vector<Value>& parameters)
     : entry_(draft.function->entry), given_(subject.declared.variables_of(entry_)) {
+  for (const CodeIndex::Edge& edge :
+       given_.empty() ? std::span<const CodeIndex::Edge>() : subject.index.edges(*draft.function)) {
+    if (const CodeIndex::Symbol* near = subject.index.symbol_containing(edge.to))
+      outer_names_[std::string(subject.index.text(subject.index.symbols_at(near->address)[0].name))] = 1;
+  }
   for (Value parameter : parameters) by_group_[coalescing.groups.find(parameter->id)];
   for (const Block* block : draft.graph.blocks) {
     for (const auto* nodes : {&block->phis, &schedule.statements[block->id]}) {
@@ -52,7 +57,7 @@ std::string Naming::for_temporary(Address origin) {
 }
 
 void Naming::finish(c::Function& function) const {
-  std::unordered_map<std::string, unsigned> names;
+  std::unordered_map<std::string, unsigned> names = outer_names_;
   for (const auto& [key, given] : given_) {
     const auto variable = std::ranges::find(function.variables, key, &c::Variable::key);
     if (variable == function.variables.end()) {
@@ -68,9 +73,10 @@ void Naming::finish(c::Function& function) const {
     if (variable.key != variable.name) ++names[variable.key];
   }
   for (const auto& [key, given] : given_) {
-    if (names[given.name] > 1) function.unapplied.emplace(key, "another variable is named " + given.name);
+    if (names[given.name] > 1)
+      function.unapplied.emplace(key, "another variable, or something that the function uses, is named " + given.name);
   }
-  names.clear();
+  names = outer_names_;
   for (c::Variable& variable : function.variables) {
     if (const unsigned count = ++names[variable.name]; count != 1) variable.name += fmt::format("_{}", count);
   }

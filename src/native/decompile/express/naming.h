@@ -29,6 +29,7 @@ class Naming {
   std::map<std::string, DeclaredVariable, std::less<>> given_;
   std::unordered_map<uint32_t, std::string> by_group_;
   std::unordered_map<std::string, unsigned> uses_;
+  std::unordered_map<std::string, unsigned> outer_names_;  // of what the function refers to, which no variable may hide
   GivenTypes given_types_;
 };
 

@@ -25,6 +25,33 @@ c::Type short_integer(std::string_view name, const Platform& platform) {
   return name == "byte" || name == "uchar" ? c::integer_type(1, false) : nullptr;
 }
 
+// The names in Windows's documentation that our prototypes do without.
+std::string_view windows_type(std::string_view name) {
+  static constexpr auto meanings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"void", " VOID "},
+      {"void *", " PVOID LPVOID LPCVOID HANDLE HWND HMODULE HINSTANCE HKEY HDC "},
+      {"char", " CHAR "},
+      {"char *", " PSTR PCSTR LPSTR LPCSTR PCHAR "},
+      {"u16", " WORD USHORT WCHAR ATOM "},
+      {"WCHAR *", " PWSTR PCWSTR LPWSTR LPCWSTR BSTR "},
+      {"u8", " BYTE UCHAR BOOLEAN "},
+      {"BYTE *", " PBYTE LPBYTE PUCHAR "},
+      {"short", " SHORT "},
+      {"int", " INT LONG BOOL HRESULT NTSTATUS "},
+      {"u32", " UINT ULONG DWORD "},
+      {"DWORD *", " PDWORD LPDWORD PULONG "},
+      {"i64", " LONGLONG LONG64 "},
+      {"u64", " ULONGLONG DWORD64 ULONG64 "},
+      {"float", " FLOAT "},
+      {"uintptr_t", " SIZE_T ULONG_PTR DWORD_PTR UINT_PTR WPARAM "},
+      {"intptr_t", " SSIZE_T LONG_PTR INT_PTR LPARAM LRESULT "},
+      {"struct { u32 Data1; u16 Data2, Data3; u8 Data4[8]; }", " GUID IID CLSID "},
+  });
+  const std::string word = fmt::format(" {} ", name);
+  const auto* const found = std::ranges::find_if(meanings, [&](const auto& row) { return row.second.contains(word); });
+  return found != meanings.end() ? found->first : "";
+}
+
 std::optional<std::string> why_no_prototype(c::Type function, const Platform& platform) {
   const auto is_passable = [&](c::Type type) {
     return type->is(TypeKind::none) || (type->is_scalar() && (type->size <= 8 || platform.system != System::windows));
@@ -72,13 +99,13 @@ class FieldLister {
 AnalystTypes::AnalystTypes(const Annotations& annotations, const Platform& platform, Library& library,
                            DebugDeclarations& debug)
     : annotations_(annotations),
+      keys_(annotations.type_keys()),
       platform_(platform),
       library_(library),
       debug_(debug),
       declarations_(platform, [this](std::string_view name, bool needs_size) {
         // A tag that is only pointed to can wait, and must: its definition may need the one that is being read.
-        const auto own = annotations_.types.find(name);
-        if (own == annotations_.types.end() || needs_size || !name.starts_with(tag_prefix)) supply(name);
+        if (!keys_.contains(name) || needs_size || !name.starts_with(tag_prefix)) supply(name);
       }) {
   std::map<uint64_t, const TypeNote*> in_order;
   for (const auto& [name, note] : annotations.types) in_order[note.order] = &note;
@@ -101,9 +128,12 @@ void AnalystTypes::supply(std::string_view name) {
   if (supplying_.size() == deepest_nesting || !supplying_.emplace(name).second) return;
   const std::string tag =
       name.starts_with(tag_prefix) ? std::string(name) : std::string(tag_prefix) + std::string(name);
-  if (const auto own = annotations_.types.find(name); own != annotations_.types.end()) {
-    declare(own->second);
-  } else if (annotations_.types.contains(tag)) {
+  if (const auto own = keys_.find(name); own != keys_.end()) {
+    declare(annotations_.types.at(own->second));
+  } else if (const std::string_view meaning = platform_.system == System::windows ? windows_type(name) : "";
+             !meaning.empty() && library_.type_named(name) == nullptr) {
+    declarations_.declare(fmt::format("typedef {} {};", meaning, name));
+  } else if (keys_.contains(tag)) {
     // Pseudocode leaves out `struct`, as C++ does.
     if (declarations_.type_named(tag) == nullptr) supply(tag);
     if (const c::Type tagged = declarations_.type_named(tag)) declarations_.adopt(name, tagged);

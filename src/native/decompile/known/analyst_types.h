@@ -29,6 +29,7 @@ class AnalystTypes final : public TypeScope {
   void declare(const TypeNote& note);
 
   const Annotations& annotations_;
+  const std::map<std::string, std::string, std::less<>> keys_;
   const Platform& platform_;
   Library& library_;
   DebugDeclarations& debug_;

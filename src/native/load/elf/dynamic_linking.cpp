@@ -43,6 +43,16 @@ RelocationTypes relocation_types(const File& file) {
   return found == known.end() ? RelocationTypes() : *found;
 }
 
+std::optional<ThreadSlot::Kind> thread_slot_kind(const File& file, uint32_t type) {
+  using Types = std::array<uint32_t, 3>;  // in the order of the kinds
+  const Types types = file.machine == EM_X86_64    ? Types{R_X86_64_DTPOFF64, R_X86_64_TPOFF64, R_X86_64_TLSDESC}
+                      : file.machine == EM_386     ? Types{R_386_TLS_DTPOFF32, R_386_TLS_TPOFF, R_386_TLS_DESC}
+                      : file.machine == EM_AARCH64 ? Types{R_AARCH64_TLS_DTPREL, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC}
+                                                   : Types{};
+  const auto* const found = std::ranges::find(types, type);
+  return found != types.end() ? std::optional(static_cast<ThreadSlot::Kind>(found - types.begin())) : std::nullopt;
+}
+
 class DynamicLinker {
  public:
   DynamicLinker(const File& file, Image& image)
@@ -126,6 +136,10 @@ class DynamicLinker {
       image_.relocations.push_back({entry.slot, wrapped(addend_of(entry))});
     } else if (entry.type == types_.ifunc) {
       image_.ifunc_slots.push_back({entry.slot, wrapped(addend_of(entry))});
+    } else if (const auto kind = thread_slot_kind(file_, entry.type);
+               kind && (entry.symbol == 0 || symbols_[entry.symbol].is_defined())) {
+      image_.thread_slots.push_back(
+          {entry.slot, *kind, addend_of(entry) + (entry.symbol == 0 ? 0 : symbols_[entry.symbol].address.value)});
     } else if (entry.symbol != 0) {
       apply_symbolic(entry);
     }

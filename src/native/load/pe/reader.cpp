@@ -66,7 +66,10 @@ void read_base_relocations(const File& file, Image& image) {
 void add_tls_callbacks(const File& file, Image& image) {
   const AddressRange directory = file.directory(Directory::tls);
   if (directory.size() == 0) return;
-  const Address list{image.read_at(directory.start, "TLS directory").seek(3 * file.word_size).word(file.word_size)};
+  ByteReader fields = image.read_at(directory.start, "TLS directory");
+  const AddressRange initial{{fields.word(file.word_size)}, {fields.word(file.word_size)}};
+  const Address list{fields.seek(3 * file.word_size).word(file.word_size)};
+  if (initial.start < initial.end) image.thread_data = {initial, initial.size() + fields.u32()};
   ByteReader callbacks(image.bytes_at(list), "TLS callbacks");
   while (callbacks.remaining() >= file.word_size && callbacks.word(file.word_size) != 0) {
   }

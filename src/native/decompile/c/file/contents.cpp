@@ -10,10 +10,13 @@ namespace {
 
 class Gatherer {
  public:
-  Gatherer(const Image& image, const CodeIndex& index, const CodeIndex::Function* root)
+  Gatherer(const Image& image, const CodeIndex& index, const CodeIndex::Function* root, bool is_in_place)
       : image_(image),
         index_(index),
-        contents_{.root = root, .startup = startup_functions(image, index), .data = DataPlan(image, index)} {
+        contents_{.root = root,
+                  .startup = startup_functions(image, index),
+                  .data = DataPlan(image, index),
+                  .is_in_place = is_in_place} {
     if (root != nullptr) {
       need_function(root->entry);
       return;
@@ -60,7 +63,7 @@ class Gatherer {
     const auto [place, is_new] = contents_.functions.try_emplace(entry);
     if (!is_new) return;
     place->second = {.entry = entry, .failure = "no function was found at " + hex(entry)};
-    waiting_.push_back(&place->second);
+    if (!contents_.is_in_place || entry == contents_.root->entry) waiting_.push_back(&place->second);
   }
 
   static void limit(Function& function, const std::string& sentence) {
@@ -74,10 +77,12 @@ class Gatherer {
     Type& declared = contents_.imports[number];
     if (rank(type) > rank(declared)) declared = type;
     const std::string& name = image_.imports.at(number).name;
-    if (name.ends_with("__tls_get_addr")) limit(user, "it uses thread-local data that the loader places");
+    if (name.ends_with("__tls_get_addr") && !contents_.is_in_place)
+      limit(user, "it uses thread-local data that the loader places");
   }
 
   void note_object(const Expression& object, bool is_taken, Function& user) {
+    if (contents_.is_in_place) return;
     const Address address{object.number};
     Pointee pointee = is_taken ? contents_.data.reach(address) : contents_.data.use(address, object.type->size);
     if (pointee.kind == Pointee::Kind::import) contents_.imports.try_emplace(pointee.import);
@@ -88,6 +93,7 @@ class Gatherer {
   }
 
   void note_thread_pointer(Function& user) {
+    if (contents_.is_in_place) return;
     if (image_.thread_data && image_.thread_data->adjoins_thread_pointer) {
       if (!std::exchange(contents_.has_thread_data, true)) contents_.data.scan(image_.thread_data->initial);
     } else {
@@ -118,8 +124,8 @@ class Gatherer {
 }  // namespace
 
 Contents gather_contents(const Image& image, const CodeIndex& index, const Decompile& decompile,
-                         const CodeIndex::Function* root, unsigned jobs) {
-  return Gatherer(image, index, root).gather(decompile, jobs);
+                         const CodeIndex::Function* root, unsigned jobs, bool is_in_place) {
+  return Gatherer(image, index, root, is_in_place).gather(decompile, jobs);
 }
 
 bool is_address_taken(const Expression& object, const Expression* parent) {

@@ -17,10 +17,11 @@ struct Contents {
   std::set<Address> startup;       // left out, unless code that is kept names them
   DataPlan data;
   bool has_thread_data = false;  // a copy of the target's
+  bool is_in_place = false;      // only the root has a body, and no data is copied
 };
 
 Contents gather_contents(const Image& image, const CodeIndex& index, const Decompile& decompile,
-                         const CodeIndex::Function* root, unsigned jobs);
+                         const CodeIndex::Function* root, unsigned jobs, bool is_in_place);
 
 // Whether code may reach more than the object itself, which is a `global`, with `parent` as its only use.
 bool is_address_taken(const Expression& object, const Expression* parent);

@@ -63,11 +63,7 @@ bool has_own_c_library(const Image& image, const CodeIndex& index) {
   return image.format == Format::elf && image.imports.empty() && image.entry && main_of(index);
 }
 
-}  // namespace
-
-std::string compilable_file(const Image& image, const CodeIndex& index, const Decompile& decompile,
-                            const CodeIndex::Function* root, unsigned jobs) {
-  const Contents contents = gather_contents(image, index, decompile, root, jobs);
+std::string file_of(const Image& image, const CodeIndex& index, const Contents& contents) {
   Identifiers identifiers;
   Globals globals(image, index, contents, identifiers);
   // Types, helpers and addresses are named as they are met, and no local may hide them.
@@ -83,7 +79,10 @@ std::string compilable_file(const Image& image, const CodeIndex& index, const De
   FileScope scope{contents, globals, records, helpers};
   std::string code;
   auto names = locals.begin();
-  for (const auto& [entry, function] : contents.functions) code += '\n' + function_text(function, *names++, scope);
+  for (const auto& [entry, function] : contents.functions) {
+    if (!contents.is_in_place || entry == contents.root->entry) code += '\n' + function_text(function, *names, scope);
+    ++names;
+  }
 
   std::string body = globals.declarations(records.spelling());
   for (const std::string& part : {globals.data(), helpers.definitions()}) body += part.empty() ? "" : '\n' + part;
@@ -91,7 +90,7 @@ std::string compilable_file(const Image& image, const CodeIndex& index, const De
 
   std::string head;
   for (const std::string& limitation : globals.limitations()) head += comment_line("limitation", limitation);
-  if (root == nullptr && has_own_c_library(image, index))
+  if (contents.root == nullptr && has_own_c_library(image, index))
     head += comment_line("limitation", "the program holds its own C library, whose start-up and exit code is not run");
   if (!image.relocatable && !contents.data.slots().empty())
     head += comment_line("assumption", "a word of data that holds an address of this file is a pointer");
@@ -99,6 +98,18 @@ std::string compilable_file(const Image& image, const CodeIndex& index, const De
   if (body.contains("LABEL(") || body.contains("EXPORT(")) head += label_macros;
   for (const auto& [word, line] : optional_lines) head += body.contains(word) ? line : "";
   return head + body;
+}
+
+}  // namespace
+
+std::string compilable_file(const Image& image, const CodeIndex& index, const Decompile& decompile,
+                            const CodeIndex::Function* root, unsigned jobs) {
+  return file_of(image, index, gather_contents(image, index, decompile, root, jobs, false));
+}
+
+std::string file_in_place(const Image& image, const CodeIndex& index, const Decompile& decompile,
+                          const CodeIndex::Function& root) {
+  return file_of(image, index, gather_contents(image, index, decompile, &root, 1, true));
 }
 
 }  // namespace rea::native::c

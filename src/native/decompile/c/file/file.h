@@ -17,4 +17,10 @@ using Decompile = std::function<Function(const CodeIndex::Function&)>;
 std::string compilable_file(const Image& image, const CodeIndex& index, const Decompile& decompile,
                             const CodeIndex::Function* root, unsigned jobs);
 
+// The function alone, as sub_1130, to be run beside the loaded target. It calls the target's own functions by such
+// names, and finds the target's data from `image_symbol`, which is to be given the address of the image's base.
+inline constexpr std::string_view image_symbol = "rea_image";
+std::string file_in_place(const Image& image, const CodeIndex& index, const Decompile& decompile,
+                          const CodeIndex::Function& root);
+
 }  // namespace rea::native::c

@@ -57,8 +57,10 @@ Globals::Globals(const Image& image, const CodeIndex& index, const Contents& con
   for (const auto& [entry, function] : contents.functions) {
     Declared& declared = functions_[entry];
     declared.type = function.failure ? failed_function_type() : function.type;
-    name_exports(entry, declared);
+    if (contents.is_in_place) declared.identifier = identifiers.take(fmt::format("sub_{:x}", entry.value));
+    if (!contents.is_in_place) name_exports(entry, declared);
   }
+  if (contents.is_in_place) identifiers.reserve(std::string(image_symbol));
   name_imports();
   name_data();
   // The rest come last, so that they take no name that the linker needs.
@@ -126,7 +128,7 @@ void Globals::name_data() {
     blobs_.push_back({blob, "", blob.range.start - blob.range.start.value % blob.alignment});
   for (const CodeIndex::Symbol& symbol : index_.symbols()) {
     const AddressRange range{symbol.address, symbol.address + std::max<uint64_t>(symbol.size, 1)};
-    if (!is_exported_data(image_, symbol) || !holds(range) ||
+    if (contents_.is_in_place || !is_exported_data(image_, symbol) || !holds(range) ||
         contents_.data.object_at(symbol.address, false).kind != Kind::data)
       continue;
     if (const auto name = claim(linker_name(index_, symbol), nullptr))
@@ -141,7 +143,7 @@ const Globals::NamedBlob* Globals::blob_at(Address address) const {
 
 bool Globals::holds(AddressRange range) const {
   const NamedBlob* blob = blob_at(range.start);
-  return blob != nullptr && range.end <= blob->range.end;
+  return contents_.is_in_place || (blob != nullptr && range.end <= blob->range.end);
 }
 
 const Globals::Export* Globals::export_at(Address address) const {
@@ -170,6 +172,8 @@ Text Globals::constant(const Pointee& pointee) const {
 }
 
 Text Globals::address(const Pointee& object, Address user) {
+  if (contents_.is_in_place)
+    return offset_from(std::string(image_symbol), static_cast<int64_t>(object.address - image_.base));
   if (object.kind != Kind::data) return constant(object);
   // Another file's definition may replace an export, and then the end of it is no longer the start of the next.
   const Export* before = export_at(object.address - 1);
@@ -220,12 +224,13 @@ std::string Globals::attributes_of(Address entry) const {
 }
 
 std::string Globals::declarations(const TypeSpelling& types) const {
-  std::string text;
+  std::string text = contents_.is_in_place ? fmt::format("extern char {}[];\n", image_symbol) : "";
   std::set<std::string_view> declared;
   for (const auto& [number, import] : imports_) {
     if (!declared.insert(import.identifier).second) continue;
     text += fmt::format(
-        "extern {}{}{};\n", image_.imports[number].is_weak || import.is_static ? "__attribute__((weak)) " : "",
+        "extern {}{}{};\n",
+        (image_.imports[number].is_weak || import.is_static) && !contents_.is_in_place ? "__attribute__((weak)) " : "",
         import.type == nullptr ? "char " + import.identifier + "[]" : types.declaration(import.type, import.identifier),
         import.label_text());
   }

@@ -166,6 +166,7 @@ class DeclarationParser {
     if (node == nullptr) tokens_.fail(fmt::format("{} {} is defined twice", keyword, in_brief(tag)));
     tokens_.expect("{");
     if (role == Role::enum_tag) {
+      if (is_packed) tokens_.fail("a packed enum is not supported; use an integer of its size");
       read_enumerators(*node);
     } else {
       read_fields(*node, role == Role::union_tag, is_packed || ends_packed(tokens_));

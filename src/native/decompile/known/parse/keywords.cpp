@@ -52,7 +52,9 @@ void read_modifiers(Tokens& tokens, std::optional<c::Convention>& convention) {
       read_attributes(tokens, convention);
       continue;
     }
-    if (is_reserved && convention_named(word)) {
+    if (is_among(word, {"WINAPI", "CALLBACK", "APIENTRY", "NTAPI"})) {
+      convention = c::Convention::stdcall;
+    } else if (is_reserved && convention_named(word)) {
       convention = convention_named(word);
     } else if (!is_among(word,
                          {"const", "volatile", "restrict", "extern", "static", "inline", "register", "_Noreturn"}) &&
