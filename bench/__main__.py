@@ -1,13 +1,13 @@
-"""Prints the figures in the docs. `./dev bench decompiler --help` lists that one's parts and filters."""
+"""Prints the figures in the docs. After decompiler or replay, --help lists its parts and filters."""
 
 import argparse
 import importlib
 import sys
 
-NAMES = ["speed", "accuracy", "lifters", "matching", "decompiler"]
+NAMES = ["speed", "accuracy", "lifters", "matching", "decompiler", "replay"]
 
-if sys.argv[1:2] == ["decompiler"]:
-    importlib.import_module("bench.decompiler").run(sys.argv[2:])
+if sys.argv[1:2] in (["decompiler"], ["replay"]):
+    importlib.import_module(f"bench.{sys.argv[1]}").run(sys.argv[2:])
     sys.exit()
 
 parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)

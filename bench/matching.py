@@ -68,7 +68,7 @@ def string_for(strings: dict[str, str], label: re.Match[str]) -> str:
 
 def code_by_function(build: Build, files: list[Path], folder: Path) -> dict[str, str]:
     """The compiler's own assembly for each function, with its strings in place of their labels."""
-    found = {}
+    found: dict[str, str] = {}
     for path in files:
         output_of(*build.command, "-w", "-fPIC", "-DHAVE_UNISTD_H", "-S", "-o", folder / "out.s", path)
         text = (folder / "out.s").read_text()

@@ -25,7 +25,7 @@ fs::path checked_path(const fs::path& path, bool may_replace) {
 
 }  // namespace
 
-NewFile::NewFile(fs::path path, bool may_replace)
+NewFile::NewFile(const fs::path& path, bool may_replace)
     : path_(checked_path(path, may_replace)),
       may_replace_(may_replace),
       temporary_(path_.parent_path() / ".rea-XXXXXX"),

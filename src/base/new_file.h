@@ -10,7 +10,7 @@ namespace rea {
 // A file for the user, which appears whole and on the disk, or not at all. Every failure throws, with the cause.
 class NewFile {
  public:
-  NewFile(std::filesystem::path path, bool may_replace);
+  NewFile(const std::filesystem::path& path, bool may_replace);
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();

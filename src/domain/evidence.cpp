@@ -177,9 +177,10 @@ std::vector<std::string> Evidence::subjects() const {
 bool Evidence::concerns(std::string_view sha256) const { return std::ranges::count(subjects(), sha256) != 0; }
 
 bool Evidence::is_bookkeeping() const {
-  static constexpr std::array operations{"annotate",        "binary_session",         "close_binary",
-                                         "compare_bundles", "export_evidence_bundle", "import_evidence_bundle",
-                                         "list_unknowns",   "record_unknown",         "update_unknown"};
+  static constexpr std::array operations{"annotate",         "binary_session",         "close_binary",
+                                         "compare_bundles",  "export_evidence_bundle", "import_evidence_bundle",
+                                         "list_unknowns",    "record_unknown",         "update_unknown",
+                                         "track_obligations"};
   const std::string_view viewed = text_of(member(record_.at("parameters"), "parent_operation"));
   return std::ranges::count(operations, viewed.empty() ? operation() : viewed) != 0;
 }

@@ -247,6 +247,7 @@ class DossierComparer {
                                                  : ChangeStatus::changed;
     if (row->status == ChangeStatus::unknown) row->reason = unpaired;
     std::vector<std::string> lines;
+    lines.reserve(ones.size() + others.size());
     for (const Identity& identity : ones) lines.push_back('-' + identity.shown);
     for (const Identity& identity : others) lines.push_back('+' + identity.shown);
     if (row->status == ChangeStatus::changed) show(facet, lines);

@@ -192,6 +192,7 @@ class Matcher {
       for (const uint32_t other : others->second) shared[other] += row.weight;
     }
     std::vector<std::pair<double, uint32_t>> ranked;
+    ranked.reserve(shared.size());
     for (const auto& [other, weight] : shared)
       ranked.emplace_back(-weight / std::sqrt(static_cast<double>(right_.content[other].size())), other);
     std::ranges::sort(ranked);

@@ -57,6 +57,21 @@ const std::vector<Prompt>& prompts() {
        "3. Look into each change that matters with compare_functions, and read added functions with analyze_function.\n"
        "4. Keep each conclusion with record_finding. Report changed, added, removed and unknown apart.\n"
        "Static equality is not equal behaviour: a function that is unchanged may call one that is not."},
+      {"verify_reconstruction",
+       "Rewrite a function in C, and check the rewrite by running it against the original.",
+       {{"function", "Its name or address", true},
+        {"target", "Path of the program"},
+        {"source", "Path of a rewrite, if there is one"}},
+       "Get a rewrite of the function that agrees with the original. Ask for the target if none is given.\n"
+       "1. Read it with analyze_function, and try doubtful inputs with emulate_function.\n"
+       "2. Add what the rewrite must do with track_obligations.\n"
+       "3. Write it in C, unless a source is given. Declare the globals and callees that it shares as extern, by the "
+       "names shown.\n"
+       "4. Call verify_reconstruction. If it differs, learn from the counterexample and mend the cause, not the one "
+       "case. If it is "
+       "unknown, act on the reason: give cases that reach the missing blocks, or correct the prototype.\n"
+       "5. Close the obligation with the evidence_id of the result that agrees.\n"
+       "Agreement is evidence, not proof: report the number of cases, and the blocks that were never reached."},
       {"trace_crash",
        "Go from a crash message, address or backtrace to the code and its possible causes.",
        {{"crash", "The message, signal, address or backtrace", true}, {"target", "Path of the program"}},

@@ -133,7 +133,8 @@ OwnedProcess::OwnedProcess(const Command& command, PrivateFolder folder)
     Channel control = to_child(SOCK_SEQPACKET);
     keeper_ = spawn_keeper(
         command, folder_.path(),
-        std::array{input.theirs.get(), output.theirs.get(), errors.theirs.get(), control.theirs.get(), folder_.lock()});
+        std::array{input.theirs.get(), output.theirs.get(), (command.merges_errors ? output : errors).theirs.get(),
+                   control.theirs.get(), folder_.lock()});
     input_ = std::move(input.ours);
     output_ = std::move(output.ours);
     errors_ = std::move(errors.ours);

@@ -24,7 +24,8 @@ struct Command {
   std::vector<std::string> words;  // the program, then its arguments; no shell reads them
   // Added to PATH, LANG, and HOME and TMPDIR (the private folder). Nothing else is inherited.
   std::map<std::string, std::string> environment;
-  uint64_t memory_limit = 0;  // in bytes for each process; zero is none
+  uint64_t memory_limit = 0;   // in bytes for each process; zero is none
+  bool merges_errors = false;  // its standard error is read as part of its output
 };
 
 struct Exit {

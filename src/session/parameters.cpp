@@ -111,6 +111,7 @@ JsonObject checked_object(const JsonObject& properties, const Json& given, const
 }
 
 Json checked(const Json& schema, const Json& given, const std::string& name) {
+  if (member(schema, "type").is_null()) return given;
   const std::string_view type = text_of(schema.at("type"));
   if (type == "integer") return checked_integer(schema, given, name);
   if (type == "boolean") return checked_boolean(given, name);
@@ -152,6 +153,8 @@ JsonObject input_schema(std::span<const Parameter> parameters) {
       if (const Json* value = parameter.schema.if_contains(key)) property[key] = *value;
     }
     if (member(member(property, "items"), "type") == "object") property["items"] = schema::of_type("object");
+    // Some clients refuse elements of no type. Any value may be sent as JSON text.
+    if (member(property, "items") == JsonObject()) property["items"] = schema::of_type("string");
     property["description"] = parameter.description;
     schema::add_property(object, parameter.name, std::move(property), parameter.required);
   }

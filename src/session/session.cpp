@@ -185,6 +185,7 @@ Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const Jso
   if (tool.emulates) {
     spec.opening.key += " emulator";
     spec.executable = emulator_executable();
+    spec.reserved_bytes = uint64_t{1} << 30;  // for translated code
   }
   Json result = workers.ask(spec, tool.name, arguments, caller);
   return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};

@@ -13,7 +13,7 @@ namespace {
 bool is_place(const JsonObject& object) { return object.contains("address") && object.contains("name"); }
 bool is_call(const JsonObject& object) {
   return object.size() == (object.contains("rationale") ? 3 : 2) && object.contains("name") &&
-         object.contains("arguments");
+         member(object, "arguments").is_object();
 }
 
 // main@0x1130, or the name alone where it holds the address. Both are accepted back.
@@ -23,6 +23,11 @@ std::string place_text(const JsonObject& place) {
   const bool holds_address =
       name.ends_with(address) || name == fmt::format("sub_{}", address.substr(std::min<size_t>(2, address.size())));
   return holds_address ? name : fmt::format("{}@{}", name, address);
+}
+
+// Values that went into a run or came out of one, where "1", 1 and null must stay apart.
+bool is_run_value(std::string_view key) {
+  return key == "arguments" || key == "globals" || key == "call_results" || key == "original" || key == "candidate";
 }
 
 std::string cell(std::string_view key, const Json& value);
@@ -41,8 +46,8 @@ std::string object_text(const JsonObject& object) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : object) {
     if (is_place(object) && (key == "address" || key == "name")) continue;
-    parts.push_back(value.is_structured() ? fmt::format("{}=[{}]", escaped(key), cell(key, value))
-                                          : labelled(key, value));
+    parts.push_back(value.is_structured() && !is_run_value(key) ? fmt::format("{}=[{}]", escaped(key), cell(key, value))
+                                                                : labelled(key, value));
   }
   if (!is_place(object)) return joined(parts, " ");
   return parts.empty() ? place_text(object) : fmt::format("{} ({})", place_text(object), joined(parts, " "));
@@ -61,6 +66,7 @@ bool is_id(std::string_view key, std::string_view text) {
 
 // A `value` is a target's own text, which may be empty or have blanks at its ends.
 std::string cell(std::string_view key, const Json& value) {
+  if (is_run_value(key)) return json_text(value);
   if (value.is_null()) return key == "left" || key == "right" ? "-" : "unknown";
   if (is_id(key, text_of(value))) return escaped(short_id(text_of(value)));
   if (value.is_string())

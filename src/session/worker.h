@@ -20,6 +20,7 @@ struct WorkerSpec {
   std::vector<FileVersion> files;  // the target's, then any debug files
   Opening opening;
   std::string executable = process::own_executable;
+  uint64_t reserved_bytes = 0;              // of address space that it takes and hardly touches
   std::function<JsonObject()> annotations;  // which are read only if a worker has to be started
 };
 

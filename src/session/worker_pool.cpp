@@ -52,8 +52,9 @@ WorkerPool::Entries::iterator WorkerPool::acquire(const WorkerSpec& spec, const 
     if (entry == entries_.end() && entries_.size() < most_workers) {
       // Address space that is reserved and never touched, such as thread stacks, counts against this limit too.
       constexpr uint64_t reserve = uint64_t{1} << 30;
-      entry =
-          entries_.insert(entry, {std::make_shared<Worker>(spec, cache_folder_, settings_.max_memory_bytes + reserve)});
+      entry = entries_.insert(
+          entry,
+          {std::make_shared<Worker>(spec, cache_folder_, settings_.max_memory_bytes + reserve + spec.reserved_bytes)});
     }
     if (entry != entries_.end()) {
       ++entry->callers;

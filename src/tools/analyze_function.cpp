@@ -1,7 +1,8 @@
 #include "domain/dossier.h"
 #include "domain/function_comparison.h"
 #include "domain/names.h"
-#include "session/tool.h"
+#include "session/session.h"
+#include "workspace/pseudocode_checks.h"
 
 namespace rea {
 namespace {
@@ -30,6 +31,21 @@ FirstPage first_page_rows(const JsonObject& arguments, const JsonObject& data) {
   return {{"assembly", 0}, {"cfg", 0}};
 }
 
+// The cached dossier knows of no check, so one that cites a check is a record of its own.
+Reply run_citing_check(Session& session, const Request& request) {
+  Evidence dossier = session.analyze(request);
+  const auto check =
+      member(dossier.data(), "pseudocode").is_null() ? std::nullopt : find_pseudocode_check(session.store, dossier);
+  if (!check) return first_page(std::move(dossier), request);
+  Question question = dossier.question();
+  question.links = {check->id()};
+  Answer<Json> answer{dossier.grounds(), dossier.data(), member(dossier.record(), "raw_result")};
+  JsonObject& function = answer.data.at("function").as_object();
+  function["pseudocode_check"] = check->data().at("verdict");
+  function["pseudocode_check_id"] = check->id();
+  return first_page(session.record(question, std::move(answer)), request);
+}
+
 }  // namespace
 
 Tool analyze_function_tool() {
@@ -44,6 +60,7 @@ Tool analyze_function_tool() {
                  "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
                  "its callers are partial.",
        .example = "/usr/bin/gzip main --facets pseudocode,strings"});
+  tool.run = run_citing_check;
   tool.first_page_rows = first_page_rows;
   return tool;
 }

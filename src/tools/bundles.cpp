@@ -96,7 +96,8 @@ struct ExportBundle {
     };
     for (const std::string& id : session.store.ids("", sha256)) add(id, false);
     for (const std::string& id : session.store.ids("record_finding", "")) add(id, false);
-    for (size_t next = 0; next < wanted.size(); ++next) add(std::string(wanted[next]), true);
+    // The list grows as it is read.
+    for (size_t next = 0; next < wanted.size();) add(std::string(wanted[next++]), true);
     answer.data.records = seen.size();
     answer.data.bytes = writer.finish(rest);
   }

@@ -15,6 +15,9 @@
   TOOL(annotate)               \
   TOOL(compare_functions)      \
   TOOL(compare_artifacts)      \
+  TOOL(emulate_function)       \
+  TOOL(verify_reconstruction)  \
+  TOOL(track_obligations)      \
   TOOL(record_finding)         \
   TOOL(record_unknown)         \
   TOOL(update_unknown)         \

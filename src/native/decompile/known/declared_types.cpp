@@ -51,6 +51,7 @@ class ImageTypes final : public DeclaredTypes {
     return variables;
   }
   const TypeScope& scope() const override { return analyst_; }
+  c::Type type_from(std::string_view text) const override { return analyst_.find(text); }
 
   std::optional<std::vector<c::Type>> format_arguments(std::string_view format, FormatStyle style) const override {
     return format_argument_types(format, style, platform_);

@@ -65,6 +65,8 @@ class DeclaredTypes {
   // By their automatic names.
   virtual std::map<std::string, DeclaredVariable, std::less<>> variables_of(Address entry) const = 0;
   virtual const TypeScope& scope() const = 0;
+  // As in a cast, or one declaration, in that scope. Null if it cannot be read.
+  virtual c::Type type_from(std::string_view text) const = 0;
 
   // The types of the unnamed arguments, as promoted. Nothing if the format is not understood.
   virtual std::optional<std::vector<c::Type>> format_arguments(std::string_view format, FormatStyle style) const = 0;

@@ -1,0 +1,220 @@
+#include "replay/compiler.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "native/decompile/c/syntax.h"
+#include "process/owned_process.h"
+#include "replay/world.h"
+
+namespace rea::replay {
+namespace {
+
+namespace fs = std::filesystem;
+using native::Architecture;
+using native::Format;
+
+constexpr std::chrono::seconds longest_step{30};
+constexpr uint64_t most_memory = uint64_t{2} << 30, longest_output = 4 << 20, longest_message = 2000;
+
+// Mach-O's conventions are near enough to Linux's, and Placer knows the rest.
+std::string triple_of(const native::Image& image) {
+  const std::string machine =
+      image.architecture == Architecture::x86 ? "i686" : std::string(name_of(image.architecture));
+  return machine + (image.format == Format::pe ? "-w64-mingw32" : "-linux-gnu");
+}
+
+bool is_host(const std::string& triple) {
+  utsname host{};
+  return uname(&host) == 0 && triple == std::string(host.machine) + "-linux-gnu";
+}
+
+std::string package_of(std::string triple, bool is_cxx) {
+  const std::string compiler = is_cxx ? "g++" : "gcc";
+  if (is_host(triple)) return compiler;
+  if (triple.ends_with("mingw32")) triple = "mingw-w64-" + triple.substr(0, triple.find('-'));
+  std::ranges::replace(triple, '_', '-');
+  return compiler + '-' + triple;
+}
+
+std::optional<std::string> find_program(const std::string& name, std::string_view search_path) {
+  for (const std::string_view folder : split(search_path, ':')) {
+    const fs::path path = fs::path(folder) / name;
+    if (std::error_code problem;
+        path.is_absolute() && fs::is_regular_file(path, problem) && access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  return std::nullopt;
+}
+
+// What stands between each `before` and the next of `ends`.
+void add_quoted(std::string_view text, std::string_view before, std::string_view ends, std::set<std::string>& found) {
+  for (size_t at = 0; (at = text.find(before)) != std::string_view::npos;) {
+    text.remove_prefix(at + before.size());
+    found.emplace(text.substr(0, text.find_first_of(ends)));
+  }
+}
+
+// From a rule for make.
+std::vector<fs::path> prerequisites(std::string_view rule) {
+  std::vector<std::string> words{""};
+  for (size_t at = rule.find(": ") + 1; at < rule.size(); ++at) {
+    const bool is_escape = at + 1 < rule.size() && (rule[at] == '\\' ? std::string_view(" #\n").contains(rule[at + 1])
+                                                                     : rule.substr(at, 2) == "$$");
+    at += is_escape ? 1 : 0;
+    if (rule[at] == '\n' || (rule[at] == ' ' && !is_escape)) {
+      words.emplace_back();
+    } else {
+      words.back() += rule[at];
+    }
+  }
+  std::erase(words, "");
+  return {words.begin(), words.end()};
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  if (!replace_file(path, {as_bytes(text)}))
+    throw Error(ErrorCode::resource_constraint, with_errno("cannot write " + path.string()));
+}
+
+}  // namespace
+
+Compiler::Compiler(const Subject& subject, bool is_cxx, std::string search_path)
+    : subject_(subject), search_path_(std::move(search_path)) {
+  const std::string triple = triple_of(subject.image), gcc = is_cxx ? "g++" : "gcc",
+                    clang = is_cxx ? "clang++" : "clang";
+  std::vector<std::string> names{triple + '-' + gcc};
+  if (is_host(triple)) names.push_back(gcc);
+  // Clang needs lld, which cannot give names addresses in a PE file.
+  if (subject.image.format != Format::pe) {
+    const auto toolchain = subject.model.program().overview().toolchain.value_or(std::vector<std::string>());
+    const bool is_clangs =
+        subject.image.format == Format::mach_o ||
+        std::ranges::any_of(toolchain, [](const std::string& tool) { return lowercase(tool).contains("clang"); });
+    names.insert(is_clangs ? names.begin() : names.end(), {clang + "-19", clang});
+  }
+  for (const std::string& name : names) {
+    const std::optional<std::string> path = find_program(name, search_path_);
+    is_clang_ = name.starts_with("clang");
+    std::error_code problem;
+    if (!path || (is_clang_ &&
+                  !find_program("ld.lld", fs::canonical(*path, problem).parent_path().string() + ':' + search_path_)))
+      continue;
+    command_ = {*path};
+    if (is_clang_) command_.push_back("--target=" + triple);
+    return;
+  }
+  const std::string package = package_of(triple, is_cxx);
+  throw Error(ErrorCode::provider_unavailable,
+              fmt::format("PATH has no {} compiler for {}, which the package {} provides", is_cxx ? "C++" : "C", triple,
+                          package),
+              "Install it: apt-get install " + package)
+      .with("package", Json(package));
+}
+
+Compiler::Output Compiler::run(std::span<const std::string> arguments) const {
+  process::Command command{command_, {{"PATH", search_path_ + ":/usr/bin:/bin"}, {"LC_ALL", "C"}}, most_memory, true};
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  const process::Deadline deadline = std::chrono::steady_clock::now() + longest_step;
+  process::OwnedProcess compiler(command);
+  compiler.close_input();
+  Output output;
+  std::array<char, 4096> buffer{};
+  while (const size_t count = compiler.read(buffer, deadline)) {
+    if (output.text.size() < longest_output) output.text.append(buffer.data(), count);
+  }
+  const process::Exit exit = compiler.wait(deadline);
+  output.succeeded = !exit.by_signal && exit.number == 0;
+  const std::string own_folder = folder_.path().string() + '/';
+  for (size_t at = 0; !output.succeeded && (at = output.text.find(own_folder, at)) < longest_message;)
+    output.text.erase(at, own_folder.size());
+  return output;
+}
+
+std::string Compiler::version() const {
+  const std::string text = run(std::array<std::string, 1>{"--version"}).text;
+  return text.substr(0, text.find('\n'));
+}
+
+std::vector<std::string> Compiler::target_flags(uint64_t base) const {
+  const native::Image& image = subject_.image;
+  // Thread-local variables become plain ones, since there is one thread.
+  std::vector<std::string> flags{
+      "-g", "-w", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-D__thread=", "-D_Thread_local=", "-Dthread_local="};
+  if (image.format != Format::pe) flags.emplace_back(image.relocatable || base >> 30 != 0 ? "-fPIE" : "-fno-PIE");
+  if (image.format == Format::mach_o) flags.emplace_back("-fsigned-char");
+  if (image.architecture == Architecture::aarch64) flags.emplace_back("-mno-outline-atomics");
+  return flags;
+}
+
+Build Compiler::build(const Source& source, std::vector<std::string> flags, uint64_t base,
+                      const Resolver& resolve) const {
+  const fs::path copy = folder_.path() / (source.is_cxx ? "candidate.cpp" : "candidate.c"),
+                 rule = folder_.path() / "rule";
+  write_file(copy, fmt::format("#line 1 {}\n{}\n",
+                               c::string_literal(
+                                   source.path ? source.path->filename().string() : copy.filename().string(), true),
+                               source.text));
+  std::ranges::copy(target_flags(base), std::back_inserter(flags));
+  if (source.is_cxx) flags.emplace_back("-std=gnu++20");
+  if (source.path) flags.insert(flags.end(), {"-iquote", source.path->parent_path()});
+  flags.insert(flags.end(), {"-MMD", "-MF", rule, "-MT", "unit", "-c", copy, "-o", folder_.path() / "candidate.o"});
+  if (const Output output = run(flags); !output.succeeded) {
+    const std::string message = shortened(valid_utf8(trimmed(output.text)), longest_message);
+    throw Error(ErrorCode::invalid_request, "the source does not compile: " + message,
+                "Mend the source, and call again.");
+  }
+  Build build{link(base, resolve), prerequisites(read_text_file(rule))};
+  std::erase(build.headers, copy);
+  return build;
+}
+
+// The first attempt only lists what is undefined.
+std::string Compiler::link(uint64_t base, const Resolver& resolve) const {
+  const bool is_pe = subject_.image.format == Format::pe;
+  const fs::path linked = folder_.path() / "candidate.exe", script = folder_.path() / "names.ld";
+  std::vector<std::string> words{
+      "-nostdlib",
+      "-static",
+      folder_.path() / "candidate.o",
+      "-o",
+      linked,
+      fmt::format("-Wl,--no-demangle,-e,0,{}={}", is_pe || is_clang_ ? "--image-base" : "-Ttext-segment", hex(base))};
+  words.emplace_back(is_pe ? "-Wl,--disable-auto-import,--disable-reloc-section" : "-Wl,--no-relax");
+  words.emplace_back(is_clang_ ? "-fuse-ld=lld" : "-fno-use-linker-plugin");
+  words.emplace_back(is_clang_ ? "-Wl,--error-limit=0" : "-Wl,--warn-once");
+  words.emplace_back("-lgcc");
+  Output output = run(words);
+  if (output.text.contains("-lgcc")) words.pop_back(), output = run(words);
+
+  std::set<std::string> names;
+  add_quoted(output.text, "undefined reference to `", "'", names);
+  for (const std::string_view before : {"undefined symbol: ", "undefined hidden symbol: "})
+    add_quoted(output.text, before, "\n", names);
+  if (!output.succeeded && !names.empty()) {
+    std::string definitions;
+    for (const std::string& name : names) {
+      if (name.contains('"')) throw Error(ErrorCode::invalid_request, "the source uses the name " + in_quotes(name));
+      definitions += fmt::format("\"{}\" = {};\n", name, hex(resolve(name)));
+    }
+    write_file(script, definitions);
+    words.push_back(script);
+    output = run(words);
+  }
+  if (!output.succeeded)
+    throw Error(ErrorCode::invalid_request,
+                "the source does not link: " + shortened(valid_utf8(trimmed(output.text)), longest_message),
+                "Mend the source, and call again.");
+  const FileVersion file = FileVersion::of(linked);
+  if (file.size > 2 * World::candidate_room)
+    throw Error(ErrorCode::resource_constraint, "the candidate takes more than 32 MiB");
+  return std::string(as_text(MappedFile(file).bytes()));
+}
+
+}  // namespace rea::replay

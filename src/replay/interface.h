@@ -1,0 +1,82 @@
+#pragma once
+
+// Where the bytes of each argument and of the result travel, for a function of a given C type.
+
+#include <functional>
+#include <optional>
+
+#include "native/decompile/calls/abi.h"
+#include "native/decompile/known/platform.h"
+
+namespace rea::replay {
+
+namespace c = native::c;
+using native::decompile::Abi;
+using native::decompile::Location;
+
+struct Piece {
+  Location location = native::decompile::first_stack_word;
+  uint64_t stack_offset = 0;  // from the first argument on the stack
+  uint64_t offset = 0;        // in the value
+  uint64_t size = 0;
+};
+
+struct Passing {
+  c::Type type = c::void_type();
+  std::vector<Piece> pieces;
+  bool is_indirect = false;  // the one piece is the address of the value
+};
+
+struct Interface {
+  std::vector<Passing> parameters;
+  Passing result;
+  uint64_t stack_size = 0;
+  uint64_t popped = 0;  // by the callee
+};
+
+// Places arguments one after another. Throws `capability_unavailable` for a long double.
+class Placer {
+ public:
+  Placer(const Abi& abi, native::System system, c::Convention convention = c::Convention::standard);
+
+  // For 32-bit code whose compiler chose registers as it pleased.
+  void use_registers(std::vector<Location> integers, std::vector<Location> floats);
+  // Call it before the first parameter.
+  Passing result(c::Type type);
+  Passing parameter(c::Type type, bool is_unnamed = false);
+  Interface interface(c::Type function) &&;
+
+ private:
+  std::optional<std::vector<bool>> register_classes(c::Type type, uint64_t& unit) const;
+  Piece on_stack(c::Type type, bool is_unnamed);
+
+  const Abi& abi_;
+  native::System system_;
+  c::Convention convention_;
+  std::vector<Location> integers_, floats_;
+  size_t integers_used_ = 0, floats_used_ = 0;
+  uint64_t stack_used_ = 0;
+};
+
+struct Scalar {
+  uint64_t offset = 0;
+  c::Type type = nullptr;
+};
+
+// The first few hundred scalars of a value.
+std::vector<Scalar> scalars_of(c::Type type);
+// The one that holds this byte of an array of `type`. It has no type if the byte is padding, or nothing is known.
+Scalar scalar_at(c::Type type, uint64_t offset);
+
+inline bool is_pointer(c::Type type) { return type != nullptr && type->is(c::TypeKind::pointer); }
+inline bool is_floating(c::Type type) { return type != nullptr && type->is(c::TypeKind::floating); }
+inline bool is_character(c::Type type) { return type != nullptr && type->is(c::TypeKind::integer) && type->size == 1; }
+inline bool is_callback(c::Type type) { return is_pointer(type) && type->target->is(c::TypeKind::function); }
+
+double real_from(uint64_t bits, uint64_t size);
+uint64_t bits_of(double real, uint64_t size);
+
+// C that needs no declaration to be read again, and is passed as `function` is.
+std::string signature_text(c::Type function, const std::string& name);
+
+}  // namespace rea::replay

@@ -1,0 +1,43 @@
+#pragma once
+
+// All that can be seen of one run from outside.
+
+#include "replay/interface.h"
+#include "replay/memory.h"
+
+namespace rea::replay {
+
+struct Argument {
+  uint64_t bits = 0;
+  c::Type type = nullptr;
+  std::optional<std::string> content;  // what the callee would read through it
+  bool is_guessed = false;             // its width is not known
+};
+
+struct OutwardCall {
+  std::string name;
+  std::vector<Argument> arguments;
+  std::optional<std::string> printed;  // to the stream that is its one argument
+  bool is_modelled = false;
+  // For a callee with no prototype: where the original's call site puts its arguments.
+  std::optional<Interface> guessed;
+};
+
+struct HeapBlock {
+  uint64_t address = 0;
+  std::string bytes;
+};
+
+struct Outcome {
+  Stop stop;
+  uint64_t instructions = 0;
+  std::string result;  // its bytes
+  std::vector<Line> lines;
+  std::vector<HeapBlock> heap;  // those still allocated, the oldest first
+  std::vector<OutwardCall> calls;
+  uint64_t allocations = 0;
+  bool was_refused_memory = false;
+  std::vector<Span> reads;
+};
+
+}  // namespace rea::replay

@@ -1,0 +1,136 @@
+#include "replay/subject.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "domain/type_scope.h"
+#include "native/discover/listing.h"
+#include "native/lift/lifter.h"
+#include "providers/builtin/native_view.h"
+
+namespace rea::replay {
+namespace {
+
+using native::decompile::first_stack_word;
+using native::decompile::is_on_stack;
+using native::decompile::Parameter;
+using native::decompile::Signature;
+
+Abi abi_for(const native::Image& image) {
+  const native::Lifter* lifter = native::lifter_for(image.architecture);
+  if (lifter == nullptr || image.data_model.byte_order != std::endian::little)
+    throw Error(ErrorCode::capability_unavailable, "only x86-64, x86 and little-endian AArch64 code can be run");
+  return native::decompile::abi_of(image, lifter->registers());
+}
+
+}  // namespace
+
+Subject::Subject(const CodeModel& model)
+    : model(model),
+      index(model.code()),
+      image(native_view(model.program()).image),
+      abi(abi_for(image)),
+      platform(native::platform_of(image)),
+      declared(
+          native::read_declared_types(image, native_view(model.program()).debug_files, &model.annotations(), &index)),
+      decompiler(image, index, *declared, native::RuleSet::without({})),
+      types(abi.word_size()) {}
+
+Prototype Subject::declared_prototype(const CodeIndex::Function& function, c::Type type) const {
+  Placer placer(abi, platform.system, type->convention);
+  if (abi.callee_may_pop && type->convention < c::Convention::fastcall) {
+    // C does not say which registers the original takes. GCC fills eax, edx and ecx, and the others ecx and edx.
+    const Signature& seen = decompiler.signature(function);
+    const auto takes = [&](Location location) {
+      const Parameter* parameter = seen.parameter_at(abi, location);
+      return parameter != nullptr && !parameter->is_speculative;
+    };
+    const Location eax = abi.integer_results[0], ecx = abi.fastcall_arguments[0], edx = abi.fastcall_arguments[1];
+    std::vector<Location> integers, floats;
+    if (takes(ecx) || takes(edx)) integers = takes(edx) ? std::vector{ecx, edx} : std::vector{ecx};
+    if (takes(eax)) integers = {eax, edx, ecx};
+    std::ranges::copy_if(abi.private_arguments, std::back_inserter(floats),
+                         [&](Location next) { return abi.is_float(next) && takes(next); });
+    placer.use_registers(std::move(integers), std::move(floats));
+  }
+  return {type, std::move(placer).interface(type)};
+}
+
+Prototype Subject::own_prototype(const CodeIndex::Function& function, const c::Function& decompiled,
+                                 bool keeps_doubtful_result) const {
+  if (decompiled.failure)
+    throw Error(ErrorCode::capability_unavailable, "its parameters are not known: " + *decompiled.failure,
+                "Give a signature.");
+  const Signature& signature = decompiler.signature(function);
+  if (signature.prototype != nullptr && signature.prototype->type->members.size() == decompiled.type->members.size())
+    return declared_prototype(function, signature.prototype->type);
+
+  c::TypeNode* type = types.add(*decompiled.type);
+  Prototype prototype{type, Placer(abi, platform.system, type->convention).interface(type), true, decompiled.types};
+  const auto found =
+      std::span(signature.parameters).subspan(signature.record_size && !signature.parameters.empty() ? 1 : 0);
+  for (size_t n = 0; n < found.size() && found.size() == type->members.size(); ++n) {
+    Passing& passing = prototype.interface.parameters[n];
+    const Location location = found[n].location;
+    passing.pieces = {
+        {location, is_on_stack(location) ? (location - first_stack_word) * abi.word_size() : 0, 0, passing.type->size}};
+    prototype.interface.stack_size = std::max(prototype.interface.stack_size, passing.pieces[0].stack_offset + 8);
+  }
+  if (std::vector<Piece>& pieces = prototype.interface.result.pieces;
+      pieces.size() == signature.results.size() && !signature.record_size) {
+    for (size_t n = 0; n < pieces.size(); ++n) pieces[n].location = signature.results[n].location;
+  }
+  if (signature.results.size() > 1 && signature.results[1].is_speculative) {
+    // The others only happen to be set.
+    const Parameter& first = signature.results[0];
+    type->target = first.is_float ? c::float_type(first.width / 8U) : c::integer_type(first.width / 8U, true);
+    prototype.interface.result = {type->target, {{first.location, 0, 0, type->target->size}}};
+  }
+  if (decompiled.is_result_speculative && !keeps_doubtful_result && !prototype.interface.result.is_indirect) {
+    type->target = c::void_type();
+    prototype.interface.result = {};
+  }
+  return prototype;
+}
+
+const Signature* Subject::call_signature(AddressRange block) const {
+  const CodeIndex::Function* function = index.function_containing(block.start);
+  if (function == nullptr) return nullptr;
+  const auto [known, is_new] = call_signatures_.try_emplace(function->entry);
+  try {
+    if (is_new) known->second = decompiler.call_signatures(*function);
+  } catch (const Error&) {
+    return nullptr;
+  }
+  const auto found = known->second.lower_bound(block.start);
+  return found != known->second.end() && block.contains(found->first) ? &found->second : nullptr;
+}
+
+bool Subject::is_instruction(Address address) const {
+  const CodeIndex::Function* function = index.function_containing(address);
+  return function != nullptr &&
+         std::ranges::binary_search(native::decode_function(image, *native::decoder_for(image), index.facts(*function)),
+                                    address, {}, &native::Instruction::address);
+}
+
+bool Subject::is_variable(Address address) const {
+  const native::Section* section = image.section_at(address);
+  if (section == nullptr || !section->writable) return false;
+  return address - section->range.start >= section->bytes.size() ||
+         std::ranges::count(index.edges_into(address), ReferenceKind::write, &CodeIndex::Edge::kind) != 0;
+}
+
+c::Type function_type(const native::DeclaredTypes& scope, std::string_view text, c::TypeTable& types) {
+  try {
+    if (!scope.scope().summary(text).is_function) throw Error(ErrorCode::invalid_request, "it declares no function");
+  } catch (const Error& error) {
+    throw Error(ErrorCode::invalid_request, "signature: " + error.message(),
+                "Give a C prototype, such as \"int pan(int x)\".");
+  }
+  c::TypeNode* type = types.add(*scope.type_from(text));
+  type->has_prototype = true;
+  return type;
+}
+
+}  // namespace rea::replay

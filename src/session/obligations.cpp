@@ -1,0 +1,115 @@
+#include "session/obligations.h"
+
+#include <fmt/core.h>
+
+#include "domain/replay.h"
+
+namespace rea {
+namespace {
+
+using enum ObligationStatus;
+
+constexpr std::string_view replay_tool = "verify_reconstruction", comparison_tool = "compare_functions";
+
+// The file and the function of each side that is in a target.
+std::vector<std::pair<std::string, Address>> sides_of(const Evidence& evidence) {
+  const auto place = [&](std::string_view key) {
+    return parse_address(text_of(member(member(evidence.data(), key), "address"))).value_or(Address());
+  };
+  if (evidence.operation() == replay_tool) return {{std::string(evidence.subject_sha256()), place("function")}};
+  const auto subjects = from_json<std::vector<std::string>>(evidence.record().at("parameters").at("subjects"));
+  return {{subjects.at(0), place("left")}, {subjects.at(1), place("right")}};
+}
+
+// The same for two replays of one source against one function.
+std::string pairing_of(const Evidence& replay) {
+  std::string text = fmt::format("{} {} {}", replay.subject_sha256(), hex(sides_of(replay)[0].second),
+                                 text_of(member(replay.data(), "signature")));
+  for (const SourceFile& source : from_json<std::optional<std::vector<SourceFile>>>(member(replay.data(), "sources"))
+                                      .value_or(std::vector<SourceFile>()))
+    text += source.sha256;
+  return text;
+}
+
+}  // namespace
+
+void ObligationAudit::require_fit(const Obligation& obligation, const Evidence& evidence) const {
+  const auto refuse = [&](const std::string& problem) {
+    throw Error(ErrorCode::unsupported_claim, short_id(evidence.id()) + ' ' + problem,
+                "Cite verify_reconstruction of your source, or compare_functions of the original and your build.");
+  };
+  if (evidence.operation() != replay_tool && evidence.operation() != comparison_tool)
+    refuse(fmt::format("is from {}, which compares nothing", evidence.operation()));
+  if (evidence.operation() == replay_tool && member(evidence.data(), "sources").is_null())
+    refuse("checks rea's own pseudocode, not a reimplementation");
+  const auto sides = sides_of(evidence);
+  if (sides.size() == 2 && sides[0].first == sides[1].first) refuse("compares a file with itself");
+  const auto is_meant = [&](const auto& side) {
+    return obligation.target_sha256.value_or(side.first) == side.first &&
+           obligation.function.value_or(side.second) == side.second;
+  };
+  if (std::ranges::none_of(sides, is_meant))
+    refuse(fmt::format("is about another {} than {} is", obligation.function ? "function" : "file",
+                       in_quotes(obligation.name)));
+}
+
+// Empty if it cannot be read.
+const std::string& ObligationAudit::digest_now(const std::string& path, bool is_source) {
+  const auto [known, is_new] = digests_.try_emplace(path);
+  try {
+    if (is_new)
+      known->second = is_source ? source_digest(read_text_file(path))
+                                : session_.identify(TargetPath::parse(path), caller_).digest.sha256;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
+  }
+  return known->second;
+}
+
+std::optional<std::string> ObligationAudit::refutation_of(const Evidence& evidence) {
+  if (subjects_read_.emplace(evidence.subject_sha256()).second) {
+    for (const std::string& id : session_.store.ids(replay_tool, evidence.subject_sha256())) {
+      if (const auto other = session_.store.find(id); other && member(other->data(), "verdict") == "differs")
+        refutations_.emplace(pairing_of(*other), id);
+    }
+  }
+  const auto found = refutations_.find(pairing_of(evidence));
+  return found != refutations_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+Standing ObligationAudit::by_replay(const Evidence& evidence) {
+  for (const auto& [path, digest] : from_json<std::vector<SourceFile>>(evidence.data().at("sources"))) {
+    if (path && digest_now(*path, true) != digest)
+      return {open, *path + (digest_now(*path, true).empty() ? " cannot be read" : " has changed")};
+  }
+  const Json& verdict = member(evidence.data(), "verdict");
+  if (verdict == "differs")
+    return {failed,
+            fmt::format("it differs in {}", text_of(member(member(evidence.data(), "counterexample"), "difference")))};
+  if (const auto other = refutation_of(evidence)) return {failed, "the same source differs in " + short_id(*other)};
+  if (verdict != "agrees") return {open, std::string(text_of(member(evidence.data(), "reason")))};
+  return {closed};
+}
+
+Standing ObligationAudit::by_comparison(const Evidence& evidence) {
+  for (const std::string& id : evidence.question().links) {
+    const std::optional<Evidence> side = session_.store.find(id);
+    const Observed<Subject> subject = side ? side->question().subject : Observed<Subject>();
+    if (!subject) return {open, short_id(id) + " is no longer retained"};
+    if (const std::string& now = digest_now(subject->local_path, false); now != subject->digest.sha256)
+      return {open, subject->local_path + (now.empty() ? " cannot be read" : " has changed")};
+  }
+  const Json& status = member(evidence.data(), "status");
+  if (status == "unchanged") return {closed};
+  return status == "changed" ? Standing{failed, "the two functions' code differs"}
+                             : Standing{open, "the comparison is unknown"};
+}
+
+Standing ObligationAudit::standing_of(const Obligation& obligation) {
+  if (!obligation.evidence_id) return {open};
+  const std::optional<Evidence> evidence = session_.store.find(*obligation.evidence_id);
+  if (!evidence) return {open, "its Evidence is no longer retained"};
+  return evidence->operation() == replay_tool ? by_replay(*evidence) : by_comparison(*evidence);
+}
+
+}  // namespace rea
