@@ -114,3 +114,20 @@ def test_a_switch_is_read_however_long_widths_take_to_settle(rea, tmp_path):
         int main(void) {{}}"""
     code = rea.text("decompile", build_source(tmp_path, "joins.c", source, "-O1", "-fno-builtin").named, "choose")
     assert "switch (a4)" in code
+
+
+def test_a_register_that_a_system_call_may_take_is_no_parameter(rea, tmp_path):
+    source = f"{MAIN}mov $39, %eax; syscall; ret\n"
+    code = rea.text("decompile", build_source(tmp_path, "pid.s", source).named, "main")
+    # The six standard registers are passed on in their order, with no parameter for r10 before them.
+    assert re.search(r"\(39, a1, a2, a3, ", code), code
+
+
+def test_what_is_left_in_a_register_on_some_paths_is_no_result(rea, tmp_path):
+    source = """long count(void *); double weight(void *);
+        __attribute__((noipa)) long count(void *p) { return *(long *)p; }
+        __attribute__((noipa)) double weight(void *p) { return count(p) * 0.5; }
+        void take(double *sum, void *p) { if (count(p) == 1) *sum -= weight(p); }
+        void (*step)(double *, void *) = take;
+        int main(void) { return weight(0) > 1; }"""
+    assert "void take(" in rea.text("decompile", build_source(tmp_path, "left.c", source).named, "take")

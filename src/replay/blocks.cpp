@@ -35,7 +35,7 @@ void BlockCoverage::add(std::span<const Span> run) {
   for (const Span& span : run) {
     for (auto block = is_reached_.lower_bound(span.start); block != is_reached_.end() && block->first < span.end();
          ++block)
-      block->second = true;
+      covered_ += std::exchange(block->second, true) ? 0 : 1;
   }
 }
 

@@ -73,8 +73,10 @@ std::string bytes_from(const Json& given, const std::string& name) {
 }
 
 // Clients that allow only strings in a list send the rest as JSON text.
-Json unwrapped(const Json& given) {
+Json unwrapped(const Json& given, c::Type type) {
   const std::string_view text = trimmed(text_of(given));
+  const c::Type target = is_pointer(type) ? type->target : type;
+  if (target->size > 1 && (text.starts_with('[') || text == "null")) return parse_json(text, "a value");
   static constexpr std::array keys{"hex", "size", "text", "pointers", "address", "ref", "callback", "u8", "u16",
                                    "u32", "u64",  "i8",   "i16",      "i32",     "i64", "f32",      "f64"};
   if (!text.starts_with('{')) return given;
@@ -98,13 +100,14 @@ class CaseReader {
     for (const Json& given : inputs.arguments.value_or(std::vector<Json>())) {
       const c::Type type = function->members.at(case_.arguments.size()).type;
       const std::string name = fmt::format("arg{}", case_.arguments.size() + 1);
-      case_.arguments.push_back(type->is_scalar() ? value(unwrapped(given), type, name)
-                                                  : object(unwrapped(given), type, name));
+      case_.arguments.push_back(type->is_scalar() ? value(unwrapped(given, type), type, name)
+                                                  : object(unwrapped(given, type), type, name));
     }
     for (const auto& [name, given] : inputs.globals.value_or(JsonObject())) add_global(name, given);
     for (const Json& given : inputs.call_results.value_or(std::vector<Json>())) {
       const c::Type type = given.is_double() ? c::float_type(8) : c::integer_type(8, true);
-      case_.call_results.push_back(value(unwrapped(given), type, fmt::format("call{}", case_.call_results.size() + 1)));
+      case_.call_results.push_back(
+          value(unwrapped(given, type), type, fmt::format("call{}", case_.call_results.size() + 1)));
     }
     case_.failing_allocation = inputs.failing_allocation.value_or(0);
     case_.tidy();

@@ -7,13 +7,17 @@ namespace rea::replay {
 using Kind = Cell::Kind;
 
 // A table that nothing writes to may be copied into the candidate, so it is varied only if the candidate reads it too.
-bool Cells::is_input(uint64_t address, const Outcome* candidate) const {
+bool Cells::is_input(Span global, const Outcome* candidate, bool precedes_fault) const {
+  const uint64_t address = global.start;
   const native::Section* section = world_.subject.image.section_at(world_.in_file(address));
   if (section == nullptr || !section->writable || section->role > native::SectionRole::data ||
       section->role == native::SectionRole::slots || section->name.contains(".rel.ro") ||
       world_.object_import_at(address) != nullptr)
     return false;
   if (world_.subject.is_variable(world_.in_file(address))) return true;
+  // Or if it may be a pointer that start-up code sets.
+  if (precedes_fault && global.size == world_.abi.word_size() && world_.initial_value_at(address, global.size) == 0)
+    return true;
   return candidate != nullptr &&
          std::ranges::any_of(candidate->reads, [&](const Span& read) { return read.holds(address); });
 }
@@ -69,7 +73,7 @@ std::vector<Cell> Cells::of(const Case& inputs, const Outcome& original, const O
       if (number < inputs.objects.size() && offset + reads[n].size <= least_object_window)
         add_object_read(number, {offset, reads[n].size});
       if (memory.is_in(Memory::Kind::image, reads[n].start) && memory.is_writable(reads[n].start) &&
-          is_input(reads[n].start, candidate))
+          is_input(reads[n], candidate, candidate == nullptr && n + 4 >= reads.size()))
         add_read(Kind::global, 0, reads[n], [&](uint64_t address) { return global_scalar(world_, address); });
     }
   }

@@ -32,7 +32,7 @@ class Cells {
   void set(Case& inputs, const Cell& cell, Value value) const;
 
  private:
-  bool is_input(uint64_t address, const Outcome* candidate) const;
+  bool is_input(Span global, const Outcome* candidate, bool precedes_fault) const;
 
   const World& world_;
   const Prototype& prototype_;

@@ -105,6 +105,10 @@ std::optional<Difference> Comparer::compare_bytes(Bytes one, Bytes other, std::a
       return start < size && start + type->size <= size &&
              is_same(number_in(one.subspan(start, type->size)), number_in(other.subspan(start, type->size)), type);
     };
+    // Nobody can use an address in a frame that is gone.
+    if (world_.memory.is_in(Kind::stack,
+                            number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
+      continue;
     const Scalar scalar = scalar_containing(addresses[0] + at);
     if (agrees(at - at % word, c::integer_type(word, false)) ||
         (is_floating(scalar.type) && agrees(scalar.offset - addresses[0], scalar.type)))
@@ -162,6 +166,7 @@ std::optional<Difference> Comparer::compare(const Case& inputs, const Outcome& o
   inputs_ = &inputs;
   original_ = &original;
   other_ = &other;
+  if (original.has_unsure_arguments) gaps.insert("what its callees only pass on to unknown functions was not compared");
   std::optional<Difference> found;
   if (other.stop.status != original.stop.status) found = Difference{};
   for (const auto& [offset, type] :

@@ -55,10 +55,13 @@ void fit(const Subject& subject, Prototype& prototype, std::vector<Json>& argume
 Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& request) {
   const CodeIndex::Function& function = resolve_function(subject.model, request.function);
   Answer<Emulation> answer{replay_grounds(subject, function), {.function = place_at(subject.index, function.entry)}};
-  Prototype prototype =
-      request.signature
-          ? subject.declared_prototype(function, function_type(*subject.declared, *request.signature, subject.types))
-          : subject.own_prototype(function, subject.decompiler.decompile(function), true);
+  const native::Prototype* known = subject.declared->function_at(function.entry);
+  const c::Type declared = request.signature  ? subject.function_type(*request.signature, *subject.declared)
+                           : known != nullptr ? known->type
+                                              : nullptr;
+  Prototype prototype = declared != nullptr
+                            ? subject.declared_prototype(function, declared)
+                            : subject.own_prototype(function, subject.decompiler.decompile(function), true);
   if (prototype.is_inferred) answer.limitations.emplace_back("the signature is inferred");
   RunInputs given = request;
   fit(subject, prototype, given.arguments ? *given.arguments : given.arguments.emplace(), answer);
@@ -78,9 +81,7 @@ Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& reques
   data.status = outcome.stop.status;
   if (data.status != RunStatus::returned) {
     data.reason = report.reason();
-    const uint64_t last = world.machine->last_block().start;
-    if (data.status != RunStatus::exited && world.memory.is_in(Memory::Kind::image, last))
-      *data.reason += ", in the block at " + global_name(world, last);
+
   } else if (result->size != 0) {
     data.result = report.result(result);
     if (data.result->is_string() && !is_floating(result))

@@ -63,7 +63,7 @@ struct Machine::Hooks {
 
   static void read(uc_engine* /*engine*/, uc_mem_type /*type*/, uint64_t address, int size, int64_t /*value*/,
                    Machine* self) {
-    if (self->memory_.try_read(address, size) == nullptr) self->halt(Stop::at(Stop::Cause::read, address));
+    if (!self->memory_.try_read(address, size)) self->halt(Stop::at(Stop::Cause::read, address));
   }
 
   // Unicorn takes all memory to be read-only, and leaves the write to this. Its own stores are several times slower,

@@ -22,7 +22,7 @@ template <class Request, auto Task>
 Answer<Json> perform(const JsonObject& arguments, const CodeModel& model) {
   const std::lock_guard lock(running);
   const Subject& subject = subject_of(model);
-  subject.types = c::TypeTable(subject.abi.word_size());
+  subject.forget_task();
   return untyped(Task(subject, from_json<Request>(arguments)));
 }
 

@@ -69,7 +69,6 @@ Span Memory::valid_span(const Area& area, uint64_t address) const {
     const uint64_t number = (address - area.start) / object_stride;
     return {area.start + number * object_stride, windows_[number]};
   }
-  if (area.kind == Kind::stack) return {area.start, stack_top - area.start};
   if (area.kind != Kind::heap) return area;
   const auto after = std::ranges::upper_bound(heap_, address, {}, &Span::start);
   return after == heap_.begin() ? Span() : after[-1];
@@ -89,21 +88,23 @@ void Memory::note_read(Span span) {
   reads.push_back(span);
 }
 
-const uint8_t* Memory::try_read(uint64_t address, uint64_t size) {
+bool Memory::try_read(uint64_t address, uint64_t size) {
   const Area* area = area_at(address);
-  if (area == nullptr) return nullptr;
+  if (area == nullptr) return false;
   Span valid = valid_span(*area, address);
   // Optimised code reads whole words that straddle the end of a block.
   if (area->kind == Kind::heap) valid.size = round_up(valid.size, 16);
-  if (!valid.holds(address, size)) return nullptr;
-  if (area->kind < Kind::heap) note_read({address, size});
-  return area->at(address);
+  if (!valid.holds(address, size)) return false;
+  note_read({address, size});
+  return true;
 }
 
 Bytes Memory::read(uint64_t address, uint64_t size) {
   if (size == 0) return {};
-  if (const uint8_t* bytes = try_read(address, size)) return {bytes, size};
-  throw Stop::at(Stop::Cause::read, address + view(address).size());
+  const Bytes valid = view(address);
+  if (size > valid.size()) throw Stop::at(Stop::Cause::read, address + valid.size());
+  note_read({address, size});
+  return valid.first(size);
 }
 
 template <class Put>
@@ -120,6 +121,7 @@ void Memory::with_mirrors(uint64_t address, Bytes bytes, Put put) {
 bool Memory::try_write(uint64_t address, Bytes bytes) {
   const Area* area = area_at(address);
   if (area == nullptr || !valid_span(*area, address).holds(address, bytes.size())) return false;
+  if (area->kind == Kind::stack && address >= stack_top) return false;
   if (area->kind > Kind::candidate) {
     store(*area, address, bytes);
     return true;

@@ -74,8 +74,8 @@ class Memory {
   bool is_writable(uint64_t address) const;
   bool is_executable(uint64_t address) const;
 
-  // As emulated code does. These give null or false for a bad access, and the next two throw a Stop.
-  const uint8_t* try_read(uint64_t address, uint64_t size);
+  // As emulated code does. These give false for a bad access, and the next two throw a Stop.
+  bool try_read(uint64_t address, uint64_t size);
   bool try_write(uint64_t address, Bytes bytes);
   Bytes read(uint64_t address, uint64_t size);
   void write(uint64_t address, Bytes bytes);
@@ -103,7 +103,7 @@ class Memory {
 
   std::vector<Span> reads;  // of anything but the stack and the heap
   std::vector<Mirror> mirrors;
-  uint64_t stack_top = 0;  // above it are the frames of callers, which no function may touch
+  uint64_t stack_top = 0;  // above it are the frames of callers, which no function may write to
 
  private:
   Span valid_span(const Area& area, uint64_t address) const;

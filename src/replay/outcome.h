@@ -30,6 +30,7 @@ struct HeapBlock {
 
 struct Outcome {
   Stop stop;
+  uint64_t last_block = 0;
   uint64_t instructions = 0;
   std::string result;  // its bytes
   std::vector<Line> lines;
@@ -37,6 +38,7 @@ struct Outcome {
   std::vector<OutwardCall> calls;
   uint64_t allocations = 0;
   bool was_refused_memory = false;
+  bool has_unsure_arguments = false;  // which were left out of a call
   std::vector<Span> reads;
 };
 

@@ -43,11 +43,14 @@ std::string final_bytes(const Memory& memory, const Outcome& outcome, uint64_t a
 
 std::string Report::reason() const {
   const Stop& stop = outcome_.stop;
-  if (!stop.reason.empty()) return stop.reason;
+  const bool has_place =
+      stop.status != RunStatus::exited && world_.memory.is_in(Memory::Kind::image, outcome_.last_block);
+  const std::string where = has_place ? ", in the block at " + place(outcome_.last_block) : "";
+  if (!stop.reason.empty()) return stop.reason + where;
   const char* verb = stop.cause == Stop::Cause::read    ? "reads"
                      : stop.cause == Stop::Cause::write ? "writes to"
                                                         : "jumps to";
-  return fmt::format("it {} {}, which it may not", verb, place(stop.address));
+  return fmt::format("it {} {}, which it may not{}", verb, place(stop.address), where);
 }
 
 Json Report::value(uint64_t bits, c::Type type) const {

@@ -147,6 +147,7 @@ Outcome Runner::run(const Side& side, const RunOptions& options) {
                                                       memory_.is_in(Kind::image, address) &&
                                                       !world.subject.is_instruction(world.in_file(address)))
     outcome_.stop = Stop::at(Stop::Cause::fetch, address);
+  outcome_.last_block = machine_.last_block().start;
   outcome_.instructions = machine_.instructions();
   outcome_.lines = memory_.written_lines();
   for (const Span& block : memory_.heap_blocks())
@@ -247,8 +248,17 @@ std::optional<Interface> Runner::guess_interface(const Import& import) {
     return Passing{parameter.is_float ? c::float_type(std::max<uint64_t>(size, 4)) : c::integer_type(size, true),
                    {{parameter.location, offset * abi_.word_size(), 0, size}}};
   };
+  // What a callee that both sides share merely leaves in a register depends on who called it.
+  const bool is_own =
+      world.subject.index.function_containing(world.in_file(block.start))->entry == world.in_file(world.entry);
+  const auto& callers =
+      world.subject.decompiler.signature(*world.subject.index.function_containing(world.in_file(block.start)));
   for (const auto& parameter : signature->parameters) {
-    if (!parameter.is_speculative && !parameter.is_unused) interface.parameters.push_back(passing_of(parameter));
+    const auto* taken = callers.parameter_at(abi_, parameter.location);
+    const bool may_be_junk = !is_own && parameter.is_left_over && (taken == nullptr || taken->is_speculative);
+    outcome_.has_unsure_arguments |= may_be_junk && !parameter.is_speculative;
+    if (!parameter.is_speculative && !parameter.is_unused && !may_be_junk)
+      interface.parameters.push_back(passing_of(parameter));
   }
   if (!signature->results.empty()) interface.result = passing_of(signature->results[0]);
   if (signature->convention != c::Convention::standard)

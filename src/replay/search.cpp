@@ -14,10 +14,12 @@ using Finding = Trial::Finding;
 constexpr uint64_t work_for_each_case = 1500, work_for_minimising = 10'000'000;
 constexpr uint64_t least_coverage_percent = 80, least_cases = 20, most_doubts = 5;
 
+constexpr std::string_view faults = "the original faults";
+
 std::string cause_of(const Trial& trial) {
-  const Stop& stop = trial.original.stop;
   if (!trial.why.empty()) return trial.why;
-  return stop.status == RunStatus::limit_reached ? "the original does not end in time" : "the original faults";
+  return std::string(trial.original.stop.status == RunStatus::limit_reached ? "the original does not end in time"
+                                                                            : faults);
 }
 
 }  // namespace
@@ -30,7 +32,9 @@ void Search::try_case(const Case& inputs, Origin origin) {
   if (original.stop.status == RunStatus::unsupported) unsupported_ = original.stop.reason;
   if (trial.finding == Finding::set_aside) {
     ++set_aside_;
-    ++causes_[cause_of(trial)];
+    const std::string cause = cause_of(trial);
+    if (std::has_single_bit(++causes_[cause]) && cause == faults)
+      typical_fault_ = Report(runner_.world, inputs, original).reason();
     return;
   }
   blocks_.add(trial.blocks);
@@ -46,10 +50,13 @@ void Search::run(std::span<const Case> given, uint64_t most_cases) {
   for (const Case& inputs : given) {
     if (!different_) try_case(inputs, Origin::given);
   }
-  const uint64_t last_work = runner_.work + most_cases * work_for_each_case;
+  const uint64_t start = runner_.work, allowance = most_cases * work_for_each_case;
+  const auto has_work_left = [&] {
+    return runner_.work - start < allowance || (runner_.work - start < 2 * allowance && is_poorly_covered());
+  };
   // Where there are few inputs, most that are made have been tried.
-  for (uint64_t made = 0; made < 3 * most_cases && tried_.size() < most_cases + given.size() &&
-                          runner_.work < last_work && !different_ && doubted_ < most_doubts;
+  for (uint64_t made = 0; made < 3 * most_cases && tried_.size() < most_cases + given.size() && has_work_left() &&
+                          !different_ && doubted_ < most_doubts;
        ++made)
     try_case(explorer_.next(), Origin::made);
 }
@@ -73,16 +80,19 @@ Counterexample Search::simplest(Witness witness) {
   return example;
 }
 
-std::optional<std::string> Search::why_unknown(uint64_t blocks_covered) const {
+bool Search::is_poorly_covered() const { return 100 * blocks_.covered() < least_coverage_percent * blocks_.total(); }
+
+std::optional<std::string> Search::why_unknown() const {
   if (doubtful_) return doubtful_->trial.difference->doubt;
   if (unsupported_) return unsupported_;
   const auto commonest = std::ranges::max_element(causes_, {}, [](const auto& cause) { return cause.second; });
-  const std::string aside =
+  std::string aside =
       causes_.empty() ? "" : fmt::format("; on {}, {}", counted(commonest->second, "case"), commonest->first);
+  if (aside.ends_with(faults)) aside += ", as when " + typical_fault_;
   if (agreed_ == 0 || (agreed_ < least_cases && agreed_ < set_aside_))
     return fmt::format("only {} could be compared{}", counted(agreed_, "case"), aside);
-  if (100 * blocks_covered < least_coverage_percent * blocks_.total())
-    return fmt::format("only {} of {} blocks were reached, so give cases that reach the others{}", blocks_covered,
+  if (is_poorly_covered())
+    return fmt::format("only {} of {} blocks were reached, so give cases that reach the others{}", blocks_.covered(),
                        blocks_.total(), aside);
   if (const auto unset = causes_.find(std::string(depends_on_junk)); unset != causes_.end() && unset->second > agreed_)
     return unset->first;
@@ -97,8 +107,8 @@ void Search::conclude(Answer<Verification>& answer) {
   data.cases = agreed_;
   data.cases_set_aside = set_aside_ + doubted_;
   data.blocks_total = blocks_.total();
-  data.blocks_covered = data.blocks_total - never_reached.size();
-  if (!different_) data.reason = why_unknown(data.blocks_covered);
+  data.blocks_covered = blocks_.covered();
+  if (!different_) data.reason = why_unknown();
   data.verdict = different_ ? Verdict::differs : data.reason ? Verdict::unknown : Verdict::agrees;
   if (different_ || doubtful_) data.counterexample = simplest(std::move(different_ ? *different_ : *doubtful_));
   unmodelled_.declare(answer.coverage);

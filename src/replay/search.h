@@ -27,7 +27,8 @@ class Search {
 
   void try_case(const Case& inputs, Origin origin);
   Counterexample simplest(Witness witness);
-  std::optional<std::string> why_unknown(uint64_t blocks_covered) const;
+  bool is_poorly_covered() const;
+  std::optional<std::string> why_unknown() const;
 
   Runner& runner_;
   Judge& judge_;
@@ -39,6 +40,7 @@ class Search {
   uint64_t agreed_ = 0, set_aside_ = 0, doubted_ = 0;
   bool has_seen_effect_ = false;
   std::map<std::string, uint64_t> causes_;  // of setting aside
+  std::string typical_fault_;
   std::optional<std::string> unsupported_;
   std::optional<Witness> different_, doubtful_;
 };

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "domain/type_scope.h"
 #include "native/discover/listing.h"
 #include "native/lift/lifter.h"
 #include "providers/builtin/native_view.h"
@@ -121,16 +120,33 @@ bool Subject::is_variable(Address address) const {
          std::ranges::count(index.edges_into(address), ReferenceKind::write, &CodeIndex::Edge::kind) != 0;
 }
 
-c::Type function_type(const native::DeclaredTypes& scope, std::string_view text, c::TypeTable& types) {
+c::Type Subject::function_type(std::string_view text, const native::DeclaredTypes& scope) const {
+  const size_t number = scopes_.size();
+  native::Declarations& own = scopes_.emplace_back(platform, [&, number](std::string_view name, bool) {
+    if (const c::Type type = scope.type_from(name); type != nullptr && (type->size != 0 || !name.contains(' ')))
+      scopes_[number].adopt(name, type);
+  });
+  text = text.substr(0, text.find_last_not_of("; \t\r\n") + 1);
+  const size_t start = text.rfind(';') + 1;
   try {
-    if (!scope.scope().summary(text).is_function) throw Error(ErrorCode::invalid_request, "it declares no function");
+    own.declare(text.substr(0, start));
+    c::TypeNode* type = types.add(*own.declared(text.substr(start)).type);
+    if (!type->is(c::TypeKind::function)) throw Error(ErrorCode::invalid_request, "it declares no function");
+    const auto is_passable = [](c::Type part) { return part->size != 0 && part->size <= 4096; };
+    if (!std::ranges::all_of(type->members, is_passable, &c::Member::type) ||
+        !(is_passable(type->target) || type->target->is(c::TypeKind::none)))
+      throw Error(ErrorCode::invalid_request, "a record that is passed by value must be defined, and of at most 4 KiB");
+    type->has_prototype = true;
+    return type;
   } catch (const Error& error) {
     throw Error(ErrorCode::invalid_request, "signature: " + error.message(),
-                "Give a C prototype, such as \"int pan(int x)\".");
+                "Give a C prototype, such as \"int pan(int x)\", after any typedefs that it needs.");
   }
-  c::TypeNode* type = types.add(*scope.type_from(text));
-  type->has_prototype = true;
-  return type;
+}
+
+void Subject::forget_task() const {
+  types = c::TypeTable(abi.word_size());
+  scopes_.clear();
 }
 
 }  // namespace rea::replay

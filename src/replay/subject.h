@@ -4,6 +4,7 @@
 
 #include "domain/code_model.h"
 #include "native/decompile/decompiler.h"
+#include "native/decompile/known/parse/declarations.h"
 #include "replay/interface.h"
 
 namespace rea::replay {
@@ -20,6 +21,11 @@ class Subject {
  public:
   // Throws `capability_unavailable` for an architecture that cannot be run.
   explicit Subject(const CodeModel& model);
+
+  // The prototype that ends `text`, which may use the types of `scope`. Throws `invalid_request`.
+  c::Type function_type(std::string_view text, const native::DeclaredTypes& scope) const;
+  // Drops the types that the last task made.
+  void forget_task() const;
 
   Prototype declared_prototype(const CodeIndex::Function& function, c::Type type) const;
   // A doubtful result is one that no caller is known to use.
@@ -42,10 +48,8 @@ class Subject {
   mutable c::TypeTable types;  // made for the task at hand
 
  private:
+  mutable std::deque<native::Declarations> scopes_;
   mutable std::map<Address, std::map<Address, native::decompile::Signature>> call_signatures_;
 };
-
-// The function type that `text` declares, with the types of `scope`. Throws `invalid_request`.
-c::Type function_type(const native::DeclaredTypes& scope, std::string_view text, c::TypeTable& types);
 
 }  // namespace rea::replay

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/reflect.h"
 #include "domain/names.h"
-#include "domain/type_scope.h"
 #include "native/decompile/c/file/file.h"
 #include "native/discover/listing.h"
 #include "replay/candidate.h"
@@ -30,6 +29,7 @@ Source given_source(const VerificationRequest& request) {
 
 // The word before the parameters.
 std::string declared_name(std::string_view signature) {
+  signature.remove_prefix(signature.rfind(';', signature.rfind(')')) + 1);
   const std::string_view head = trimmed(signature.substr(0, signature.find('(')));
   return std::string(head.substr(head.find_last_of(" *&") + 1));
 }
@@ -112,9 +112,9 @@ class Verifier {
 
   c::Type signature_type() const {
     try {
-      return function_type(candidate_->declared(), *request_.signature, subject_.types);
+      return subject_.function_type(*request_.signature, candidate_->declared());
     } catch (const Error&) {
-      return function_type(*subject_.declared, *request_.signature, subject_.types);
+      return subject_.function_type(*request_.signature, *subject_.declared);
     }
   }
 

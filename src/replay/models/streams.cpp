@@ -50,7 +50,7 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
     {"__printf_chk __vprintf_chk", [](Call& c) { print(c, output(c), text_from(c, 1)); }},
     {"fprintf vfprintf", [](Call& c) { print(c, c[0], text_from(c, 1)); }},
     {"__fprintf_chk __vfprintf_chk", [](Call& c) { print(c, c[0], text_from(c, 2)); }},
-    {"sprintf vsprintf", [](Call& c) { print_into(c, UINT64_MAX, 1); }},
+    {"sprintf vsprintf wsprintfA wvsprintfA", [](Call& c) { print_into(c, UINT64_MAX, 1); }},
     {"__sprintf_chk __vsprintf_chk", [](Call& c) { print_into(c, UINT64_MAX, 3); }},
     {"snprintf vsnprintf", [](Call& c) { print_into(c, c[1], 2); }},
     {"__snprintf_chk __vsnprintf_chk", [](Call& c) { print_into(c, c[1], 4); }},

@@ -177,6 +177,7 @@ class Binder {
         is_speculative |= is_explained(call, value, guessed.parameters) &&
                           !(is_first && value != call->in[0] && guessed.parameters.empty());
         add(location, is_speculative);
+        guessed.parameters.back().is_left_over = true;
       }
     }
     if (guessed.is_variadic && abi_.float_count == std::nullopt && !abi_.arguments_share_places) {

@@ -32,6 +32,10 @@ class Results::Chooser {
     if (has_float) add_class(abi_.float_results);
     if (chosen_.size() > 1) fit_in_record();
     if (chosen_.size() == 1 && has_integer) chosen_[0].is_speculative = is_only_left_over();
+    if (!chosen_.empty()) {
+      const Location first = chosen_[0].location;
+      chosen_[0].is_unused = reading_.read.none() && !results_.own_offers(function_).at(first).is_meant_somewhere;
+    }
     if (reading_.callers == 0 && reading_.is_open && !abi_.returns_floats_extended) add_possible();
     return std::move(chosen_);
   }

@@ -18,9 +18,10 @@ struct Parameter {
   bool is_speculative = false;
   c::Type declared = nullptr;
   std::string name;
-  bool is_unused = false;
+  bool is_unused = false;  // of a result: no caller reads it, and nothing is computed just to be returned
   bool is_pointer = false;
   bool is_text = false;
+  bool is_left_over = false;  // of a call: its register was not set for it
 
   unsigned words(const Abi& abi) const { return is_on_stack(location) ? (width + abi.word - 1U) / abi.word : 1; }
 };

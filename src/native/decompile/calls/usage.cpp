@@ -55,7 +55,13 @@ class Interfaces::Analysis {
   // Where any code may be the caller, a register outside the standard convention is believed only if some known
   // convention has it, and more is used than the upper bits that a partial write leaves.
   bool is_accident(Value entry) const {
-    if (abi_.is_standard_argument(entry->immediate) || !has_unknown_callers(subject_, draft_->function)) return false;
+    if (abi_.is_standard_argument(entry->immediate)) return false;
+    // A system call is given all the registers that any takes, and one of them is no function's argument.
+    const auto is_system_call = [](Value node) { return node->is(Op::system_call); };
+    if (!abi_.callee_may_pop && std::ranges::count(abi_.system_call, entry->immediate) != 0 &&
+        std::ranges::any_of(nodes_, is_system_call))
+      return true;
+    if (!has_unknown_callers(subject_, draft_->function)) return false;
     const bool is_conventional =
         !abi_.callee_may_pop || std::ranges::count(abi_.fastcall_arguments, entry->immediate) != 0;
     const auto is_used = [&](const auto& is_wanted) {

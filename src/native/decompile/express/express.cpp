@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "native/decompile/calls/arguments.h"
 #include "native/decompile/calls/bind.h"
 #include "native/decompile/express/coalesce.h"
 #include "native/decompile/express/frame_objects.h"
@@ -67,7 +68,8 @@ class Expresser {
     type.target = result_ =
         is_inferred ? typing_.of(traits_.results()[0], signature_.results[0]) : writer_->result_type(signature_);
     function_.type = function_.types->add(std::move(type));
-    function_.is_result_speculative = !signature_.results.empty() && signature_.results[0].is_speculative;
+    function_.is_result_speculative =
+        !signature_.results.empty() && (signature_.results[0].is_speculative || is_result_left_over());
     function_.unnamed_arguments = draft_.frame.unnamed_arguments;
     std::vector<structure::Block> blocks;
     blocks.reserve(graph_.blocks.size());
@@ -86,6 +88,14 @@ class Expresser {
   }
 
  private:
+  // What lies in the register on some paths only is no result, unless somebody wants it.
+  bool is_result_left_over() const {
+    if (!signature_.results[0].is_unused || signature_.prototype != nullptr) return false;
+    std::vector<Value> returned;
+    for (Value exit : draft_.return_nodes()) returned.push_back(exit->in[0]);
+    return std::ranges::any_of(sources_of(returned), [](Value source) { return source->is(Op::unspecified); });
+  }
+
   // A result that is hidden alone keeps its effects when it is printed.
   bool is_hidden(Value user, size_t operand) const {
     if (user->is(Op::ret)) return operand != 0 && signature_.results[operand].is_speculative;
