@@ -14,6 +14,8 @@ class CommentedSource final : public PseudocodeSource {
   CommentedSource(std::unique_ptr<PseudocodeSource> source, const CodeIndex& index, const Annotations& annotations)
       : source_(std::move(source)), index_(index), annotations_(annotations) {}
 
+  bool resolves_calls() const override { return source_->resolves_calls(); }
+
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const override {
     Pseudocode code = source_->pseudocode(function, jobs);
     if (is_repaired(function)) code.assumptions.emplace_back("an analyst corrected this function or one that it calls");

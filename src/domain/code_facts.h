@@ -20,8 +20,13 @@ enum class ReferenceKind : uint8_t {
   write,    // of memory, whether or not it also reads
   address,  // an instruction takes the address
   pointer,  // data holds the address
+  data,     // a read, a write or an address, from an engine that does not say which
 };
-BOOST_DESCRIBE_ENUM(ReferenceKind, call, jump, read, write, address, pointer)
+BOOST_DESCRIBE_ENUM(ReferenceKind, call, jump, read, write, address, pointer, data)
+
+constexpr bool may_take_address(ReferenceKind kind) {
+  return kind == ReferenceKind::address || kind == ReferenceKind::data;
+}
 
 // A reference through a stub or a GOT slot is recorded as one to where that leads (see Forward).
 struct Reference {
@@ -48,9 +53,21 @@ struct Flow {
   FlowKind kind = FlowKind::switch_case;
 };
 
-// Why a function is believed to start where it does; the strongest reason is given.
-enum class FunctionOrigin : uint8_t { symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap };
-BOOST_DESCRIBE_ENUM(FunctionOrigin, symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap)
+// Why a function is believed to start where it does; the strongest reason is given. Another `engine` gives none.
+enum class FunctionOrigin : uint8_t {
+  symbol,
+  entry_point,
+  unwind_table,
+  stub,
+  analyst,
+  call,
+  tail_call,
+  pointer,
+  gap,
+  engine
+};
+BOOST_DESCRIBE_ENUM(FunctionOrigin, symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap,
+                    engine)
 
 struct FunctionFacts {
   Address entry;

@@ -42,6 +42,15 @@ bool is_resolved_by(std::span<const Reference> calls, const Flow& flow) {
   return is_unresolved(flow) && std::ranges::binary_search(calls, flow.from, {}, &Reference::from);
 }
 
+CodeModel::CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index,
+                     unsigned jobs)
+    : program_(program->under(annotations)),
+      annotations_(std::move(annotations)),
+      make_index_(std::move(make_index)),
+      jobs_(jobs) {
+  if (program_ == nullptr) program_ = std::move(program);
+}
+
 std::unique_ptr<CodeModel> CodeModel::with(Annotations annotations) const {
   return std::make_unique<CodeModel>(program_, std::move(annotations), make_index_, jobs_);
 }
@@ -107,7 +116,8 @@ const PseudocodeSource& CodeModel::required_decompiler() const {
 
 std::vector<Reference> CodeModel::resolved_calls(const CodeIndex::Function& function) const {
   const auto flows = index().flows(function);
-  if (function.origin == FunctionOrigin::stub || std::ranges::none_of(flows, is_unresolved) || decompiler() == nullptr)
+  if (function.origin == FunctionOrigin::stub || std::ranges::none_of(flows, is_unresolved) ||
+      decompiler() == nullptr || !decompiler()->resolves_calls())
     return {};
   const std::lock_guard lock(resolving_);
   if (const auto known = resolved_calls_.find(function.entry); known != resolved_calls_.end()) return known->second;

@@ -24,11 +24,7 @@ class CodeModel {
   // Gives the index that the repairs among the annotations lead to.
   using MakeIndex = std::function<CodeIndex(const Program&, const Annotations&)>;
 
-  CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index, unsigned jobs)
-      : program_(std::move(program)),
-        annotations_(std::move(annotations)),
-        make_index_(std::move(make_index)),
-        jobs_(jobs) {}
+  CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index, unsigned jobs);
   // The same program under other annotations.
   std::unique_ptr<CodeModel> with(Annotations annotations) const;
 

@@ -49,7 +49,7 @@ BOOST_DESCRIBE_STRUCT(Hardening, (),
                        control_flow_protection, has_signature))
 
 struct Overview {
-  std::string format;        // elf, pe, mach-o or raw
+  std::string format;        // elf, pe, mach-o, dos or raw
   std::string kind;          // executable, shared library, object file, ...
   std::string architecture;  // x86_64, x86, aarch64, or the usual name of another
   uint64_t size = 0;

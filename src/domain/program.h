@@ -72,6 +72,9 @@ class Program {
  public:
   virtual ~Program() = default;
 
+  // The program as an engine has it once it is given these annotations. Null if they change nothing here.
+  virtual std::shared_ptr<const Program> under(const Annotations& /*annotations*/) const { return nullptr; }
+
   virtual Overview overview() const = 0;
   // Sentences on what could not be read while loading. They weaken every answer.
   virtual std::vector<std::string> load_gaps() const = 0;
@@ -92,7 +95,7 @@ class Program {
   virtual FunctionBody body(const FunctionFacts& function) const = 0;
   // In the order of `body`, less the padding.
   virtual std::vector<PortableInstruction> portable_body(const FunctionFacts& function) const = 0;
-  virtual std::string instruction_text(Address instruction) const = 0;
+  virtual std::string instruction_text(Address function, Address instruction) const = 0;
   // Instructions that hold or build `value` as an operand.
   virtual std::vector<ConstantUse> uses_of_constant(const FunctionFacts& function, uint64_t value) const = 0;
   // Nothing where the program has no debug information.

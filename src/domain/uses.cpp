@@ -47,7 +47,7 @@ std::vector<Use> uses_from_below(const CodeIndex& index, Address address, uint64
   const std::optional<Address> start = index.referenced_at_or_below(address);
   if (!start || address - *start > reach || !can_start_table(index, *start)) return uses;
   for (const Edge& edge : index.edges_into({*start, *start + 1}, most)) {
-    if (edge.kind == ReferenceKind::address)
+    if (may_take_address(edge.kind))
       uses.push_back({index.source_of(edge), edge.from, edge.to, edge.kind, Confidence::inferred, start});
   }
   return uses;
@@ -114,7 +114,7 @@ std::span<const Edge> table_at(const CodeIndex& index, Address address) {
 }
 
 const CodeIndex::String* string_after_header(const CodeIndex& index, const Edge& edge) {
-  if (edge.kind != ReferenceKind::address || !can_start_table(index, edge.to)) return nullptr;
+  if (!may_take_address(edge.kind) || !can_start_table(index, edge.to)) return nullptr;
   const CodeIndex::String* string = index.string_containing(edge.to + longest_string_header);
   return string != nullptr && index.referenced_at_or_below(string->range.end - 1) == edge.to ? string : nullptr;
 }

@@ -5,7 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
+
+#include "base/error.h"
+#include "base/text.h"
 
 namespace rea::process {
 
@@ -18,6 +22,23 @@ uint64_t usable_memory() {
   const uint64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   uint64_t limit = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(installed, limit) : installed;
+}
+
+std::optional<std::string> find_program(const std::string& name, std::string_view search_path) {
+  for (const std::string_view folder : split(search_path, ':')) {
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    if (std::error_code problem;
+        path.is_absolute() && std::filesystem::is_regular_file(path, problem) && access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  return std::nullopt;
+}
+
+std::string random_token() {
+  std::array<uint8_t, 32> bytes{};
+  if (getentropy(bytes.data(), bytes.size()) != 0)
+    throw Error(ErrorCode::internal_error, with_errno("cannot get random bytes"));
+  return hex_digits(bytes);
 }
 
 void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }

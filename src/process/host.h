@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 namespace rea::process {
 
@@ -8,6 +10,10 @@ namespace rea::process {
 unsigned usable_cores();
 // The machine's memory, or its container's limit where that is less.
 uint64_t usable_memory();
+// In the absolute folders of a list like PATH.
+std::optional<std::string> find_program(const std::string& name, std::string_view search_path);
+// 64 hex digits that nobody can guess.
+std::string random_token();
 // The name that `ps` shows for this process.
 void set_process_name(const char* name);
 

@@ -98,14 +98,19 @@ pid_t spawn_keeper(const Command& command, const std::string& folder, std::span<
   return keeper;
 }
 
-// False at the deadline, whether or not a source is ready: a child that never stops writing must not outlast it.
-bool poll_until(std::span<pollfd> sources, Deadline deadline) {
-  using namespace std::chrono;
-  for (auto now = steady_clock::now(); now < deadline; now = steady_clock::now()) {
-    const auto wait = std::min(ceil<milliseconds>(deadline - now), milliseconds(hours(1)));
-    if (poll(sources.data(), sources.size(), static_cast<int>(wait.count())) > 0) return true;
+uint64_t resident_bytes_of(pid_t process, bool with_descendants) {
+  // Pages of mapped files are left out: the kernel can drop them at any time.
+  uint64_t total = 0, resident = 0, of_files = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", process)) >> total >> resident >> of_files;
+  uint64_t bytes = (resident - of_files) * sysconf(_SC_PAGESIZE);
+  if (!with_descendants) return bytes;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", process), problem), end;
+       !problem && thread != end; thread.increment(problem)) {
+    std::ifstream children(thread->path() / "children");
+    for (pid_t child = 0; children >> child;) bytes += resident_bytes_of(child, true);
   }
-  return false;
+  return bytes;
 }
 
 // A keeper that is gone was killed, and its child with it.
@@ -159,14 +164,9 @@ OwnedProcess::~OwnedProcess() {
 }
 
 bool OwnedProcess::write(std::string_view input, Deadline deadline) {
-  while (!input.empty()) {
-    pollfd writable{input_.get(), POLLOUT, 0};
-    if (!poll_until({&writable, 1}, deadline)) throw late(program_);
-    const ssize_t count = send(input_.get(), input.data(), input.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (count < 0 && errno != EAGAIN && errno != EINTR) return false;
-    input.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
+  const Sent sent = send_until(input_.get(), input, deadline);
+  if (sent == Sent::late) throw late(program_);
+  return sent == Sent::all;
 }
 
 size_t OwnedProcess::read(std::span<char> buffer, Deadline deadline) {
@@ -205,11 +205,8 @@ void OwnedProcess::release() {
   if (!remove_tree(folder())) throw Error(ErrorCode::cleanup_incomplete, "cannot remove " + folder().string());
 }
 
-uint64_t OwnedProcess::resident_bytes() const {
-  // Pages of mapped files are left out: the kernel can drop them at any time.
-  uint64_t total = 0, resident = 0, of_files = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", child_)) >> total >> resident >> of_files;
-  return (resident - of_files) * sysconf(_SC_PAGESIZE);
+uint64_t OwnedProcess::resident_bytes(bool with_descendants) const {
+  return resident_bytes_of(child_, with_descendants);
 }
 
 // Standard error is drained meanwhile, or a child that fills it would block for ever.

@@ -11,11 +11,9 @@
 
 #include "base/descriptor.h"
 #include "process/private_folder.h"
+#include "process/waiting.h"
 
 namespace rea::process {
-
-using Deadline = std::chrono::steady_clock::time_point;
-inline constexpr Deadline never = Deadline::max();
 
 // This very build, even after its file was replaced on disk.
 inline constexpr const char* own_executable = "/proc/self/exe";
@@ -60,7 +58,7 @@ class OwnedProcess {
   // The last few kilobytes of its standard error, as far as `read` and `wait` have taken it.
   const std::string& error_tail() const { return error_tail_; }
   const std::filesystem::path& folder() const { return folder_.path(); }
-  uint64_t resident_bytes() const;
+  uint64_t resident_bytes(bool with_descendants = false) const;
 
  private:
   void await(int descriptor, Deadline deadline);

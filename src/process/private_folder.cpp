@@ -48,10 +48,13 @@ void make_writable(const fs::path& folder) {
 
 }  // namespace
 
-PrivateFolder::PrivateFolder() {
+fs::path PrivateFolder::usual_parent() {
   std::error_code problem;
-  fs::path parent = fs::temp_directory_path(problem);
-  parent = problem ? "/tmp" : fs::absolute(parent);
+  const fs::path parent = fs::temp_directory_path(problem);
+  return problem ? "/tmp" : fs::absolute(parent);
+}
+
+PrivateFolder::PrivateFolder(const fs::path& parent) {
   static std::once_flag swept;
   std::call_once(swept, sweep_abandoned, parent);
 

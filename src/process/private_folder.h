@@ -12,9 +12,12 @@ namespace rea::process {
 // crash, and the first folder that a later process makes sweeps it away.
 class PrivateFolder {
  public:
-  PrivateFolder();
+  PrivateFolder() : PrivateFolder(usual_parent()) {}
+  explicit PrivateFolder(const std::filesystem::path& parent);
   PrivateFolder(PrivateFolder&&) = default;
   ~PrivateFolder();
+
+  static std::filesystem::path usual_parent();
 
   const std::filesystem::path& path() const { return path_; }
   int lock() const { return lock_.get(); }

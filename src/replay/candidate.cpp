@@ -57,7 +57,7 @@ Candidate::Candidate(World& world, const CodeIndex::Function& original, const Co
     : world_(world),
       build_(compiler.build(source, flags_for(world.subject, original, manner), world.next_candidate_base(),
                             [&](const std::string& name) { return resolve(name, original); })),
-      program_(builtin_provider().open({as_bytes(build_.file)})),
+      program_(open_builtin({as_bytes(build_.file)})),
       image_(&native_view(*program_).image),
       declared_(native::read_declared_types(*image_, {})),
       facts_(program_->analyze({}, 1, [](std::string_view) {})) {

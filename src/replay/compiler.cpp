@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <set>
 
@@ -10,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "native/decompile/c/syntax.h"
+#include "process/host.h"
 #include "process/owned_process.h"
 #include "replay/world.h"
 
@@ -41,16 +41,6 @@ std::string package_of(std::string triple, bool is_cxx) {
   if (triple.ends_with("mingw32")) triple = "mingw-w64-" + triple.substr(0, triple.find('-'));
   std::ranges::replace(triple, '_', '-');
   return compiler + '-' + triple;
-}
-
-std::optional<std::string> find_program(const std::string& name, std::string_view search_path) {
-  for (const std::string_view folder : split(search_path, ':')) {
-    const fs::path path = fs::path(folder) / name;
-    if (std::error_code problem;
-        path.is_absolute() && fs::is_regular_file(path, problem) && access(path.c_str(), X_OK) == 0)
-      return path;
-  }
-  return std::nullopt;
 }
 
 // What stands between each `before` and the next of `ends`.
@@ -100,11 +90,11 @@ Compiler::Compiler(const Subject& subject, bool is_cxx, std::string search_path)
     names.insert(is_clangs ? names.begin() : names.end(), {clang + "-19", clang});
   }
   for (const std::string& name : names) {
-    const std::optional<std::string> path = find_program(name, search_path_);
+    const std::optional<std::string> path = process::find_program(name, search_path_);
     is_clang_ = name.starts_with("clang");
     std::error_code problem;
-    if (!path || (is_clang_ &&
-                  !find_program("ld.lld", fs::canonical(*path, problem).parent_path().string() + ':' + search_path_)))
+    if (!path || (is_clang_ && !process::find_program("ld.lld", fs::canonical(*path, problem).parent_path().string() +
+                                                                    ':' + search_path_)))
       continue;
     command_ = {*path};
     if (is_clang_) command_.push_back("--target=" + triple);

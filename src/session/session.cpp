@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "providers/builtin/builtin.h"
 #include "workspace/registry.h"
 
 namespace rea {
 namespace {
 
 constexpr uint64_t largest_file = uint64_t{4} << 30;
-
-const Provider& own_provider() { return select_provider(providers(), {.argument = "builtin"}, "raw"); }
 
 void require_digest(const Target& target, const std::string& expected) {
   std::string digest = lowercase(trimmed(expected));
@@ -48,10 +47,6 @@ std::string emulator_executable() {
     throw Error(ErrorCode::provider_unavailable, path.string() + " is missing",
                 "Put rea-replay, of the same build, beside rea.");
   return path;
-}
-
-void declare_missing_debug_file(const Target& target, Grounds& grounds) {
-  if (target.lacks_debug_file) grounds.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
 }
 
 // Takes the member out of each argument of the form MEMBER#FUNCTION.
@@ -114,8 +109,8 @@ std::string Session::digest_of(const FileVersion& file, const Caller& caller) co
 }
 
 Probe Session::probe_of(const Target& target, const std::string& file_digest, const Caller& caller) {
-  const std::string key = json_text(
-      JsonArray{"probe", own_provider().build_digest, file_digest, to_json(target.path.members), to_json(target.load)});
+  const std::string key = json_text(JsonArray{"probe", builtin_provider().build_digest, file_digest,
+                                              to_json(target.path.members), to_json(target.load)});
   if (const auto known = cache.read(key)) return from_json<Probe>(parse_json(as_text(known->bytes), "a cached probe"));
 
   // Its worker has nothing more to do, whatever the outcome.
@@ -143,9 +138,11 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
                     path.canonical()};
   if (options.sha256) require_digest(target, *options.sha256);
 
+  const Configuration configuration = settings.configuration();
   const ProviderChoice choice{options.provider, binding ? std::optional(binding->provider) : std::nullopt,
-                              settings.environment_provider, settings.configured_provider()};
-  target.provider = target.probe.members ? &own_provider() : &select_provider(providers(), choice, target.probe.format);
+                              settings.environment_provider, configuration.default_provider};
+  target.provider = target.probe.members ? builtin_provider()
+                                         : select_provider(providers(configuration), choice, target.probe.format);
   JsonArray debug_digests;
   for (FileVersion& file : find_debug_files(path, target.probe)) {
     try {
@@ -157,9 +154,9 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
       target.lacks_debug_file = true;
     }
   }
-  target.profile = AnalysisProfile::of(target.provider->identity, {{"engine_build", target.provider->build_digest},
-                                                                   {"load", to_json(target.load)},
-                                                                   {"debug_files", debug_digests}});
+  target.profile = AnalysisProfile::of(
+      target.provider.identity,
+      {{"engine_build", target.provider.build_digest}, {"load", to_json(target.load)}, {"debug_files", debug_digests}});
   target.index_key = target.key();
   // Addresses are relative to a base that the analyst gives.
   target.set_annotations(
@@ -169,7 +166,13 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
 
 WorkerSpec Session::spec_of(const Target& target) {
   require_program(target);
-  WorkerSpec spec = worker_spec(target, target.key(), settings);
+  // An engine takes long to start, so its worker outlives any change to the annotations.
+  const std::optional<EngineSetup>& setup = target.provider.setup;
+  WorkerSpec spec =
+      worker_spec(target, setup ? target.index_key + json_digest(to_json(*setup)) : target.key(), settings);
+  spec.opening.setup = setup;
+  spec.opening.is_live = target.provider.is_live;
+  spec.annotations_digest = target.annotations.digest;
   spec.annotations = [this, revision = target.annotations] { return annotations.entries(revision); };
   return spec;
 }
@@ -182,10 +185,13 @@ Json Session::ask_worker(const Target& target, std::string_view task, const Json
 Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments,
                                const Caller& caller) {
   WorkerSpec spec = spec_of(target);
+  if (tool.emulates && target.provider.setup)
+    throw Error(ErrorCode::capability_unavailable, "only the provider builtin can run code", "Leave provider out.");
   if (tool.emulates) {
     spec.opening.key += " emulator";
     spec.executable = emulator_executable();
     spec.reserved_bytes = uint64_t{1} << 30;  // for translated code
+    spec.longest_task = std::chrono::seconds(120);
   }
   Json result = workers.ask(spec, tool.name, arguments, caller);
   return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
@@ -216,33 +222,35 @@ std::string Session::decompile(const Json& arguments, const SourceRequest& reque
 
 Evidence Session::analyze(const Request& request) {
   const Tool& tool = *request.tool;
-  JsonObject question = question_in(request.arguments);
-  const Target target = target_of(request.arguments, question, request.caller);
+  JsonObject question = question_in(request.arguments), arguments = request.arguments;
+  if (tool.emulates && !arguments.contains("provider")) arguments["provider"] = "builtin";
+  const Target target = target_of(arguments, question, request.caller);
   if (target.probe.members && tool.describe_container != nullptr) {
     return record(tool.name, question, &target, tool.describe_container(target.probe));
   }
 
-  return recall(Session::question(tool.name, question, &target), [&] {
+  return recall(Session::question(tool.name, question, &target), target.provider.is_live, [&] {
     Answer<Json> answer = ask_tool(target, tool, question, request.caller);
     if (tool.amend != nullptr) tool.amend(answer.data, target);
-    declare_missing_debug_file(target, answer);
+    declare_caveats(target, answer);
     return answer;
   });
 }
 
 Question Session::question(std::string_view operation, JsonObject parameters, const Target* target) {
   Question question{.operation = std::string(operation), .parameters = std::move(parameters)};
-  question.provider = own_provider().identity;
+  question.provider = builtin_provider().identity;
   if (target != nullptr) {
     question.parameters["target"] = target->subject.digest.sha256;
     question.subject = target->subject;
-    question.provider = target->provider->identity;
+    question.provider = target->provider.identity;
     question.profile = target->profile;
   }
   return question;
 }
 
-Evidence Session::recall(const Question& question, const std::function<Answer<Json>()>& work) {
+Evidence Session::recall(const Question& question, bool may_change, const std::function<Answer<Json>()>& work) {
+  if (may_change) return record(question, work());
   const std::string key = "answer " + question.key();
   std::optional<Evidence> evidence = snapshot_ ? snapshot_->find(question) : std::nullopt;
   const auto id = evidence ? std::nullopt : cache.read(key);
@@ -264,7 +272,7 @@ Evidence Session::record(const Question& question, Answer<Json> answer) {
 }
 
 Evidence Session::record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer) {
-  if (target != nullptr) declare_missing_debug_file(*target, answer);
+  if (target != nullptr) declare_caveats(*target, answer);
   return record(question(operation, std::move(parameters), target), std::move(answer));
 }
 

@@ -37,8 +37,8 @@ class Session {
 
   // With no target it is put to rea itself.
   static Question question(std::string_view operation, JsonObject parameters, const Target* target = nullptr);
-  // From the snapshot, the cache or else `work`, for a question that always has the same answer.
-  Evidence recall(const Question& question, const std::function<Answer<Json>()>& work);
+  // From the snapshot, the cache or else `work`, which is always done if the answer may change.
+  Evidence recall(const Question& question, bool may_change, const std::function<Answer<Json>()>& work);
   // Seals and retains an answer.
   Evidence record(const Question& question, Answer<Json> answer);
   Evidence record(std::string_view operation, JsonObject parameters, const Target* target, Answer<Json> answer);

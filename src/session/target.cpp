@@ -70,6 +70,13 @@ std::vector<FileVersion> find_debug_files(const TargetPath& path, const Probe& p
   return found;
 }
 
+void declare_caveats(const Target& target, Grounds& grounds) {
+  if (target.lacks_debug_file) grounds.coverage.add_gap("a debug file is unreadable or over 4 GiB, and was not used");
+  for (const std::string& limitation : target.provider.limitations) {
+    if (std::ranges::count(grounds.limitations, limitation) == 0) grounds.limitations.push_back(limitation);
+  }
+}
+
 void Target::set_annotations(AnnotationLog::Revision revision) {
   annotations = std::move(revision);
   JsonObject parameters = profile.parameters.as_object();

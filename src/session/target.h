@@ -54,7 +54,7 @@ struct Target {
   FileVersion file;
   Probe probe;
   Subject subject;
-  const Provider* provider = nullptr;
+  Provider provider;
   LoadOptions load;
   std::vector<FileVersion> debug_files;
   bool lacks_debug_file = false;  // one was found, and is unreadable or too large
@@ -67,6 +67,9 @@ struct Target {
   std::string key() const { return subject.digest.sha256 + profile.digest; }
   void set_annotations(AnnotationLog::Revision revision);
 };
+
+// What weakens every answer about it.
+void declare_caveats(const Target& target, Grounds& grounds);
 
 // The regular files that exist among `probe.debug_paths`.
 std::vector<FileVersion> find_debug_files(const TargetPath& path, const Probe& probe);

@@ -24,14 +24,18 @@ Worker::Worker(WorkerSpec spec, const std::filesystem::path& cache_folder, uint6
       process_(command_for(spec_, cache_folder, memory_limit)),
       reader_([this] { read_replies(); }) {
   Opening opening = spec_.opening;
-  if (spec_.annotations) opening.annotations = spec_.annotations();
   for (const FileVersion& file : spec_.files) opening.stamps.push_back(file.stamp);
   process_.write(json_text(to_json(opening)) + '\n', process::never);
 }
 
 Worker::~Worker() { process_.kill(); }
 
-Json Worker::ask(std::string_view task, const JsonObject& arguments, const Caller& caller,
+void Worker::release() {
+  process_.kill();
+  process_.release();
+}
+
+Json Worker::ask(const WorkerSpec& asked, std::string_view task, const JsonObject& arguments, const Caller& caller,
                  const std::function<void()>& while_waiting) {
   std::unique_lock lock(mutex_);
   const int64_t id = ++last_id_;
@@ -42,8 +46,10 @@ Json Worker::ask(std::string_view task, const JsonObject& arguments, const Calle
   try {
     {
       const std::lock_guard writing(writing_);
-      process_.write(json_text(JsonObject{{"id", id}, {"task", task}, {"arguments", arguments}}) + '\n',
-                     process::never);
+      JsonObject message{{"id", id}, {"task", task}, {"arguments", arguments}};
+      if (asked.annotations_digest != annotations_sent_) message["annotations"] = asked.annotations();
+      annotations_sent_ = asked.annotations_digest;
+      process_.write(json_text(message) + '\n', process::never);
     }
     for (std::string stage; reply.is_null();) {
       lock.lock();

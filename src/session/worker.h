@@ -21,7 +21,9 @@ struct WorkerSpec {
   Opening opening;
   std::string executable = process::own_executable;
   uint64_t reserved_bytes = 0;              // of address space that it takes and hardly touches
-  std::function<JsonObject()> annotations;  // which are read only if a worker has to be started
+  std::function<JsonObject()> annotations;  // which are read only if the worker does not have them
+  std::string annotations_digest;
+  std::optional<std::chrono::seconds> longest_task;
 };
 
 // The server's side of one worker process, which it kills when destroyed. Threads may share it.
@@ -31,7 +33,7 @@ class Worker {
   ~Worker();
 
   // Calls `while_waiting` a few times a second. If that throws, or the caller cancels, the task is abandoned.
-  Json ask(std::string_view task, const JsonObject& arguments, const Caller& caller,
+  Json ask(const WorkerSpec& asked, std::string_view task, const JsonObject& arguments, const Caller& caller,
            const std::function<void()>& while_waiting);
 
   const WorkerSpec& spec() const { return spec_; }
@@ -39,7 +41,9 @@ class Worker {
   bool is_usable() const;
   // Whether it is still at a task, wanted or abandoned.
   bool is_busy() const;
-  uint64_t resident_bytes() const { return process_.resident_bytes(); }
+  uint64_t resident_bytes() const { return process_.resident_bytes(spec_.opening.setup.has_value()); }
+  // Ends it and all that it started. After `cleanup_incomplete` it is still owned: call this again.
+  void release();
 
  private:
   void read_replies();
@@ -48,6 +52,7 @@ class Worker {
   const WorkerSpec spec_;
   process::OwnedProcess process_;
   std::mutex writing_;
+  std::string annotations_sent_;  // their digest
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   int64_t last_id_ = 0;

@@ -33,23 +33,33 @@ class WorkerMain {
   }
 
   [[noreturn]] void serve() {
+    auto revision = std::make_shared<Revision>();
     while (const std::optional<std::string> line = input_.next()) {
-      std::thread([this, message = parse_json(*line, "a task")] { answer(message); }).detach();
+      Json message = parse_json(*line, "a task");
+      if (const Json& entries = member(message, "annotations"); entries.is_object())
+        revision = std::make_shared<Revision>(entries.get_object());
+      std::thread([this, revision, message = std::move(message)] { answer(message, *revision); }).detach();
     }
     std::_Exit(0);
   }
 
  private:
+  // Some annotations, and the model under them once a task needs it.
+  struct Revision {
+    JsonObject annotations;
+    std::optional<CodeModel> model;
+  };
+
   void send(const JsonObject& message) {
     const std::string line = json_text(message) + '\n';
     const std::lock_guard lock(sending_);
     write_all(output_.get(), line);
   }
 
-  void answer(const Json& message) {
+  void answer(const Json& message, Revision& revision) {
     JsonObject reply{{"id", message.at("id")}};
     try {
-      reply["result"] = perform(text_of(message.at("task")), message.at("arguments").as_object());
+      reply["result"] = perform(text_of(message.at("task")), message.at("arguments").as_object(), revision);
       send(reply);
     } catch (const std::exception&) {
       reply.erase("result");
@@ -58,11 +68,12 @@ class WorkerMain {
     }
   }
 
-  Json perform(std::string_view task, const JsonObject& arguments) {
+  Json perform(std::string_view task, const JsonObject& arguments, Revision& revision) {
+    const auto model = [&]() -> const CodeModel& { return model_of(revision); };
     if (task == probe_task) return to_json(probe(files().front().bytes(), opening_.members, opening_.load));
     if (task == load_task) return to_json(model().load_coverage());
     if (task == index_task) return model().index().functions().size();
-    if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments));
+    if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model());
     if (task == fingerprint_task) return to_json(fingerprint_build(model()));
     const auto tool = std::ranges::find(tools_, task, &Tool::name);
     if (tool == tools_.end() || tool->analyze == nullptr) throw Error(ErrorCode::internal_error, "no such task");
@@ -74,8 +85,7 @@ class WorkerMain {
     return result;
   }
 
-  Json decompile(const SourceRequest& request) {
-    const CodeModel& code = model();
+  static Json decompile(const SourceRequest& request, const CodeModel& code) {
     const CodeIndex::Function* function = request.function ? &resolve_function(code, *request.function) : nullptr;
     const PseudocodeSource& usual = code.required_decompiler();
     const auto reduced = request.without_rules.empty()
@@ -100,19 +110,21 @@ class WorkerMain {
     return files_;
   }
 
-  const CodeModel& model() {
+  const CodeModel& model_of(Revision& revision) {
     const std::lock_guard lock(opening_model_);
-    if (!model_) {
-      ProgramInput input{member_bytes(files().front().bytes(), opening_.members), opening_.load};
+    if (program_ == nullptr) {
+      ProgramInput input{
+          member_bytes(files().front().bytes(), opening_.members), opening_.load, {}, opening_.setup, progress_};
       for (const MappedFile& file : std::span(files()).subspan(1)) input.debug_files.push_back(file.bytes());
-      const auto provider =
-          std::ranges::find(providers(), opening_.provider, [](auto& known) { return known.identity.id; });
-      model_.emplace(
-          provider->open(input), Annotations::from_entries(opening_.annotations),
-          [this](const Program& program, const Annotations& annotations) { return index_of(program, annotations); },
-          opening_.jobs);
+      program_ = open_program(opening_.provider, input);
     }
-    return *model_;
+    if (!revision.model) {
+      const auto make_index = [this](const Program& program, const Annotations& annotations) {
+        return index_of(program, annotations);
+      };
+      revision.model.emplace(program_, Annotations::from_entries(revision.annotations), make_index, opening_.jobs);
+    }
+    return *revision.model;
   }
 
   CodeIndex index_of(const Program& program, const Annotations& annotations) {
@@ -125,13 +137,12 @@ class WorkerMain {
 
   CodeIndex cached_index(const Program& program, const Annotations& annotations, const std::string& key) {
     if (const auto cached = cache_.read(key)) return {cached->bytes, cached->owner};
-    const Progress progress = [this](std::string_view stage) { send({{"progress", stage}}); };
-    CodeFacts facts = program.analyze(annotations, opening_.jobs, progress);
-    progress("indexing references");
+    CodeFacts facts = program.analyze(annotations, opening_.jobs, progress_);
+    progress_("indexing references");
     const auto packed = std::make_shared<const std::vector<uint8_t>>(CodeIndex::pack(std::move(facts)));
     // An index of bytes that changed under it must never be kept under their digest.
     for (const FileVersion& version : versions_) version.require_current();
-    cache_.write(key, *packed);
+    if (!opening_.is_live) cache_.write(key, *packed);
     return {*packed, packed};
   }
 
@@ -145,7 +156,8 @@ class WorkerMain {
   std::optional<std::pair<std::string, CodeIndex>> last_index_;  // a batch of edits makes several models of it
   std::vector<FileVersion> versions_;
   std::vector<MappedFile> files_;
-  std::optional<CodeModel> model_;
+  const Progress progress_ = [this](std::string_view stage) { send({{"progress", stage}}); };
+  std::shared_ptr<const Program> program_;
 };
 
 }  // namespace

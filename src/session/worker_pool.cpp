@@ -16,7 +16,11 @@ constexpr size_t most_workers = 16;
 Json WorkerPool::ask(const WorkerSpec& spec, std::string_view task, const JsonObject& arguments, const Caller& caller) {
   const auto entry = acquire(spec, caller);
   const std::shared_ptr<Worker> worker = entry->worker;
-  const auto watch_memory = [&] {
+  const auto watch = [&, start = std::chrono::steady_clock::now()] {
+    if (spec.longest_task && std::chrono::steady_clock::now() - start > *spec.longest_task)
+      throw Error(ErrorCode::provider_timeout, fmt::format("{} did not end in {} s", task, spec.longest_task->count()),
+                  "Ask for less work.")
+          .not_retryable();
     if (fits_in_memory(worker.get())) return;
     throw Error(ErrorCode::resource_constraint,
                 fmt::format("analysis needs more than REA_MAX_MEMORY_BYTES ({})", settings_.max_memory_bytes),
@@ -25,7 +29,7 @@ Json WorkerPool::ask(const WorkerSpec& spec, std::string_view task, const JsonOb
   Json result;
   std::optional<Error> failure;
   try {
-    result = worker->ask(task, arguments, caller, watch_memory);
+    result = worker->ask(spec, task, arguments, caller, watch);
   } catch (const std::exception&) {
     failure = Error::current();
   }
@@ -38,7 +42,7 @@ Json WorkerPool::ask(const WorkerSpec& spec, std::string_view task, const JsonOb
 }
 
 WorkerPool::Entries::iterator WorkerPool::acquire(const WorkerSpec& spec, const Caller& caller) {
-  Entries leavers;
+  Leavers leavers(*this);
   std::unique_lock lock(mutex_);
   while (true) {
     caller.throw_if_cancelled();
@@ -68,10 +72,10 @@ WorkerPool::Entries::iterator WorkerPool::acquire(const WorkerSpec& spec, const 
 
 void WorkerPool::release(Entries::iterator entry) {
   {
-    Entries leavers;
+    Leavers leavers(*this);
     const std::lock_guard lock(mutex_);
     const bool is_spent = --entry->callers == 0 && (entry->worker->is_busy() || !entry->worker->is_usable());
-    Entries& home = is_spent ? leavers : entries_;
+    Entries& home = is_spent ? static_cast<Entries&>(leavers) : entries_;
     home.splice(home.end(), entries_, entry);
     released_.notify_all();
   }
@@ -79,7 +83,7 @@ void WorkerPool::release(Entries::iterator entry) {
 }
 
 bool WorkerPool::fits_in_memory(const Worker* worker) {
-  Entries leavers;
+  Leavers leavers(*this);
   const std::lock_guard lock(mutex_);
   uint64_t total = 0;
   std::pair<uint64_t, const Worker*> largest_in_use{0, nullptr};
@@ -98,7 +102,7 @@ bool WorkerPool::fits_in_memory(const Worker* worker) {
 }
 
 void WorkerPool::evict(const std::function<bool(const WorkerSpec&)>& is_unwanted) {
-  Entries leavers;
+  Leavers leavers(*this);
   const std::lock_guard lock(mutex_);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
@@ -107,11 +111,42 @@ void WorkerPool::evict(const std::function<bool(const WorkerSpec&)>& is_unwanted
   released_.notify_all();
 }
 
+void WorkerPool::require_released(const std::string& target) {
+  const auto is_its = [&](const Entry& entry) { return entry.worker->spec().target == target; };
+  const std::lock_guard lock(mutex_);
+  if (const auto entry = std::ranges::find_if(lingering_, is_its); entry != lingering_.end())
+    throw Error(*entry->failure);
+}
+
+void WorkerPool::retry_cleanup() {
+  Leavers leavers(*this);
+  const std::lock_guard lock(mutex_);
+  leavers.splice(leavers.end(), lingering_);
+}
+
+WorkerPool::Leavers::~Leavers() {
+  for (auto next = begin(); next != end();) {
+    const auto entry = next++;
+    try {
+      entry->worker->release();
+    } catch (const Error& error) {
+      entry->failure = error;
+      const std::lock_guard lock(pool.mutex_);
+      pool.lingering_.splice(pool.lingering_.end(), *this, entry);
+    }
+  }
+}
+
 std::vector<WorkerStatus> WorkerPool::status() const {
   const std::lock_guard lock(mutex_);
   std::vector<WorkerStatus> rows;
-  for (const auto& [worker, callers] : entries_)
-    rows.push_back({worker->spec().target, worker->resident_bytes(), callers != 0});
+  for (const Entries* list : {&entries_, &lingering_}) {
+    for (const auto& [worker, callers, failure] : *list) {
+      const std::string& provider = worker->spec().opening.provider;
+      rows.push_back({worker->spec().target, provider, worker->resident_bytes(), callers != 0,
+                      failure ? std::optional(failure->message()) : std::nullopt});
+    }
+  }
   return rows;
 }
 

@@ -10,10 +10,12 @@ namespace rea {
 
 struct WorkerStatus {
   std::string target;
+  std::string provider;
   uint64_t resident_bytes = 0;
   bool busy = false;
+  std::optional<std::string> cleanup_incomplete;
 };
-BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (target, resident_bytes, busy))
+BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (target, provider, resident_bytes, busy, cleanup_incomplete))
 
 // One worker for each key, shared by its callers. Idle ones go, least recently used first, to make room or to stay
 // under the memory cap. One that is at work for nobody is killed, which is how cancelling stops work.
@@ -27,14 +29,24 @@ class WorkerPool {
 
   // Ends the idle workers for which `is_unwanted` holds.
   void evict(const std::function<bool(const WorkerSpec&)>& is_unwanted);
+  // A worker that could not be cleaned away stays owned. These try again, and throw `cleanup_incomplete` for one.
+  void retry_cleanup();
+  void require_released(const std::string& target);
   std::vector<WorkerStatus> status() const;
 
  private:
   struct Entry {
     std::shared_ptr<Worker> worker;
     size_t callers = 0;
+    std::optional<Error> failure;  // of its cleanup
   };
   using Entries = std::list<Entry>;
+  // Ends its workers when it goes.
+  struct Leavers : Entries {
+    explicit Leavers(WorkerPool& pool) : pool(pool) {}
+    ~Leavers();
+    WorkerPool& pool;
+  };
 
   Entries::iterator acquire(const WorkerSpec& spec, const Caller& caller);
   void release(Entries::iterator entry);
@@ -46,6 +58,7 @@ class WorkerPool {
   mutable std::mutex mutex_;
   std::condition_variable_any released_;
   Entries entries_;  // the least recently used first
+  Entries lingering_;
 };
 
 }  // namespace rea

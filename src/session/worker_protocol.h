@@ -6,12 +6,14 @@
 //   {"id": 1, "task": "search", "arguments": {...}}      the task is a tool's name, or one of those below
 //   {"progress": "tracing functions"}
 //   {"id": 1, "result": ...}  or  {"id": 1, "error": {...}}
+//
+// A task has `annotations` if they are not those of the task before it.
 
 #include <string>
 #include <vector>
 
 #include "base/json.h"
-#include "domain/program.h"
+#include "domain/provider.h"
 
 namespace rea {
 
@@ -36,15 +38,16 @@ BOOST_DESCRIBE_STRUCT(SourceRequest, (), (function, compilable, addresses, witho
 struct Opening {
   std::string key;
   std::string index_key;
-  JsonObject annotations;
   std::vector<std::string> stamps;  // of each file
   std::vector<std::string> members;
   std::string provider;
   LoadOptions load;
   unsigned jobs = 1;
   uint64_t max_cache_bytes = 0;
+  std::optional<EngineSetup> setup;
+  bool is_live = false;
 };
 BOOST_DESCRIBE_STRUCT(Opening, (),
-                      (key, index_key, annotations, stamps, members, provider, load, jobs, max_cache_bytes))
+                      (key, index_key, stamps, members, provider, load, jobs, max_cache_bytes, setup, is_live))
 
 }  // namespace rea

@@ -17,7 +17,9 @@ struct CloseBinary : TargetName {
     answer.coverage.add_scope({"this rea process"});
     answer.data = {name, session.bindings.release(name)};
     session.activities.stop_unattended(name);
+    session.workers.retry_cleanup();
     session.workers.evict([&](const WorkerSpec& worker) { return worker.target == name; });
+    session.workers.require_released(name);
     return first_page(session.record(request.tool->name, {}, nullptr, untyped(answer)), request);
   }
 };
@@ -28,7 +30,8 @@ Tool close_binary_tool() {
   return session_tool<CloseBinary, Data>(
       {.name = "close_binary",
        .description = "Optional: release a target's binding, background work and memory. Evidence is kept.",
-       .manual = "Calls that are still waiting for the target are left to finish. The file need not exist any more.",
+       .manual = "Calls that are still waiting for the target are left to finish. The file need not exist any more. "
+                 "After `cleanup_incomplete`, what is left is still owned, and another call tries again.",
        .example = "/usr/bin/gzip"});
 }
 

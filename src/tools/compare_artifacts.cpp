@@ -137,10 +137,16 @@ struct CompareArtifacts {
         request.tool->name,
         {{"subjects", JsonArray{one.subject.digest.sha256, other.subject.digest.sha256}}, {"diff", diff}});
     question.subject = other.subject;
-    question.provider = other.provider->identity;
+    question.provider = other.provider.identity;
     question.profile =
         AnalysisProfile::of(question.provider, {{"left", one.profile.digest}, {"right", other.profile.digest}});
-    return first_page(session.recall(question, [&] { return compare(session, one, other, request.caller); }), request);
+    return first_page(session.recall(question, one.provider.is_live || other.provider.is_live,
+                                     [&] {
+                                       Answer<Json> answer = compare(session, one, other, request.caller);
+                                       for (const Target* side : {&one, &other}) declare_caveats(*side, answer);
+                                       return answer;
+                                     }),
+                      request);
   }
 };
 

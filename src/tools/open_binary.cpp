@@ -27,7 +27,7 @@ struct OpenBinary {
     answer.coverage = from_json<Coverage>(session.ask_worker(target, load_task, {}, request.caller));
     answer.coverage.add_scope({"headers"});
     answer.limitations.emplace_back("the binding ends with this rea process");
-    answer.data = {target.probe.format, target.probe.architecture, target.provider->identity.id, target.load};
+    answer.data = {target.probe.format, target.probe.architecture, target.provider.identity.id, target.load};
     Evidence evidence = session.record(request.tool->name, {}, &target, untyped(answer));
 
     session.bindings.bind({target.path.canonical(), answer.data.provider, target.load});

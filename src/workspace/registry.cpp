@@ -7,9 +7,25 @@
 #include "base/error.h"
 #include "base/reflect.h"
 #include "providers/builtin/builtin.h"
+#include "providers/ghidra/ghidra.h"
+#include "providers/hopper/hopper.h"
+#include "providers/ida/ida.h"
 
 namespace rea {
 namespace {
+
+struct Bridged {
+  std::string id;
+  Provider (*describe)(const EngineSetup&);
+  std::unique_ptr<Program> (*open)(const ProgramInput&);
+  std::string how_to_name;
+};
+
+const std::array<Bridged, 3> bridged{{
+    {"ghidra", ghidra_provider, open_ghidra, "set GHIDRA_INSTALL_DIR, or install_dir under [ghidra] in config.toml"},
+    {"hopper", hopper_provider, open_hopper, "set HOPPER_LAUNCHER_PATH, or launcher under [hopper] in config.toml"},
+    {"ida", ida_provider, open_ida, "set REA_IDA_MCP, or mcp under [ida] in config.toml"},
+}};
 
 bool reads(const Provider& provider, const std::string& format) {
   return std::ranges::count(provider.formats, format) != 0;
@@ -21,9 +37,10 @@ const Provider& named(std::span<const Provider> candidates, const std::string& i
     if (provider.identity.id == id) return provider;
     ids.push_back(provider.identity.id);
   }
-  throw Error(ErrorCode::provider_unavailable,
-              fmt::format("{} names {}, which is no provider here", source, in_quotes(id)),
-              "Name one of the candidates, or none.")
+  const auto* const absent = std::ranges::find(bridged, id, &Bridged::id);
+  throw Error(
+      ErrorCode::provider_unavailable, fmt::format("{} names {}, which is no provider here", source, in_quotes(id)),
+      absent != bridged.end() ? "To use it, " + absent->how_to_name + '.' : "Name one of the candidates, or none.")
       .with("candidate_ids", to_json(ids));
 }
 
@@ -35,15 +52,33 @@ const Provider& usable(std::span<const Provider> candidates, const std::string& 
     throw Error(ErrorCode::capability_unavailable, fmt::format("{} does not read {} files", id, format),
                 "Name another provider; binary_session lists them.");
   }
-  if (provider.unusable) throw Error(ErrorCode::provider_unavailable, fmt::format("{}: {}", id, *provider.unusable));
+  if (provider.unusable)
+    throw Error(ErrorCode::provider_unavailable, fmt::format("{}: {}", id, *provider.unusable), provider.remedy);
   return provider;
 }
 
 }  // namespace
 
-const std::vector<Provider>& providers() {
-  static const std::vector<Provider> all{builtin_provider()};
+std::vector<Provider> providers(const Configuration& configuration) {
+  std::vector<Provider> all{builtin_provider()};
+  for (const Bridged& engine : bridged) {
+    if (const auto setup = configuration.engines.find(engine.id); setup != configuration.engines.end())
+      all.push_back(engine.describe(setup->second));
+  }
   return all;
+}
+
+std::map<std::string, std::string> unconfigured_providers(const Configuration& configuration) {
+  std::map<std::string, std::string> absent;
+  for (const Bridged& engine : bridged) {
+    if (!configuration.engines.contains(engine.id)) absent[engine.id] = engine.how_to_name;
+  }
+  return absent;
+}
+
+std::unique_ptr<Program> open_program(std::string_view provider, const ProgramInput& input) {
+  const auto* const engine = std::ranges::find(bridged, provider, &Bridged::id);
+  return engine != bridged.end() ? engine->open(input) : open_builtin(input);
 }
 
 const Provider& select_provider(std::span<const Provider> candidates, const ProviderChoice& choice,

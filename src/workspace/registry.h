@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "domain/provider.h"
+#include "workspace/settings.h"
 
 namespace rea {
 
 // The engines of code that this user has, sorted by id.
-const std::vector<Provider>& providers();
+std::vector<Provider> providers(const Configuration& configuration);
+// Those that could be had, with how to name each.
+std::map<std::string, std::string> unconfigured_providers(const Configuration& configuration);
+// Called only in a worker.
+std::unique_ptr<Program> open_program(std::string_view provider, const ProgramInput& input);
 
 // Who has named a provider, the strongest first.
 struct ProviderChoice {

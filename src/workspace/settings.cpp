@@ -36,6 +36,35 @@ uint64_t number_variable(const char* name, uint64_t usual, uint64_t least, uint6
   return *value;
 }
 
+// Each by its dotted name. All are strings.
+std::map<std::string, std::string> read_settings(const std::filesystem::path& path) {
+  static constexpr std::array known{"default_provider", "ghidra.install_dir", "ghidra.java_home", "hopper.launcher",
+                                    "ida.mcp"};
+  std::map<std::string, std::string> settings;
+  if (std::error_code problem; !std::filesystem::exists(path, problem)) return settings;
+  const auto wrong = [&](const toml::source_region& where, std::string_view problem) {
+    return Error(ErrorCode::invalid_request, fmt::format("{} line {}: {}", path.string(), where.begin.line, problem),
+                 "Correct the file, or remove it.");
+  };
+  const auto add = [&](const std::string& name, const toml::node& value) {
+    if (std::ranges::count(known, name) == 0) throw wrong(value.source(), "there is no setting " + in_quotes(name));
+    if (!value.is_string()) throw wrong(value.source(), name + " must be a string");
+    settings[name] = trimmed(value.value_or(std::string()));
+  };
+  try {
+    for (const toml::table config = toml::parse(read_text_file(path)); const auto& [key, value] : config) {
+      if (const toml::table* table = value.as_table()) {
+        for (const auto& [inner, setting] : *table) add(fmt::format("{}.{}", key.str(), inner.str()), setting);
+      } else {
+        add(std::string(key.str()), value);
+      }
+    }
+  } catch (const toml::parse_error& error) {
+    throw wrong(error.source(), error.description());
+  }
+  return settings;
+}
+
 }  // namespace
 
 std::filesystem::path user_home() {
@@ -62,24 +91,36 @@ Settings Settings::from_environment() {
       .mcp_call_time = std::chrono::milliseconds(number_variable("REA_MCP_CALL_TIMEOUT_MS", 44'000, 1, 86'400'000))};
 }
 
-std::optional<std::string> Settings::configured_provider() const {
-  const std::filesystem::path path = home / "config.toml";
-  if (std::error_code problem; !std::filesystem::exists(path, problem)) return std::nullopt;
-  const auto wrong = [&](const toml::source_region& where, std::string_view problem) {
-    return Error(ErrorCode::invalid_request, fmt::format("{} line {}: {}", path.string(), where.begin.line, problem),
-                 "Correct the file, or remove it.");
+Configuration Settings::configuration() const {
+  std::map<std::string, std::string> saved = read_settings(home / "config.toml");
+  const auto setting = [&](const char* name, const std::string& key) {
+    return saved[key].empty() || variable(name) ? variable(name) : saved[key];
   };
-  try {
-    const toml::table config = toml::parse(read_text_file(path));
-    for (const auto& [key, value] : config) {
-      if (key != "default_provider") throw wrong(key.source(), "there is no setting " + in_quotes(key.str()));
-      if (!value.is_string()) throw wrong(value.source(), "default_provider must be a string");
+  Configuration configuration;
+  if (!saved["default_provider"].empty()) configuration.default_provider = saved["default_provider"];
+  const auto add = [&](const std::string& id, const std::optional<std::string>& location,
+                       const char* timeout_variable) {
+    if (!location) return;
+    constexpr uint64_t day = 86'400'000;
+    // A bare word is a program on PATH.
+    const bool is_path = !location->contains("://") && (location->contains('/') || id == "ghidra");
+    EngineSetup& setup = configuration.engines[id] = {is_path ? user_path(*location).string() : *location,
+                                                      {},
+                                                      number_variable(timeout_variable, 600'000, 1, day),
+                                                      number_variable("REA_ENGINE_REQUEST_TIMEOUT_MS", 120'000, 1, day),
+                                                      max_memory_bytes};
+    for (const char* name : {"PATH", "HOME", "JAVA_HOME", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR",
+                             "QT_QPA_PLATFORM", "IDADIR", "IDAUSR"}) {
+      if (const auto value = variable(name)) setup.environment[name] = *value;
     }
-    const std::string provider = config["default_provider"].value_or("");
-    return provider.empty() ? std::nullopt : std::optional(provider);
-  } catch (const toml::parse_error& error) {
-    throw wrong(error.source(), error.description());
-  }
+    // JAVA_HOME is there for other programs too, so here the file comes first.
+    if (!saved[id + ".java_home"].empty())
+      setup.environment["JAVA_HOME"] = user_path(saved[id + ".java_home"]).string();
+  };
+  add("ghidra", setting("GHIDRA_INSTALL_DIR", "ghidra.install_dir"), "REA_GHIDRA_STARTUP_TIMEOUT_MS");
+  add("hopper", setting("HOPPER_LAUNCHER_PATH", "hopper.launcher"), "REA_HOPPER_STARTUP_TIMEOUT_MS");
+  add("ida", setting("REA_IDA_MCP", "ida.mcp"), "REA_IDA_STARTUP_TIMEOUT_MS");
+  return configuration;
 }
 
 void make_private_folder(const std::filesystem::path& folder) {

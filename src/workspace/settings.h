@@ -5,7 +5,14 @@
 #include <optional>
 #include <string>
 
+#include "domain/provider.h"
+
 namespace rea {
+
+struct Configuration {
+  std::optional<std::string> default_provider;
+  std::map<std::string, EngineSetup> engines;  // those that the user has named, by id
+};
 
 // From the environment and REA_HOME/config.toml. docs/configuration.md lists them.
 struct Settings {
@@ -22,7 +29,7 @@ struct Settings {
   static Settings from_environment();
 
   // Read at each call, so that an edit needs no restart of the server.
-  std::optional<std::string> configured_provider() const;
+  Configuration configuration() const;
 };
 
 std::filesystem::path user_home();

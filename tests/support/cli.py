@@ -13,7 +13,9 @@ REA = Path(os.environ.get("REA_EXECUTABLE", ROOT / "build/rea"))
 class Cli:
     def __init__(self, home: Path, **variables: str) -> None:
         self.home = Path(home)
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("REA_")}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("REA_", "GHIDRA_", "HOPPER_"))
+        }
         self.environment = {**inherited, "REA_HOME": str(home), **variables}
 
     def run(self, *arguments, **options):

@@ -39,6 +39,9 @@ std::unique_ptr<FormatReader> open_reader(Bytes file);
 std::unique_ptr<FormatReader> open_elf(Bytes file);
 std::unique_ptr<FormatReader> open_pe(Bytes file);
 std::unique_ptr<FormatReader> open_mach_o(Bytes file);
+std::unique_ptr<FormatReader> open_dos(Bytes file);
+// Of a file that starts with MZ.
+bool is_dos(Bytes file);
 
 // The last part of a path that the file names, if it is safe to look for beside the file.
 std::optional<std::string> plain_file_name(std::string_view path);

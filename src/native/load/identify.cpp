@@ -66,7 +66,7 @@ std::string what_it_is(Bytes file) {
 std::unique_ptr<FormatReader> open_reader(Bytes file) {
   const std::string_view start = as_text(file);
   if (start.starts_with("\177ELF")) return open_elf(file);
-  if (start.starts_with("MZ")) return open_pe(file);
+  if (start.starts_with("MZ")) return is_dos(file) ? open_dos(file) : open_pe(file);
   if (start.starts_with("\xcf\xfa\xed\xfe")) return open_mach_o(file);
   if (mach_o::is_fat(file)) throw damaged("the file is a fat Mach-O file, of which one slice must be named");
   throw damaged(what_it_is(file));

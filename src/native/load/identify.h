@@ -14,7 +14,7 @@ struct Slice {
 
 // What a file is, from its headers alone.
 struct Identity {
-  std::string format;         // elf, pe, mach-o or mach-o-fat
+  std::string format;         // elf, pe, mach-o, mach-o-fat or dos
   std::string architecture;   // empty for a fat file
   std::vector<Slice> slices;  // of a fat file
   // Where debug information for it may lie, best first: absolute, or relative to the file's folder.

@@ -18,7 +18,7 @@
 
 namespace rea::native {
 
-BOOST_DEFINE_ENUM_CLASS(Format, elf, pe, mach_o, raw)
+BOOST_DEFINE_ENUM_CLASS(Format, elf, pe, mach_o, dos, raw)
 BOOST_DEFINE_ENUM_CLASS(Architecture, x86_64, x86, aarch64, other)
 
 }  // namespace rea::native
@@ -79,6 +79,7 @@ struct Image {
   Bytes file;
   Format format = Format::raw;
   Architecture architecture = Architecture::other;
+  std::string raw_architecture;  // the name of that of raw code
   DataModel data_model;
   Address base;
   // Every stored pointer is in `relocations`, so a word that is not there is a number.

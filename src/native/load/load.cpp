@@ -14,23 +14,36 @@
 namespace rea::native {
 namespace {
 
+// Those that have no decoder here are for other engines.
+const std::map<std::string, DataModel, std::less<>> raw_architectures{{"x86_64", {}},
+                                                                      {"aarch64", {}},
+                                                                      {"x86", {4, 4}},
+                                                                      {"x86_16", {2, 4}},
+                                                                      {"6502", {2, 4}},
+                                                                      {"mipsel", {4, 4}},
+                                                                      {"mips", {4, 4, std::endian::big}},
+                                                                      {"ppc", {4, 4, std::endian::big}}};
+
 Image load_raw(Bytes file, const LoadOptions& options) {
-  constexpr std::string_view remedy = "For raw code give both: architecture (x86_64, x86 or aarch64) and base.";
+  constexpr std::string_view remedy =
+      "For raw code give both: architecture (x86_64, x86, aarch64, x86_16, 6502, mips, mipsel or ppc) and base.";
   const auto refusal = [&](std::string cause) {
     return Error(ErrorCode::invalid_request, std::move(cause), std::string(remedy));
   };
   if (!options.architecture) throw refusal("load has a base but no architecture; a file is never rebased");
-  Image image{.file = file, .architecture = architecture_named(lowercase(*options.architecture))};
-  if (image.architecture == Architecture::other) {
+  Image image{.file = file,
+              .architecture = architecture_named(lowercase(*options.architecture)),
+              .raw_architecture = raw_architecture_named(*options.architecture)};
+  if (!raw_architectures.contains(image.raw_architecture)) {
     throw refusal(fmt::format("load names the unknown architecture {}", in_quotes(*options.architecture)));
   }
   if (!options.base) throw refusal("load has an architecture but no base");
   if (file.empty()) throw damaged("the file is empty");
 
   image.base = *options.base;
-  const bool is_narrow = image.architecture == Architecture::x86;
-  if (is_narrow) image.data_model = {4, 4};
-  const uint64_t top = is_narrow ? uint64_t{1} << 32 : UINT64_MAX;
+  image.data_model = raw_architectures.at(image.raw_architecture);
+  const uint64_t top =
+      image.data_model.pointer_size < 8 ? uint64_t{1} << 8 * image.data_model.pointer_size : UINT64_MAX;
   if (image.base.value > top || file.size() > top - image.base.value) {
     throw refusal(
         fmt::format("{} at base {} pass the end of the address space", counted(file.size(), "byte"), hex(image.base)));
@@ -71,6 +84,11 @@ Architecture architecture_named(std::string_view name) {
   if (name == "x86-64" || name == "amd64" || name == "x64") return Architecture::x86_64;
   if (name == "i386" || name == "i686" || name == "x86-32") return Architecture::x86;
   return enum_named<Architecture>(name).value_or(Architecture::other);
+}
+
+std::string raw_architecture_named(std::string_view name) {
+  const Architecture known = architecture_named(lowercase(name));
+  return known != Architecture::other ? std::string(name_of(known)) : lowercase(name);
 }
 
 Image load_image(Bytes file, const LoadOptions& options) {

@@ -39,7 +39,7 @@ void list_entry_points(const Image& image, Overview& overview) {
 Overview read_overview(const Image& image) {
   Overview overview{.format = name_of(image.format),
                     .kind = "raw code",
-                    .architecture = name_of(image.architecture),
+                    .architecture = image.raw_architecture,
                     .size = image.file.size(),
                     .image_base = image.base,
                     .stripped = true};

@@ -95,7 +95,7 @@ class NativeProgram final : public Program {
     return native::list_portably(image_, function);
   }
 
-  std::string instruction_text(Address instruction) const override {
+  std::string instruction_text(Address /*function*/, Address instruction) const override {
     const FunctionBody listed = body({.entry = instruction, .ranges = {{instruction, instruction + 1}}});
     return listed.instructions.empty() ? "" : listed.instructions.front().text;
   }
@@ -137,10 +137,9 @@ NativeView native_view(const Program& program) {
 Provider builtin_provider() {
   return {.identity = {"builtin", "rea built-in analysis", version},
           .build_digest = build_digest,
-          .formats = {"elf", "pe", "mach-o", "raw"},
-          .open = [](const ProgramInput& input) -> std::unique_ptr<Program> {
-            return std::make_unique<NativeProgram>(input);
-          }};
+          .formats = {"elf", "pe", "mach-o", "dos", "raw"}};
 }
+
+std::unique_ptr<Program> open_builtin(const ProgramInput& input) { return std::make_unique<NativeProgram>(input); }
 
 }  // namespace rea

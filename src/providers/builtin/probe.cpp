@@ -39,7 +39,7 @@ Probe probe(Bytes file, std::span<const std::string> members, const LoadOptions&
   if (!members.empty()) found.member_sha256 = sha256(bytes);
   if (load.architecture && load.base) {
     found.format = "raw";
-    found.architecture = name_of(native::architecture_named(lowercase(*load.architecture)));
+    found.architecture = native::raw_architecture_named(*load.architecture);
     return found;
   }
   native::Identity identity = native::identify(bytes);

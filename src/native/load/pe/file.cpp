@@ -70,8 +70,7 @@ void read_sections(File& file, ByteReader table, uint16_t count, uint32_t file_a
 File::File(Bytes file) : bytes(file) {
   const uint32_t start = ByteReader(file, "DOS header").seek(0x3c).u32();
   if (start >= file.size() || !std::ranges::equal(clipped(file, start, 4), as_bytes({"PE\0\0", 4}))) {
-    throw damaged(
-        fmt::format("the file looks like a DOS program, or is damaged: offset {:#x} has no PE signature", start));
+    throw damaged(fmt::format("the file is no whole DOS program, and offset {:#x} has no PE signature", start));
   }
   dos_stub = file.first(start);
   ByteReader header(file, "PE header");

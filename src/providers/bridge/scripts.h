@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace rea::bridge {
+
+struct Script {
+  std::string_view path;  // below bridges/
+  std::string_view text;
+};
+
+std::span<const Script> all_scripts();
+
+// Those of one engine.
+void write_scripts(std::string_view engine, const std::filesystem::path& folder);
+// Of this build of rea, that engine's scripts, and what tells one install of it from another.
+std::string build_digest_of(std::string_view engine, std::string_view install);
+
+// Throws `resource_constraint`.
+void write_private_file(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace rea::bridge

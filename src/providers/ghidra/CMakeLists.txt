@@ -1,0 +1,1 @@
+rea_layer(ghidra PUBLIC rea_bridge)

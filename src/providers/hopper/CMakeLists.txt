@@ -1,0 +1,1 @@
+rea_layer(hopper PUBLIC rea_bridge)

@@ -1,0 +1,1 @@
+rea_layer(ida PUBLIC rea_bridge)
