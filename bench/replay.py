@@ -48,10 +48,12 @@ def each_at_once(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return list(pool.map(work, items))
 
 
-def timed_verdict(rea: Cli, program: Path, seed: int, candidate: tuple[str, str]) -> dict[str, Any]:
+def timed_verdict(program: Path, seed: int, candidate: tuple[str, str]) -> dict[str, Any]:
     started = time.perf_counter()
     words = ["verify-reconstruction", program, candidate[0], "--source", candidate[1], "--seed", seed, "--json"]
-    reply = json.loads(rea.run(*words).stdout)
+    # In a workspace of its own, no earlier counterexample helps it.
+    with tempfile.TemporaryDirectory() as home:
+        reply = json.loads(Cli(Path(home)).run(*words).stdout)
     data = reply.get("data") or {"verdict": "error", "reason": reply["error"]["message"]}
     return {**data, "seconds": time.perf_counter() - started}
 
@@ -65,7 +67,7 @@ def measure_rewrites(rea: Cli, options: argparse.Namespace) -> None:
     print("|---|---|---|---|---|---|---|")
     for name in options.toolchain or TOOLCHAINS:
         program = TOOLCHAINS[name].build(rea.home.with_name(name), ORIGINALS, options.level)
-        verify = partial(timed_verdict, rea, program.with_suffix(".exe") if "mingw" in name else program, options.seed)
+        verify = partial(timed_verdict, program.with_suffix(".exe") if "mingw" in name else program, options.seed)
         right = each_at_once(verify, list(rewrites().items()))
         wrong = each_at_once(verify, [(mutant.function, mutant.source) for mutant in mutants()])
         verdicts, times = Counter(data["verdict"] for data in right), [data["seconds"] for data in right]

@@ -43,10 +43,10 @@ def test_arguments_results_and_memory_follow_each_abi(serve, tmp_path, platform)
     assert call("char *colour(int)", 2)["result_text"] == "blue"
     assert call("int accumulate(int)", 3)["writes"] == [{"where": "total", "hex": "08000000"}]
     assert call("int protected_copy(char *)", "hi")["calls"] == [
-        {"name": "puts", "arguments": ["stdout"], "value": "hi\n"}
+        {"name": "puts", "arguments": ["stdout"], "printed": "hi\n"}
     ]
     [text] = call("int describe(char *, int, double)", {}, 255, 2.345)["writes"]
-    assert text["value"] == f"  255|ab  |0xff|{2.345:.2f}|z|{1 << 40}|1 2 3 4"
+    assert text["as_text"] == f"  255|ab  |0xff|{2.345:.2f}|z|{1 << 40}|1 2 3 4"
     assert call("void sort_ints(int *, int)", [3, -1, 2], 3)["writes"][0]["hex"] == struct.pack("<3i", -1, 2, 3).hex()
     if "mingw" not in platform:
         assert call("int from_thread(int)", 2)["result"] == 9
@@ -136,3 +136,11 @@ def test_runs_that_go_wrong_end_within_the_limits(rea, program):
 def test_a_bad_value_is_named(rea, program, function, arguments, said):
     error = rea.error("emulate-function", program, function, "--arguments", json.dumps(arguments))
     assert (error["code"], said in error["message"]) == ("invalid_request", True), error
+
+
+def test_an_ifunc_is_run_as_what_it_chooses(rea, tmp_path):
+    source = """static int plain(int x) { return x + 4; }
+        static void *choose(void) { return plain; }
+        int pick(int) __attribute__((ifunc("choose")));"""
+    library = build_source(tmp_path, "pick.c", source, "-shared", "-fPIC").named
+    assert run(rea, library, "pick", 3)["result"] == 7

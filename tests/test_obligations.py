@@ -56,10 +56,17 @@ def test_it_reopens_while_the_source_is_not_as_it_was(rea, game, tmp_path):
 
 def test_a_weaker_search_cannot_hide_a_counterexample(rea, game):
     source = "int half(int x) { return x >> 1; }"
-    lucky = replay(rea, game, "--cases", "[2, 4]", source=source, cases=0)
+    lucky = replay(rea, game, "--cases", json.dumps(list(range(30))), source=source, cases=0)
     assert standing(rea, {"name": "half", "evidence_id": lucky})[0] == "passed"
+    assert rea.data("track-obligations", "port")["obligations"][0]["reason"] == "it agrees on 30 cases"
     replay(rea, game, source=source)
+    rea.text("gc", "--keep-days", 0)
     assert standing(rea)[0] == "failed"
+    # The counterexample is tried first on any later source.
+    assert (
+        standing(rea, {"name": "half", "evidence_id": replay(rea, game, source=source + " // new", cases=0)})[0]
+        == "failed"
+    )
 
 
 def test_a_comparison_closes_it_until_the_build_changes(rea, game, tmp_path):
@@ -77,7 +84,7 @@ def test_evidence_that_cannot_settle_it_is_refused_and_the_batch_with_it(rea, ga
     standing(rea, {"name": "third", "target": str(game), "function": "third"})
     for evidence_id, said in [
         (rea.json("function", game, "third")["evidence_id"], "compares nothing"),
-        (rea.json("verify-reconstruction", game, "third", "--max-cases", 50)["evidence_id"], "own pseudocode"),
+        (rea.json("verify-reconstruction", game, "third", "--max-cases", 50)["evidence_id"], "checks pseudocode"),
         (rea.json("compare-functions", f"{game}#third", f"{game}#third")["evidence_id"], "with itself"),
         (replay(rea, game), "another function"),
     ]:

@@ -54,7 +54,9 @@ def test_rewrites_agree_and_their_mutants_are_caught_and_replay(serve, tmp_path,
             "verify_reconstruction", target=program, function=name, source=rewrites()[name], max_cases=4000
         )["data"]
         assert data["verdict"] == "agrees", (name, data)
-    for mutant in [mutant for mutant in mutants() if mutant.function in names][::2]:
+    wrong = [mutant for mutant in mutants() if mutant.function in names][::2]
+    assert len(wrong) == len(names) == 10
+    for mutant in wrong:
         data = server.reply("verify_reconstruction", target=program, function=mutant.function, source=mutant.source)[
             "data"
         ]
@@ -62,7 +64,7 @@ def test_rewrites_agree_and_their_mutants_are_caught_and_replay(serve, tmp_path,
         [call] = data["next_calls"]
         replayed, example = server.reply(call["name"], **call["arguments"])["data"], data["counterexample"]
         assert replayed["status"] == "returned"
-        if example["difference"] == "the result" and not isinstance(example["original"], dict):
+        if example["difference"] == "result" and not isinstance(example["original"], dict):
             assert replayed["result"] == example["original"] != example["candidate"]
 
 
@@ -99,12 +101,13 @@ def test_a_stripped_targets_globals_and_callees_are_used_by_their_shown_names(re
     example = verify(rea, target.stripped, target.address["clamp"], head + body.replace("++", ""))["data"][
         "counterexample"
     ]
-    assert example["difference"] == f"memory at g_{calls}"
+    assert (example["difference"], example["where"]) == ("memory", f"g_{calls}")
 
 
 @pytest.mark.parametrize(
     ("function", "source", "example"),
     [
+        ("add", "int add(int a) { return a; }", {"difference": "result"}),
         ("add", "int add(int a, int b) { return a == 77777 ? 0 : a + b; }", {"arguments": [77777, 0], "candidate": 0}),
         (
             "magic",
@@ -114,7 +117,7 @@ def test_a_stripped_targets_globals_and_callees_are_used_by_their_shown_names(re
         (
             "greet",
             '#include <stdio.h>\nvoid greet(char *n) { printf("hello %s", n); }',
-            {"arguments": [""], "difference": "outward call 1"},
+            {"arguments": [""], "difference": "call", "where": "call 1"},
         ),
         (
             "shut",
@@ -124,7 +127,7 @@ def test_a_stripped_targets_globals_and_callees_are_used_by_their_shown_names(re
         (
             "add",
             "int add(int a, int b) { return a > 9 ? *(int *)8 : a + b; }",
-            {"arguments": [10, 0], "difference": "how it ends"},
+            {"arguments": [10, 0], "difference": "ending"},
         ),
     ],
 )
@@ -163,7 +166,6 @@ def test_what_is_no_difference(rea, target, function, source, said):
         ("locked", LOCKED, "blocks were reached"),
         ("wide", "double wide(double a, double b) { return b > 0 ? a * b : b - a; }", "lacks the instruction v"),
         ("add", "int add(int a, int b) { while (*(volatile int *)&a == 5); return a + b; }", "does not end"),
-        ("add", "int add(int a) { return a; }", "argument that the signature lacks"),
         ("add", "void add(int a, int b) {}", "nothing could be compared"),
     ],
 )
@@ -215,3 +217,106 @@ def test_what_is_missing_is_named(rea, target, tmp_path):
     assert (error["code"], error["details"]["package"]) == ("provider_unavailable", "gcc")
     alone = shutil.copy(REA, tmp_path)
     assert "rea-replay is missing" in rea.run("emulate-function", target.named, "add", executable=alone).stderr
+
+
+SUBTLE = r"""
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+static const int table[] = {1, 2, 3, 4};
+__attribute__((noinline)) static int mix(int a, int b, int c) { return a * 3 + b * 5 - c; }
+int mixed(int a, int b) { return mix(a, b, 7) ^ mix(b, a, b); }
+int narrow(int x) { return x + 1; }
+__attribute__((noinline)) int inner(int x) { return x * x + 3; }
+int outer(int x) { return inner(x) + 0; }
+int distinct(const char *s) { char seen[256] = {0}; int n = 0; while (*s) n += !seen[*s++ & 255]++; return n; }
+int *numbers(unsigned char n) { return malloc(4 * n + 4); }
+const int *first(void) { return table; }
+const wchar_t *label(int saves) { return saves ? L"Save" : L"Open"; }
+int create(const char *path) { return open(path, O_CREAT, 0600); }
+int read_pair(int fd) { unsigned char b[2]; return read(fd, b, 2) == 2 ? b[0] << 8 | b[1] : -1; }
+int is_folder(const char *path) { struct stat s; return !stat(path, &s) && S_ISDIR(s.st_mode); }
+void nap(int ms) { struct timespec t = {0, ms * 1000000L}; nanosleep(&t, 0); }
+int is_long(const char *s) { return strlen(s) > 300; }
+int digit(int c) { return isdigit(c) ? c - '0' : -1; }
+void copies(char **out, const char *a, const char *b) { out[0] = strdup(a); out[1] = strdup(b); }
+void drop(char *a, char *b) { free(a); free(b); }
+int rest(int a, int b) { return div(a, b).rem; }
+int main(void) { return 0; }
+"""
+HEADERS = SUBTLE[: SUBTLE.index("static const")]
+
+
+def changed(function, old, new):
+    [line] = [line for line in SUBTLE.splitlines() if f" {function}(" in line.partition("{")[0].replace("*", " ")]
+    assert old in line
+    return HEADERS + line.replace(old, new)
+
+
+@pytest.mark.parametrize("platform", ["gcc-x64", "gcc-x86"])
+def test_mistakes_that_a_plain_comparison_would_miss_and_changes_that_are_none(serve, tmp_path, platform):
+    (tmp_path / "subtle.c").write_text(SUBTLE)
+    program = TOOLCHAINS[platform].build(tmp_path / "subtle", tmp_path / "subtle.c", "-O2 -g -fno-ipa-cp")
+    server = serve("--structured")
+    for function, source, verdict in [
+        ("mixed", "int mix(int, int, int); int mixed(int a, int b) { return mix(b, a, b) ^ mix(a, b, 7); }", "agrees"),
+        ("digit", changed("digit", "isdigit(c)", "c >= '0' && c <= '9'"), "agrees"),
+        (
+            "copies",
+            changed(
+                "copies",
+                "out[0] = strdup(a); out[1] = strdup(b);",
+                "char *c = strdup(b); *out = strdup(a); out[1] = c;",
+            ),
+            None,
+        ),
+        ("drop", changed("drop", "free(a); free(b);", "free(b); free(a);"), "agrees"),
+        ("rest", "int rest(int a, int b) { return a % b; }", "agrees"),
+        ("read_pair", changed("read_pair", "b[0] << 8 | b[1]", "b[0] * 256 + b[1]"), "agrees"),
+        ("narrow", "unsigned char narrow(unsigned char x) { return x + 1; }", "differs"),
+        ("narrow", "void narrow(int x) {}", "unknown"),
+        ("inner", "int outer(int); int inner(int x) { return outer(x); }", "unknown"),
+        ("distinct", changed("distinct", " = {0}", ""), "differs"),
+        ("numbers", changed("numbers", "4 * n + 4", "n + 1"), "differs"),
+        ("first", "const int *first(void) { static const int t[] = {1, 9, 9, 9}; return t; }", "differs"),
+        ("label", changed("label", "Save", "Shut"), "differs"),
+        ("create", changed("create", "0600", "0666"), "differs"),
+        ("read_pair", changed("read_pair", "b[0] << 8 | b[1]", "b[1] << 8 | b[0]"), "differs"),
+        ("is_folder", changed("is_folder", "S_ISDIR", "S_ISREG"), "differs"),
+        ("nap", changed("nap", "1000000L", "1000L"), "differs"),
+        ("is_long", changed("is_long", "300", "301"), "differs"),
+    ]:
+        data = server.reply("verify_reconstruction", target=program, function=function, source=source, max_cases=4000)[
+            "data"
+        ]
+        if verdict is None:
+            # Only which of the two copies is lost to a failing allocation tells them apart.
+            assert data["counterexample"]["failing_allocation"]
+        else:
+            assert data["verdict"] == verdict, (function, data)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "undefined4 FUN_{clamp}(uint param_1) {{ DAT_{calls} = DAT_{calls} + 1;"
+        " if (DAT_{limit} < (int)param_1) return DAT_{limit};"
+        " return (undefined4)CONCAT44(0, FUN_{twice}(param_1)); }}",
+        "__int64 __fastcall sub_{clamp}(int a1) {{ ++dword_{calls};"
+        " return a1 > dword_{limit} ? (_DWORD)dword_{limit} : (_DWORD)sub_{twice}(a1); }}",
+        "int sub_{clamp}(int arg0) {{ *(int32_t *)&g_{calls} += 0x1; rax = g_{limit};"
+        " if (arg0 <= rax) rax = sub_{twice}(arg0); return rax; }}",
+    ],
+)
+def test_text_in_another_decompilers_manner_is_accepted(rea, target, source):
+    text = source.format(**{name: address[2:].upper() for name, address in target.address.items()})
+    for candidate, verdict in [
+        (text, "agrees"),
+        (text.replace("+ 1", "+ 2").replace("++", "--").replace("+=", "-="), "differs"),
+    ]:
+        assert verify(rea, target.stripped, target.address["clamp"], candidate)["data"]["verdict"] == verdict

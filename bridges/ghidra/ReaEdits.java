@@ -29,26 +29,13 @@ import java.util.Map;
 // Keeps an analyst's annotations in one open transaction, which is undone when they change.
 final class ReaEdits {
   // Those of rea's pseudocode and of stdint.h.
-  private static final String USUAL_TYPES = "" "
-      typedef unsigned char u8;
-  typedef unsigned short u16;
-  typedef unsigned int u32;
-  typedef unsigned long long u64;
-  typedef signed char i8;
-  typedef short i16;
-  typedef int i32;
-  typedef long long i64;
-  typedef u8 uint8_t;
-  typedef u16 uint16_t;
-  typedef u32 uint32_t;
-  typedef u64 uint64_t;
-  typedef i8 int8_t;
-  typedef i16 int16_t;
-  typedef i32 int32_t;
-  typedef i64 int64_t;
-  "" ";
+  private static final String USUAL_TYPES = String.join(" ",
+      "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned int u32; typedef unsigned long long u64;",
+      "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;",
+      "typedef u8 uint8_t; typedef u16 uint16_t; typedef u32 uint32_t; typedef u64 uint64_t;",
+      "typedef i8 int8_t; typedef i16 int16_t; typedef i32 int32_t; typedef i64 int64_t;");
 
-      private interface Edit {
+  private interface Edit {
     void apply() throws Exception;
   }
 

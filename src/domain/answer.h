@@ -44,6 +44,9 @@ inline bool is_second_hand(Authority authority) {
   return authority == Authority::historical_reference || authority == Authority::external_service;
 }
 
+// Starts the limitation of an engine that has been met only as a simulation. What rests on such a result repeats it.
+inline constexpr std::string_view never_run_prefix = "no real ";
+
 // Where something was run.
 struct Environment {
   std::string id, platform, architecture, isolation;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "domain/engine_comparison.h"
 #include "domain/function_shape.h"
 #include "domain/line_diff.h"
 #include "domain/names.h"
@@ -302,8 +303,20 @@ Json portable_facets(const CodeModel& model, const CodeIndex::Function& function
 }
 
 Answer<FunctionComparison> compare_dossiers(const Evidence& left, const Evidence& right) {
-  Answer<FunctionComparison> answer = DossierComparer(left, right).run();
-  for (const Evidence* side : {&left, &right}) answer.rest_on(side->grounds().confidence);
+  DossierComparer comparer(left, right);
+  const bool has_two_engines = left.question().provider.id != right.question().provider.id;
+  if (has_two_engines && left.subject_sha256() != right.subject_sha256())
+    throw Error(ErrorCode::invalid_request, "two providers' dossiers of two files differ in everything",
+                "Compare two files under one provider, or one file under two.");
+  Answer<FunctionComparison> answer = has_two_engines ? compare_engines(left, right) : std::move(comparer).run();
+  for (const Evidence* side : {&left, &right}) {
+    const Grounds grounds = side->grounds();
+    answer.rest_on(grounds.confidence);
+    for (const std::string& limitation : grounds.limitations) {
+      if (limitation.starts_with(never_run_prefix) && std::ranges::count(answer.limitations, limitation) == 0)
+        answer.limitations.push_back(limitation);
+    }
+  }
   return answer;
 }
 

@@ -10,7 +10,9 @@ BlockCoverage::BlockCoverage(const World& world, const CodeIndex::Function& func
   std::set<Address> failures, landing_pads;
   for (const CodeIndex::Edge& edge : subject.index.edges(function)) {
     const std::string name = edge.transfers_control() ? name_at(subject.index, edge.to).value_or("") : "";
-    if (name.starts_with("__stack_chk_fail") || name.starts_with("__assert_") || name == "abort")
+    // A compiler calls sqrt only for a negative number, which a sum of squares never is.
+    if (name == "sqrt" || name == "sqrtf" || name.starts_with("__stack_chk_fail") || name.starts_with("__assert_") ||
+        name == "abort")
       failures.insert(edge.from);
   }
   for (const Flow& flow : subject.index.flows(function)) {

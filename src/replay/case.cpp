@@ -61,11 +61,14 @@ Value Case::add(Object object) {
 }
 
 void Case::tidy() {
-  while (!call_results.empty() && call_results.back() == Value()) call_results.pop_back();
+  for (std::vector<Value>* list : {&call_results, &call_outputs}) {
+    while (!list->empty() && list->back() == Value()) list->pop_back();
+  }
   Renumbering renumbering(std::move(objects));
   for (Value& value : arguments) renumbering.visit(value);
   for (auto& [address, global] : globals) renumbering.visit(global);
   for (Value& value : call_results) renumbering.visit(value);
+  for (Value& value : call_outputs) renumbering.visit(value);
   objects = std::move(renumbering.kept);
 }
 
@@ -81,6 +84,7 @@ uint64_t Case::hash() const {
   std::ranges::for_each(objects, mix_object);
   for (const auto& [address, global] : globals) mix(address), mix_object(global);
   std::ranges::for_each(call_results, mix_value);
+  std::ranges::for_each(call_outputs, mix_value);
   return hash;
 }
 

@@ -36,6 +36,7 @@ struct Case {
   std::vector<Object> objects;
   std::map<uint64_t, Object> globals;  // just these bytes, at these addresses
   std::vector<Value> call_results;     // of the calls that are not modelled, in turn
+  std::vector<Value> call_outputs;     // objects that hold what those write
   uint64_t failing_allocation = 0;     // from one
 
   Value add(Object object);

@@ -43,8 +43,7 @@ std::optional<uint64_t> number_from(const Json& given, c::Type type, const std::
     return text.empty() || *end != '\0' ? std::nullopt : std::optional(bits_of(value, type->size));
   }
   const auto number = whole_number(given);
-  if (!number && given.is_number())
-    refuse(name, json_text(given) + " is no integer, and a signature would be needed to pass a float");
+  if (!number && given.is_number()) refuse(name, json_text(given) + " is no integer, which the signature wants here");
   if (!number) return std::nullopt;
   const auto [magnitude, is_negative] = *number;
   const uint64_t most = native::truncated(UINT64_MAX, type->size);
@@ -109,6 +108,10 @@ class CaseReader {
       case_.call_results.push_back(
           value(unwrapped(given, type), type, fmt::format("call{}", case_.call_results.size() + 1)));
     }
+    for (const Json& given : inputs.call_outputs.value_or(std::vector<Json>())) {
+      const std::string name = fmt::format("output{}", case_.call_outputs.size() + 1);
+      case_.call_outputs.push_back(given.is_null() ? Value() : object(unwrapped(given, c::void_type()), nullptr, name));
+    }
     case_.failing_allocation = inputs.failing_allocation.value_or(0);
     case_.tidy();
     return std::move(case_);
@@ -120,8 +123,7 @@ class CaseReader {
       if (const auto number = number_from(given, type, name)) return {*number};
     }
     if (is_floating(type) || type->size < word_)
-      refuse(name,
-             shortened(json_text(given), 60) + " is no number, and a signature would be needed to pass a pointer");
+      refuse(name, shortened(json_text(given), 60) + " is no number, which the signature wants here");
     if (member(given, "callback") == true) return {0, Value::callback};
     if (const Json& address = member(given, "address"); !address.is_null()) return {address_of(address)};
     if (const Json& ref = member(given, "ref"); !ref.is_null()) {

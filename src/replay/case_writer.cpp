@@ -69,7 +69,8 @@ class CaseWriter {
     const bool is_only_pointer =
         is_exact && object.pointers.contains(0) && object.bytes.size() == world_.abi.word_size();
     const bool is_list = type != nullptr && type->is_scalar() && type->size <= 8 &&
-                         (is_exact ? object.bytes.size() == type->size : type->size > 1) && object.pointers.empty();
+                         (is_exact ? object.bytes.size() == type->size : type->size > 1) &&
+                         !object.bytes.contains(std::string(64, '\0')) && object.pointers.empty();
     JsonArray list;
     for (uint64_t offset = 0; is_list && offset < object.bytes.size(); offset += type->size)
       list.push_back(number_json(object.get(offset, type->size).bits, type));
@@ -113,6 +114,10 @@ RunInputs case_inputs(const Case& inputs, c::Type function, const World& world) 
   if (!inputs.call_results.empty()) written.call_results.emplace();
   for (const Value& result : inputs.call_results)
     written.call_results->push_back(writer.value(result, c::integer_type(8, true)));
+  if (!inputs.call_outputs.empty()) written.call_outputs.emplace();
+  for (const Value& output : inputs.call_outputs)
+    written.call_outputs->push_back(
+        output.object >= 0 ? writer.value(output, world.subject.types.pointer_to(c::void_type())) : Json());
   if (inputs.failing_allocation != 0) written.failing_allocation = inputs.failing_allocation;
   return written;
 }
@@ -152,6 +157,7 @@ Places::Places(const World& world, const Case& inputs) : world_(world), inputs_(
       add(value, fmt::format("{}[{}]", global_name(world, address), hex(offset)));
   }
   for (size_t n = 0; const Value& value : inputs.call_results) add(value, fmt::format("call{}", ++n));
+  for (size_t n = 0; const Value& value : inputs.call_outputs) add(value, fmt::format("output{}", ++n));
 }
 
 void Places::add(const Value& value, const std::string& name) {
@@ -176,9 +182,9 @@ std::optional<std::string> Places::name(uint64_t address, const Outcome& outcome
                                   : std::nullopt;
   }
   if (area->kind == Kind::heap) {
-    const auto after = std::ranges::upper_bound(outcome.heap, address, {}, &HeapBlock::address);
-    const bool is_live = after != outcome.heap.begin() && address - after[-1].address <= after[-1].bytes.size();
-    return is_live ? from(fmt::format("heap{}", after - outcome.heap.begin()), after[-1].address) : "the heap";
+    const HeapBlock* block = outcome.block_at(address);
+    return block != nullptr ? from(fmt::format("heap{}", block - outcome.heap.data() + 1), block->address)
+                            : "freed memory";
   }
   if (const Import* import = world_.import_at(address)) {
     const uint64_t offset = address - import->address, file_size = 16 + 4 * world_.abi.word_size();
@@ -187,7 +193,8 @@ std::optional<std::string> Places::name(uint64_t address, const Outcome& outcome
     return import->name.starts_with("std") ? import->name : from(import->name, import->address);
   }
   if (address == world_.library_data) return "errno";
-  return address >= world_.library_data + 0x4000 ? from("thread", world_.thread_block) : "the C library's data";
+  return area->kind == Kind::runtime && address >= world_.library_data + 0x4000 ? from("thread", world_.thread_block)
+                                                                                : "the C library's data";
 }
 
 }  // namespace rea::replay

@@ -61,6 +61,8 @@ std::vector<Cell> Cells::of(const Case& inputs, const Outcome& original, const O
     const c::Type type = import != nullptr && import->interface ? import->interface->result.type : nullptr;
     if (type == nullptr || type->is_scalar())
       add({Kind::call_result, turn, 0, type != nullptr ? type->size : world_.abi.word_size(), type});
+    if (std::ranges::any_of(call.arguments, &Argument::output_size))
+      add({Kind::call_output, turn, 0, world_.abi.word_size()});
     ++turn;
   }
   const Memory& memory = world_.memory;
@@ -92,6 +94,8 @@ Value Cells::get(const Case& inputs, const Cell& cell) const {
       return {world_.initial_value_at(cell.number, cell.size)};
     case Kind::call_result:
       return cell.number < inputs.call_results.size() ? inputs.call_results[cell.number] : Value();
+    case Kind::call_output:
+      return cell.number < inputs.call_outputs.size() ? inputs.call_outputs[cell.number] : Value();
     case Kind::allocation:
       break;
   }
@@ -124,6 +128,10 @@ void Cells::set(Case& inputs, const Cell& cell, Value value) const {
       inputs.call_results[cell.number] =
           value.object == Value::number ? Value{static_cast<uint64_t>(native::sign_extended(value.bits, 8 * cell.size))}
                                         : value;
+      break;
+    case Kind::call_output:
+      inputs.call_outputs.resize(std::max<size_t>(inputs.call_outputs.size(), cell.number + 1));
+      inputs.call_outputs[cell.number] = value.object >= 0 ? Value{0, value.object} : Value();
       break;
     case Kind::allocation:
       inputs.failing_allocation = value.bits % (cell.number + 1);

@@ -8,7 +8,7 @@
 namespace rea::replay {
 
 struct Cell {
-  enum class Kind : uint8_t { argument, object, global, call_result, allocation };
+  enum class Kind : uint8_t { argument, object, global, call_result, call_output, allocation };
 
   Kind kind = Kind::argument;
   uint64_t number = 0;  // of the argument, object or call; a global's address

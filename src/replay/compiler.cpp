@@ -23,11 +23,16 @@ using native::Format;
 constexpr std::chrono::seconds longest_step{30};
 constexpr uint64_t most_memory = uint64_t{2} << 30, longest_output = 4 << 20, longest_message = 2000;
 
+// Debian has no compiler for Windows on AArch64.
+bool is_built_as_pe(const native::Image& image) {
+  return image.format == Format::pe && image.architecture != Architecture::aarch64;
+}
+
 // Mach-O's conventions are near enough to Linux's, and Placer knows the rest.
 std::string triple_of(const native::Image& image) {
   const std::string machine =
       image.architecture == Architecture::x86 ? "i686" : std::string(name_of(image.architecture));
-  return machine + (image.format == Format::pe ? "-w64-mingw32" : "-linux-gnu");
+  return machine + (is_built_as_pe(image) ? "-w64-mingw32" : "-linux-gnu");
 }
 
 bool is_host(const std::string& triple) {
@@ -82,7 +87,7 @@ Compiler::Compiler(const Subject& subject, bool is_cxx, std::string search_path)
   std::vector<std::string> names{triple + '-' + gcc};
   if (is_host(triple)) names.push_back(gcc);
   // Clang needs lld, which cannot give names addresses in a PE file.
-  if (subject.image.format != Format::pe) {
+  if (!is_built_as_pe(subject.image)) {
     const auto toolchain = subject.model.program().overview().toolchain.value_or(std::vector<std::string>());
     const bool is_clangs =
         subject.image.format == Format::mach_o ||
@@ -137,8 +142,8 @@ std::vector<std::string> Compiler::target_flags(uint64_t base) const {
   // Thread-local variables become plain ones, since there is one thread.
   std::vector<std::string> flags{
       "-g", "-w", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-D__thread=", "-D_Thread_local=", "-Dthread_local="};
-  if (image.format != Format::pe) flags.emplace_back(image.relocatable || base >> 30 != 0 ? "-fPIE" : "-fno-PIE");
-  if (image.format == Format::mach_o) flags.emplace_back("-fsigned-char");
+  if (!is_built_as_pe(image)) flags.emplace_back(image.relocatable || base >> 30 != 0 ? "-fPIE" : "-fno-PIE");
+  if (image.format == Format::mach_o || image.format == Format::pe) flags.emplace_back("-fsigned-char");
   if (image.architecture == Architecture::aarch64) flags.emplace_back("-mno-outline-atomics");
   return flags;
 }
@@ -147,27 +152,31 @@ Build Compiler::build(const Source& source, std::vector<std::string> flags, uint
                       const Resolver& resolve) const {
   const fs::path copy = folder_.path() / (source.is_cxx ? "candidate.cpp" : "candidate.c"),
                  rule = folder_.path() / "rule";
-  write_file(copy, fmt::format("#line 1 {}\n{}\n",
+  write_file(copy, fmt::format("{}#line 1 {}\n{}\n", source.prelude,
                                c::string_literal(
                                    source.path ? source.path->filename().string() : copy.filename().string(), true),
                                source.text));
   std::ranges::copy(target_flags(base), std::back_inserter(flags));
   if (source.is_cxx) flags.emplace_back("-std=gnu++20");
+  if (!source.prelude.empty())
+    flags.insert(flags.end(), {"-std=gnu17", "-fno-builtin", "-fno-strict-aliasing", "-fwrapv",
+                               "-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types"});
   if (source.path) flags.insert(flags.end(), {"-iquote", source.path->parent_path()});
-  flags.insert(flags.end(), {"-MMD", "-MF", rule, "-MT", "unit", "-c", copy, "-o", folder_.path() / "candidate.o"});
+  flags.insert(flags.end(), {"-MD", "-MF", rule, "-MT", "unit", "-c", copy, "-o", folder_.path() / "candidate.o"});
   if (const Output output = run(flags); !output.succeeded) {
     const std::string message = shortened(valid_utf8(trimmed(output.text)), longest_message);
-    throw Error(ErrorCode::invalid_request, "the source does not compile: " + message,
+    throw Error(ErrorCode::invalid_request, std::string(does_not_compile) + message,
                 "Mend the source, and call again.");
   }
   Build build{link(base, resolve), prerequisites(read_text_file(rule))};
-  std::erase(build.headers, copy);
+  std::erase_if(build.headers,
+                [&](const fs::path& header) { return header == copy || header.string().starts_with("/usr/"); });
   return build;
 }
 
 // The first attempt only lists what is undefined.
 std::string Compiler::link(uint64_t base, const Resolver& resolve) const {
-  const bool is_pe = subject_.image.format == Format::pe;
+  const bool is_pe = is_built_as_pe(subject_.image);
   const fs::path linked = folder_.path() / "candidate.exe", script = folder_.path() / "names.ld";
   std::vector<std::string> words{
       "-nostdlib",

@@ -15,12 +15,15 @@ struct Source {
   std::string text;
   std::optional<std::filesystem::path> path;
   bool is_cxx = false;
+  std::string prelude;  // for pseudocode
 };
 
 struct Build {
   std::string file;
   std::vector<std::filesystem::path> headers;  // other than the system's
 };
+
+inline constexpr std::string_view does_not_compile = "the source does not compile: ";
 
 class Compiler {
  public:
@@ -33,7 +36,6 @@ class Compiler {
   Build build(const Source& source, std::vector<std::string> flags, uint64_t base, const Resolver& resolve) const;
 
   std::string version() const;
-  bool is_clang() const { return is_clang_; }
 
  private:
   struct Output {

@@ -24,11 +24,18 @@ OutwardCall take_effect(const std::vector<OutwardCall>& calls, uint64_t& next) {
 
 // Large-file and checked variants are chosen by a header, not by the author.
 std::string_view plain_name(std::string_view name) {
-  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  for (const std::string_view suffix : {"_chk", "64", "_2"}) {
-    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  for (const std::string_view suffix : {"_chk", "_2"}) {
+    if (name.starts_with("__") && name.ends_with(suffix)) name = name.substr(2, name.size() - 2 - suffix.size());
   }
-  return name;
+  return name.ends_with("64") ? name.substr(0, name.size() - 2) : name;
+}
+
+// Nobody can tell in which order objects were freed, so those calls come last, in the order of the objects.
+std::vector<OutwardCall> in_order(std::vector<OutwardCall> calls) {
+  std::ranges::stable_sort(calls, {}, [](const OutwardCall& call) {
+    return call.is_modelled && !call.printed ? call.arguments[0].bits : 0;
+  });
+  return calls;
 }
 
 bool calls_unmodelled_pure(const Outcome& outcome) {
@@ -38,15 +45,7 @@ bool calls_unmodelled_pure(const Outcome& outcome) {
 
 }  // namespace
 
-// A block is known by its place among those that are left, since either side may allocate others for a while.
-uint64_t Comparer::canonical(uint64_t address, const Outcome& outcome) const {
-  if (world_.memory.is_in(Kind::heap, address)) {
-    const auto after = std::ranges::upper_bound(outcome.heap, address, {}, &HeapBlock::address);
-    const bool is_live = after != outcome.heap.begin() && address - after[-1].address <= after[-1].bytes.size();
-    return is_live ? (uint64_t{0xe} << 60) + ((after - outcome.heap.begin()) << 32) + (address - after[-1].address)
-                   : UINT64_MAX;
-  }
-  if (world_.memory.is_in(Kind::stack, address)) return UINT64_MAX - 1;
+uint64_t Comparer::canonical(uint64_t address) const {
   for (const auto& [original, candidate] : world_.memory.mirrors) {
     if (address - candidate <= original.size) return original.start + (address - candidate);
   }
@@ -54,27 +53,72 @@ uint64_t Comparer::canonical(uint64_t address, const Outcome& outcome) const {
   return stand_in != stand_ins.end() ? stand_in->second : address;
 }
 
-bool Comparer::is_same_address(uint64_t one, uint64_t other) {
+bool Comparer::is_same_block(uint64_t one, uint64_t other) {
+  const HeapBlock *block = original_->block_at(one), *partner = other_->block_at(other);
+  if (block == nullptr || partner == nullptr) return block == partner;
+  if (one - block->address != other - partner->address) return false;
+  if (partners_.contains(block) || partners_.contains(partner))
+    return partners_.contains(block) && partners_[block] == partner;
+  paired_.emplace_back(block, partner);
+  partners_.insert({{block, partner}, {partner, block}});
+  return true;
+}
+
+// Each side has its own copy of a literal or a table.
+bool Comparer::is_same_constant(uint64_t one, uint64_t other, c::Type target) {
+  constexpr unsigned deepest = 3;
+  const Bytes bytes = world_.memory.view(one), copy = world_.memory.view(other);
+  const bool is_text = target != nullptr && is_text_unit(target);
+  if (auto object = world_.constant_sizes.upper_bound(other); !is_text && object != world_.constant_sizes.begin()) {
+    if (--object; other - object->first < object->second) {
+      const uint64_t size = object->first + object->second - other;
+      const bool is_alike = ++depth_ > deepest ||
+                            (size <= bytes.size() && !compare_bytes(bytes.first(size), copy.first(size), {one, other}));
+      --depth_;
+      return is_alike;
+    }
+  }
+  const uint64_t unit = is_text || (target != nullptr && target->is(c::TypeKind::integer)) ? target->size : 1;
+  const auto text = text_in(as_text(bytes), unit);
+  if (!is_text && unit == 1 && text && text->size() == 1)
+    gaps.insert("a literal that may be of wide characters was compared only by its first");
+  return text == text_in(as_text(copy), unit);
+}
+
+bool Comparer::is_same_address(uint64_t one, uint64_t other, c::Type target) {
   const Memory& memory = world_.memory;
-  if (memory.area_at(one) == nullptr || memory.area_at(other) == nullptr) return one == other;
-  if (one == other || canonical(one, *original_) == canonical(other, *other_)) return true;
-  if (!memory.is_in(Kind::image, one) || !memory.is_in(Kind::candidate, other)) return false;
+  const Memory::Area *area = memory.area_at(one), *others = memory.area_at(other);
+  if (area == nullptr || others == nullptr) return one == other;
+  if (area == others && area->kind == Kind::heap) return is_same_block(one, other);
+  if ((area == others && area->kind == Kind::stack) || canonical(one) == canonical(other)) return true;
+  if (area->kind != Kind::image || others->kind != Kind::candidate) return false;
   if (world_.subject.index.function_at(world_.in_file(one)) != nullptr && memory.is_executable(other)) {
     gaps.insert("it hands out a function of its own, which was not compared with " + global_name(world_, one));
     return true;
   }
-  // Each side has its own copy of a literal.
-  const std::string_view text = as_text(memory.view(one)), copy = as_text(memory.view(other));
-  return !memory.is_writable(other) && text.substr(0, text.find('\0')) == copy.substr(0, copy.find('\0'));
+  return !(memory.is_writable(one) && memory.is_writable(other)) && is_same_constant(one, other, target);
 }
 
 bool Comparer::is_same(uint64_t one, uint64_t other, c::Type type) {
-  if (one == other) return true;
+  if (one == other && (original_->heap.empty() || !is_pointer(type))) return true;
   if (is_floating(type)) return std::isnan(real_from(one, type->size)) && std::isnan(real_from(other, type->size));
-  return (type == nullptr || type->size == world_.abi.word_size()) && is_same_address(one, other);
+  return (type == nullptr || type->size == world_.abi.word_size()) &&
+         is_same_address(one, other, is_pointer(type) ? type->target : nullptr);
 }
 
 bool Comparer::is_same(const Argument& one, const Argument& other) {
+  if (one.output_size != 0 && world_.memory.is_in(Kind::stack, one.bits))
+    return world_.memory.is_in(Kind::stack, other.bits);
+  if (one.is_structured && other.is_structured) {
+    // Either side may leave unset what the callee only writes.
+    return std::ranges::all_of(scalars_of(one.type->target), [&](const Scalar& field) {
+      const auto part = [&](const Argument& side) {
+        return std::string_view(*side.content).substr(field.offset, std::min<uint64_t>(field.type->size, 8));
+      };
+      return std::ranges::all_of(part(one), is_stack_junk) || std::ranges::all_of(*other.content, is_stack_junk) ||
+             is_same(number_in(as_bytes(part(one))), number_in(as_bytes(part(other))), field.type);
+    });
+  }
   if (one.content && other.content) return one.content == other.content;
   if (world_.memory.is_in(Kind::stack, one.bits))
     gaps.insert("what its frame held when it passed a pointer into it outwards was not compared");
@@ -105,6 +149,7 @@ std::optional<Difference> Comparer::compare_bytes(Bytes one, Bytes other, std::a
       return start < size && start + type->size <= size &&
              is_same(number_in(one.subspan(start, type->size)), number_in(other.subspan(start, type->size)), type);
     };
+    if (addresses[0] + at - (world_.library_data + token_offset) < word) continue;
     // Nobody can use an address in a frame that is gone.
     if (world_.memory.is_in(Kind::stack,
                             number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
@@ -132,18 +177,31 @@ std::optional<Difference> Comparer::compare_memory() {
                                    other != nullptr ? other->after : one->before, {address, address}))
       return found;
   }
-  if (original_->heap.size() != other_->heap.size()) return Difference{Difference::Kind::memory};
+  return std::nullopt;
+}
+
+std::optional<Difference> Comparer::compare_heap() {
+  if (original_->heap.size() != other_->heap.size()) return Difference{Difference::Kind::allocation};
+  auto one = original_->heap.begin(), other = other_->heap.begin();
   for (size_t n = 0; n < original_->heap.size(); ++n) {
-    const HeapBlock &one = original_->heap[n], &other = other_->heap[n];
-    std::string padded = other.bytes;
-    padded.resize(one.bytes.size(), static_cast<char>(fresh_heap_byte));
-    if (auto found = compare_bytes(as_bytes(one.bytes), as_bytes(padded), {one.address, other.address})) return found;
+    // Those that no differing pointer has paired go in their order.
+    if (n == paired_.size()) {
+      while (partners_.contains(&*one)) ++one;
+      while (partners_.contains(&*other)) ++other;
+      is_same_block(one->address, other->address);
+    }
+    const auto [block, partner] = paired_[n];
+    if (partner->bytes.size() < block->bytes.size())
+      return Difference{Difference::Kind::allocation, {block->address, partner->address}};
+    if (auto found =
+            compare_bytes(as_bytes(block->bytes), as_bytes(partner->bytes), {block->address, partner->address}))
+      return found;
   }
   return std::nullopt;
 }
 
 std::optional<Difference> Comparer::compare_calls() {
-  const auto &ones = original_->calls, &others = other_->calls;
+  const auto ones = in_order(original_->calls), others = in_order(other_->calls);
   for (uint64_t n = 0, m = 0; n < ones.size() || m < others.size();) {
     Difference difference{Difference::Kind::call, {n, m}};
     if (n == ones.size() || m == others.size()) return difference;
@@ -153,6 +211,7 @@ std::optional<Difference> Comparer::compare_calls() {
     if (!one.is_modelled && !one.guessed && one.arguments.empty() && world_.find_import(one.name) != nullptr &&
         !world_.find_import(one.name)->interface)
       gaps.insert("the arguments of " + one.name + " are not known, and were not compared");
+    difference.is_in_arguments = true;
     if (one.name.starts_with("system call"))
       difference.doubt = "they differ in a register that a system call may not take";
     for (size_t k = 0; k < std::min(one.arguments.size(), other.arguments.size()); ++k) {
@@ -166,6 +225,8 @@ std::optional<Difference> Comparer::compare(const Case& inputs, const Outcome& o
   inputs_ = &inputs;
   original_ = &original;
   other_ = &other;
+  paired_.clear();
+  partners_.clear();
   if (original.has_unsure_arguments) gaps.insert("what its callees only pass on to unknown functions was not compared");
   std::optional<Difference> found;
   if (other.stop.status != original.stop.status) found = Difference{};
@@ -180,11 +241,12 @@ std::optional<Difference> Comparer::compare(const Case& inputs, const Outcome& o
     found = Difference{Difference::Kind::result};
   if (!found) found = compare_calls();
   if (!found) found = compare_memory();
+  if (!found) found = compare_heap();
   if (!found) return found;
   if (other.stop.status == RunStatus::limit_reached)
     found->doubt = "the candidate does not end where the original does";
   if (other.stop.status == RunStatus::unsupported) found->doubt = "in the candidate, " + other.stop.reason;
-  if (calls_unmodelled_pure(original) || calls_unmodelled_pure(other))
+  if (!found->is_in_arguments && (calls_unmodelled_pure(original) || calls_unmodelled_pure(other)))
     found->doubt = "they differ after a call of a library function that is not modelled, and may only compute";
   return found;
 }
@@ -195,10 +257,11 @@ void Comparer::describe(const Difference& difference, const Case& inputs, const 
   const auto side = [&](const Outcome& outcome, uint64_t place) -> Json {
     const Report report(world_, inputs, outcome);
     if (difference.kind == Difference::Kind::call)
-      return place < outcome.calls.size() ? to_json(report.call(take_effect(outcome.calls, place)))
+      return place < outcome.calls.size() ? to_json(report.call(take_effect(in_order(outcome.calls), place)))
                                           : Json("no further call");
-    if (difference.kind == Difference::Kind::memory && difference.size == 0)
-      return counted(outcome.heap.size(), "block").c_str();
+    if (difference.kind == Difference::Kind::allocation)
+      return to_json(place == 0 ? counted(outcome.heap.size(), "block")
+                                : counted(outcome.block_at(place)->bytes.size(), "byte"));
     if (difference.kind == Difference::Kind::memory) {
       const std::string bytes = final_bytes(world_.memory, outcome, place, difference.size);
       const bool is_typed = scalar.type != nullptr && scalar.type->size == bytes.size();
@@ -209,25 +272,16 @@ void Comparer::describe(const Difference& difference, const Case& inputs, const 
     const auto text = is_pointer(result_) && is_character(result_->target)
                           ? report.text_at(number_in(as_bytes(outcome.result)))
                           : std::nullopt;
-    if (text) return JsonObject{{"points_to", report.result(result_)}, {"value", shortened(*text, 200)}};
+    if (text) return JsonObject{{"points_to", report.result(result_)}, {"text", shortened(*text, 200)}};
     return result_->size == 0 ? Json("it returns") : report.result(result_);
   };
   example.original = side(original, difference.places[0]);
   example.candidate = side(other, difference.places[1]);
-  switch (difference.kind) {
-    case Difference::Kind::ending:
-      example.difference = "how it ends";
-      break;
-    case Difference::Kind::result:
-      example.difference = "the result";
-      break;
-    case Difference::Kind::call:
-      example.difference = fmt::format("outward call {}", difference.places[0] + 1);
-      break;
-    case Difference::Kind::memory:
-      example.difference = difference.size == 0
-                               ? "what stays allocated"
-                               : "memory at " + Report(world_, inputs, original).place(difference.places[0]);
+  example.difference = difference.kind;
+  if (difference.kind == Difference::Kind::call) {
+    example.where = fmt::format("call {}", difference.places[0] + 1);
+  } else if (difference.places[0] != 0) {
+    example.where = Report(world_, inputs, original).place(difference.places[0]);
   }
 }
 

@@ -7,11 +7,12 @@
 namespace rea::replay {
 
 struct Difference {
-  enum class Kind : uint8_t { ending, result, memory, call };
+  using Kind = DifferenceKind;
 
   Kind kind = Kind::ending;
   std::array<uint64_t, 2> places{};  // on each side: an address, or a place among the calls
   uint64_t size = 0;
+  bool is_in_arguments = false;
   // Why it may be no difference in behaviour.
   std::optional<std::string> doubt;
 };
@@ -31,8 +32,11 @@ class Comparer {
   std::set<std::string> gaps;
 
  private:
-  uint64_t canonical(uint64_t address, const Outcome& outcome) const;
-  bool is_same_address(uint64_t one, uint64_t other);
+  uint64_t canonical(uint64_t address) const;
+  bool is_same_block(uint64_t one, uint64_t other);
+  bool is_same_constant(uint64_t one, uint64_t other, c::Type target);
+  bool is_same_address(uint64_t one, uint64_t other, c::Type target);
+  std::optional<Difference> compare_heap();
   bool is_same(uint64_t one, uint64_t other, c::Type type);
   bool is_same(const Argument& one, const Argument& other);
   std::optional<Difference> compare_bytes(Bytes one, Bytes other, std::array<uint64_t, 2> addresses);
@@ -45,6 +49,10 @@ class Comparer {
   const std::vector<Scalar> result_scalars_;
   const Case* inputs_ = nullptr;
   const Outcome *original_ = nullptr, *other_ = nullptr;
+  // Either side may allocate in another order, so blocks are paired as pointers to them are met.
+  std::vector<std::pair<const HeapBlock*, const HeapBlock*>> paired_;
+  std::map<const HeapBlock*, const HeapBlock*> partners_;
+  unsigned depth_ = 0;
 };
 
 }  // namespace rea::replay

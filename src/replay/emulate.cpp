@@ -52,9 +52,26 @@ void fit(const Subject& subject, Prototype& prototype, std::vector<Json>& argume
 
 }  // namespace
 
+const CodeIndex::Function& function_to_run(const Subject& subject, std::string_view name,
+                                           std::vector<std::string>& limitations) {
+  const CodeIndex::Function& named = resolve_function(subject.model, name);
+  if (!subject.is_resolver(named.entry)) return named;
+  World world(subject, named);
+  const std::optional<uint64_t> address = Runner(world, nullptr).choice_of(named.entry);
+  const CodeIndex::Function* chosen = address ? subject.index.function_at(world.in_file(*address)) : nullptr;
+  if (chosen == nullptr)
+    throw Error(ErrorCode::capability_unavailable, "it is an ifunc, whose resolver chooses no known function",
+                "Name one of the functions that it may choose.");
+  limitations.push_back("it is an ifunc, and what ran is its choice for a plain processor, " +
+                        place_at(subject.index, chosen->entry).name);
+  return *chosen;
+}
+
 Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& request) {
-  const CodeIndex::Function& function = resolve_function(subject.model, request.function);
+  std::vector<std::string> notes;
+  const CodeIndex::Function& function = function_to_run(subject, request.function, notes);
   Answer<Emulation> answer{replay_grounds(subject, function), {.function = place_at(subject.index, function.entry)}};
+  answer.limitations = std::move(notes);
   const native::Prototype* known = subject.declared->function_at(function.entry);
   const c::Type declared = request.signature  ? subject.function_type(*request.signature, *subject.declared)
                            : known != nullptr ? known->type
@@ -67,7 +84,6 @@ Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& reques
   fit(subject, prototype, given.arguments ? *given.arguments : given.arguments.emplace(), answer);
 
   World world(subject, function);
-  world.machine->deadline = std::chrono::steady_clock::now() + longest_task;
   Runner runner(world, callback_type_of(prototype.type));
   const Case inputs = read_case(given, prototype.type, world);
   runner.load(inputs);
@@ -77,7 +93,7 @@ Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& reques
   const Report report(world, inputs, outcome);
   const c::Type result = prototype.interface.result.type;
   Emulation& data = answer.data;
-  data.signature = signature_text(prototype.type, "f");
+  data.signature = signature_text(prototype.type, data.function.name);
   data.status = outcome.stop.status;
   if (data.status != RunStatus::returned) {
     data.reason = report.reason();

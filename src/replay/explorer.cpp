@@ -5,8 +5,12 @@ namespace rea::replay {
 using Kind = Cell::Kind;
 using native::truncated;
 
-Explorer::Explorer(const World& world, const Prototype& prototype, uint64_t seed)
-    : values(seed, world.abi.word_size()), world_(world), prototype_(prototype), cells_(world, prototype) {}
+Explorer::Explorer(const Runner& runner, const Prototype& prototype, uint64_t seed)
+    : values(seed, runner.world.abi.word_size()),
+      runner_(runner),
+      world_(runner.world),
+      prototype_(prototype),
+      cells_(world_, prototype) {}
 
 Case Explorer::fresh() {
   Case inputs;
@@ -72,6 +76,7 @@ void Explorer::change(Case& inputs, const Entry& entry, const Cell& cell) {
   const uint64_t choice = values.below(100);
   const auto set = [&](Value value) { cells_.set(inputs, cell, value); };
   if (cell.kind == Kind::allocation) return set({values.one_in(2) ? 0 : values.below(cell.number + 1)});
+  if (cell.kind == Kind::call_output) return set(values.object(nullptr, inputs));
   if (is_pointer(cell.type)) return set(choice < 25 ? Value() : values.value(cell.type, inputs, 1));
   if (old.object != Value::number && choice < 90) return set(choice < 30 ? Value() : values.object(nullptr, inputs));
   if (cells_.may_point(cell) && choice < (old.bits == 0 ? 30 : 5)) return set(values.object(nullptr, inputs));
@@ -114,10 +119,21 @@ Value Explorer::as_value(const Case& inputs, uint64_t bits) const {
   return points ? Value{from_first % object_stride, static_cast<int>(number)} : Value{bits};
 }
 
-uint64_t Explorer::bits_of(Value value) const {
-  return value.object == Value::callback
-             ? world_.callback
-             : value.bits + (value.object >= 0 ? world_.memory.object_address(value.object) : 0);
+// The number may be the length of a text, or be written in one.
+bool Explorer::satisfy_by_text(Case& inputs, uint64_t have, uint64_t want, uint64_t size) {
+  if (inputs.objects.empty()) return false;
+  Object& object = inputs.objects[values.below(inputs.objects.size())];
+  if (!object.pointers.empty() || (object.type != nullptr && !is_character(object.type))) return false;
+  const std::string digits = std::to_string(native::sign_extended(have, 8 * size));
+  if (const size_t at = object.bytes.find(digits); at != std::string::npos) {
+    object.bytes.replace(at, digits.size(), std::to_string(native::sign_extended(want, 8 * size)));
+    return true;
+  }
+  const uint64_t length = std::min(object.bytes.find('\0'), object.bytes.size()), wanted = length + (want - have);
+  if (length + 1 - have > 2 || wanted > least_object_window / 2) return false;
+  object.bytes.resize(length);
+  object.bytes.resize(wanted, length != 0 ? object.bytes.back() : 'a');
+  return true;
 }
 
 // Changes an input so that the two sides of a comparison meet, or just miss each other.
@@ -127,7 +143,7 @@ void Explorer::satisfy(Case& inputs, const Entry& entry, Comparison comparison) 
     std::vector<const Cell*> found;
     for (const Cell& cell : entry.cells) {
       const uint64_t width = std::min(cell.size, size),
-                     bits = truncated(bits_of(cells_.get(entry.inputs, cell)), width);
+                     bits = truncated(runner_.address_of(cells_.get(entry.inputs, cell)), width);
       if (width != 0 && !is_floating(cell.type) &&
           (bits == operand || truncated(native::sign_extended(bits, 8 * width), size) == operand))
         found.push_back(&cell);
@@ -138,6 +154,7 @@ void Explorer::satisfy(Case& inputs, const Entry& entry, Comparison comparison) 
   std::vector<const Cell*> found = holders(have);
   if (found.empty()) std::swap(have, want), found = holders(have);
   const uint64_t miss = values.one_in(2) ? 0 : values.below(3) - 1;
+  if (values.one_in(3) && satisfy_by_text(inputs, comparison.left, comparison.right + miss, size)) return;
   if (!found.empty() && !values.one_in(5)) {
     const Cell& cell = *values.pick(found);
     const Value target = as_value(entry.inputs, want);
@@ -167,7 +184,7 @@ void Explorer::plan_repairs(const Entry& entry, const Stop& stop) {
   for (const Cell& cell : std::views::reverse(entry.cells)) {
     const Value old = cells_.get(entry.inputs, cell);
     const bool is_call = stop.cause == Stop::Cause::fetch;
-    const bool is_near = is_call ? stop.address == bits_of(old)
+    const bool is_near = is_call ? stop.address == runner_.address_of(old)
                                  : old.object == Value::number &&
                                        (truncated(stop.address - old.bits + before, cell.size) < least_object_window ||
                                         (old.bits == 0 && repairs.empty()));

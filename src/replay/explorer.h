@@ -11,7 +11,7 @@ namespace rea::replay {
 
 class Explorer {
  public:
-  Explorer(const World& world, const Prototype& prototype, uint64_t seed);
+  Explorer(const Runner& runner, const Prototype& prototype, uint64_t seed);
 
   Case next();
   // After each run of a case, while its trace is there.
@@ -34,10 +34,11 @@ class Explorer {
   void change(Case& inputs, const Entry& entry, const Cell& cell);
   void edit_bytes(Case& inputs, const Entry& entry, const Cell& cell);
   void satisfy(Case& inputs, const Entry& entry, Comparison comparison);
+  bool satisfy_by_text(Case& inputs, uint64_t have, uint64_t want, uint64_t size);
   void plan_repairs(const Entry& entry, const Stop& stop);
   Value as_value(const Case& inputs, uint64_t bits) const;
-  uint64_t bits_of(Value value) const;
 
+  const Runner& runner_;
   const World& world_;
   const Prototype& prototype_;
   const Cells cells_;

@@ -1,12 +1,8 @@
 #include "replay/interface.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "native/decompile/c/syntax.h"
 #include "replay/memory.h"
 
 namespace rea::replay {
@@ -23,7 +19,9 @@ void add_scalars(c::Type type, uint64_t offset, std::vector<Scalar>& scalars) {
   if (type->is(TypeKind::record)) {
     for (const c::Member& field : type->members) add_scalars(field.type, offset + field.offset, scalars);
   } else if (type->is(TypeKind::array) && type->target->size != 0) {
-    for (uint64_t n = 0; n < std::min(type->size / type->target->size, most); ++n)
+    // If the first element has none, nor have the rest.
+    for (uint64_t n = 0, before = scalars.size();
+         n < std::min(type->size / type->target->size, most) && (n == 0 || scalars.size() > before); ++n)
       add_scalars(type->target, offset + n * type->target->size, scalars);
   }
 }
@@ -35,52 +33,6 @@ void refuse_long_double(c::Type type) {
     throw Error(ErrorCode::capability_unavailable, "a long double is passed or returned, which is not emulated",
                 "Run a caller that takes and gives doubles.");
 }
-
-// What a pointer leads to is dropped unless it is a number, since it changes nothing about a call.
-class Speller {
- public:
-  std::string function(c::Type type, const std::string& name, bool is_nested) {
-    static constexpr std::array conventions{"", "__stdcall ", "__fastcall ", "__thiscall "};
-    std::vector<std::string> parameters;
-    parameters.reserve(type->members.size() + 1);
-    for (const c::Member& parameter : type->members) parameters.push_back(declaration(parameter.type, "", is_nested));
-    if (type->is_variadic) parameters.emplace_back("...");
-    const std::string head = conventions.at(std::to_underlying(type->convention)) + name;
-    return declaration(type->target,
-                       fmt::format("{}({})", is_nested ? '(' + head + ')' : head,
-                                   parameters.empty() ? "void" : joined(parameters, ", ")),
-                       true);
-  }
-
-  std::string typedefs;
-
- private:
-  std::string declaration(c::Type type, const std::string& name, bool is_nested) {
-    if (is_callback(type) && !is_nested && type->target->has_prototype) return function(type->target, '*' + name, true);
-    if (is_pointer(type))
-      return declaration(type->target->is_scalar() ? type->target : c::void_type(), '*' + name, true);
-    if (type->is(TypeKind::array))
-      return declaration(type->target,
-                         fmt::format("{}[{}]", name, type->size / std::max<uint64_t>(type->target->size, 1)), true);
-    const std::string base = type->is(TypeKind::record) ? record(type) : c::basic_name(type).value_or("void");
-    return name.empty() ? base : base + ' ' + name;
-  }
-
-  std::string record(c::Type type) {
-    if (names_.contains(type)) return names_[type];
-    std::string fields;
-    for (size_t n = 0; const c::Member& field : type->members)
-      fields += declaration(field.type, fmt::format("f{}", ++n), true) + "; ";
-    if (fields.empty()) fields = fmt::format("u8 bytes[{}]; ", type->size);
-    const std::string name = fmt::format("R{}", names_.size() + 1);
-    typedefs +=
-        fmt::format("typedef {} {{ {}}} {}; ",
-                    type->members.size() > 1 && type->members.back().offset == 0 ? "union" : "struct", fields, name);
-    return names_[type] = name;
-  }
-
-  std::map<c::Type, std::string> names_;
-};
 
 }  // namespace
 
@@ -142,6 +94,7 @@ Passing Placer::parameter(c::Type type, bool is_unnamed) {
   if (!type->is_scalar() && abi_.word == 64) classes = register_classes(type, unit);
   if (!classes && abi_.word == 64 && !abi_.mixes_results)
     return {type, parameter(c::integer_type(8, false)).pieces, true};
+  if (!classes && abi_.word == 32 && wide_takes_registers) integers_used_ = integers_.size();
   if (!classes || (is_unnamed && abi_.passes_unnamed_on_stack && system_ == System::apple))
     return {type, {on_stack(type, is_unnamed)}};
 
@@ -187,7 +140,17 @@ Interface Placer::interface(c::Type function) && {
   for (const c::Member& member : function->members) interface.parameters.push_back(parameter(member.type));
   interface.stack_size = round_up(stack_used_, abi_.word_size());
   if (abi_.callee_may_pop && convention_ != Convention::standard) interface.popped = interface.stack_size;
+  if (abi_.callee_may_pop && system_ != System::windows && interface.result.is_indirect && interface.popped == 0)
+    interface.popped = abi_.word_size();
   return interface;
+}
+
+Passing passing_of(const native::decompile::Parameter& parameter, const Abi& abi) {
+  const uint64_t size = std::min<uint64_t>(std::bit_ceil(std::max(parameter.width / 8U, 1U)), 8);
+  const uint64_t word =
+      native::decompile::is_on_stack(parameter.location) ? parameter.location - native::decompile::first_stack_word : 0;
+  return {parameter.is_float ? c::float_type(std::max<uint64_t>(size, 4)) : c::integer_type(size, true),
+          {{parameter.location, word * abi.word_size(), 0, size}}};
 }
 
 std::vector<Scalar> scalars_of(c::Type type) {
@@ -213,18 +176,19 @@ Scalar scalar_at(c::Type type, uint64_t offset) {
   return {offset};
 }
 
+std::optional<std::string> text_in(std::string_view bytes, uint64_t unit) {
+  if (bytes.empty()) return std::nullopt;
+  size_t end = 0;
+  while (end + unit <= bytes.size() && number_in(as_bytes(bytes.substr(end, unit))) != 0) end += unit;
+  return std::string(bytes.substr(0, end));
+}
+
 double real_from(uint64_t bits, uint64_t size) {
   return size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
 uint64_t bits_of(double real, uint64_t size) {
   return size == 4 ? std::bit_cast<uint32_t>(static_cast<float>(real)) : std::bit_cast<uint64_t>(real);
-}
-
-std::string signature_text(c::Type function, const std::string& name) {
-  Speller speller;
-  const std::string prototype = speller.function(function, name, false);
-  return speller.typedefs + prototype;
 }
 
 }  // namespace rea::replay

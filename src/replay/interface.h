@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "native/decompile/calls/abi.h"
+#include "native/decompile/calls/signature.h"
 #include "native/decompile/known/platform.h"
 
 namespace rea::replay {
@@ -46,6 +46,9 @@ class Placer {
   Passing parameter(c::Type type, bool is_unnamed = false);
   Interface interface(c::Type function) &&;
 
+  // As with GCC, where no argument after one of 64 bits goes in a register of 32-bit code. Microsoft skips it.
+  bool wide_takes_registers = true;
+
  private:
   std::optional<std::vector<bool>> register_classes(c::Type type, uint64_t& unit) const;
   Piece on_stack(c::Type type, bool is_unnamed);
@@ -57,6 +60,9 @@ class Placer {
   size_t integers_used_ = 0, floats_used_ = 0;
   uint64_t stack_used_ = 0;
 };
+
+// Of one that the decompiler found.
+Passing passing_of(const native::decompile::Parameter& parameter, const Abi& abi);
 
 struct Scalar {
   uint64_t offset = 0;
@@ -72,6 +78,12 @@ inline bool is_pointer(c::Type type) { return type != nullptr && type->is(c::Typ
 inline bool is_floating(c::Type type) { return type != nullptr && type->is(c::TypeKind::floating); }
 inline bool is_character(c::Type type) { return type != nullptr && type->is(c::TypeKind::integer) && type->size == 1; }
 inline bool is_callback(c::Type type) { return is_pointer(type) && type->target->is(c::TypeKind::function); }
+
+inline bool is_text_unit(c::Type type) {
+  return is_character(type) || (type->is(c::TypeKind::integer) && (type->name == "wchar_t" || type->name == "WCHAR"));
+}
+// Up to a zero of `unit` bytes. Nothing if there are no bytes at all.
+std::optional<std::string> text_in(std::string_view bytes, uint64_t unit);
 
 double real_from(uint64_t bits, uint64_t size);
 uint64_t bits_of(double real, uint64_t size);

@@ -203,7 +203,7 @@ void Machine::save_settings() {
     }
     if (!is_arm_) {
       const uint64_t usual = image_.format == native::Format::pe && abi_.word == 32 ? 0x27f : 0x37f;
-      const uint64_t control = std::array<uint64_t, 4>{usual, usual, 0x27f, 0x07f}.at(setting);
+      const uint64_t control = std::array<uint64_t, 5>{usual, usual, usual, 0x27f, 0x07f}.at(setting);
       const uint64_t empty_tags = 0xffff, masked_exceptions = 0x1f80;
       require(uc_reg_write(engine_, UC_X86_REG_FPCW, &control));
       require(uc_reg_write(engine_, UC_X86_REG_FPTAG, &empty_tags));
@@ -247,9 +247,6 @@ void Machine::begin_run(Setting setting, uint64_t most_instructions) {
 std::variant<uint64_t, Stop> Machine::resume(uint64_t address) {
   halt_.reset();
   const uc_err status = uc_emu_start(engine_, address, 0, 0, 0);
-  if (is_late_)
-    throw Error(ErrorCode::provider_timeout, "the emulation did not end in time",
-                "Ask for fewer instructions or cases.");
   if (!halt_ && program_counter() == 0) halt_ = Stop::at(Stop::Cause::fetch, 0);
   if (!halt_)
     halt_ =
@@ -297,8 +294,11 @@ Machine::Block Machine::examine(Span span) const {
     const Address address{span.start + offset};
     ++block.instructions;
     if (!decoder_.decode(bytes.subspan(offset), address, instruction)) break;
-    // Unicorn has no AVX, and runs some of it as if it were SSE.
-    if (!is_arm_ && decoder_.text(bytes.subspan(offset), address).starts_with('v'))
+    // Unicorn runs some of AVX as if it were SSE, and would give the host's clock and random numbers.
+    const std::string text = is_arm_ ? "" : decoder_.text(bytes.subspan(offset), address);
+    const bool reads_arm_counter = is_arm_ && (number_in(bytes.subspan(offset, 4)) & 0xffffff00) == 0xd53be000;
+    if (text.starts_with('v') || text.starts_with("rdtsc") || text.starts_with("rdrand") ||
+        text.starts_with("rdseed") || reads_arm_counter)
       return {.span = span, .kind = Kind::unsupported, .lacking = address.value};
   }
   const bool only_jumps =
@@ -309,16 +309,14 @@ Machine::Block Machine::examine(Span span) const {
 
 void Machine::enter(Span span) {
   using Kind = Block::Kind;
-  constexpr uint64_t blocks_between_clocks = 1 << 16;
   const auto [known, is_new] = blocks_.try_emplace(span.start);
   Block& block = known->second;
   if (is_new) block = examine(span);
   block_ = &block;
-  if (block.kind == Kind::trap) return halt(span.start);
+  if (block.kind == Kind::trap || span.start == diverted) return halt(span.start);
   if (block.kind == Kind::not_code) return halt(Stop::at(Stop::Cause::fetch, span.start));
   if (block.kind == Kind::unsupported) return halt(refusal_at(block.lacking));
-  if (++blocks_entered_ % blocks_between_clocks == 0) is_late_ = std::chrono::steady_clock::now() > deadline;
-  if ((instructions_ += block.instructions) > most_instructions_ || is_late_) return halt(limit_stop());
+  if ((instructions_ += block.instructions) > most_instructions_) return halt(limit_stop());
   if (block.kind == Kind::stub) return;
 
   if (std::exchange(block.run, run_) != run_) {

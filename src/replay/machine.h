@@ -2,7 +2,6 @@
 
 // A processor, over Unicorn. Nothing else knows the emulator, or one architecture's registers from another's.
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <unordered_map>
@@ -18,7 +17,7 @@ struct uc_context;
 namespace rea::replay {
 
 // What a run finds in the places that its inputs do not fill, and how exact its x87 arithmetic is.
-enum class Setting : uint8_t { usual, other_junk, double_precision, single_precision };
+enum class Setting : uint8_t { usual, other_junk, zero_stack, double_precision, single_precision };
 
 // Tiny routines that the loader provides.
 struct Routines {
@@ -41,7 +40,7 @@ class Machine {
   // For an area that was added later.
   void map(const Memory::Area& area);
   void begin_run(Setting setting, uint64_t most_instructions);
-  // Runs up to an import or one of `traps`, and gives its address. Throws `provider_timeout` at the deadline.
+  // Runs up to an import or one of `traps`, and gives its address.
   std::variant<uint64_t, Stop> resume(uint64_t address);
   // For the work of a model. Throws a Stop past the limit.
   void charge(uint64_t instructions);
@@ -56,7 +55,7 @@ class Machine {
   std::vector<Span> own_code;          // of the function that is being examined
   std::unordered_set<uint64_t> traps;  // neither may change for code that has run
   std::function<void()> on_system_call;
-  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  uint64_t diverted = 0;  // a trap that may change
 
  private:
   struct Block {
@@ -86,15 +85,14 @@ class Machine {
   const native::Decoder& decoder_;
   const bool is_arm_;
   uc_struct* engine_ = nullptr;
-  std::array<uc_context*, 4> settings_{};
+  std::array<uc_context*, 5> settings_{};
   std::vector<int> register_ids_;
   std::unordered_map<uint64_t, Block> blocks_;
   const Block* block_ = nullptr;
   Span last_block_;
-  uint64_t run_ = 0, instructions_ = 0, most_instructions_ = 0, blocks_entered_ = 0;
+  uint64_t run_ = 0, instructions_ = 0, most_instructions_ = 0;
   size_t reads_before_block_ = 0;
   std::optional<std::variant<uint64_t, Stop>> halt_;
-  bool is_late_ = false;
 };
 
 }  // namespace rea::replay

@@ -32,7 +32,7 @@ uint32_t& journal_place(const Memory::Area& area, uint64_t address) {
 
 Memory::Area& Memory::add(Kind kind, Span span) {
   Area& area = *areas_.emplace_back(std::make_unique<Area>(
-      Area{span, kind, {}, {}, zeros(span.size), zeros(span.size / Line::size * sizeof(uint32_t))}));
+      Area{span, kind, {}, {}, span, zeros(span.size), zeros(span.size / Line::size * sizeof(uint32_t))}));
   if (kind != Kind::image && kind != Kind::candidate) area.writable = {span};
   return area;
 }
@@ -69,7 +69,7 @@ Span Memory::valid_span(const Area& area, uint64_t address) const {
     const uint64_t number = (address - area.start) / object_stride;
     return {area.start + number * object_stride, windows_[number]};
   }
-  if (area.kind != Kind::heap) return area;
+  if (area.kind != Kind::heap) return area.valid;
   const auto after = std::ranges::upper_bound(heap_, address, {}, &Span::start);
   return after == heap_.begin() ? Span() : after[-1];
 }

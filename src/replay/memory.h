@@ -37,6 +37,8 @@ inline constexpr uint64_t most_objects = 128, object_stride = 0x103000, largest_
 inline constexpr uint64_t room_before_object = 256, least_object_window = 8192;
 
 inline constexpr uint8_t fresh_heap_byte = 0xa5;
+inline constexpr char usual_stack_junk = '\xc6', other_stack_junk = '\x39';
+constexpr bool is_stack_junk(char byte) { return byte == usual_stack_junk || byte == other_stack_junk; }
 
 // 64 bytes that a run wrote to.
 struct Line {
@@ -48,11 +50,12 @@ struct Line {
 
 class Memory {
  public:
-  enum class Kind : uint8_t { image, candidate, imports, runtime, objects, heap, stack };
+  enum class Kind : uint8_t { image, candidate, imports, runtime, table, objects, heap, stack };
 
   struct Area : Span {
     Kind kind = Kind::image;
     std::vector<Span> writable, executable;
+    Span valid;  // of a table, which does not fill its page
     std::shared_ptr<uint8_t> bytes;
     std::shared_ptr<uint8_t> journal_places;  // for each line, one more than its place in the journal
 

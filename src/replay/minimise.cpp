@@ -48,6 +48,7 @@ class Minimiser {
   void drop_parts() {
     attempt([](Case& next) { next.failing_allocation = 0; });
     attempt([](Case& next) { next.call_results.clear(); });
+    attempt([](Case& next) { next.call_outputs.clear(); });
     for (const auto& entry : std::map(best_.globals)) attempt([&](Case& next) { next.globals.erase(entry.first); });
     // An object's number does not depend on what it points to.
     for (size_t n = 0; n < best_.objects.size(); ++n) {

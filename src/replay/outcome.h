@@ -12,6 +12,8 @@ struct Argument {
   c::Type type = nullptr;
   std::optional<std::string> content;  // what the callee would read through it
   bool is_guessed = false;             // its width is not known
+  bool is_structured = false;          // `content` is a value of the type that it points to
+  uint64_t output_size = 0;            // of what the callee would write through it
 };
 
 struct OutwardCall {
@@ -40,6 +42,12 @@ struct Outcome {
   bool was_refused_memory = false;
   bool has_unsure_arguments = false;  // which were left out of a call
   std::vector<Span> reads;
+
+  // Null if no block that is still allocated holds it, or ends at it.
+  const HeapBlock* block_at(uint64_t address) const {
+    const auto after = std::ranges::upper_bound(heap, address, {}, &HeapBlock::address);
+    return after != heap.begin() && address - after[-1].address <= after[-1].bytes.size() ? &after[-1] : nullptr;
+  }
 };
 
 }  // namespace rea::replay

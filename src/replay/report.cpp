@@ -92,7 +92,7 @@ void Report::add_write(uint64_t address, std::string_view bytes, std::vector<Mem
   for (uint64_t at = 0; at < bytes.size(); at += longest_row) {
     const std::string_view part = bytes.substr(at, longest_row), text = part.substr(0, part.find_last_not_of('\0') + 1);
     rows.push_back({place(address + at), hex_digits(as_bytes(part))});
-    if (text.size() > 1 && is_text(text)) rows.back().value = text;
+    if (text.size() > 1 && is_text(text)) rows.back().as_text = text;
   }
 }
 
@@ -121,14 +121,21 @@ std::vector<MemoryWrite> Report::writes() const {
 }
 
 CallMade Report::call(const OutwardCall& made) const {
-  CallMade row{.name = made.name, .value = made.printed};
+  CallMade row{.name = made.name, .printed = made.printed};
   if (!made.is_modelled) row.unmodelled = true;
   for (const Argument& argument : made.arguments) {
     const auto name = made.is_modelled ? places_.name(argument.bits, outcome_) : std::nullopt;
-    if (argument.content) {
+    if (argument.content && !argument.is_structured && is_pointer(argument.type) && argument.type->target->size == 2) {
+      row.arguments.emplace_back(JsonObject{{"text", utf8_from_utf16(as_bytes(*argument.content))}});
+    } else if (argument.content) {
       row.arguments.push_back(is_text(*argument.content)
                                   ? JsonObject{{"text", *argument.content}}
                                   : JsonObject{{"hex", hex_digits(as_bytes(*argument.content))}});
+    } else if (const auto text = argument.is_guessed && !world_.memory.is_writable(argument.bits)
+                                     ? text_at(argument.bits)
+                                     : std::nullopt;
+               text && !text->empty()) {
+      row.arguments.emplace_back(JsonObject{{"text", *text}});
     } else {
       row.arguments.push_back(name ? to_json(*name) : value(argument.bits, argument.type));
     }
@@ -148,7 +155,8 @@ void Unmodelled::add(const World& world, const Outcome& outcome) {
 
 void Unmodelled::declare(Coverage& coverage) const {
   if (!calls_.empty())
-    coverage.add_gap("recorded and not run, so they wrote nothing and gave call_results or zero: " + listed(calls_));
+    coverage.add_gap("recorded and not run, so they gave only call_results and call_outputs, or zeros: " +
+                     listed(calls_));
   if (!objects_.empty()) coverage.add_gap("imported objects were read as zeros: " + listed(objects_));
 }
 

@@ -13,13 +13,7 @@ using Kind = Memory::Kind;
 using native::decompile::is_on_stack;
 
 constexpr uint64_t run_cost = 200, call_cost = 50;  // in instructions' time
-constexpr size_t most_calls = 100'000, longest_content = 1 << 16;
-constexpr uint64_t x87_place = 16;  // below the stack pointer
-
-// The declarations name a pointer `buffer` if the callee only writes through it.
-bool is_read_as_text(const c::Member& parameter) {
-  return is_pointer(parameter.type) && is_character(parameter.type->target) && parameter.name != "buffer";
-}
+constexpr uint64_t x87_place = 16;                  // below the stack pointer
 
 }  // namespace
 
@@ -28,20 +22,19 @@ Runner::Runner(World& world, c::Type callback_type)
   if (callback_type != nullptr)
     callback_ = Placer(abi_, world.subject.platform.system, callback_type->convention).interface(callback_type);
   machine_.on_system_call = [this] { record_system_call(); };
-  resolve_ifuncs();
+  for (const auto& [slot, resolver] : world.subject.image.ifunc_slots) {
+    if (const auto choice = world.import_at(world.loaded(resolver)) == nullptr ? choice_of(resolver) : std::nullopt)
+      world.set_word(world.loaded(slot), *choice);
+  }
 }
 
-void Runner::resolve_ifuncs() {
-  const Case none;
+std::optional<uint64_t> Runner::choice_of(Address resolver) {
+  static const Case none;
   load(none);
   const native::System system = world.subject.platform.system;
   const Interface interface{.result = Placer(abi_, system).result(c::integer_type(abi_.word_size(), false))};
-  for (const auto& [slot, resolver] : world.subject.image.ifunc_slots) {
-    if (world.import_at(world.loaded(resolver)) != nullptr) continue;
-    const Outcome outcome = run({world.loaded(resolver), interface, system}, {.most_instructions = 100'000});
-    if (outcome.stop.status == RunStatus::returned)
-      world.set_word(world.loaded(slot), number_in(as_bytes(outcome.result)));
-  }
+  const Outcome outcome = run({world.loaded(resolver), interface, system}, {.most_instructions = 100'000});
+  return outcome.stop.status == RunStatus::returned ? std::optional(number_in(as_bytes(outcome.result))) : std::nullopt;
 }
 
 uint64_t Runner::address_of(Value value) const {
@@ -68,6 +61,7 @@ void Runner::load(const Case& inputs) {
 void Runner::enter(const Side& side) {
   const Interface& interface = side.interface;
   const bool is_other = options_.setting == Setting::other_junk;
+  const bool is_zero = options_.setting == Setting::zero_stack;
   const uint64_t word = abi_.word_size();
   uint64_t top = memory_.stack_top = memory_.area(Kind::stack).end() - (is_other ? 0x3000 : 0x1000);
   const auto reserve = [&](uint64_t size) { return top -= round_up(size, 64); };
@@ -86,7 +80,7 @@ void Runner::enter(const Side& side) {
     const uint64_t extended = passing.type->is_signed && size < 4
                                   ? native::truncated(native::sign_extended(value, 8 * size), 4)
                                   : native::truncated(value, size);
-    const Bytes bytes = passing.type->is_scalar() ? bytes_of(extended, 8) : memory_.view(value).first(size);
+    const Bytes bytes = passing.type->is_scalar() ? bytes_of(extended, 8) : memory_.read(value, size);
     if (passing.is_indirect) {
       add_indirect(passing, bytes);
     } else {
@@ -95,9 +89,11 @@ void Runner::enter(const Side& side) {
   }
 
   // Arguments that the signature leaves out, and variables that are never set, find junk.
-  const uint64_t above = abi_.home_area + interface.stack_size + 64, below = is_other ? 0x8000 : 0;
+  const uint64_t above = abi_.home_area + interface.stack_size + 64, below = is_other || is_zero ? 0x8000 : 0;
   const uint64_t base = reserve(above);
-  memory_.write(base - below, as_bytes(std::string(above + below, is_other ? '\x39' : '\xc6')));
+  if (below != 0)
+    memory_.write(base - below,
+                  as_bytes(std::string(below + (is_other ? above : 0), is_other ? other_stack_junk : '\0')));
   for (const auto& [passing, bytes] : values) {
     for (const Piece& piece : passing->pieces) {
       const bool is_widened = passing->type->is_scalar() && side.system != native::System::apple;
@@ -135,11 +131,17 @@ Outcome Runner::run(const Side& side, const RunOptions& options) {
   options_ = options;
   outcome_ = {};
   results_used_ = depth_ = 0;
+  // The candidate takes the original's place, so whatever calls that gets the candidate.
+  machine_.diverted = options.original != nullptr && side.entry != world.entry ? world.entry : 0;
   machine_.begin_run(options.setting, options.most_instructions);
   try {
     enter(side);
     outcome_.stop = run_from(side.entry);
     if (outcome_.stop.status == RunStatus::returned) outcome_.result = take_result(side.interface.result);
+    if (side.result_size && !outcome_.result.empty())
+      outcome_.result.resize(
+          *side.result_size,
+          side.interface.result.type->is_signed && (outcome_.result.back() & 0x80) != 0 ? '\xff' : '\0');
   } catch (const Stop& stop) {
     outcome_.stop = stop;
   }
@@ -154,7 +156,7 @@ Outcome Runner::run(const Side& side, const RunOptions& options) {
     outcome_.heap.push_back({block.start, std::string(as_text(memory_.view(block.start)))});
   outcome_.reads = memory_.reads;
   memory_.undo_run();
-  work += run_cost + outcome_.instructions;
+  work += (options.setting == Setting::usual ? 0 : 10 * run_cost) + run_cost + outcome_.instructions;
   return std::move(outcome_);
 }
 
@@ -164,6 +166,13 @@ Stop Runner::run_from(uint64_t address) {
     if (Stop* stop = std::get_if<Stop>(&halt)) return std::move(*stop);
     address = std::get<uint64_t>(halt);
     if (address == world.return_trap) return {};
+    if (address == machine_.diverted) {
+      if (options_.has_other_convention)
+        return {RunStatus::unsupported, "the target calls it back, and passes its arguments otherwise"};
+      machine_.charge(call_cost);
+      address = side_->entry;
+      continue;
+    }
     const Import* import = world.import_at(address);
     if (import == nullptr || (memory_.is_in(Kind::imports, address) && address != import->address))
       return Stop::at(Stop::Cause::fetch, address);
@@ -178,11 +187,13 @@ uint64_t Runner::serve(const Import& import) {
   const uint64_t back = abi_.link_register ? machine_.get(*abi_.link_register) : world.word_at(stack);
   uint64_t popped = import.interface ? import.interface->popped : 0;
   x87_result_.reset();
-  if (import.model != nullptr) {
+  if (import.callee != nullptr) {
+    call_adapted(*import.callee);
+  } else if (import.model != nullptr) {
     Call call(*this, import);
     import.model(call);
   } else {
-    record_call(import, false);
+    record_call(import);
     const OutwardCall& call = outcome_.calls.back();
     const native::Returns returns = native::returns_by_name(import.name);
     if (returns == native::Returns::never || (returns == native::Returns::if_first_argument_is_zero &&
@@ -190,7 +201,7 @@ uint64_t Runner::serve(const Import& import) {
       throw Stop{RunStatus::exited, fmt::format("it calls {}, which does not return", import.name)};
     const Interface* interface = import.interface ? &*import.interface : call.guessed ? &*call.guessed : nullptr;
     if (interface != nullptr) popped = interface->popped;
-    const uint64_t result = next_call_result();
+    const uint64_t result = answer_call(call, interface != nullptr ? interface->result.type : nullptr);
     // A result that is not expected must not be junk on one side and other junk on the other.
     for (const Location location : {abi_.integer_results[0], abi_.float_results[0]}) machine_.set(location, result);
     if (interface != nullptr) give(interface->result, result);
@@ -201,6 +212,35 @@ uint64_t Runner::serve(const Import& import) {
   memory_.write(after - abi_.pushed_by_call, bytes_of(back, abi_.pushed_by_call));
   memory_.write(after - abi_.pushed_by_call - x87_place, bytes_of(bits_of(*std::exchange(x87_result_, {}), 8), 8));
   return world.to_x87;
+}
+
+void Runner::call_back(uint64_t function, uint64_t base) {
+  constexpr unsigned deepest = 200;
+  if (++depth_ > deepest) throw Stop{RunStatus::limit_reached, "calls from the library nest too deeply"};
+  const uint64_t stack = machine_.get(abi_.stack_pointer);
+  if (abi_.link_register) machine_.set(*abi_.link_register, world.return_trap);
+  memory_.write(base - abi_.pushed_by_call, bytes_of(world.return_trap, abi_.pushed_by_call));
+  machine_.set(abi_.stack_pointer, base - abi_.pushed_by_call);
+  if (const Stop stop = run_from(function); stop.status != RunStatus::returned) throw Stop(stop);
+  machine_.set(abi_.stack_pointer, stack);
+  --depth_;
+}
+
+void Runner::call_adapted(const CodeIndex::Function& callee) {
+  const native::decompile::Signature& signature = world.subject.decompiler.signature(callee);
+  const uint64_t base =
+      (machine_.get(abi_.stack_pointer) - signature.stack_words(abi_) * abi_.word_size()) / 16 * 16 - 64;
+  uint64_t offset = 0;
+  for (const auto& parameter : signature.parameters) {
+    const Piece to = passing_of(parameter, abi_).pieces[0];
+    const uint64_t size = round_up(to.size, abi_.word_size()),
+                   value = get({.stack_offset = std::exchange(offset, offset + size), .size = size});
+    is_on_stack(to.location) ? memory_.write(base + to.stack_offset, bytes_of(value, size))
+                             : machine_.set(to.location, value);
+  }
+  call_back(world.loaded(callee.entry), base);
+  if (!signature.results.empty() && signature.results[0].location == abi_.float_results[0])
+    x87_result_ = real_from(machine_.get(abi_.float_results[0]), signature.results[0].width / 8U);
 }
 
 uint64_t Runner::get(const Piece& piece) {
@@ -221,109 +261,6 @@ void Runner::give(const Passing& result, uint64_t bits) {
                                        : 0);
     }
   }
-}
-
-uint64_t Runner::next_call_result() {
-  const size_t number = results_used_++;
-  return number < inputs_->call_results.size() ? address_of(inputs_->call_results[number]) : 0;
-}
-
-std::optional<Interface> Runner::guess_interface(const Import& import) {
-  if (import.address == world.callback && callback_) return callback_;
-  if (options_.original != nullptr) {
-    // Calls that only print may be grouped otherwise, so it is the same turn among the others that counts.
-    size_t turn = std::ranges::count(outcome_.calls, false, &OutwardCall::is_modelled);
-    for (const OutwardCall& call : options_.original->calls) {
-      if (!call.is_modelled && turn-- == 0 && call.name == import.name) return call.guessed;
-    }
-  }
-  const Span block = machine_.last_block();
-  const auto* signature = world.subject.call_signature({world.in_file(block.start), world.in_file(block.end())});
-  if (signature == nullptr) return std::nullopt;
-  Interface interface;
-  const auto passing_of = [&](const native::decompile::Parameter& parameter) {
-    const uint64_t size = std::min<uint64_t>(std::bit_ceil(std::max(parameter.width / 8U, 1U)), 8);
-    const uint64_t offset =
-        is_on_stack(parameter.location) ? parameter.location - native::decompile::first_stack_word : 0;
-    return Passing{parameter.is_float ? c::float_type(std::max<uint64_t>(size, 4)) : c::integer_type(size, true),
-                   {{parameter.location, offset * abi_.word_size(), 0, size}}};
-  };
-  // What a callee that both sides share merely leaves in a register depends on who called it.
-  const bool is_own =
-      world.subject.index.function_containing(world.in_file(block.start))->entry == world.in_file(world.entry);
-  const auto& callers =
-      world.subject.decompiler.signature(*world.subject.index.function_containing(world.in_file(block.start)));
-  for (const auto& parameter : signature->parameters) {
-    const auto* taken = callers.parameter_at(abi_, parameter.location);
-    const bool may_be_junk = !is_own && parameter.is_left_over && (taken == nullptr || taken->is_speculative);
-    outcome_.has_unsure_arguments |= may_be_junk && !parameter.is_speculative;
-    if (!parameter.is_speculative && !parameter.is_unused && !may_be_junk)
-      interface.parameters.push_back(passing_of(parameter));
-  }
-  if (!signature->results.empty()) interface.result = passing_of(signature->results[0]);
-  if (signature->convention != c::Convention::standard)
-    interface.popped = signature->stack_words(abi_) * abi_.word_size();
-  return interface;
-}
-
-void Runner::add_arguments(const Import& import, const Interface& interface, OutwardCall& call) {
-  const auto text_at = [&](uint64_t address) -> std::optional<std::string> {
-    const std::string_view text = as_text(memory_.view(address)).substr(0, longest_content);
-    return text.empty() ? std::nullopt : std::optional(std::string(text.substr(0, text.find('\0'))));
-  };
-  for (const Passing& passing : interface.parameters) {
-    for (const Piece& piece : passing.pieces)
-      call.arguments.push_back({get(piece), passing.type->is_scalar() ? passing.type : nullptr, {}, !import.interface});
-  }
-  const auto members = import.interface ? std::span(import.prototype->type->members) : std::span<const c::Member>();
-  for (size_t n = 0; n < members.size() && members.size() == call.arguments.size(); ++n) {
-    Argument& argument = call.arguments[n];
-    if (is_read_as_text(members[n])) argument.content = text_at(argument.bits);
-    if (members[n].name != "data" || n + 1 == members.size() || members[n + 1].name != "size") continue;
-    const std::string_view bytes = as_text(memory_.view(argument.bits));
-    if (call.arguments[n + 1].bits > bytes.size()) throw Stop::at(Stop::Cause::read, argument.bits + bytes.size());
-    argument.content = bytes.substr(0, call.arguments[n + 1].bits);
-  }
-  if (import.interface && import.prototype->format && import.prototype->format_style == native::FormatStyle::print) {
-    Call variadic(*this, import);
-    Unnamed rest = variadic.unnamed(members.size());
-    const std::string format = call.arguments.at(*import.prototype->format).content.value_or("");
-    for (const c::Type type : world.subject.declared->format_arguments(format, native::FormatStyle::print)
-                                  .value_or(std::vector<c::Type>())) {
-      if (!type->is_scalar() || type->size > 8) break;
-      const uint64_t bits = rest.next(type);
-      call.arguments.push_back(
-          {bits, type, is_pointer(type) && is_character(type->target) ? text_at(bits) : std::nullopt});
-    }
-  }
-  for (const Argument& argument : call.arguments) {
-    if (!argument.content) continue;
-    memory_.note_read({argument.bits, argument.content->size() + 1});
-    machine_.charge(argument.content->size() / 4);
-  }
-}
-
-void Runner::record_call(const Import& import, bool is_modelled) {
-  if (outcome_.calls.size() == most_calls) throw Stop{RunStatus::limit_reached, "it makes over 100,000 outward calls"};
-  OutwardCall call{.name = import.name, .is_modelled = is_modelled};
-  if (!import.interface) call.guessed = guess_interface(import);
-  if (import.interface || call.guessed)
-    add_arguments(import, import.interface ? *import.interface : *call.guessed, call);
-  outcome_.calls.push_back(std::move(call));
-}
-
-void Runner::record_system_call() {
-  machine_.charge(call_cost);
-  if (outcome_.calls.size() == most_calls) throw Stop{RunStatus::limit_reached, "it makes over 100,000 outward calls"};
-  OutwardCall& call = outcome_.calls.emplace_back(
-      fmt::format("system call {}", native::truncated(machine_.get(abi_.system_call[0]), 4)));
-  // How many it takes is not known, and the registers beyond them hold anything.
-  for (const Location location : std::span(abi_.system_call).subspan(1, 3))
-    call.arguments.push_back({native::truncated(machine_.get(location), abi_.word_size()),
-                              c::integer_type(abi_.word_size(), true),
-                              {},
-                              true});
-  machine_.set(abi_.integer_results[0], next_call_result());
 }
 
 c::Type callback_type_of(c::Type function) {

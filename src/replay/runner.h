@@ -13,6 +13,7 @@ struct Side {
   uint64_t entry = 0;
   Interface interface;
   native::System system = native::System::gnu;  // whose rules its own code follows
+  std::optional<uint64_t> result_size;          // to which its result is cut or extended
 };
 
 struct RunOptions {
@@ -20,6 +21,7 @@ struct RunOptions {
   uint64_t largest_allocation = UINT64_MAX;
   Setting setting = Setting::usual;
   const Outcome* original = nullptr;  // on the same case, when a candidate is run
+  bool has_other_convention = false;  // than the original
 };
 
 class Runner {
@@ -31,6 +33,8 @@ class Runner {
   void load(const Case& inputs);
   Outcome run(const Side& side, const RunOptions& options);
   uint64_t address_of(Value value) const;
+  // What an ifunc's resolver returns.
+  std::optional<uint64_t> choice_of(Address resolver);
 
   World& world;
   uint64_t work = 0;  // of all runs, in instructions
@@ -38,15 +42,20 @@ class Runner {
  private:
   friend class Call;
 
-  void resolve_ifuncs();
   void enter(const Side& side);
   Stop run_from(uint64_t address);
   uint64_t serve(const Import& import);
-  void record_call(const Import& import, bool is_modelled);
+  void call_adapted(const CodeIndex::Function& callee);
+  // From a model or an adapter, with the stack pointer at `base` before the call.
+  void call_back(uint64_t function, uint64_t base);
+  void record_call(const Import& import);
   void record_system_call();
-  std::optional<Interface> guess_interface(const Import& import);
-  void add_arguments(const Import& import, const Interface& interface, OutwardCall& call);
-  uint64_t next_call_result();
+  const OutwardCall* originals_call(const Import& import) const;
+  std::optional<Interface> guess_interface(const Import& import, size_t named);
+  void add_contents(const Import& import, OutwardCall& call);
+  void add_formatted(const Import& import, OutwardCall& call);
+  // Writes its outputs, and gives its result.
+  uint64_t answer_call(const OutwardCall& call, c::Type result_type);
   std::string take_result(const Passing& result);
 
   // In a callee that has just been entered.

@@ -41,24 +41,26 @@ void Search::try_case(const Case& inputs, Origin origin) {
   unmodelled_.add(runner_.world, original);
   has_seen_effect_ |=
       !original.result.empty() || !original.lines.empty() || !original.heap.empty() || !original.calls.empty();
-  ++(trial.finding == Finding::doubtful ? doubted_ : agreed_);
+  if (trial.finding != Finding::different) ++(trial.finding == Finding::doubtful ? doubted_ : agreed_);
   if (trial.finding != Finding::same)
     (trial.finding == Finding::doubtful ? doubtful_ : different_) = {inputs, std::move(trial), origin};
 }
 
-void Search::run(std::span<const Case> given, uint64_t most_cases) {
-  for (const Case& inputs : given) {
-    if (!different_) try_case(inputs, Origin::given);
+void Search::run(std::span<const std::pair<Case, Origin>> first, uint64_t most_cases) {
+  for (const auto& [inputs, origin] : first) {
+    if (!different_) try_case(inputs, origin);
   }
   const uint64_t start = runner_.work, allowance = most_cases * work_for_each_case;
   const auto has_work_left = [&] {
     return runner_.work - start < allowance || (runner_.work - start < 2 * allowance && is_poorly_covered());
   };
   // Where there are few inputs, most that are made have been tried.
-  for (uint64_t made = 0; made < 3 * most_cases && tried_.size() < most_cases + given.size() && has_work_left() &&
-                          !different_ && doubted_ < most_doubts;
+  uint64_t made = 0;
+  for (; made < 3 * most_cases && tried_.size() < most_cases + first.size() && has_work_left() && !different_ &&
+         doubted_ < most_doubts;
        ++made)
     try_case(explorer_.next(), Origin::made);
+  has_run_out_of_inputs_ = made > 2 * least_cases && made > 2 * tried_.size();
 }
 
 Counterexample Search::simplest(Witness witness) {
@@ -76,6 +78,12 @@ Counterexample Search::simplest(Witness witness) {
   if (!survives) trial = judge_.run(inputs, witness.origin);
   if (!survives)
     judge_.limitations.insert("the counterexample depends on bits that cannot be written, and may not replay");
+  const uint64_t place = trial.difference->places[0];
+  const auto is_its_line = [&](const Line& line) { return place - line.address < Line::size; };
+  if (trial.difference->kind == DifferenceKind::memory && world.memory.is_in(Memory::Kind::image, place) &&
+      std::ranges::none_of(trial.candidate->lines, is_its_line))
+    judge_.limitations.insert(
+        "a variable is shared with the original only if it is declared by the target's name for it");
   judge_.comparer.describe(*trial.difference, survives ? replayed : inputs, trial.original, *trial.candidate, example);
   return example;
 }
@@ -89,7 +97,7 @@ std::optional<std::string> Search::why_unknown() const {
   std::string aside =
       causes_.empty() ? "" : fmt::format("; on {}, {}", counted(commonest->second, "case"), commonest->first);
   if (aside.ends_with(faults)) aside += ", as when " + typical_fault_;
-  if (agreed_ == 0 || (agreed_ < least_cases && agreed_ < set_aside_))
+  if (agreed_ == 0 || (agreed_ < least_cases && (agreed_ < set_aside_ || !has_run_out_of_inputs_)))
     return fmt::format("only {} could be compared{}", counted(agreed_, "case"), aside);
   if (is_poorly_covered())
     return fmt::format("only {} of {} blocks were reached, so give cases that reach the others{}", blocks_.covered(),
@@ -101,14 +109,14 @@ std::optional<std::string> Search::why_unknown() const {
   return std::nullopt;
 }
 
-void Search::conclude(Answer<Verification>& answer) {
+void Search::conclude(Answer<Verification>& answer, const std::optional<std::string>& why_never_agrees) {
   Verification& data = answer.data;
   const std::vector<Address> never_reached = blocks_.never_reached();
-  data.cases = agreed_;
+  data.cases = agreed_ + (different_ ? 1 : 0);
   data.cases_set_aside = set_aside_ + doubted_;
   data.blocks_total = blocks_.total();
   data.blocks_covered = blocks_.covered();
-  if (!different_) data.reason = why_unknown();
+  if (!different_) data.reason = why_never_agrees ? why_never_agrees : why_unknown();
   data.verdict = different_ ? Verdict::differs : data.reason ? Verdict::unknown : Verdict::agrees;
   if (different_ || doubtful_) data.counterexample = simplest(std::move(different_ ? *different_ : *doubtful_));
   unmodelled_.declare(answer.coverage);

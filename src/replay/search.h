@@ -15,8 +15,8 @@ class Search {
       : runner_(runner), judge_(judge), explorer_(explorer), type_(type), blocks_(runner.world, function) {}
 
   // It is bounded by work and not by time, so that one seed has one verdict.
-  void run(std::span<const Case> given, uint64_t most_cases);
-  void conclude(Answer<Verification>& answer);
+  void run(std::span<const std::pair<Case, Origin>> first, uint64_t most_cases);
+  void conclude(Answer<Verification>& answer, const std::optional<std::string>& why_never_agrees);
 
  private:
   struct Witness {
@@ -38,7 +38,7 @@ class Search {
   Unmodelled unmodelled_;
   std::unordered_set<uint64_t> tried_;
   uint64_t agreed_ = 0, set_aside_ = 0, doubted_ = 0;
-  bool has_seen_effect_ = false;
+  bool has_seen_effect_ = false, has_run_out_of_inputs_ = false;
   std::map<std::string, uint64_t> causes_;  // of setting aside
   std::string typical_fault_;
   std::optional<std::string> unsupported_;

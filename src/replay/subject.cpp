@@ -38,6 +38,9 @@ Subject::Subject(const CodeModel& model)
 
 Prototype Subject::declared_prototype(const CodeIndex::Function& function, c::Type type) const {
   Placer placer(abi, platform.system, type->convention);
+  if (abi.callee_may_pop && type->convention >= c::Convention::fastcall)
+    placer.wide_takes_registers =
+        decompiler.signature(function).parameter_at(abi, abi.fastcall_arguments[0]) == nullptr;
   if (abi.callee_may_pop && type->convention < c::Convention::fastcall) {
     // C does not say which registers the original takes. GCC fills eax, edx and ecx, and the others ecx and edx.
     const Signature& seen = decompiler.signature(function);
@@ -106,6 +109,12 @@ const Signature* Subject::call_signature(AddressRange block) const {
   return found != known->second.end() && block.contains(found->first) ? &found->second : nullptr;
 }
 
+bool Subject::is_resolver(Address address) const {
+  return std::ranges::any_of(image.other_entries, [&](const Place& entry) {
+    return entry.address == address && entry.name.starts_with("ifunc");
+  });
+}
+
 bool Subject::is_instruction(Address address) const {
   const CodeIndex::Function* function = index.function_containing(address);
   return function != nullptr &&
@@ -123,8 +132,11 @@ bool Subject::is_variable(Address address) const {
 c::Type Subject::function_type(std::string_view text, const native::DeclaredTypes& scope) const {
   const size_t number = scopes_.size();
   native::Declarations& own = scopes_.emplace_back(platform, [&, number](std::string_view name, bool) {
-    if (const c::Type type = scope.type_from(name); type != nullptr && (type->size != 0 || !name.contains(' ')))
+    if (const c::Type type = scope.type_from(name); type != nullptr && (type->size != 0 || !name.contains(' '))) {
       scopes_[number].adopt(name, type);
+    } else if (name.contains(' ') && !text.contains('{')) {
+      scopes_[number].adopt(name, types.add({.kind = c::TypeKind::record}));
+    }
   });
   text = text.substr(0, text.find_last_not_of("; \t\r\n") + 1);
   const size_t start = text.rfind(';') + 1;

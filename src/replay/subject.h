@@ -33,6 +33,8 @@ class Subject {
                           bool keeps_doubtful_result) const;
   // Null if the block does not end in a call whose arguments are known.
   const native::decompile::Signature* call_signature(AddressRange block) const;
+  // Whether it only chooses the function that an ifunc is.
+  bool is_resolver(Address address) const;
   // Of a function, and not the middle of one.
   bool is_instruction(Address address) const;
   // Whether any function may write to it, as far as the references show.

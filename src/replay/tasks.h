@@ -5,8 +5,9 @@
 
 namespace rea::replay {
 
-// No one call runs for longer.
-inline constexpr std::chrono::seconds longest_task{120};
+// For an ifunc it is the one that is chosen, and `limitations` then says so.
+const CodeIndex::Function& function_to_run(const Subject& subject, std::string_view name,
+                                           std::vector<std::string>& limitations);
 
 Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& request);
 Answer<Verification> verify(const Subject& subject, const VerificationRequest& request);

@@ -31,14 +31,17 @@ std::optional<Case> without_overlap(const Case& inputs, const Outcome& original,
   return apart;
 }
 
-// A count so large that no array has it can wrap around in the original, which then reads only a few elements.
+// A count or an index so large that no array has it can wrap around in the original, which then does not fault.
 bool has_impossible_count(const Case& inputs, const Trial& trial, const World& world) {
   const Stop& stop = trial.candidate->stop;
-  if (!world.memory.is_in(Memory::Kind::objects, stop.address)) return false;
   const auto is_huge = [&](const Value& value) {
-    return value.object == Value::number && value.bits >> (world.abi.word - 5) != 0;
+    const int64_t top = native::sign_extended(value.bits, world.abi.word) >> (world.abi.word - 5);
+    return value.object == Value::number && top != 0 && top != -1;
   };
-  const auto is_near = [&](uint64_t address) { return stop.address - address <= least_object_window; };
+  const auto is_near = [&](uint64_t address) {
+    return world.memory.is_in(Memory::Kind::table, address) ||
+           (world.memory.is_in(Memory::Kind::objects, stop.address) && stop.address - address <= least_object_window);
+  };
   return std::ranges::any_of(inputs.arguments, is_huge) &&
          (std::ranges::any_of(trial.original.reads, is_near, &Span::start) ||
           std::ranges::any_of(trial.original.lines, is_near, &Line::address));
@@ -52,6 +55,12 @@ Judge::Judge(Runner& runner, Side original, Side candidate, c::Type result, std:
       original_(std::move(original)),
       candidate_(std::move(candidate)),
       second_build_(std::move(second_build)) {
+  const auto place_of = [](const Passing& passing) {
+    return std::pair(passing.pieces[0].location, passing.pieces[0].stack_offset);
+  };
+  has_other_convention_ =
+      original_.interface.popped != candidate_.interface.popped ||
+      !std::ranges::equal(original_.interface.parameters, candidate_.interface.parameters, {}, place_of, place_of);
   comparer.stand_ins[candidate_.entry] = original_.entry;
 }
 
@@ -68,7 +77,7 @@ Trial Judge::run(const Case& inputs, Origin origin, Explorer* explorer) {
   }
   // A plain loop may take far longer than the library call or the vector code that it stands for.
   const RunOptions candidate_options{1'000'000 + 200 * trial.original.instructions, largest_allocation, Setting::usual,
-                                     &trial.original};
+                                     &trial.original, has_other_convention_};
   trial.candidate = runner_.run(candidate_, candidate_options);
   if (explorer != nullptr) explorer->observe(trace, true);
   trial.difference = comparer.compare(inputs, trial.original, *trial.candidate);
@@ -79,7 +88,10 @@ Trial Judge::run(const Case& inputs, Origin origin, Explorer* explorer) {
 
 // Some inputs that can be made are ones that no caller means.
 void Judge::excuse(const Case& inputs, Trial& trial) {
-  if (has_impossible_count(inputs, trial, runner_.world)) return set_aside(trial, "a count is larger than any array");
+  if (has_impossible_count(inputs, trial, runner_.world)) {
+    limitations.insert("it differs where a count is larger than any array, and those cases were set aside");
+    return set_aside(trial, "a count is larger than any array");
+  }
   const std::optional<Case> apart = without_overlap(inputs, trial.original, runner_.world.memory);
   if (!apart) return;
   const Finding finding = run(*apart, Origin::made).finding;
@@ -100,21 +112,25 @@ void Judge::examine(const Case& inputs, RunOptions options, RunOptions candidate
       (original.allocations != candidate.allocations || original.was_refused_memory != candidate.was_refused_memory))
     return set_aside(trial, "an allocation fails that the other side does not make");
 
-  options.setting = Setting::other_junk;
   options.original = &original;
-  const Outcome again = runner_.run(original_, options);
-  candidate_options.setting = Setting::other_junk;
-  if (comparer.compare(inputs, original, again) ||
-      (!trial.difference->doubt && !comparer.compare(inputs, again, runner_.run(candidate_, candidate_options))))
+  const auto agree_under = [&](Setting setting) {
+    options.setting = candidate_options.setting = setting;
+    const Outcome again = runner_.run(original_, options);
+    return again.stop.is_normal() && !comparer.compare(inputs, again, runner_.run(candidate_, candidate_options));
+  };
+  options.setting = Setting::other_junk;
+  if (comparer.compare(inputs, original, runner_.run(original_, options))) {
+    // It may only copy padding.
+    if (agree_under(Setting::zero_stack)) return;
+    return set_aside(trial, std::string(depends_on_junk));
+  }
+  if (!trial.difference->doubt && agree_under(Setting::other_junk))
     return set_aside(trial, std::string(depends_on_junk));
 
   trial.finding = trial.difference->doubt ? Finding::doubtful : Finding::different;
   if (runner_.world.abi.returns_floats_extended) {
     for (const Setting setting : {Setting::double_precision, Setting::single_precision}) {
-      options.setting = candidate_options.setting = setting;
-      const Outcome rounded = runner_.run(original_, options);
-      if (!rounded.stop.is_normal() || comparer.compare(inputs, rounded, runner_.run(candidate_, candidate_options)))
-        continue;
+      if (!agree_under(setting)) continue;
       limitations.insert("cases that differ only by the x87's excess precision were set aside");
       return set_aside(trial, "they differ by the x87's excess precision");
     }

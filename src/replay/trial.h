@@ -46,6 +46,7 @@ class Judge {
   Runner& runner_;
   const Side original_, candidate_;
   const std::function<const Side*()> second_build_;
+  bool has_other_convention_ = false;
 };
 
 }  // namespace rea::replay

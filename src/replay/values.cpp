@@ -68,7 +68,10 @@ uint64_t Values::real(uint64_t size) {
     return bits_of(static_cast<double>(native::sign_extended(integer(4), 32)) + (one_in(3) ? 0.5 : 0), size);
   if (choice < 65 && !constants_.empty()) {
     const uint64_t bits = native::truncated(pick(constants_), size);
-    if (std::isnormal(real_from(bits, size))) return bits + (one_in(2) ? 0 : below(3) - 1);
+    const double one = real_from(bits, size), other = real_from(pick(constants_), size);
+    // An input is often scaled or shifted by one constant before it is held against another.
+    const double meeting = pick(std::array{one, one, one / other, one * other, one - other, one + other});
+    if (std::isnormal(one) && std::isnormal(meeting)) return bits_of(meeting, size) + (one_in(2) ? 0 : below(3) - 1);
   }
   return bits_of(
       sign * std::ldexp(fraction, choice < 95 ? static_cast<int>(below(14)) - 1 : static_cast<int>(below(160)) - 80),

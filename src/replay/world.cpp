@@ -66,6 +66,9 @@ World::World(const Subject& subject, const CodeIndex::Function& function)
                                    {Kind::heap, heap_size}})
     next = memory.add(kind, {find_room(next, size), size}).end();
 
+  constexpr uint64_t junk_size = 256 << 10;
+  memory.set(memory.area(Kind::stack).end() - junk_size, as_bytes(std::string(junk_size, usual_stack_junk)));
+
   bind_imports();
   callback = import_named("callback").address;
   prepare_character_tables(*this);
@@ -115,6 +118,13 @@ uint64_t World::find_room(uint64_t from, uint64_t size) const {
     }
   }
   refuse("its image leaves no room for a stack and a heap");
+}
+
+uint64_t World::add_table(uint64_t size) {
+  Memory::Area& area = memory.add(Kind::table, {find_room(memory.areas().back()->end() + 8 * mebibyte, page), page});
+  area.valid.size = size;
+  area.writable.clear();
+  return area.start;
 }
 
 uint64_t World::add_routines(uint64_t address) {
@@ -247,6 +257,12 @@ const Import* World::object_import_at(uint64_t address) const {
   }
   const Import* import = memory.is_in(Kind::imports, address) ? import_at(address) : nullptr;
   return import != nullptr && address - import->address < import_size - 8 ? import : nullptr;
+}
+
+const Import& World::adapter_for(const CodeIndex::Function& callee) {
+  const Import& adapter = import_named("adapter " + hex(callee.entry));
+  imports_by_name_.at(adapter.name)->callee = &callee;
+  return adapter;
 }
 
 uint64_t World::slot_of(const Import& import) {

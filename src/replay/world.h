@@ -18,7 +18,8 @@ struct Import {
   uint64_t address = 0;
   const native::Prototype* prototype = nullptr;
   Model model = nullptr;
-  std::optional<Interface> interface;  // by its prototype
+  std::optional<Interface> interface;           // by its prototype
+  const CodeIndex::Function* callee = nullptr;  // of an adapter
 };
 
 class World {
@@ -47,8 +48,13 @@ class World {
   uint64_t object_address(const Import& import) const;
   // The import whose object starts here.
   const Import* object_import_at(uint64_t address) const;
+  // Takes arguments on the stack, as C passes them, to a function of the target that has them in registers.
+  const Import& adapter_for(const CodeIndex::Function& callee);
   // A word that holds its address.
   uint64_t slot_of(const Import& import);
+
+  // Constant data of the library, with nothing valid around it. Only while loading.
+  uint64_t add_table(uint64_t size);
 
   // Where the next candidate is to be linked.
   uint64_t next_candidate_base() const { return next_candidate_; }
@@ -60,8 +66,9 @@ class World {
   Memory memory;
   std::optional<Machine> machine;
   uint64_t return_trap = 0, from_x87 = 0, to_x87 = 0, callback = 0;
-  uint64_t thread_block = 0;  // the target's thread-local variables
-  uint64_t library_data = 0;  // 16 KB for the models
+  std::map<uint64_t, uint64_t> constant_sizes;  // of the candidates' own objects, by address
+  uint64_t thread_block = 0;                    // the target's thread-local variables
+  uint64_t library_data = 0;                    // 16 KB for the models
 
  private:
   uint64_t map_image(const native::Image& image, uint64_t bias, Memory::Kind kind);
@@ -74,7 +81,7 @@ class World {
   const uint64_t bias_;
   uint64_t next_candidate_ = 0;
   std::deque<Import> imports_;
-  std::map<std::string, const Import*, std::less<>> imports_by_name_;
+  std::map<std::string, Import*, std::less<>> imports_by_name_;
   std::map<uint64_t, const Import*> intercepted_;
   std::map<const Import*, uint64_t> copies_;
 };

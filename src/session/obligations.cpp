@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "domain/replay.h"
+#include "workspace/replay_log.h"
 
 namespace rea {
 namespace {
@@ -27,7 +28,7 @@ std::string pairing_of(const Evidence& replay) {
                                  text_of(member(replay.data(), "signature")));
   for (const SourceFile& source : from_json<std::optional<std::vector<SourceFile>>>(member(replay.data(), "sources"))
                                       .value_or(std::vector<SourceFile>()))
-    text += source.sha256;
+    text += source.text_sha256;
   return text;
 }
 
@@ -41,7 +42,7 @@ void ObligationAudit::require_fit(const Obligation& obligation, const Evidence& 
   if (evidence.operation() != replay_tool && evidence.operation() != comparison_tool)
     refuse(fmt::format("is from {}, which compares nothing", evidence.operation()));
   if (evidence.operation() == replay_tool && member(evidence.data(), "sources").is_null())
-    refuse("checks rea's own pseudocode, not a reimplementation");
+    refuse("checks pseudocode, not a reimplementation");
   const auto sides = sides_of(evidence);
   if (sides.size() == 2 && sides[0].first == sides[1].first) refuse("compares a file with itself");
   const auto is_meant = [&](const auto& side) {
@@ -67,14 +68,11 @@ const std::string& ObligationAudit::digest_now(const std::string& path, bool is_
 }
 
 std::optional<std::string> ObligationAudit::refutation_of(const Evidence& evidence) {
-  if (subjects_read_.emplace(evidence.subject_sha256()).second) {
-    for (const std::string& id : session_.store.ids(replay_tool, evidence.subject_sha256())) {
-      if (const auto other = session_.store.find(id); other && member(other->data(), "verdict") == "differs")
-        refutations_.emplace(pairing_of(*other), id);
-    }
+  for (const Evidence& other :
+       find_refutations(session_.store, evidence.subject_sha256(), sides_of(evidence)[0].second, INT32_MAX)) {
+    if (pairing_of(other) == pairing_of(evidence)) return other.id();
   }
-  const auto found = refutations_.find(pairing_of(evidence));
-  return found != refutations_.end() ? std::optional(found->second) : std::nullopt;
+  return std::nullopt;
 }
 
 Standing ObligationAudit::by_replay(const Evidence& evidence) {
@@ -84,8 +82,8 @@ Standing ObligationAudit::by_replay(const Evidence& evidence) {
   }
   const Json& verdict = member(evidence.data(), "verdict");
   if (verdict == "differs")
-    return {failed,
-            fmt::format("it differs in {}", text_of(member(member(evidence.data(), "counterexample"), "difference")))};
+    return {failed, fmt::format("it differs in its {}",
+                                text_of(member(member(evidence.data(), "counterexample"), "difference")))};
   if (const auto other = refutation_of(evidence)) return {failed, "the same source differs in " + short_id(*other)};
   if (verdict != "agrees") return {open, std::string(text_of(member(evidence.data(), "reason")))};
   return {closed};
@@ -109,7 +107,16 @@ Standing ObligationAudit::standing_of(const Obligation& obligation) {
   if (!obligation.evidence_id) return {open};
   const std::optional<Evidence> evidence = session_.store.find(*obligation.evidence_id);
   if (!evidence) return {open, "its Evidence is no longer retained"};
-  return evidence->operation() == replay_tool ? by_replay(*evidence) : by_comparison(*evidence);
+  Standing standing = evidence->operation() == replay_tool ? by_replay(*evidence) : by_comparison(*evidence);
+  if (standing.status != closed) return standing;
+  const Grounds grounds = evidence->grounds();
+  if (const Json& cases = member(evidence->data(), "cases"); cases.is_number())
+    standing.reason = "it agrees on " + counted(cases.to_number<uint64_t>(), "case");
+  standing.caveats = grounds.coverage.gaps;
+  std::ranges::copy_if(grounds.limitations, std::back_inserter(standing.caveats), [](const std::string& limitation) {
+    return !limitation.starts_with("an analyst") && !limitation.ends_with("not proof");
+  });
+  return standing;
 }
 
 }  // namespace rea

@@ -2,8 +2,6 @@
 
 // What a reimplementation must do, and whether the Evidence still shows that it does.
 
-#include <set>
-
 #include "session/session.h"
 
 namespace rea {
@@ -22,6 +20,7 @@ BOOST_DEFINE_ENUM_CLASS(ObligationStatus, closed, failed, open)
 struct Standing {
   ObligationStatus status = ObligationStatus::open;
   std::optional<std::string> reason;
+  std::vector<std::string> caveats;  // of the Evidence that closes it
 };
 
 // For one call: it reads each file once.
@@ -42,8 +41,6 @@ class ObligationAudit {
   Session& session_;
   const Caller& caller_;
   std::map<std::string, std::string> digests_;
-  std::set<std::string> subjects_read_;
-  std::map<std::string, std::string> refutations_;
 };
 
 }  // namespace rea

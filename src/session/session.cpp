@@ -177,23 +177,23 @@ WorkerSpec Session::spec_of(const Target& target) {
   return spec;
 }
 
-Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments,
-                         const Caller& caller) {
-  return workers.ask(spec_of(target), task, arguments, caller);
-}
-
-Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments,
-                               const Caller& caller) {
+Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
+                         const Tool* tool) {
   WorkerSpec spec = spec_of(target);
-  if (tool.emulates && target.provider.setup)
-    throw Error(ErrorCode::capability_unavailable, "only the provider builtin can run code", "Leave provider out.");
-  if (tool.emulates) {
+  if (tool != nullptr && tool->emulates) {
+    if (target.provider.setup)
+      throw Error(ErrorCode::capability_unavailable, "only the provider builtin can run code", "Leave provider out.");
     spec.opening.key += " emulator";
     spec.executable = emulator_executable();
     spec.reserved_bytes = uint64_t{1} << 30;  // for translated code
     spec.longest_task = std::chrono::seconds(120);
   }
-  Json result = workers.ask(spec, tool.name, arguments, caller);
+  return workers.ask(spec, task, arguments, caller);
+}
+
+Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments,
+                               const Caller& caller) {
+  Json result = ask_worker(target, tool.name, arguments, caller, &tool);
   return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
 }
 
@@ -217,7 +217,9 @@ std::string Session::decompile(const Json& arguments, const SourceRequest& reque
   JsonObject question = question_in(to_json(request).as_object());
   const Target target =
       target_of(checked_arguments(parameters_of<TargetName, TargetOptions>(), arguments), question, caller);
-  return std::string(text_of(ask_worker(target, decompile_task, question, caller)));
+  std::string text;
+  for (const std::string& limitation : target.provider.limitations) text += comment_line("limitation", limitation);
+  return text.append(text_of(ask_worker(target, decompile_task, question, caller)));
 }
 
 Evidence Session::analyze(const Request& request) {

@@ -27,7 +27,9 @@ class Session {
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);
   // From the arguments that tools share. It takes the member out of each MEMBER#FUNCTION in `question`.
   Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
-  Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller);
+  // With `tool`, the worker is the one that it would have.
+  Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
+                  const Tool* tool = nullptr);
   // Runs a tool's own part in the worker.
   Answer<Json> ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments, const Caller& caller);
   // The digest of a file or a member, which rea need not be able to analyse.

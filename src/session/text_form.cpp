@@ -27,7 +27,8 @@ std::string place_text(const JsonObject& place) {
 
 // Values that went into a run or came out of one, where "1", 1 and null must stay apart.
 bool is_run_value(std::string_view key) {
-  return key == "arguments" || key == "globals" || key == "call_results" || key == "original" || key == "candidate";
+  return key == "arguments" || key == "globals" || key == "call_results" || key == "call_outputs" ||
+         key == "original" || key == "candidate";
 }
 
 std::string cell(std::string_view key, const Json& value);
@@ -64,13 +65,16 @@ bool is_id(std::string_view key, std::string_view text) {
   return names_ids && key != "candidate_ids" && (text.starts_with("ev_") || text.starts_with("unk_"));
 }
 
-// A `value` is a target's own text, which may be empty or have blanks at its ends.
+// It may be empty, or have blanks at its ends.
+bool is_targets_text(std::string_view key) {
+  return key == "value" || key == "text_preview" || key == "as_text" || key == "result_text" || key == "printed";
+}
+
 std::string cell(std::string_view key, const Json& value) {
   if (is_run_value(key)) return json_text(value);
   if (value.is_null()) return key == "left" || key == "right" ? "-" : "unknown";
   if (is_id(key, text_of(value))) return escaped(short_id(text_of(value)));
-  if (value.is_string())
-    return key == "value" || key == "text_preview" ? in_quotes(value.get_string()) : escaped(value.get_string());
+  if (value.is_string()) return is_targets_text(key) ? in_quotes(value.get_string()) : escaped(value.get_string());
   if (value.is_array()) return list_text(key, value.get_array(), ", ");
   return value.is_object() ? object_text(value.get_object()) : json_text(value);
 }

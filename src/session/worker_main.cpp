@@ -74,6 +74,7 @@ class WorkerMain {
     if (task == load_task) return to_json(model().load_coverage());
     if (task == index_task) return model().index().functions().size();
     if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model());
+    if (task == locate_task) return to_json(resolve_function(model(), text_of(arguments.at("function"))).entry);
     if (task == fingerprint_task) return to_json(fingerprint_build(model()));
     const auto tool = std::ranges::find(tools_, task, &Tool::name);
     if (tool == tools_.end() || tool->analyze == nullptr) throw Error(ErrorCode::internal_error, "no such task");

@@ -23,6 +23,7 @@ inline constexpr std::string_view probe_task = "probe";              // gives a 
 inline constexpr std::string_view load_task = "load";                // gives the Coverage of loading
 inline constexpr std::string_view index_task = "index";              // gives nothing
 inline constexpr std::string_view decompile_task = "decompile";      // takes a SourceRequest, and gives C
+inline constexpr std::string_view locate_task = "locate";            // takes a `function`, and gives its entry
 inline constexpr std::string_view fingerprint_task = "fingerprint";  // gives a BuildPrint
 
 inline constexpr size_t longest_worker_line = 512 << 20;

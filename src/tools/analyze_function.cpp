@@ -2,7 +2,7 @@
 #include "domain/function_comparison.h"
 #include "domain/names.h"
 #include "session/session.h"
-#include "workspace/pseudocode_checks.h"
+#include "workspace/replay_log.h"
 
 namespace rea {
 namespace {

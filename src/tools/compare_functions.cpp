@@ -66,7 +66,8 @@ Tool compare_functions_tool() {
            "`status` is that of the assembly, with the strings, constants and tables that it refers to. A facet that "
            "either side did not observe is `unknown`, with null counts. So is one in which an unnamed callee or "
            "caller differs, since only compare_artifacts can tell whether it is the same function. Variables with no "
-           "name are told apart by their order of use and their initial values. With two ids, neither file need exist.",
+           "name are told apart by their order of use and their initial values. With two ids, neither file need exist. "
+           "Two providers' dossiers of one file are compared by address, which shows where the engines disagree.",
        .example = "'/usr/bin/true#main' '/usr/bin/false#main'"});
   tool.takes_snapshot = true;
   return tool;

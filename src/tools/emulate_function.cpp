@@ -12,6 +12,7 @@ struct EmulateFunction : EmulationRequest {
     parameters.optional("signature", signature, "C prototype; default: inferred");
     parameters.optional("globals", globals, "{name:value}");
     parameters.optional("call_results", call_results, "Of unmodelled calls, in turn");
+    parameters.optional("call_outputs", call_outputs, "What they write");
     parameters.optional("failing_allocation", failing_allocation, "The nth gives null");
     parameters.optional("max_instructions", max_instructions, "To run", Bounds{1, 1'000'000'000});
   }
@@ -26,7 +27,8 @@ Tool emulate_function_tool() {
        .manual =
            "`status` is `returned`, `exited` (through a function that does not return), `faulted`, `limit_reached` or "
            "`unsupported`. Common C library functions are modelled. Any other import and any system call is listed in "
-           "`calls` as `unmodelled`, writes nothing, and gives the next of `call_results`, or zero. Globals are as the "
+           "`calls` as `unmodelled`, and gives the next of `call_results` and `call_outputs`, or zeros. Globals are as "
+           "the "
            "file has them, since no constructor is run. docs/replay.md has the grammar of values.",
        .example =
            R"(/usr/bin/true main --arguments '[2, ["true", "--version"]]' --signature 'int main(int, char **)')"},

@@ -162,13 +162,14 @@ struct RecordFinding {
     answer.limitations.emplace_back("this checks the citations, not the reasoning");
     Question question = Session::question(request.tool->name, {});
     std::set<std::string> links;
-    std::set<std::string> subjects;
+    std::set<std::string> subjects, untested;
     for (size_t index = 0; const Cited* next : sources) {
       const Evidence* source = &next->evidence;
       const Grounds grounds = source->grounds();
       answer.data.citations.push_back({source->id(), grounds.authority, citations[index++].quote});
       if (next->is_supplied) answer.data.rests_on_supplied_file = true;
       for (const std::string& limitation : grounds.limitations) {
+        if (limitation.starts_with(never_run_prefix)) untested.insert(limitation);
         if (limitation.starts_with("an analyst") && std::ranges::count(answer.limitations, limitation) == 0)
           answer.limitations.push_back(limitation);
       }
@@ -179,6 +180,7 @@ struct RecordFinding {
       for (std::string& subject : source->subjects()) subjects.insert(std::move(subject));
       if (!question.subject) question.subject = source->question().subject;
     }
+    answer.limitations.insert(answer.limitations.end(), untested.begin(), untested.end());
     question.links.assign(links.begin(), links.end());
     question.parameters["subjects"] = JsonArray(subjects.begin(), subjects.end());
     Evidence finding(question, untyped(answer));

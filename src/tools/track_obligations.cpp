@@ -20,8 +20,9 @@ struct ObligationRow {
   std::optional<std::string> requirement;
   std::optional<Address> function;
   std::optional<std::string> reason, evidence_id;
+  std::optional<std::vector<std::string>> caveats;
 };
-BOOST_DESCRIBE_STRUCT(ObligationRow, (), (name, status, requirement, function, reason, evidence_id))
+BOOST_DESCRIBE_STRUCT(ObligationRow, (), (name, status, requirement, function, reason, evidence_id, caveats))
 
 struct Ledger {
   std::string ledger;
@@ -114,9 +115,10 @@ struct TrackObligations {
     for (const Database::Row& row :
          session.store.query("SELECT record FROM obligations WHERE ledger = ? ORDER BY rowid", {ledger})) {
       const auto obligation = from_json<Obligation>(parse_json(row[0], "an obligation"));
-      const auto [status, reason] = audit.standing_of(obligation);
+      const auto [status, reason, caveats] = audit.standing_of(obligation);
       rows.push_back(
           {obligation.name, status, obligation.requirement, obligation.function, reason, obligation.evidence_id});
+      if (!caveats.empty()) rows.back().caveats = caveats;
       if (obligation.evidence_id && session.store.has(*obligation.evidence_id)) links.insert(*obligation.evidence_id);
     }
     question.links.assign(links.begin(), links.end());
@@ -133,7 +135,7 @@ struct TrackObligations {
     }
     answer.coverage.add_scope({"the ledger"});
     if (answer.data.status == LedgerStatus::passed)
-      answer.limitations.emplace_back("this shows what is listed, not that the list is whole");
+      answer.limitations.emplace_back("this is evidence for what is listed, not proof, and the list may not be whole");
     return first_page(session.record(question, untyped(answer)), request);
   }
 };

@@ -49,6 +49,11 @@ constexpr std::array migrations{
        CREATE TABLE pseudocode_checks (
          function TEXT PRIMARY KEY,  -- the target's digest, the profile's, and the entry
          evidence_id TEXT NOT NULL);
+       CREATE TABLE refutations (
+         subject TEXT NOT NULL,
+         function TEXT NOT NULL,
+         evidence_id TEXT NOT NULL,
+         UNIQUE (subject, function, evidence_id));
        CREATE INDEX evidence_by_operation ON evidence (operation);
        CREATE INDEX evidence_by_subject ON evidence (subject_sha256))",
 };

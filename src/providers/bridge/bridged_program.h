@@ -18,7 +18,7 @@ struct Bridge {
 
 // For Provider::limitations, of an engine that our side has met only as a simulation.
 inline std::string never_run(const std::string& engine) {
-  return "no real " + engine + " was run in testing this bridge, only a simulation";
+  return std::string(never_run_prefix) + engine + " was run in testing this bridge, only a simulation";
 }
 
 std::unique_ptr<Program> open_bridged(const ProgramInput& input, Bridge bridge);

@@ -123,23 +123,25 @@ void Call::print(uint64_t stream, std::string text) {
 void Call::set_errno(int number) { write_number(world.library_data + errno_offset, number, 4); }
 
 int32_t Call::invoke(uint64_t function, uint64_t first, uint64_t second) {
-  constexpr unsigned deepest = 16;
-  if (++runner_.depth_ > deepest) throw Stop{RunStatus::limit_reached, "callbacks from the library nest too deeply"};
   const Abi& abi = world.abi;
-  const uint64_t stack = machine.get(abi.stack_pointer), base = stack / 16 * 16 - 256;
+  const uint64_t base = machine.get(abi.stack_pointer) / 16 * 16 - 256;
   if (abi.integer_arguments.empty()) {
     write_number(base, first | second << 32, 8);
   } else {
     machine.set(abi.integer_arguments[0], first);
     machine.set(abi.integer_arguments[1], second);
   }
-  if (abi.link_register) machine.set(*abi.link_register, world.return_trap);
-  write_number(base - abi.pushed_by_call, world.return_trap, abi.pushed_by_call);
-  machine.set(abi.stack_pointer, base - abi.pushed_by_call);
-  if (Stop stop = runner_.run_from(function); stop.status != RunStatus::returned) throw std::move(stop);
-  machine.set(abi.stack_pointer, stack);
-  --runner_.depth_;
+  runner_.call_back(function, base);
   return static_cast<int32_t>(machine.get(abi.integer_results[0]));
+}
+
+void Call::give_pair(uint64_t first, uint64_t second) {
+  const Passing& result = import.interface->result;
+  const uint64_t half = result.type->size / 2;
+  const std::string bytes = std::string(as_text(bytes_of(first, half))).append(as_text(bytes_of(second, half)));
+  if (result.is_indirect) return write(runner_.get(result.pieces[0]), bytes), give(0);
+  for (const Piece& piece : result.pieces)
+    machine.set(piece.location, number_in(as_bytes(bytes).subspan(piece.offset, piece.size)));
 }
 
 }  // namespace rea::replay

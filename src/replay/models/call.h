@@ -26,6 +26,8 @@ class Call {
 
   void give(uint64_t value);
   void give_real(double value);
+  // A record of two integers.
+  void give_pair(uint64_t first, uint64_t second);
   // The size of the result, which has a prototype.
   uint64_t result_size() const { return import.interface->result.type->size; }
 

@@ -62,7 +62,7 @@ Models character_models() { return models; }
 void prepare_character_tables(World& world) {
   const uint64_t pointers = world.library_data + ctype_offset;
   for (uint64_t table = 0; const auto entry : {class_bits, lower, upper}) {
-    const uint64_t size = table == 0 ? 2 : 4, zero = pointers + 0x800 * (table + 1);
+    const uint64_t size = table == 0 ? 2 : 4, zero = world.add_table(384 * size) + 128 * size;
     world.set_word(pointers + 8 * table++, zero);
     // A negative char stands for its byte, but for EOF.
     for (int character = -128; character < 256; ++character)

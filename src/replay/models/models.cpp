@@ -33,8 +33,9 @@ Model model_named(std::string_view name) {
 
 bool may_be_pure(std::string_view name) {
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  constexpr std::array prefixes{"str",  "mem", "wcs", "wmem", "mb",       "isw",    "tow",
-                                "lstr", "ZNK", "ZNS", "ZSt",  "maskrune", "isctype"};
+  constexpr std::array prefixes{"str",    "mem",   "wcs",        "wmem",  "mb",       "isw",     "tow",
+                                "lstr",   "ZNK",   "ZNS",        "ZSt",   "maskrune", "isctype", "nextafter",
+                                "lgamma", "exp10", "fpclassify", "isnan", "isinf",    "signbit", "ffs"};
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 

@@ -44,6 +44,14 @@ void absolute(Call& call) {
   call.give(value < 0 ? -static_cast<uint64_t>(value) : value);
 }
 
+void divide(Call& call) {
+  const uint64_t first = call.declared(0), second = call.declared(1), bits = 4 * call.result_size();
+  const int64_t dividend = native::sign_extended(first, bits), divisor = native::sign_extended(second, bits);
+  if (divisor == 0 || (divisor == -1 && dividend == native::sign_extended(uint64_t{1} << (bits - 1), bits)))
+    throw Stop{RunStatus::faulted, "a division overflows or is by zero"};
+  call.give_pair(dividend / divisor, dividend % divisor);
+}
+
 template <double (*Function)(double)>
 void unary(Call& call) {
   call.give_real(Function(call.real(0)));
@@ -87,6 +95,8 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
     {"strtod", [](Call& c) { parse_real(c, c[1], false); }},
     {"strtof", [](Call& c) { parse_real(c, c[1], true); }},
     {"abs labs llabs imaxabs", absolute},
+    {"div ldiv lldiv imaxdiv", divide},
+    {"ffs", [](Call& c) { c.give(__builtin_ffs(c.integer(0))); }},
     {"htons ntohs", [](Call& c) { c.give(std::byteswap(static_cast<uint16_t>(c[0]))); }},
     {"htonl ntohl", [](Call& c) { c.give(std::byteswap(static_cast<uint32_t>(c[0]))); }},
     {"lround lroundf llround llroundf", [](Call& c) { c.give(std::llround(c.real(0))); }},
@@ -133,6 +143,11 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
     REA_BINARY(copysign),
     REA_BINARY(fmax),
     REA_BINARY(fmin),
+    REA_BINARY(fdim),
+    REA_UNARY(erf),
+    REA_UNARY(erfc),
+    REA_UNARY(tgamma),
+    REA_UNARY(logb),
 });
 
 }  // namespace

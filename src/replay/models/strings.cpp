@@ -35,6 +35,7 @@ void give_place(Call& call, uint64_t start, size_t offset) { call.give(offset ==
 std::string_view sought(Call& call, size_t number) {
   const std::string_view text = call.text(call[number]);
   call.machine.trace.add_text(call[0], text);
+  call.charge(call.text(call[0]).size() / 16 * text.size());
   return text;
 }
 
@@ -75,7 +76,9 @@ void duplicate(Call& call, uint64_t most) {
 
 void next_token(Call& call, uint64_t state) {
   const uint64_t start = call[0] != 0 ? call[0] : call.world.word_at(state);
-  const std::string_view text = call.text(start), separators = sought(call, 1);
+  const std::string_view text = call.text(start), separators = call.text(call[1]);
+  call.machine.trace.add_text(start, separators);
+  call.charge(text.size() / 16 * separators.size());
   const size_t first = text.find_first_not_of(separators), end = text.find_first_of(separators, first);
   if (end != none) call.write_number(start + end, 0, 1);
   call.write_number(state, start + (end != none ? end + 1 : text.size()), call.word_size);
@@ -109,7 +112,11 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
      }},
     {"rawmemchr", [](Call& c) { c.give(c[0] + c.text(c[0], UINT64_MAX, sought_byte(c)).size()); }},
     {"memrchr", [](Call& c) { give_place(c, c[0], as_text(c.read(c[0], c[2])).rfind(sought_byte(c))); }},
-    {"memmem", [](Call& c) { give_place(c, c[0], as_text(c.read(c[0], c[1])).find(as_text(c.read(c[2], c[3])))); }},
+    {"memmem",
+     [](Call& c) {
+       c.charge(c.read(c[0], c[1]).size() / 16 * c.read(c[2], c[3]).size()),
+           give_place(c, c[0], as_text(c.read(c[0], c[1])).find(as_text(c.read(c[2], c[3]))));
+     }},
     {"strchr index", [](Call& c) { give_place(c, c[0], with_end(c.text(c[0])).find(sought_byte(c))); }},
     {"strrchr rindex", [](Call& c) { give_place(c, c[0], with_end(c.text(c[0])).rfind(sought_byte(c))); }},
     {"strchrnul", [](Call& c) { c.give(c[0] + std::min(c.text(c[0]).find(sought_byte(c)), c.text(c[0]).size())); }},

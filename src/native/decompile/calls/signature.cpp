@@ -29,7 +29,10 @@ class Arranger {
         return is_on_stack(p.location) && p.width <= 64 && p.is_float == is_float;
       });
     };
-    for (const Location location : abi_.private_arguments) take(location);
+    std::vector<Location> privates = abi_.private_arguments;
+    // GCC fills eax, edx and ecx in that order, and the others leave out eax.
+    if (abi_.callee_may_pop && found_.parameter_at(abi_, privates[0]) != nullptr) std::swap(privates[1], privates[2]);
+    for (const Location location : privates) take(location);
     if (abi_.arguments_share_places) {
       place_shared(stack_words != 0);
     } else {

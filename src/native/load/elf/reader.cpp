@@ -38,6 +38,15 @@ void add_entries(const File& file, Image& image) {
     }
   }
   for (const Relocation& ifunc : image.ifunc_slots) image.other_entries.push_back({ifunc.target, "ifunc resolver"});
+  // Another file may be the only one to call it.
+  Gaps told_with_the_names;
+  attempt(told_with_the_names, [&] {
+    const SymbolTable exports = SymbolTable::dynamic(file);
+    for (size_t index = 1; index < exports.size(); ++index) {
+      if (const Symbol symbol = exports[index]; symbol.type == STT_GNU_IFUNC && symbol.is_defined())
+        image.other_entries.push_back({symbol.address, "ifunc resolver"});
+    }
+  });
 }
 
 std::string expand_section(const File& file, const SectionHeader& section) {
