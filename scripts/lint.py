@@ -70,6 +70,19 @@ def tidy(files: list[str], stamps: Path) -> bool:
     return all(results)
 
 
+def compiles_against_ghidra(files: list[str], classes: str) -> bool:
+    install, jdk = os.environ.get("GHIDRA_INSTALL_DIR"), os.environ.get("JAVA_HOME")
+    if not files or not install:
+        if files:
+            print("javac: skipped, since GHIDRA_INSTALL_DIR is not set")
+        return True
+    options = Path(classes, "options")
+    options.write_text(f'-cp "{":".join(map(str, Path(install, "Ghidra").rglob("*.jar")))}"')
+    warnings = ["-Xlint:all,-path,-classfile,-options", "-Werror", "-proc:none", "--release", "17"]
+    sources = ["-sourcepath", "bridges/ghidra"]
+    return passes([f"{jdk}/bin/javac" if jdk else "javac", *warnings, *sources, f"@{options}", "-d", classes], files)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True, help="folder for the stamps of files that passed")
@@ -85,11 +98,15 @@ def main() -> int:
     python = ending(".py")
     with tempfile.TemporaryDirectory() as classes:
         results = [
-            passes(["clang-format-19", *(["-i"] if options.fix else ["-n", "-Werror"])], ending(".cpp", ".h", ".c")),
+            passes(
+                ["clang-format-19", *(["-i"] if options.fix else ["-n", "-Werror"])],
+                ending(".cpp", ".h", ".c", ".java"),
+            ),
             passes(["ruff", "format", "--quiet", *([] if options.fix else ["--check"])], python),
             passes(["ruff", "check", "--quiet", *(["--fix"] if options.fix else [])], python),
             passes(["mypy", "--follow-imports=silent"], [file for file in python if not file.startswith("tests/")]),
-            passes(["javac", "-Xlint:all", "-Werror", "-d", classes], ending(".java")),
+            passes(["checkstyle", "-c", "checkstyle.xml"], ending(".java")),
+            compiles_against_ghidra(ending(".java"), classes),
             passes(["eslint", "--max-warnings=0"], ending(".js", ".mjs")),
             passes(["shellcheck"], [file for file in files if file in ("dev", ".ci/run")] + ending(".sh")),
             tidy([file for file in ending(".cpp") if not file.startswith(FIXTURES)], options.cache),

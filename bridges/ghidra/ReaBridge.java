@@ -100,8 +100,9 @@ public class ReaBridge extends GhidraScript {
     JsonObject result = new JsonObject();
     boolean hasNoHeader =
         currentProgram.getExecutableFormat().startsWith("Raw") || currentProgram.getExecutableFormat().contains("(MZ)");
-    result.addProperty(
-        "image_base", ReaJson.hex(hasNoHeader ? currentProgram.getMinAddress() : currentProgram.getImageBase()));
+    result.addProperty("image_base",
+        ReaJson.hex(hasNoHeader ? currentProgram.getMemory().getLoadedAndInitializedAddressSet().getMinAddress()
+                                : currentProgram.getImageBase()));
     return result;
   }
 

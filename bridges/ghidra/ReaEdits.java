@@ -43,6 +43,8 @@ final class ReaEdits {
   private final ReaFunctions functions;
   private Integer transaction;
   private JsonArray refusals;
+  // It finds only the records that it has read itself.
+  private CParser parser;
   private int typesMade;
 
   ReaEdits(Program program, ReaFunctions functions) {
@@ -56,6 +58,7 @@ final class ReaEdits {
       program.endTransaction(transaction, false);
     transaction = program.startTransaction("annotations");
     refusals = new JsonArray();
+    parser = new CParser(program.getDataTypeManager(), true, null);
     if (entries.toString().matches("(?s).*\"(text|type|prototype)\":.*"))
       declareTypes(entries);
     List<Map.Entry<String, JsonElement>> notes =
@@ -81,7 +84,7 @@ final class ReaEdits {
   }
 
   private DataType parse(String text) throws Exception {
-    return new CParser(program.getDataTypeManager(), true, null).parse(text);
+    return parser.parse(text);
   }
 
   private void declareTypes(JsonObject entries) {

@@ -52,8 +52,10 @@ final class ReaInventory {
     JsonArray importRows = new JsonArray();
     imports.forEach(
         (name, addresses) -> importRows.add(ReaJson.object("name", name, "addresses", ReaJson.addresses(addresses))));
-    return ReaJson.object(
-        "functions", functions, "names", names, "imports", importRows, "strings", strings(), "pointers", pointers());
+    JsonArray stringGaps = new JsonArray();
+    stringGaps.add("Ghidra misses most strings of under 5 characters");
+    return ReaJson.object("string_gaps", stringGaps, "functions", functions, "names", names, "imports", importRows,
+        "strings", strings(), "pointers", pointers());
   }
 
   // Ghidra gives the imports of an ELF or a Mach-O file a block of their own.

@@ -27,7 +27,7 @@ final class ReaSoftFloats {
     xml.append("</output><unaffected>");
     for (int number = 0; number <= (isMips ? 8 : 11); ++number) xml.append("<register name='s" + number + "'/>");
     xml.append("<register name='sp'/><register name='gp'/></unaffected></prototype>");
-    new SpecExtension(program).addReplaceCompilerSpecExtension(xml.toString(), TaskMonitor.DUMMY);
+    new SpecExtension(program).addReplaceCompilerSpecExtension(xml.toString().replace('\'', '"'), TaskMonitor.DUMMY);
     for (Function function : program.getFunctionManager().getFunctions(true)) function.setCallingConvention(NAME);
   }
 

@@ -34,6 +34,15 @@ std::optional<std::string> find_program(const std::string& name, std::string_vie
   return std::nullopt;
 }
 
+std::optional<std::string> process_running(const std::string& program) {
+  std::error_code problem, unreadable;
+  for (std::filesystem::directory_iterator entry("/proc", problem), end; !problem && entry != end;
+       entry.increment(problem)) {
+    if (std::filesystem::equivalent(entry->path() / "exe", program, unreadable)) return entry->path().filename();
+  }
+  return std::nullopt;
+}
+
 std::string random_token() {
   std::array<uint8_t, 32> bytes{};
   if (getentropy(bytes.data(), bytes.size()) != 0)

@@ -28,11 +28,7 @@ bool LocalSocket::write(std::string_view bytes, Deadline deadline) {
 }
 
 std::optional<size_t> LocalSocket::read(std::span<char> buffer, Deadline deadline) {
-  for (pollfd readable{socket_.get(), POLLIN, 0}; poll_until({&readable, 1}, deadline);) {
-    if (const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), 0); count >= 0) return count;
-    if (errno != EAGAIN && errno != EINTR) return 0;
-  }
-  return std::nullopt;
+  return receive_until(socket_.get(), buffer, deadline);
 }
 
 }  // namespace rea::process

@@ -15,6 +15,14 @@ bool poll_until(std::span<pollfd> sources, Deadline deadline) {
   return false;
 }
 
+std::optional<size_t> receive_until(int socket, std::span<char> buffer, Deadline deadline) {
+  for (pollfd readable{socket, POLLIN, 0}; poll_until({&readable, 1}, deadline);) {
+    if (const ssize_t count = recv(socket, buffer.data(), buffer.size(), 0); count >= 0) return count;
+    if (errno != EAGAIN && errno != EINTR) return 0;
+  }
+  return std::nullopt;
+}
+
 Sent send_until(int socket, std::string_view bytes, Deadline deadline) {
   while (!bytes.empty()) {
     pollfd writable{socket, POLLOUT, 0};

@@ -28,6 +28,8 @@ std::vector<std::string> flags_for(const Subject& subject, const CodeIndex::Func
   };
   const bool is_literal = manner == Candidate::Manner::literal;
   std::vector<std::string> flags{is_literal ? "-O0" : "-O2"};
+  // Or a loop that is to be memset would become a call of itself.
+  if (model_named(place_at(subject.index, original.entry).name) != nullptr) flags.emplace_back("-fno-builtin");
   if (is_literal) flags.insert(flags.end(), {"-fwrapv", "-fno-strict-aliasing", "-fno-builtin"});
   if (!uses({"fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls"})) flags.emplace_back("-ffp-contract=off");
   if (subject.image.architecture == Architecture::x86) {
@@ -45,9 +47,27 @@ std::string undecorated(std::string name, const native::Image& image) {
   return name.substr(0, name.find('@'));
 }
 
+bool has_private_convention(const Subject& subject, const CodeIndex::Function& function) {
+  if (!subject.abi.callee_may_pop) return false;
+  const native::decompile::Signature& signature = subject.decompiler.signature(function);
+  return signature.convention == c::Convention::standard &&
+         std::ranges::any_of(signature.parameters, [&](const auto& parameter) {
+           return !subject.abi.is_standard_argument(parameter.location);
+         });
+}
+
+// Whether the word stands in a declaration of the function of this name, before the name.
+bool is_declared_with(std::string_view text, const std::string& name, std::string_view word) {
+  for (size_t at = 0; (at = text.find(name + '(', at)) != std::string_view::npos; ++at) {
+    const std::string_view before = text.substr(0, at);
+    if (before.substr(before.find_last_of(";{}") + 1).contains(word)) return true;
+  }
+  return false;
+}
+
 std::string bare_name(std::string_view name) {
   const std::string_view plain = without_parameters(name);
-  return std::string(plain.substr(0, plain.find('@', 1)));
+  return std::string(plain.substr(0, std::min(plain.find('@', 1), plain.find("[abi:"))));
 }
 
 }  // namespace
@@ -56,14 +76,14 @@ Candidate::Candidate(World& world, const CodeIndex::Function& original, const Co
                      Manner manner, std::span<const std::string> names)
     : world_(world),
       build_(compiler.build(source, flags_for(world.subject, original, manner), world.next_candidate_base(),
-                            [&](const std::string& name) { return resolve(name, original); })),
+                            [&](const std::string& name) { return resolve(name, original, source); })),
       program_(open_builtin({as_bytes(build_.file)})),
       image_(&native_view(*program_).image),
       declared_(native::read_declared_types(*image_, {})),
       facts_(program_->analyze({}, 1, [](std::string_view) {})) {
   find_function(names, source);
   world.add_candidate(*image_);
-  mirror_variables();
+  mirror_variables(source);
 }
 
 std::optional<uint64_t> Candidate::defined_in_target(const std::string& name) const {
@@ -85,7 +105,7 @@ std::optional<uint64_t> Candidate::defined_in_target(const std::string& name) co
   return std::nullopt;
 }
 
-uint64_t Candidate::resolve(std::string name, const CodeIndex::Function& original) {
+uint64_t Candidate::resolve(std::string name, const CodeIndex::Function& original, const Source& source) {
   const bool wants_slot = name.starts_with("__imp_");
   name = undecorated(name.substr(wants_slot ? 6 : 0), world_.subject.image);
   if (name == c::image_symbol) return world_.loaded(world_.subject.image.base);
@@ -97,6 +117,11 @@ uint64_t Candidate::resolve(std::string name, const CodeIndex::Function& origina
     if (*address == world_.loaded(original.entry))
       throw Error(ErrorCode::invalid_request, "the source uses the original itself, as " + in_quotes(name),
                   "Define that function in the source.");
+    const CodeIndex::Function* callee = world_.subject.index.function_at(world_.in_file(*address));
+    if (callee != nullptr && world_.subject.is_resolver(callee->entry) && model_named(name) != nullptr)
+      return world_.import_named(name).address;
+    if (callee != nullptr && !source.text.contains("regparm") && has_private_convention(world_.subject, *callee))
+      return world_.adapter_for(*callee).address;
     return world_.thread_instance(*address);
   }
   const native::DeclaredTypes& declared = *world_.subject.declared;
@@ -149,7 +174,7 @@ void Candidate::find_function(std::span<const std::string> names, const Source& 
     throw Error(ErrorCode::invalid_request,
                 fmt::format("the source has no function {} that is not static; it has {}", in_quotes(names.front()),
                             defined.empty() ? "none" : joined(defined, ", ")),
-                "Name the one that you mean in signature.");
+                "Remove static or inline from it, or name the one that you mean in signature.");
   }
   function_ = &*function;
   const native::Prototype* prototype = declared_->function_at(function_->entry);
@@ -159,19 +184,24 @@ void Candidate::find_function(std::span<const std::string> names, const Source& 
   const bool is_method =
       !type->members.empty() && type->members[0].name == "this" && image_->format == native::Format::pe;
   if (world_.abi.callee_may_pop && type->convention == c::Convention::standard && !type->is_variadic &&
-      (is_method || source.text.contains("thiscall")))
+      (is_method || is_declared_with(source.text, bare_name(found->name), "thiscall")))
     type->convention = c::Convention::thiscall;
   type_ = type;
 }
 
 // A source that was copied whole defines the variables that it shares with the original.
-void Candidate::mirror_variables() {
+void Candidate::mirror_variables(const Source& source) {
   for (const SymbolFacts& symbol : facts_.symbols) {
-    if (symbol.kind != SymbolKind::data || !world_.memory.is_writable(symbol.address.value) ||
-        symbol.name.starts_with("__"))
-      continue;
+    if (symbol.kind == SymbolKind::function || symbol.name.starts_with('.')) continue;
     const auto global = declared_->global_containing(symbol.address);
     const uint64_t size = global && global->address == symbol.address ? global->type->size : symbol.size;
+    if (size != 0 && size <= world_.memory.view(symbol.address.value).size())
+      world_.constant_sizes[symbol.address.value] = size;
+    // The linker's own names, such as that of the start of .bss, are the same in every file.
+    const bool is_linkers = symbol.name.starts_with("__") || symbol.name.ends_with("__");
+    if (symbol.kind != SymbolKind::data || (is_linkers && !source.text.contains(symbol.name)) ||
+        !world_.memory.is_writable(symbol.address.value))
+      continue;
     std::optional<uint64_t> address;
     try {
       if (size != 0) address = defined_in_target(symbol.name);

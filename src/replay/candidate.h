@@ -27,10 +27,10 @@ class Candidate {
   bool has_bytes_of(const CodeIndex::Function& original) const;
 
  private:
-  uint64_t resolve(std::string name, const CodeIndex::Function& original);
+  uint64_t resolve(std::string name, const CodeIndex::Function& original, const Source& source);
   std::optional<uint64_t> defined_in_target(const std::string& name) const;
   void find_function(std::span<const std::string> names, const Source& source);
-  void mirror_variables();
+  void mirror_variables(const Source& source);
 
   World& world_;
   Build build_;

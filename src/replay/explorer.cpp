@@ -77,7 +77,10 @@ void Explorer::change(Case& inputs, const Entry& entry, const Cell& cell) {
   const auto set = [&](Value value) { cells_.set(inputs, cell, value); };
   if (cell.kind == Kind::allocation) return set({values.one_in(2) ? 0 : values.below(cell.number + 1)});
   if (cell.kind == Kind::call_output) return set(values.object(nullptr, inputs));
-  if (is_pointer(cell.type)) return set(choice < 25 ? Value() : values.value(cell.type, inputs, 1));
+  if (is_pointer(cell.type))
+    return set(choice < 35              ? Value()
+               : is_callback(cell.type) ? Value{0, Value::callback}
+                                        : values.object(cell.type->target, inputs, 2));
   if (old.object != Value::number && choice < 90) return set(choice < 30 ? Value() : values.object(nullptr, inputs));
   if (cells_.may_point(cell) && choice < (old.bits == 0 ? 30 : 5)) return set(values.object(nullptr, inputs));
   // A lone byte may be a bool, which has no other values.

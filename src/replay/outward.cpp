@@ -83,6 +83,14 @@ void Runner::add_contents(const Import& import, OutwardCall& call) {
     } else if (is_local) {
       argument.content = bytes.substr(0, target->size);
       argument.is_structured = true;
+    } else if (target->is(c::TypeKind::record) && memory_.is_in(Memory::Kind::stack, argument.bits)) {
+      // Its size is not declared, so it is taken to be as much as is still unset.
+      constexpr uint64_t largest_guess = 256;
+      const std::string unset{bytes[0], usual_stack_junk, other_stack_junk};
+      const uint64_t most = originals != nullptr      ? originals->arguments.at(n).output_size
+                            : is_stack_junk(bytes[0]) ? largest_guess
+                                                      : 0;
+      argument.output_size = std::min(bytes.find_first_not_of(unset), most);
     }
   }
 }
@@ -143,7 +151,8 @@ uint64_t Runner::answer_call(const OutwardCall& call, c::Type result_type) {
     source += source != 0 ? size : 0;
     bytes.resize(size);
     // A function that fills a buffer gives the buffer, or how much it filled.
-    const bool fills_buffer = argument.type->target->size <= 1 && result_type != nullptr;
+    const bool fills_buffer =
+        argument.type->target->size <= 1 && !argument.type->target->is(c::TypeKind::record) && result_type != nullptr;
     if (fills_buffer && is_pointer(result_type)) bytes.back() = '\0', result = result != 0 ? argument.bits : 0;
     if (fills_buffer && result_type->size == abi_.word_size() && !is_pointer(result_type) &&
         native::sign_extended(result, abi_.word) > static_cast<int64_t>(size))

@@ -135,11 +135,6 @@ class ScriptEngine final : public Engine {
 
 }  // namespace
 
-std::filesystem::path copy_target(Bytes file, const process::PrivateFolder& folder) {
-  write_private_file(folder.path() / "target", as_text(file));
-  return folder.path() / "target";
-}
-
 std::unique_ptr<Engine> start_script_engine(Launch launch, const EngineSetup& setup, const Progress& progress) {
   return std::make_unique<ScriptEngine>(std::move(launch), setup, progress);
 }

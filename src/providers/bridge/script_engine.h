@@ -25,9 +25,6 @@ struct Launch {
   std::string timeout_variable;
 };
 
-// With its own name kept out of it, since an engine may misread a name, or write beside the file.
-std::filesystem::path copy_target(Bytes file, const process::PrivateFolder& folder);
-
 // Returns when the analysis is done.
 std::unique_ptr<Engine> start_script_engine(Launch launch, const EngineSetup& setup, const Progress& progress);
 

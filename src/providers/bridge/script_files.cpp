@@ -14,6 +14,11 @@ void write_private_file(const std::filesystem::path& path, std::string_view byte
                 "Set TMPDIR to a folder that has room.");
 }
 
+std::filesystem::path copy_target(Bytes file, const process::PrivateFolder& folder) {
+  write_private_file(folder.path() / "target", as_text(file));
+  return folder.path() / "target";
+}
+
 void write_scripts(std::string_view engine, const std::filesystem::path& folder) {
   for (const auto& [path, text] : all_scripts()) {
     if (path.starts_with(engine)) write_private_file(folder / std::filesystem::path(path).filename(), text);

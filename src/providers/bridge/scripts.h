@@ -4,6 +4,9 @@
 #include <span>
 #include <string>
 
+#include "base/bytes.h"
+#include "process/private_folder.h"
+
 namespace rea::bridge {
 
 struct Script {
@@ -17,6 +20,9 @@ std::span<const Script> all_scripts();
 void write_scripts(std::string_view engine, const std::filesystem::path& folder);
 // Of this build of rea, that engine's scripts, and what tells one install of it from another.
 std::string build_digest_of(std::string_view engine, std::string_view install);
+
+// With its own name kept out of it, since an engine may misread a name, or write beside the file.
+std::filesystem::path copy_target(Bytes file, const process::PrivateFolder& folder);
 
 // Throws `resource_constraint`.
 void write_private_file(const std::filesystem::path& path, std::string_view bytes);

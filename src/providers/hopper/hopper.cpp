@@ -54,13 +54,11 @@ std::vector<std::string> loader_options(const native::Image& image) {
 
 // A second Hopper may hand its file and its script to the first, which is not ours to use.
 void require_only_instance(const fs::path& launcher) {
-  std::error_code problem, unreadable;
-  for (fs::directory_iterator entry("/proc", problem), end; !problem && entry != end; entry.increment(problem)) {
-    if (!fs::equivalent(entry->path() / "exe", launcher, unreadable)) continue;
-    throw Error(ErrorCode::provider_unavailable,
-                fmt::format("Hopper is already running, as process {}, and a second one may hand the target to it",
-                            entry->path().filename().string()),
-                "Quit that Hopper. If rea started it, call close_binary on its target.");
+  if (const std::optional<std::string> other = process::process_running(launcher)) {
+    throw Error(
+        ErrorCode::provider_unavailable,
+        fmt::format("Hopper is already running, as process {}, and a second one may hand the target to it", *other),
+        "Quit that Hopper. If rea started it, call close_binary on its target.");
   }
 }
 

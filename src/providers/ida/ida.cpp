@@ -4,7 +4,6 @@
 
 #include "process/host.h"
 #include "providers/bridge/bridged_program.h"
-#include "providers/bridge/script_engine.h"
 #include "providers/bridge/scripts.h"
 #include "providers/ida/inventory.h"
 #include "providers/ida/listing.h"
