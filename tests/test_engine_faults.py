@@ -170,7 +170,7 @@ def test_a_cleanup_that_cannot_finish_stays_owned_and_loses_no_evidence(serve, e
         assert error["code"] == "cleanup_incomplete"
         assert error["remediation"]
         [worker] = server.reply("binary_session")["data"]["workers"]
-        assert worker["cleanup_incomplete"]
+        assert worker["cleanup_error"]
         assert server.reply("inspect_analysis_view", evidence_id=dossier["evidence_id"])["data"] == dossier["data"]
     finally:
         os.kill(keeper, signal.SIGCONT)
@@ -178,3 +178,33 @@ def test_a_cleanup_that_cannot_finish_stays_owned_and_loses_no_evidence(serve, e
     assert server.reply("binary_session")["data"]["workers"] == []
     assert is_gone(*engine.starts)
     assert os.listdir(temporary) == []
+
+
+def test_threads_that_wait_for_a_failing_engine_start_no_others(rea, engine, notes):
+    rea.text("decompile", notes.named, "main")
+    engine.behave("late")
+    rea.environment["REA_ENGINE_REQUEST_TIMEOUT_MS"] = "500"
+    result = subprocess.run(
+        [REA, "decompile", notes.named, "--jobs", "8"], env=rea.environment, capture_output=True, check=False
+    )
+    assert b"did not answer" in result.stderr
+    assert len(engine.starts) == 2
+
+
+def test_a_wrapper_may_discard_the_engines_output(rea, engine, notes, tmp_path):
+    wrapper = tmp_path / "quiet"
+    wrapper.write_text(f'#!/bin/sh\nexec "{engine.launcher}" "$@" >/dev/null 2>&1\n')
+    wrapper.chmod(0o755)
+    rea.environment["HOPPER_LAUNCHER_PATH"] = str(wrapper)
+    assert "main(" in rea.text("decompile", notes.named, "main")
+
+
+def test_an_engine_ends_with_the_last_of_the_copies_that_it_served(serve, engine, question, tmp_path):
+    server = serve("--structured")
+    copy = str(shutil.copy(question["target"], tmp_path / "copy"))
+    server.reply(**question)
+    server.reply("analyze_function", target=copy, function="main")
+    server.reply("close_binary", target=question["target"])
+    assert not is_gone(*engine.starts)
+    server.reply("close_binary", target=copy)
+    assert is_gone(*engine.starts)

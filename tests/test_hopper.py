@@ -167,6 +167,17 @@ def test_pseudocode_is_hoppers_and_a_failure_is_told(rea, hopper, notes):
     assert NEVER_RUN in code
     hopper.behave("no decompiler")
     assert "Hopper could not decompile it" in rea.text("function", notes.named, "dispatch")
+    hopper.behave()
+    assert "Hopper could not decompile it" not in rea.text("function", notes.named, "dispatch")
+
+
+def test_two_engines_are_compared_only_on_one_function(serve, hopper, notes):
+    server = serve("--structured")
+    left, right = (
+        server.reply("analyze_function", target=notes.named, function=function, provider=provider)["evidence_id"]
+        for function, provider in [("main", "builtin"), ("dispatch", "hopper")]
+    )
+    assert error_of(server.call("compare_functions", left=left, right=right))["code"] == "invalid_request"
 
 
 def test_one_engine_serves_a_server_and_shows_an_analysts_names(serve, hopper, notes):

@@ -107,6 +107,31 @@ def test_the_usual_formats(analyse, tmp_path, provider, platform):
     assert ask("analyze_function", function=address["checksum"])["function"]["pseudocode_check"] == "agrees"
 
 
+HIDDEN_FLOW = """#include <cstdio>
+extern "C" {
+__attribute__((noipa)) int twice(int a) { return 2 * a; }
+__attribute__((noipa)) int thrice(int a) { if (a > 9) throw a; return 3 * a; }
+int (*volatile hook)(int) = thrice;
+const char *names[] = {"alpha one", "beta two"};
+__attribute__((noipa)) int through(int a) { return hook(a) + 1; }
+__attribute__((noipa)) int guarded(int a) { try { return thrice(a); } catch (...) { return remove("file"); } }
+}
+int main(int count, char **) { if (count > 5) hook = twice; return through(count) + guarded(count) + *names[count]; }
+"""
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_what_an_engine_cannot_follow_is_not_called_absent(analyse, tmp_path, provider):
+    (tmp_path / "flow.cpp").write_text(HIDDEN_FLOW)
+    output_of("g++", "-O2", tmp_path / "flow.cpp", "-o", tmp_path / "flow")
+    address = {name: hex(at) for name, at in TOOLCHAINS["gcc-x64"].symbols(tmp_path / "flow")}
+    ask = analyse(provider, TOOLCHAINS["gcc-x64"].strip(tmp_path / "flow"))
+    for start, goal in [("guarded", "remove"), ("through", address["twice"])]:
+        assert ask("trace_call_path", start=address[start], goal=goal)["goal_status"] != "not_reached"
+    [name] = ask("search", kind="strings", pattern="beta two")["items"]
+    assert [user["name"] for user in name["used_by"]] == ["main"]
+
+
 @needs_ghidra
 @pytest.mark.parametrize("profile", engines.ELF_PROFILES)
 def test_ghidras_elf_profiles(analyse, tmp_path, profile):
@@ -114,6 +139,7 @@ def test_ghidras_elf_profiles(analyse, tmp_path, profile):
     address = {name: hex(at) for name, at in TOOLCHAINS["gcc-x64"].symbols(target)}
     ask = analyse("ghidra", engines.with_elf_flags(target, engines.ALLEGREX_FLAGS) if profile == "psp" else target)
     check_gate(ask, address)
+    assert ask("trace_call_path", start=address["checksum"], goal=address["main"])["goal_status"] == "not_reached"
     if profile in ("mips-soft-float", "riscv32"):
         ask("annotate", edits=[{"function": "second", "prototype": "float second(float a, float b)"}])
         assert "return b;" in ask.pseudocode("second")
@@ -129,7 +155,7 @@ def test_ghidras_dos_and_6502_profiles(analyse, tmp_path):
         (tmp_path / name).write_bytes(content)
         ask = analyse("ghidra", tmp_path / name, load=load)
         check_calls(ask, main, unlock)
-        [shown] = re.findall(r"FUN_\w+", ask.pseudocode(unlock))
+        [shown] = re.findall(r"sub_\w+", ask.pseudocode(unlock))
         assert ask("analyze_function", function=shown)["function"]["address"] == unlock
 
 

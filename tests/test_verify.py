@@ -320,3 +320,19 @@ def test_text_in_another_decompilers_manner_is_accepted(rea, target, source):
         (text.replace("+ 1", "+ 2").replace("++", "--").replace("+=", "-="), "differs"),
     ]:
         assert verify(rea, target.stripped, target.address["clamp"], candidate)["data"]["verdict"] == verdict
+
+
+def test_pseudocode_may_use_an_analysts_types_and_a_guessed_size_decides_nothing(rea, tmp_path):
+    source = """short counts[64]; struct point { int x, y; };
+    void count(unsigned char i) { counts[i & 63]++; } int height(struct point *p) { return p->y; } int main(void) {}"""
+    program = build_source(tmp_path, "arrays.c", source)
+    rea.json("annotate", program.stripped, json.dumps([{"declare": "struct point { int x, y; };"}]))
+    height = f"int sub_{program.address['height'][2:]}(point *p) {{ return p->y; }}"
+    assert verify(rea, program.stripped, program.address["height"], height)["data"]["verdict"] == "agrees"
+    table = "DAT_" + program.address["counts"][2:]
+    count = f"void sub_{program.address['count'][2:]}(byte i) {{ (&{table})[i & 63] += 1; }}"
+    data = verify(rea, program.stripped, program.address["count"], count)["data"]
+    assert data["verdict"] == "unknown"
+    assert table in data["reason"]
+    declared = f"extern short {table};\n{count}"
+    assert verify(rea, program.stripped, program.address["count"], declared)["data"]["verdict"] == "agrees"

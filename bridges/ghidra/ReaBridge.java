@@ -46,7 +46,7 @@ public class ReaBridge extends GhidraScript {
       }
       try {
         reply.add("result", answer(request));
-      } catch (RuntimeException | OutOfMemoryError failure) {
+      } catch (Exception | VirtualMachineError failure) {
         reply.addProperty("error", failure.toString());
       }
       send(reply);

@@ -4,10 +4,12 @@ import com.google.gson.JsonObject;
 import ghidra.app.cmd.disassemble.DisassembleCommand;
 import ghidra.app.cmd.function.ApplyFunctionSignatureCmd;
 import ghidra.app.cmd.function.CreateFunctionCmd;
+import ghidra.app.cmd.function.FunctionRenameOption;
 import ghidra.app.decompiler.DecompileResults;
 import ghidra.app.util.cparser.C.CParser;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeConflictHandler;
 import ghidra.program.model.data.DataUtilities;
 import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.Structure;
@@ -78,8 +80,8 @@ final class ReaEdits {
     try {
       edit.apply();
     } catch (Exception | ghidra.app.util.cparser.C.TokenMgrError failure) {
-      refusals.add("Ghidra did not take the analyst's " + what + ": "
-          + String.valueOf(failure.getMessage()).strip().lines().findFirst().orElse(""));
+      refusals.add("an analyst's " + what
+          + " was refused by Ghidra: " + String.valueOf(failure.getMessage()).strip().lines().findFirst().orElse(""));
     }
   }
 
@@ -178,7 +180,7 @@ final class ReaEdits {
     if (!(parse(declaration + ";") instanceof FunctionDefinition definition))
       throw new IllegalArgumentException("it is no prototype");
     ApplyFunctionSignatureCmd command = new ApplyFunctionSignatureCmd(function.getEntryPoint(), definition,
-        SourceType.USER_DEFINED, true, ghidra.app.cmd.function.FunctionRenameOption.NO_CHANGE);
+        SourceType.USER_DEFINED, true, false, DataTypeConflictHandler.DEFAULT_HANDLER, FunctionRenameOption.NO_CHANGE);
     if (!command.applyTo(program, TaskMonitor.DUMMY))
       throw new IllegalArgumentException(command.getStatusMsg());
   }

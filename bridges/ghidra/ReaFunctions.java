@@ -47,7 +47,7 @@ final class ReaFunctions {
     JsonArray blocks = new JsonArray();
     Function function = program.getListing().getFunctionAt(entry);
     if (function == null)
-      throw new IllegalArgumentException("there is no function at " + entry);
+      return ReaJson.object("is_missing", true);
     AddressSetView body = function.getBody();
     for (Instruction instruction : program.getListing().getInstructions(body, true))
       instructions.add(
@@ -99,10 +99,11 @@ final class ReaFunctions {
       String said = text.toString().strip();
       if (isComment && said.startsWith("/* WARNING: ") && said.endsWith("*/")) {
         String warning = said.substring("/* WARNING: ".length(), said.length() - 2).strip();
-        if (!warning.equals("Subroutine does not return"))
+        if (!warning.equals("Subroutine does not return") && !warning.startsWith("Unknown calling convention"))
           limitations.add("Ghidra warns: " + warning);
       } else {
-        lines.add(ReaJson.object("text", text, "addresses", ReaJson.addresses(addresses)));
+        lines.add(ReaJson.object("text", isComment && said.startsWith("/*") ? "  " + said : text, "addresses",
+            ReaJson.addresses(addresses)));
       }
     }
     JsonArray variables = new JsonArray();

@@ -121,7 +121,7 @@ final class ReaInventory {
     String gap = null;
     if (flow.isComputed() && !hasDestination) {
       gap = isJump ? "unresolved_jump" : "unresolved_call";
-    } else if (next != null && listing.getInstructionAt(next) == null) {
+    } else if (next != null && !instruction.isInDelaySlot() && listing.getInstructionAt(next) == null) {
       gap = "undecodable";
     } else if (!isJump && instruction.getFlowOverride() == FlowOverride.CALL_RETURN) {
       gap = "no_return";

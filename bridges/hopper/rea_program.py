@@ -31,7 +31,7 @@ class Program:
 
     def listing(self, entry: int) -> Json:
         if entry not in self.procedures:
-            raise LookupError(f"there is no procedure at {entry:#x}")
+            return {"is_missing": True}
         blocks = read_blocks(self.procedures[entry])
         starts = {block.start for block in blocks}
         return {

@@ -24,6 +24,9 @@ std::optional<Address> parse_address(std::string_view text) {
                                         "_dat_", "byte_", "word_", "dword_", "qword_"}) {
     if (spelling.starts_with(prefix)) digits = std::string_view(spelling).substr(prefix.size());
   }
+  // Ghidra names a pointer by where it leads, and then by where it is.
+  if (text.starts_with("PTR_") && text.size() - text.rfind('_') > 8)
+    digits = std::string_view(spelling).substr(text.rfind('_') + 1);
   // Ghidra names 16-bit code by its segment and its offset.
   if (const auto segment =
           digits.size() == 9 && digits[4] == '_' ? parse_unsigned(digits.substr(0, 4), 16) : std::nullopt) {

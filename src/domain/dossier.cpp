@@ -62,7 +62,7 @@ class DossierMaker {
 
     const auto wants = [&](Facet facet) {
       const bool wanted = facets.empty() || std::ranges::count(facets, facet) != 0;
-      dossier.facet_availability[facet] = wanted ? Availability() : Availability{false, "not requested"};
+      dossier.facet_availability[facet] = wanted ? Availability() : Availability{false, std::string(not_requested)};
       return wanted;
     };
     if (wants(Facet::pseudocode)) dossier.pseudocode = pseudocode(query.addresses);
@@ -208,6 +208,7 @@ class DossierMaker {
   }
 
   std::vector<UsedString> strings() {
+    for (const std::string& gap : index_.gaps(CodeIndex::Part::strings)) answer_.coverage.add_gap(gap);
     std::vector<UsedString> rows;
     std::set<Address> seen;
     std::set<Address> tables;

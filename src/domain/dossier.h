@@ -12,6 +12,8 @@ namespace rea {
 
 BOOST_DEFINE_ENUM_CLASS(Facet, pseudocode, assembly, callers, callees, references, strings, cfg)
 
+inline constexpr std::string_view not_requested = "not requested";
+
 struct Availability {
   bool available = true;
   std::optional<std::string> reason;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/reflect.h"
 
 namespace rea {
@@ -17,7 +18,8 @@ std::pair<std::string, std::string> finding_of(Facet facet, const Json& row) {
   const std::string address = field("address");
   if (facet == Facet::assembly) return {address, address + ' ' + field("text")};
   if (facet == Facet::strings) return {address, address + ' ' + in_quotes(field("value"))};
-  if (facet != Facet::cfg) return {address, fmt::format("{} {} at {}", address, field("name"), field("at"))};
+  if (facet != Facet::cfg)
+    return {address + ' ' + field("at"), fmt::format("{} {} at {}", address, field("name"), field("at"))};
   std::vector<std::string> successors = from_json<std::vector<std::string>>(row.at("successors"));
   std::ranges::sort(successors);
   const std::string block =
@@ -63,6 +65,14 @@ Answer<FunctionComparison> compare_engines(const Evidence& left, const Evidence&
       {Confidence::derived},
       {.left = from_json<Place>(left.data().at("function")), .right = from_json<Place>(right.data().at("function"))}};
   FunctionComparison& result = answer.data;
+  const auto place_of = [](const Evidence& dossier) {
+    const auto& profile = dossier.question().profile;
+    return JsonArray{member(dossier.data().at("function"), "address"),
+                     profile ? member(profile->parameters, "load") : Json()};
+  };
+  if (place_of(left) != place_of(right))
+    throw Error(ErrorCode::invalid_request, "two providers' dossiers must be of one function, loaded in one way",
+                "Ask both for the same address with the same load, or compare two functions under one provider.");
   result.facets.push_back(
       {.facet = Facet::pseudocode,
        .reason = "each engine writes its own; verify_reconstruction checks either against the bytes"});
@@ -74,6 +84,11 @@ Answer<FunctionComparison> compare_engines(const Evidence& left, const Evidence&
   for (const FacetChange& row : result.facets) {
     if (row.status == ChangeStatus::unknown)
       answer.coverage.add_gap("not compared: " + std::string(name_of(row.facet)));
+  }
+  for (const Evidence* side : {&left, &right}) {
+    const Grounds grounds = side->grounds();
+    for (const std::string& gap : grounds.coverage.gaps)
+      answer.coverage.add_gap(side->question().provider.id + ": " + gap);
   }
   answer.limitations.push_back(fmt::format("the bytes are the same, and a change is where {} (-) and {} (+) disagree",
                                            left.question().provider.id, right.question().provider.id));

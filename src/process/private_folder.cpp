@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
@@ -52,6 +53,15 @@ fs::path PrivateFolder::usual_parent() {
   std::error_code problem;
   const fs::path parent = fs::temp_directory_path(problem);
   return problem ? "/tmp" : fs::absolute(parent);
+}
+
+fs::path PrivateFolder::plain_parent() {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || std::string_view("/._-").contains(letter);
+  };
+  std::error_code problem;
+  const std::string usual = fs::canonical(usual_parent(), problem);
+  return problem || usual.contains("/.") || !std::ranges::all_of(usual, is_plain) ? "/tmp" : usual;
 }
 
 PrivateFolder::PrivateFolder(const fs::path& parent) {

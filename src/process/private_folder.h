@@ -18,6 +18,8 @@ class PrivateFolder {
   ~PrivateFolder();
 
   static std::filesystem::path usual_parent();
+  // The usual one or else /tmp. Ghidra refuses a project below a name that starts with a dot or has signs in it.
+  static std::filesystem::path plain_parent();
 
   const std::filesystem::path& path() const { return path_; }
   int lock() const { return lock_.get(); }

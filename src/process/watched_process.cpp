@@ -1,5 +1,6 @@
 #include "process/watched_process.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace rea::process {
@@ -17,15 +18,24 @@ WatchedProcess::WatchedProcess(Command command, PrivateFolder folder)
   process_.close_input();
 }
 
-void WatchedProcess::read_log() {
+// It may close its output and go on, and its keeper may be stuck, so no wait here is without an end.
+void WatchedProcess::watch(const std::stop_token& stop) {
   constexpr size_t most_kept = 32 << 10;
   std::array<char, 4096> buffer{};
-  for (size_t count = 1; count != 0;) {
-    count = process_.read(buffer, never);
+  for (bool is_running = true; is_running && !stop.stop_requested();) {
+    const Deadline soon = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    size_t count = 0;
+    try {
+      count = process_.read(buffer, soon);
+      if (count == 0) process_.wait(soon);
+    } catch (const Error&) {
+      continue;
+    }
     const std::lock_guard lock(mutex_);
     log_.append(buffer.data(), count);
     log_.erase(0, log_.size() - std::min(log_.size(), most_kept));
-    has_ended_ = count == 0;
+    is_running = count != 0;
+    has_ended_ = !is_running;
   }
   changed_.notify_all();
 }

@@ -19,14 +19,14 @@ class WatchedProcess {
   std::string last_words() const;
 
  private:
-  void read_log();
+  void watch(const std::stop_token& stop);
 
   OwnedProcess process_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::string log_;  // its end
   bool has_ended_ = false;
-  std::jthread reader_{[this] { read_log(); }};
+  std::jthread reader_{[this](const std::stop_token& stop) { watch(stop); }};
 };
 
 }  // namespace rea::process

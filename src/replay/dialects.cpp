@@ -17,19 +17,21 @@ namespace {
 constexpr auto meanings = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"u8 byte uchar undefined undefined1 _BYTE _BOOL1 uint8_t", "typedef __UINT8_TYPE__ $;"},
     {"u16 word ushort undefined2 _WORD uint16_t", "typedef __UINT16_TYPE__ $;"},
-    {"u32 dword uint uint3 undefined3 undefined4 _DWORD _BOOL4 uint32_t", "typedef __UINT32_TYPE__ $;"},
-    {"u64 qword ulonglong undefined5 undefined6 undefined7 undefined8 _QWORD _BOOL8 uint64_t",
+    {"u32 dword uint uint3 undefined3 undefined4 _DWORD _BOOL4 uint32_t __uid_t __gid_t __mode_t",
+     "typedef __UINT32_TYPE__ $;"},
+    {"u64 qword ulonglong undefined5 undefined6 undefined7 undefined8 uint5 uint6 uint7 _QWORD _BOOL8 uint64_t",
      "typedef __UINT64_TYPE__ $;"},
     {"i8 sbyte int8_t", "typedef __INT8_TYPE__ $;"},
     {"i16 int16_t", "typedef __INT16_TYPE__ $;"},
-    {"i32 int3 int32_t", "typedef __INT32_TYPE__ $;"},
-    {"i64 longlong int64_t", "typedef __INT64_TYPE__ $;"},
+    {"i32 int3 int32_t __int32_t __pid_t", "typedef __INT32_TYPE__ $;"},
+    {"i64 int5 int6 int7 longlong int64_t __off64_t", "typedef __INT64_TYPE__ $;"},
     {"ulong", "typedef unsigned long $;"},
     {"size_t", "typedef __SIZE_TYPE__ $;"},
-    {"ssize_t", "typedef __PTRDIFF_TYPE__ $;"},
+    {"ssize_t __ssize_t off_t __off_t time_t __time_t", "typedef __PTRDIFF_TYPE__ $;"},
     {"float10", "typedef long double $;"},
     {"code", "typedef __UINTPTR_TYPE__ $();"},
     {"FILE", "typedef struct _IO_FILE $;"},
+    {"DIR", "typedef struct __dirstream $;"},
     {"bool", "typedef _Bool $;"},
     {"true", "#define $ 1"},
     {"false NULL", "#define $ 0"},
@@ -37,7 +39,7 @@ constexpr auto meanings = std::to_array<std::pair<std::string_view, std::string_
     {"__int16", "#undef $\n#define $ short"},
     {"__int32", "#undef $\n#define $ int"},
     {"__int64", "#undef $\n#define $ long long"},
-    {"__fastcall __cdecl __stdcall __thiscall __noreturn",
+    {"__fastcall __cdecl __stdcall __thiscall __noreturn processEntry",
      "#if !defined($) || !defined(__i386__)\n#undef $\n#define $\n#endif"},
     {"LOBYTE", "#define $(x) (((unsigned char *)&(x))[0])"},
     {"BYTE1", "#define $(x) (((unsigned char *)&(x))[1])"},
@@ -92,7 +94,8 @@ class Adapter {
     RE2::GlobalReplace(&text_, piece, R"((*(undefined\3 *)((char *)&\1 + \2)))");
     RE2::GlobalReplace(&text_, guard, "0");
     RE2::GlobalReplace(&text_, suffix, R"(\1\2LL)");
-    read_words();
+    read_words(text_);
+    if (!text_.contains("struct ")) take_analysts_types();
   }
 
   Adapted adapt() && {
@@ -102,16 +105,34 @@ class Adapter {
       if (known != meanings.end() && !declared_.contains(word)) add(std::string(known->second), word);
       if (const auto macro = sized_macro(word); macro && !declared_.contains(word)) add(*macro, word);
     }
+    prelude_ += analysts_types_;
     for (const std::string& word : words_) {
       if (!declared_.contains(word) && !at_file_scope_.contains(word)) declare(word);
     }
-    return {std::move(prelude_), std::move(text_)};
+    return {std::move(prelude_), std::move(text_), std::move(guessed_)};
   }
 
  private:
-  void read_words() {
+  // All or none, since they refer to each other. Engines leave out the word before a tag.
+  void take_analysts_types() {
+    std::map<uint64_t, std::string> in_order;
+    bool is_needed = false;
+    for (const auto& [key, note] : subject_.model.annotations().types) {
+      in_order[note.order] += note.text + ";\n";
+      for (const std::string& name : note.names) {
+        const std::string word = name.substr(name.find(' ') + 1);
+        is_needed |= words_.contains(word) && !declared_.contains(word);
+        if (word != name) in_order[note.order] += fmt::format("typedef {} {};\n", name, word);
+      }
+    }
+    if (!is_needed) return;
+    for (const auto& [order, text] : in_order) analysts_types_ += text;
+    read_words(analysts_types_);
+  }
+
+  void read_words(const std::string& text) {
     static const RE2 token(R"((?s)(//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#\s*define|\w+|\S))");
-    re2::StringPiece rest(text_);
+    re2::StringPiece rest(text);
     int depth = 0;
     for (std::string word, last; RE2::FindAndConsume(&rest, token, &word); last = word) {
       depth += word == "{" ? 1 : word == "}" ? -1 : 0;
@@ -171,6 +192,7 @@ class Adapter {
     if (subject_.index.function_at(*address) != nullptr ||
         (is_import(subject_.index, *address) && text_.contains(word + '(')))
       return add(result_of(*address) + " $();", word);
+    if (word.starts_with("PTR_")) return add("extern unsigned char *$;", word);
     std::string prefix;
     const uint64_t size = RE2::FullMatch(word, idas, &prefix)
                               ? (prefix == "byte"    ? 1
@@ -179,12 +201,15 @@ class Adapter {
                                                      : 8)
                               : std::max<uint64_t>(access_size(*address).value_or(0), 1);
     const bool is_array = text_.contains(word + '[');
+    const bool is_indexed = is_array || text_.contains(word + ")[") || text_.contains('&' + word + " + ");
+    if (is_indexed && prefix.empty() && access_size(*address).value_or(0) == 0) guessed_.push_back(word);
     add(fmt::format("extern {} ${};", integer_name(size, size >= 4), is_array ? "[]" : ""), word);
   }
 
   const Subject& subject_;
   const CodeIndex::Function& original_;
-  std::string text_, prelude_;
+  std::string text_, prelude_, analysts_types_;
+  std::vector<std::string> guessed_;
   std::set<std::string> words_, declared_, at_file_scope_;
 };
 

@@ -7,8 +7,9 @@
 namespace rea::replay {
 
 struct Adapted {
-  std::string prelude;  // empty if the text needs nothing that is known here
-  std::string text;     // on the same lines
+  std::string prelude;                      // empty if the text needs nothing that is known here
+  std::string text;                         // on the same lines
+  std::vector<std::string> guessed_arrays;  // taken for bytes, since nothing shows the size of their elements
 };
 
 // Types, macros, and declarations of the functions and globals that the original uses.

@@ -81,6 +81,7 @@ class Verifier {
       if (adapted.prelude.empty()) throw;
       source_.prelude = std::move(adapted.prelude);
       source_.text = std::move(adapted.text);
+      guessed_arrays_ = std::move(adapted.guessed_arrays);
     }
     build();
     answer_.limitations.emplace_back(
@@ -194,6 +195,12 @@ class Verifier {
     Search search(runner, judge, explorer, function_, prototype_.type);
     search.run(first_cases(), request_.max_cases);
     search.conclude(answer_, joint_.why_never_agrees);
+    if (answer_.data.verdict == Verdict::differs && !guessed_arrays_.empty()) {
+      answer_.data.verdict = Verdict::unknown;
+      answer_.data.reason = "a case differs, perhaps since these were taken for arrays of bytes, so declare them: " +
+                            joined(guessed_arrays_, ", ");
+      answer_.coverage.mark_unknown("no verdict was reached");
+    }
     for (const std::string& gap : answer_.data.verdict != Verdict::differs ? joint_.gaps : std::vector<std::string>())
       answer_.coverage.add_gap(gap);
     if (!answer_.data.counterexample) return;
@@ -211,7 +218,7 @@ class Verifier {
   Answer<Verification> answer_;
   World world_;
   Source source_;
-  std::vector<std::string> names_;
+  std::vector<std::string> names_, guessed_arrays_;
   std::optional<c::Function> own_;
   std::optional<Compiler> compiler_;
   std::optional<Candidate> candidate_, second_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "domain/dossier.h"
 #include "providers/builtin/builtin.h"
 #include "workspace/registry.h"
 
@@ -47,6 +48,13 @@ std::string emulator_executable() {
     throw Error(ErrorCode::provider_unavailable, path.string() + " is missing",
                 "Put rea-replay, of the same build, beside rea.");
   return path;
+}
+
+// Another program's decompiler may only have been slow, or have been killed.
+bool has_engine_failure(const Evidence& evidence) {
+  const Json& reason = member(member(member(evidence.data(), "facet_availability"), "pseudocode"), "reason");
+  return evidence.question().provider.id != builtin_provider().identity.id && reason.is_string() &&
+         text_of(reason) != not_requested;
 }
 
 // Takes the member out of each argument of the form MEMBER#FUNCTION.
@@ -260,7 +268,7 @@ Evidence Session::recall(const Question& question, bool may_change, const std::f
   if (id) evidence = store.find(as_text(id->bytes));
   if (!evidence) {
     evidence = record(question, work());
-    cache.write(key, as_bytes(evidence->id()));
+    if (!has_engine_failure(*evidence)) cache.write(key, as_bytes(evidence->id()));
   }
   evidence->rename_subject(*question.subject);
   if (snapshot_) snapshot_->add(*evidence);

@@ -21,7 +21,10 @@ process::Command command_for(const WorkerSpec& spec, const std::filesystem::path
 
 Worker::Worker(WorkerSpec spec, const std::filesystem::path& cache_folder, uint64_t memory_limit)
     : spec_(std::move(spec)),
-      process_(command_for(spec_, cache_folder, memory_limit)),
+      // An engine's folder lies inside, so that it goes with this one.
+      process_(command_for(spec_, cache_folder, memory_limit),
+               spec_.opening.setup ? process::PrivateFolder(process::PrivateFolder::plain_parent())
+                                   : process::PrivateFolder()),
       reader_([this] { read_replies(); }) {
   Opening opening = spec_.opening;
   for (const FileVersion& file : spec_.files) opening.stamps.push_back(file.stamp);

@@ -62,6 +62,7 @@ WorkerPool::Entries::iterator WorkerPool::acquire(const WorkerSpec& spec, const 
     }
     if (entry != entries_.end()) {
       ++entry->callers;
+      entry->targets.insert(spec.target);
       return entry;
     }
     released_.wait(lock, caller.stop, [&] {
@@ -111,8 +112,22 @@ void WorkerPool::evict(const std::function<bool(const WorkerSpec&)>& is_unwanted
   released_.notify_all();
 }
 
+void WorkerPool::close(const std::string& target, std::string_view kept_provider) {
+  Leavers leavers(*this);
+  const std::lock_guard lock(mutex_);
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto entry = next++;
+    if (!entry->targets.contains(target) || entry->worker->spec().opening.provider == kept_provider) continue;
+    if (entry->targets.size() > 1)
+      entry->targets.erase(target);
+    else if (entry->callers == 0)
+      leavers.splice(leavers.end(), entries_, entry);
+  }
+  released_.notify_all();
+}
+
 void WorkerPool::require_released(const std::string& target) {
-  const auto is_its = [&](const Entry& entry) { return entry.worker->spec().target == target; };
+  const auto is_its = [&](const Entry& entry) { return entry.targets.contains(target); };
   const std::lock_guard lock(mutex_);
   if (const auto entry = std::ranges::find_if(lingering_, is_its); entry != lingering_.end())
     throw Error(*entry->failure);
@@ -141,9 +156,9 @@ std::vector<WorkerStatus> WorkerPool::status() const {
   const std::lock_guard lock(mutex_);
   std::vector<WorkerStatus> rows;
   for (const Entries* list : {&entries_, &lingering_}) {
-    for (const auto& [worker, callers, failure] : *list) {
+    for (const auto& [worker, callers, targets, failure] : *list) {
       const std::string& provider = worker->spec().opening.provider;
-      rows.push_back({worker->spec().target, provider, worker->resident_bytes(), callers != 0,
+      rows.push_back({*targets.begin(), provider, worker->resident_bytes(), callers != 0,
                       failure ? std::optional(failure->message()) : std::nullopt});
     }
   }

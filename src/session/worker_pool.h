@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <set>
 
 #include "session/worker.h"
 #include "workspace/settings.h"
@@ -13,9 +14,9 @@ struct WorkerStatus {
   std::string provider;
   uint64_t resident_bytes = 0;
   bool busy = false;
-  std::optional<std::string> cleanup_incomplete;
+  std::optional<std::string> cleanup_error;
 };
-BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (target, provider, resident_bytes, busy, cleanup_incomplete))
+BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (target, provider, resident_bytes, busy, cleanup_error))
 
 // One worker for each key, shared by its callers. Idle ones go, least recently used first, to make room or to stay
 // under the memory cap. One that is at work for nobody is killed, which is how cancelling stops work.
@@ -29,6 +30,8 @@ class WorkerPool {
 
   // Ends the idle workers for which `is_unwanted` holds.
   void evict(const std::function<bool(const WorkerSpec&)>& is_unwanted);
+  // Ends the idle workers that served only this target, other than those of `kept_provider`.
+  void close(const std::string& target, std::string_view kept_provider = "");
   // A worker that could not be cleaned away stays owned. These try again, and throw `cleanup_incomplete` for one.
   void retry_cleanup();
   void require_released(const std::string& target);
@@ -38,7 +41,8 @@ class WorkerPool {
   struct Entry {
     std::shared_ptr<Worker> worker;
     size_t callers = 0;
-    std::optional<Error> failure;  // of its cleanup
+    std::set<std::string> targets;  // those with its bytes that it has served, less any that were closed
+    std::optional<Error> failure;   // of its cleanup
   };
   using Entries = std::list<Entry>;
   // Ends its workers when it goes.

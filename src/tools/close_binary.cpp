@@ -18,7 +18,7 @@ struct CloseBinary : TargetName {
     answer.data = {name, session.bindings.release(name)};
     session.activities.stop_unattended(name);
     session.workers.retry_cleanup();
-    session.workers.evict([&](const WorkerSpec& worker) { return worker.target == name; });
+    session.workers.close(name);
     session.workers.require_released(name);
     return first_page(session.record(request.tool->name, {}, nullptr, untyped(answer)), request);
   }

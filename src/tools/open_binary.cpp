@@ -30,6 +30,9 @@ struct OpenBinary {
     answer.data = {target.probe.format, target.probe.architecture, target.provider.identity.id, target.load};
     Evidence evidence = session.record(request.tool->name, {}, &target, untyped(answer));
 
+    if (const auto former = session.bindings.find(target.path.canonical());
+        former && former->provider != answer.data.provider)
+      session.workers.close(target.path.canonical(), answer.data.provider);
     session.bindings.bind({target.path.canonical(), answer.data.provider, target.load});
     session.activities.start({std::string(request.tool->name), target.path.canonical()},
                              [&session, target](const Caller& caller) {

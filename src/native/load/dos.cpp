@@ -17,12 +17,12 @@ struct Header {
     extra = reader.u16() * paragraph;
     const uint64_t offset = reader.seek(0x14).u16();
     entry = {(load_segment + reader.u16()) % 0x10000 * paragraph + offset};
-    relocations = reader.u16();
+    relocations_offset = reader.u16();
   }
 
   uint64_t start = 0, end = 0;  // of the load module, in the file
   uint64_t extra = 0;           // memory that follows it
-  uint64_t relocations = 0;
+  uint64_t relocations_offset = 0;
   Address entry;
 };
 
@@ -64,15 +64,16 @@ class DosReader final : public FormatReader {
 
 }  // namespace
 
-// The stub of a newer format has its relocations at 0x40, and more file after it.
+// The stub of a newer format has its relocations at 0x40 or later, which leaves room to point at that format's header.
 bool is_dos(Bytes file) {
   constexpr uint64_t header_size = 0x1c, stub_relocations = 0x40;
   if (file.size() < header_size) return false;
   const Header header(file);
   const uint64_t next = file.size() >= stub_relocations ? ByteReader(file, "DOS header").seek(0x3c).u32() : 0;
   const std::string_view signature = as_text(clipped(file, next, 2));
-  const bool is_stub = signature == "PE" || (header.relocations == stub_relocations &&
-                                             (header.end < file.size() || signature == "NE" || signature == "LE"));
+  const bool is_stub = signature == "PE" || (header.relocations_offset >= stub_relocations &&
+                                             (signature == "NE" || signature == "LE" || signature == "LX" ||
+                                              (next >= file.size() && header.end < file.size())));
   return !is_stub && header.start >= header_size && header.start < header.end && header.end <= file.size();
 }
 

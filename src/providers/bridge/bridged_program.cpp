@@ -1,6 +1,10 @@
 #include "providers/bridge/bridged_program.h"
 
+#include <atomic>
+#include <ranges>
+
 #include "base/error.h"
+#include "process/host.h"
 #include "providers/bridge/engine_text.h"
 #include "providers/bridge/facts.h"
 #include "providers/builtin/builtin.h"
@@ -9,11 +13,23 @@
 namespace rea::bridge {
 namespace {
 
+// rea itself puts comments and the names of variables into the text.
+std::string digest_for_engine(Annotations annotations) {
+  for (Note& note : annotations.notes | std::views::values) {
+    note.comment.reset();
+    note.former_names.reset();
+    if (!note.variables) continue;
+    std::erase_if(*note.variables, [](const VariableNote& variable) { return !variable.type; });
+    for (VariableNote& variable : *note.variables) variable = {.variable = variable.variable, .type = variable.type};
+    if (note.variables->empty()) note.variables.reset();
+  }
+  const JsonObject entries = annotations.entries();
+  return entries.empty() ? "" : json_digest(entries);
+}
+
 // Annotations, and a digest by which an engine knows whether it has them.
 struct Edits {
-  explicit Edits(Annotations given)
-      : annotations(std::move(given)),
-        digest(annotations.entries().empty() ? "" : json_digest(annotations.entries())) {}
+  explicit Edits(Annotations given) : annotations(std::move(given)), digest(digest_for_engine(annotations)) {}
 
   Annotations annotations;
   std::string digest;
@@ -27,7 +43,10 @@ class Connection {
 
   // `work` gets the engine, and what it could not apply.
   auto ask(const Edits& edits, const auto& work) {
+    const size_t failures_before = failures_;
     const std::lock_guard lock(mutex_);
+    // Or each thread that waited would start an engine in turn, and fail the same way.
+    if (failures_ != failures_before) std::rethrow_exception(last_failure_);
     try {
       if (engine_ == nullptr) {
         engine_ = bridge.start(view.image);
@@ -40,6 +59,8 @@ class Connection {
     } catch (const std::exception&) {
       // Nothing says what state it is in, so the next call starts another.
       engine_.reset();
+      last_failure_ = std::current_exception();
+      ++failures_;
       throw;
     }
   }
@@ -53,6 +74,8 @@ class Connection {
   std::unique_ptr<Engine> engine_;
   std::string applied_;
   std::vector<std::string> refusals_;
+  std::atomic<size_t> failures_ = 0;
+  std::exception_ptr last_failure_;
 };
 
 class BridgedPseudocode final : public PseudocodeSource {
@@ -70,7 +93,7 @@ class BridgedPseudocode final : public PseudocodeSource {
                                    [](const VariableNote& note) { return note.type.has_value(); });
       };
       if (!connection_.bridge.takes_annotations && std::ranges::any_of(edits_.annotations.notes, has_type))
-        code.assumptions.push_back(connection_.bridge.name + " is not given the analyst's types");
+        code.assumptions.push_back("an analyst's types are not given to " + connection_.bridge.name);
       return code;
     });
   }
@@ -110,7 +133,7 @@ class BridgedProgram final : public Program {
     return own_.open_types(annotations);
   }
 
-  CodeFacts analyze(const Annotations& annotations, unsigned /*jobs*/, const Progress& progress) const override {
+  CodeFacts analyze(const Annotations& annotations, unsigned jobs, const Progress& progress) const override {
     // The index is kept for any names and types, so it must owe nothing to them.
     Annotations repairs;
     for (const auto& [address, repair] : annotations.repairs()) static_cast<Repair&>(repairs.notes[address]) = repair;
@@ -123,20 +146,28 @@ class BridgedProgram final : public Program {
         });
     if (!repairs.notes.empty() && !connection_->bridge.takes_annotations)
       inventory.code_gaps.push_back(connection_->bridge.name + " is not given the analyst's repairs");
-    native::Names names = native::read_names(connection_->view.image, connection_->view.debug_files);
-    CodeFacts facts = facts_from(std::move(inventory), connection_->view.image, std::move(names.symbols));
+    const auto& [image, debug_files] = connection_->view;
+    native::Names names = native::read_names(image, debug_files);
+    CodeFacts facts =
+        facts_from(std::move(inventory), image, native::read_code_tables(image, debug_files), std::move(names.symbols));
     facts.symbol_gaps = std::move(names.gaps);
+    if (image.entry && !own_.code_unavailable()) name_main(facts, jobs);
     return facts;
   }
 
   FunctionBody body(const FunctionFacts& function) const override {
-    return connection_->ask(edits_, [&](Engine& engine, const auto&) {
+    Listing listing = connection_->ask(edits_, [&](Engine& engine, const auto&) {
       constexpr size_t most_kept = 4096;
-      if (bodies_.size() > most_kept) bodies_.clear();
-      if (!bodies_.contains(function.entry))
-        bodies_[function.entry] = body_from(engine.listing(function.entry), function.entry);
-      return bodies_.at(function.entry);
+      if (listings_.size() > most_kept) listings_.clear();
+      if (!listings_.contains(function.entry)) listings_[function.entry] = engine.listing(function.entry);
+      return listings_.at(function.entry);
     });
+    if (listing.is_missing)
+      throw Error(
+          ErrorCode::capability_unavailable,
+          connection_->bridge.name + " found a function at " + hex(function.entry) + " before, and none this time",
+          "Use another provider for it, or make it a function with annotate.");
+    return body_from(std::move(listing), function.entry);
   }
 
   std::vector<PortableInstruction> portable_body(const FunctionFacts& function) const override {
@@ -165,13 +196,29 @@ class BridgedProgram final : public Program {
   }
 
  private:
+  // Ghidra leaves that of a stripped program nameless.
+  void name_main(CodeFacts& facts, unsigned jobs) const {
+    if (std::ranges::count(facts.symbols, "main", &SymbolFacts::name) != 0) return;
+    CodeFacts own = own_.analyze({}, jobs, [](const auto&) {});
+    for (SymbolFacts& symbol : own.symbols) {
+      if (symbol.name == "main" && std::ranges::count(facts.functions, symbol.address, &FunctionFacts::entry) != 0)
+        facts.symbols.push_back(std::move(symbol));
+    }
+  }
+
   const std::shared_ptr<Connection> connection_;
   const Program& own_;
   const Edits edits_;
-  mutable std::map<Address, FunctionBody> bodies_;  // under the connection's lock
+  mutable std::map<Address, Listing> listings_;  // under the connection's lock
 };
 
 }  // namespace
+
+std::optional<std::string> find_engine(const EngineSetup& setup) {
+  const std::filesystem::path given(setup.location);
+  return process::find_program(given.filename(), given.has_parent_path() ? given.parent_path().native()
+                                                                         : text_of(member(setup.environment, "PATH")));
+}
 
 std::unique_ptr<Program> open_bridged(const ProgramInput& input, Bridge bridge) {
   return std::make_unique<BridgedProgram>(std::make_shared<Connection>(input, std::move(bridge)), Annotations());

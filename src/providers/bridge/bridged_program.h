@@ -21,6 +21,9 @@ inline std::string never_run(const std::string& engine) {
   return std::string(never_run_prefix) + engine + " was run in testing this bridge, only a simulation";
 }
 
+// Its location is a path, or a name on PATH.
+std::optional<std::string> find_engine(const EngineSetup& setup);
+
 std::unique_ptr<Program> open_bridged(const ProgramInput& input, Bridge bridge);
 
 }  // namespace rea::bridge

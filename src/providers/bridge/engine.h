@@ -74,8 +74,9 @@ BOOST_DESCRIBE_STRUCT(EngineBlock, (), (start, end, successors))
 struct Listing {
   std::vector<EngineInstruction> instructions;
   std::vector<EngineBlock> blocks;
+  bool is_missing = false;  // two runs of an engine need not find the same functions
 };
-BOOST_DESCRIBE_STRUCT(Listing, (), (instructions, blocks))
+BOOST_DESCRIBE_STRUCT(Listing, (), (instructions, blocks, is_missing))
 
 struct EngineLine {
   std::string text;
@@ -106,7 +107,7 @@ class Engine {
   virtual Listing listing(Address entry) = 0;
   virtual EnginePseudocode pseudocode(Address entry) = 0;
   // In place of any that were applied before. Only an engine that takes annotations is asked. Gives a sentence for
-  // each that it could not apply.
+  // each that it could not apply, which starts "an analyst's".
   virtual std::vector<std::string> apply(const Annotations& /*annotations*/) { return {}; }
 };
 

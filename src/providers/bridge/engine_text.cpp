@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/names.h"
 
 namespace rea::bridge {
 namespace {
@@ -85,9 +86,14 @@ Pseudocode pseudocode_from(EnginePseudocode code, Address entry, const CodeIndex
                            const Annotations& annotations) {
   Pseudocode made{.limitations = std::move(code.limitations), .failure = std::move(code.failure)};
   std::map<std::string, std::string, std::less<>> names;
+  const CodeIndex::Function* function = index.function_at(entry);
+  const auto edges = function != nullptr ? index.edges(*function) : std::span<const CodeIndex::Edge>();
   for (const auto& [address, note] : annotations.notes) {
-    for (const CodeIndex::Symbol& symbol : note.name ? index.symbols_at(address) : std::span<const CodeIndex::Symbol>())
-      names[std::string(index.text(symbol.name))] = *note.name;
+    if (!note.name) continue;
+    const bool is_used_here = address == entry || std::ranges::count(edges, address, &CodeIndex::Edge::to) != 0;
+    for (const CodeIndex::Symbol& symbol : index.symbols_at(address)) {
+      if (is_used_here || !symbol.name_is_shared) names[std::string(index.text(symbol.name))] = *note.name;
+    }
   }
   for (auto& [key, name, type] : code.variables)
     made.variables.push_back({std::move(key), std::move(name), std::move(type)});
@@ -105,7 +111,10 @@ Pseudocode pseudocode_from(EnginePseudocode code, Address entry, const CodeIndex
     if (const auto known = names.find(word); known != names.end()) return known->second;
     const std::optional<Address> address = word.contains('_') ? parse_address(word) : std::nullopt;
     const Note* note = address ? annotations.at(*address) : nullptr;
-    return note != nullptr && note->name ? *note->name : std::string(word);
+    if (note != nullptr && note->name) return *note->name;
+    // So that a function has one name throughout a result.
+    const bool is_ghidras = word.starts_with("FUN_") && address && index.function_at(*address) != nullptr;
+    return is_ghidras ? place_at(index, *address).name : std::string(word);
   };
   for (auto& [text, addresses] : code.lines) {
     std::ranges::sort(addresses);

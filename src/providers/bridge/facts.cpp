@@ -20,7 +20,7 @@ class FactMaker {
     for (const SymbolFacts& symbol : facts_.symbols) file_names_.emplace(symbol.address, symbol.name);
   }
 
-  CodeFacts make(Inventory inventory) && {
+  CodeFacts make(Inventory inventory, const native::CodeTables& tables) && {
     std::erase_if(inventory.functions, [&](const EngineFunction& function) {
       return image_.bytes_at(function.entry).empty() || !entries_.insert(function.entry).second;
     });
@@ -36,12 +36,11 @@ class FactMaker {
     for (const EngineFunction& function : inventory.functions) add_function(function);
     add_names(inventory.names);
     add_strings(inventory.strings);
-    for (const EngineReference& pointer : inventory.pointers) {
-      if (is_own_data(pointer.from) && image_.section_at(destination(pointer.to)) != nullptr)
-        facts_.pointers.push_back({pointer.from, destination(pointer.to), ReferenceKind::pointer});
-    }
+    add_pointers(inventory.pointers);
     find_unclaimed();
     facts_.code_gaps = std::move(inventory.code_gaps);
+    declare_missed_handlers(tables);
+    for (FunctionFacts& function : facts_.functions) std::ranges::stable_sort(function.flows, {}, &Flow::from);
     facts_.string_gaps = std::move(inventory.string_gaps);
     return std::move(facts_);
   }
@@ -88,6 +87,7 @@ class FactMaker {
       if (own == addresses.end()) continue;
       const std::string name = native::demangled(import.name);
       imported_.insert(addresses.begin(), addresses.end());
+      for (const Address slot : import.slots) import_in_.emplace(slot, *own);
       facts_.symbols.push_back({*own, 0, name, name == import.name ? "" : import.name, import.library,
                                 SymbolKind::import, NameSource::import_table});
       for (const Address other : addresses) {
@@ -128,8 +128,65 @@ class FactMaker {
     });
     facts.references.erase(std::ranges::unique(facts.references, {}, ends).begin(), facts.references.end());
     for (const auto& [from, to, kind] : function.flows) facts.flows.push_back({from, to, kind});
-    std::ranges::stable_sort(facts.flows, {}, &Flow::from);
+    if (!is_stub) reopen_calls_through_variables(facts, function.references);
     facts_.functions.push_back(std::move(facts));
+  }
+
+  // An engine takes a variable's first value for the target, though the program may store another.
+  void reopen_calls_through_variables(FunctionFacts& function, const std::vector<EngineReference>& references) const {
+    std::set<Address> first_values;
+    for (const auto& [from, to, kind] : references) {
+      if (kind != ReferenceKind::read && kind != ReferenceKind::data) continue;
+      if (!is_own_data(to) || !image_.section_at(to)->writable) continue;
+      if (const auto import = import_in_.find(to); import != import_in_.end())
+        first_values.insert(import->second);
+      else if (const std::optional<Address> value = image_.pointer_at(to))
+        first_values.insert(destination(*value));
+    }
+    for (Reference& reference : function.references) {
+      const bool transfers = reference.kind == ReferenceKind::call || reference.kind == ReferenceKind::jump;
+      if (!transfers || !first_values.contains(reference.to)) continue;
+      reference.confidence = Confidence::inferred;
+      function.flows.push_back(
+          {.from = reference.from,
+           .kind = reference.kind == ReferenceKind::call ? FlowKind::unresolved_call : FlowKind::unresolved_jump});
+    }
+  }
+
+  // An engine lists only the pointers in data that it has typed, and the relocations have the rest.
+  void add_pointers(const std::vector<EngineReference>& pointers) {
+    std::set<std::pair<Address, Address>> found;
+    for (const EngineReference& pointer : pointers) found.emplace(pointer.from, destination(pointer.to));
+    for (const auto& [slot, target] : image_.relocations) {
+      if (role_at(target) != SectionRole::code || entries_.contains(target)) found.emplace(slot, destination(target));
+    }
+    for (const auto& [from, to] : found) {
+      if (is_own_data(from) && image_.section_at(to) != nullptr)
+        facts_.pointers.push_back({from, to, ReferenceKind::pointer});
+    }
+  }
+
+  // Where an exception resumes outside the function that the engine made, flow leaves it unseen.
+  void declare_missed_handlers(const native::CodeTables& tables) {
+    std::map<Address, FunctionFacts*> by_start;
+    for (FunctionFacts& function : facts_.functions) {
+      for (const AddressRange& range : function.ranges) by_start.emplace(range.start, &function);
+    }
+    size_t missed = 0;
+    for (const native::CodeRange& code : tables.ranges) {
+      for (const auto& [calls, pad] : code.landing_pads) {
+        const auto above = by_start.upper_bound(calls.start);
+        if (above == by_start.begin()) continue;
+        FunctionFacts& function = *std::prev(above)->second;
+        if (std::ranges::any_of(function.ranges, [&](const AddressRange& range) { return range.contains(pad); }))
+          continue;
+        function.flows.push_back({.from = calls.start, .kind = FlowKind::unresolved_jump});
+        ++missed;
+      }
+    }
+    if (missed != 0)
+      facts_.code_gaps.push_back("the engine does not follow exceptions to their handlers at " +
+                                 counted(missed, "place"));
   }
 
   void add_names(const std::vector<Place>& names) {
@@ -183,13 +240,14 @@ class FactMaker {
   CodeFacts facts_;
   std::multimap<Address, std::string> file_names_;
   std::set<Address> entries_, imported_;
-  std::map<Address, Address> forwards_;
+  std::map<Address, Address> forwards_, import_in_;
 };
 
 }  // namespace
 
-CodeFacts facts_from(Inventory inventory, const native::Image& image, std::vector<SymbolFacts> file_symbols) {
-  return FactMaker(image, std::move(file_symbols)).make(std::move(inventory));
+CodeFacts facts_from(Inventory inventory, const native::Image& image, const native::CodeTables& tables,
+                     std::vector<SymbolFacts> file_symbols) {
+  return FactMaker(image, std::move(file_symbols)).make(std::move(inventory), tables);
 }
 
 }  // namespace rea::bridge

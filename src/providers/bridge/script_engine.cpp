@@ -18,21 +18,26 @@ using std::chrono::milliseconds;
 constexpr size_t longest_inventory = 512 << 20, longest_reply = 32 << 20;
 constexpr std::string_view socket_name = "bridge.sock";
 
+struct Allowance {
+  milliseconds time;
+  std::string failure, remedy;
+};
+
 class ScriptEngine final : public Engine {
  public:
   ScriptEngine(Launch launch, const EngineSetup& setup, Progress progress)
       : name_(launch.name),
-        request_time_(setup.request_ms),
+        analysis_time_{milliseconds(setup.startup_ms), "did not finish its analysis",
+                       "Raise " + launch.timeout_variable + '.'},
+        request_time_{milliseconds(setup.request_ms), "did not answer",
+                      "Call again, which starts it anew, or raise REA_ENGINE_REQUEST_TIMEOUT_MS."},
         progress_(std::move(progress)),
         token_(process::random_token()),
         folder_(launch.folder.path()) {
     // The path is relative to the engine's working folder, since a socket's may have only 107 bytes.
     write_private_file(folder_ / "scripts/bridge.json",
                        json_text(JsonObject{{"socket", socket_name}, {"token", token_}}));
-    late_ = Error(ErrorCode::provider_timeout,
-                  fmt::format("{} did not finish its analysis in {} ms", name_, setup.startup_ms),
-                  "Raise " + launch.timeout_variable + '.');
-    deadline_ = Clock::now() + milliseconds(setup.startup_ms);
+    allow(analysis_time_);
     progress_("starting " + name_);
     process_.emplace(std::move(launch.command), std::move(launch.folder));
     while (!(socket_ = process::LocalSocket::connect(folder_, socket_name))) {
@@ -45,8 +50,6 @@ class ScriptEngine final : public Engine {
                   fmt::format("{} put the target at {}, and its own address is {}", name_,
                               base ? hex(*base) : "no address", hex(launch.image_base)),
                   "Use another provider.");
-    late_ = Error(ErrorCode::provider_timeout, fmt::format("{} did not answer in {} ms", name_, setup.request_ms),
-                  "Call again, which starts it anew, or raise REA_ENGINE_REQUEST_TIMEOUT_MS.");
   }
 
   Inventory inventory() override { return ask<Inventory>("inventory", {}, longest_inventory); }
@@ -55,13 +58,21 @@ class ScriptEngine final : public Engine {
     return ask<EnginePseudocode>("pseudocode", {{"entry", hex(entry)}});
   }
   std::vector<std::string> apply(const Annotations& annotations) override {
-    return ask<std::vector<std::string>>("apply", {{"entries", annotations.entries()}});
+    // Each typed variable costs a decompilation.
+    return ask<std::vector<std::string>>("apply", {{"entries", annotations.entries()}}, longest_reply, &analysis_time_);
   }
 
  private:
+  void allow(const Allowance& allowance) {
+    deadline_ = Clock::now() + allowance.time;
+    late_ = Error(ErrorCode::provider_timeout,
+                  fmt::format("{} {} in {} ms", name_, allowance.failure, allowance.time.count()), allowance.remedy);
+  }
+
   template <class Result>
-  Result ask(std::string_view method, JsonObject request, size_t longest = longest_reply) {
-    deadline_ = Clock::now() + request_time_;
+  Result ask(std::string_view method, JsonObject request, size_t longest = longest_reply,
+             const Allowance* allowance = nullptr) {
+    allow(allowance != nullptr ? *allowance : request_time_);
     const Json result = exchange(method, std::move(request), longest);
     try {
       return from_json<Result>(result);
@@ -105,7 +116,7 @@ class ScriptEngine final : public Engine {
     if (!count) throw Error(*late_);
     if ((received_ += *count) > longest)
       throw Error(ErrorCode::resource_constraint, fmt::format("{} sent a reply of over {} MiB", name_, longest >> 20),
-                  "Ask about another function, or use another provider.");
+                  "Use another provider for this.");
     return *count;
   }
 
@@ -121,7 +132,7 @@ class ScriptEngine final : public Engine {
   }
 
   const std::string name_;
-  const milliseconds request_time_;
+  const Allowance analysis_time_, request_time_;
   const Progress progress_;
   const std::string token_;
   const std::filesystem::path folder_;

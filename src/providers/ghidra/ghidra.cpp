@@ -42,10 +42,9 @@ struct Install {
         version(property(properties, "application.version")) {
     std::error_code problem;
     const std::string_view given = text_of(member(setup.environment, "JAVA_HOME"));
-    const auto compiler = process::find_program("javac", text_of(member(setup.environment, "PATH")));
-    jdk = !given.empty() ? given
-          : compiler     ? fs::canonical(*compiler, problem).parent_path().parent_path()
-                         : fs::path();
+    const auto compiler = process::find_program(
+        "javac", given.empty() ? std::string(text_of(member(setup.environment, "PATH"))) : std::string(given) + "/bin");
+    jdk = compiler ? fs::canonical(*compiler, problem).parent_path().parent_path() : fs::path(given);
   }
 
   // With its remedy.
@@ -68,6 +67,19 @@ struct Install {
     return std::nullopt;
   }
 
+  // All that its answers depend on.
+  std::string description() const {
+    std::vector<std::string> parts;
+    std::error_code problem;
+    for (const char* kind : {"Extensions", "Features", "Processors"}) {
+      for (fs::directory_iterator entry(folder / "Ghidra" / kind, problem), end; !problem && entry != end;
+           entry.increment(problem))
+        parts.push_back(entry->path().filename());
+    }
+    std::ranges::sort(parts);
+    return fmt::format("{} {} {}", version, property(properties, "application.revision.ghidra"), joined(parts, " "));
+  }
+
   fs::path launcher() const { return folder / "support/analyzeHeadless"; }
 
   fs::path folder, properties;
@@ -75,18 +87,8 @@ struct Install {
   fs::path jdk;
 };
 
-// It refuses a project below a name that starts with a dot, or has any of many signs in it.
-bool suits_project(const fs::path& folder) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || std::string_view("/._-").contains(letter);
-  };
-  return !folder.string().contains("/.") && std::ranges::all_of(folder.string(), is_plain);
-}
-
 bridge::Launch launch_for(const native::Image& image, const ghidra::Profile& profile, const EngineSetup& setup) {
-  std::error_code problem;
-  const fs::path usual = fs::canonical(process::PrivateFolder::usual_parent(), problem);
-  process::PrivateFolder folder(suits_project(usual) ? usual : "/tmp");
+  process::PrivateFolder folder;
   const std::string home = folder.path();
   const Install install(setup);
   bridge::write_scripts("ghidra", folder.path() / "scripts");
@@ -115,8 +117,7 @@ bridge::Launch launch_for(const native::Image& image, const ghidra::Profile& pro
 Provider ghidra_provider(const EngineSetup& setup) {
   const Install install(setup);
   Provider provider{.identity = {"ghidra", "Ghidra", install.version.empty() ? "unknown" : install.version},
-                    .build_digest = bridge::build_digest_of(
-                        "ghidra", install.version + property(install.properties, "application.revision.ghidra")),
+                    .build_digest = bridge::build_digest_of("ghidra", install.description()),
                     .formats = {"elf", "pe", "mach-o", "dos", "raw"},
                     .setup = setup};
   if (const auto fault = install.fault()) std::tie(provider.unusable, provider.remedy) = *fault;

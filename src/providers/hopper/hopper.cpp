@@ -17,12 +17,6 @@ namespace fs = std::filesystem;
 using native::Format;
 using native::SectionRole;
 
-std::optional<std::string> find_launcher(const EngineSetup& setup) {
-  const fs::path given(setup.location);
-  return process::find_program(given.filename(), given.has_parent_path() ? given.parent_path().native()
-                                                                         : text_of(member(setup.environment, "PATH")));
-}
-
 [[noreturn]] void refuse(const std::string& problem) {
   throw Error(ErrorCode::unsupported_target, "Hopper is not given this file: " + problem,
               "Use another provider. docs/hopper.md has the files that Hopper is given.");
@@ -104,7 +98,7 @@ JsonObject layout_of(const native::Image& image) {
 
 bridge::Launch launch_for(const native::Image& image, const std::vector<std::string>& loader,
                           const EngineSetup& setup) {
-  const std::string launcher = find_launcher(setup).value_or(setup.location);
+  const std::string launcher = bridge::find_engine(setup).value_or(setup.location);
   require_only_instance(launcher);
   process::PrivateFolder folder;
   const std::string target = bridge::copy_target(image.file, folder);
@@ -124,7 +118,7 @@ bridge::Launch launch_for(const native::Image& image, const std::vector<std::str
 }  // namespace
 
 Provider hopper_provider(const EngineSetup& setup) {
-  const std::optional<std::string> launcher = find_launcher(setup);
+  const std::optional<std::string> launcher = bridge::find_engine(setup);
   // Only a running Hopper tells its version, so the launcher's stamp stands for it.
   Provider provider{
       .identity = {"hopper", "Hopper", "unknown"},

@@ -23,17 +23,11 @@ std::string variable(const EngineSetup& setup, std::string_view name) {
   return std::string(text_of(member(setup.environment, name)));
 }
 
-std::optional<std::string> program_of(const EngineSetup& setup) {
-  const fs::path path = setup.location;
-  return process::find_program(path.filename(),
-                               path.has_parent_path() ? path.parent_path().string() : variable(setup, "PATH"));
-}
-
 // Workers announce themselves under HOME, where any supervisor may adopt them. So HOME stays the private folder, and
 // only what IDA and Python need of the user's is pointed at.
 process::Command headless_command(const EngineSetup& setup) {
   // The deadlines are rea's, so those of ida-pro-mcp are turned off.
-  process::Command command{{program_of(setup).value_or(setup.location), "--stdio"},
+  process::Command command{{bridge::find_engine(setup).value_or(setup.location), "--stdio"},
                            {{"IDA_MCP_OPEN_TIMEOUT", "0"}, {"IDA_MCP_TOOL_TIMEOUT_SEC", "0"}}};
   for (const char* name : {"PATH", "IDADIR", "IDAUSR"}) {
     if (setup.environment.contains(name)) command.environment[name] = variable(setup, name);
@@ -123,8 +117,10 @@ Provider ida_provider(const EngineSetup& setup) {
       .identity = {"ida", "IDA", "unknown"},
       .formats = {"elf", "pe", "mach-o"},
       .setup = setup,
-      .limitations = {bridge::never_run("IDA"),
-                      "ida-pro-mcp does not tell reads from writes, and gives no landing pads and no version of IDA"},
+      .limitations =
+          {bridge::never_run("IDA"),
+           "ida-pro-mcp does not tell reads from writes, and gives no landing pads and no version of IDA",
+           "IDA's pointers in data are listed only if they lead to a function, string, name or relocation's target"},
       .is_live = ida::is_url(setup)};
   std::string install = setup.location;
   if (ida::is_url(setup)) {
@@ -134,7 +130,7 @@ Provider ida_provider(const EngineSetup& setup) {
           "Set REA_IDA_MCP to a URL such as http://127.0.0.1:13337/mcp. To reach another machine, forward a local "
           "port.";
     }
-  } else if (const std::optional<std::string> program = ida::program_of(setup)) {
+  } else if (const std::optional<std::string> program = bridge::find_engine(setup)) {
     // Installing another release writes the program anew.
     std::error_code problem;
     install = fmt::format("{} {} {} {}", *program,
