@@ -124,10 +124,9 @@ def test_a_register_that_a_system_call_may_take_is_no_parameter(rea, tmp_path):
 
 
 def test_what_is_left_in_a_register_on_some_paths_is_no_result(rea, tmp_path):
-    source = """long count(void *); double weight(void *);
+    source = """double strtod(const char *, char **);
         __attribute__((noipa)) long count(void *p) { return *(long *)p; }
-        __attribute__((noipa)) double weight(void *p) { return count(p) * 0.5; }
-        void take(double *sum, void *p) { if (count(p) == 1) *sum -= weight(p); }
+        void take(double *sum, void *p) { if (count(p) == 1) *sum -= strtod(p, 0); }
         void (*step)(double *, void *) = take;
-        int main(void) { return weight(0) > 1; }"""
+        int main(void) { return 0; }"""
     assert "void take(" in rea.text("decompile", build_source(tmp_path, "left.c", source).named, "take")
