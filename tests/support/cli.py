@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
@@ -18,7 +19,7 @@ class Cli:
         }
         self.environment = {**inherited, "REA_HOME": str(home), **variables}
 
-    def run(self, *arguments, **options):
+    def run(self, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
         command = [REA, *map(str, arguments)]
         return subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=120, **options)
 
@@ -31,7 +32,7 @@ class Cli:
         """The whole reply: data, coverage, evidence_id and the rest."""
         return json.loads(self.text(*arguments, "--json"))
 
-    def data(self, *arguments):
+    def data(self, *arguments: object) -> Any:
         """The complete `data` of the reply, with no paging."""
         return self.json(*arguments, "--all")["data"]
 

@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 from tests.support.cli import REA
 
@@ -52,7 +53,7 @@ def error_of(result):
 
 
 class Server:
-    def __init__(self, environment, *flags):
+    def __init__(self, environment: dict[str, str], *flags: str) -> None:
         self.process = subprocess.Popen(
             [REA, "mcp", *flags], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
@@ -98,10 +99,10 @@ class Server:
         arguments = {key: str(value) if isinstance(value, Path) else value for key, value in arguments.items()}
         return self.start("tools/call", {"name": name, "arguments": arguments, "_meta": _meta or {}})
 
-    def call(self, name, **arguments):
+    def call(self, name: str, **arguments: object) -> Any:
         return self.answer(self.start_call(name, **arguments))["result"]
 
-    def reply(self, name, **arguments):
+    def reply(self, name: str, **arguments: object) -> Any:
         """The JSON of a call that succeeds, picked up again if it takes a while. Needs --structured."""
 
         def attempt():
@@ -118,7 +119,7 @@ class Server:
     def workers(self):
         return [worker for keeper in children_of(self.process.pid) for worker in children_of(keeper)]
 
-    def close(self):
+    def close(self) -> Any:
         self.process.stdin.close()
         status = self.process.wait(PATIENCE)
         self.reader.join()
