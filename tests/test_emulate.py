@@ -144,3 +144,17 @@ def test_an_ifunc_is_run_as_what_it_chooses(rea, tmp_path):
         int pick(int) __attribute__((ifunc("choose")));"""
     library = build_source(tmp_path, "pick.c", source, "-shared", "-fPIC").named
     assert run(rea, library, "pick", 3)["result"] == 7
+
+
+def test_a_jump_to_bytes_that_are_no_instruction_is_a_fault(rea, tmp_path):
+    # The last bytes are a far jump to a register, which no processor has.
+    source = """.text; .globl main, wild, scribble; .type wild, @function; .type scribble, @function
+        main: ret
+        scribble: movl $0xe8ff, (%rdi); jmp *%rdi
+        wild: lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax
+        1: ret; .byte 0xff, 0xeb, 0xc3
+    """
+    target = build_source(tmp_path, "wild.s", source).named
+    assert run(rea, target, "wild", 0, signature="void f(long)")["status"] == "returned"
+    assert "it jumps to" in run(rea, target, "wild", 1, signature="void f(long)")["reason"]
+    assert "it writes to" in run(rea, target, "scribble", {"callback": True}, signature="void f(void *)")["reason"]

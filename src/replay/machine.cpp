@@ -78,8 +78,19 @@ struct Machine::Hooks {
   static bool bad_access(uc_engine* /*engine*/, uc_mem_type type, uint64_t address, int /*size*/, int64_t /*value*/,
                          Machine* self) {
     using enum Stop::Cause;
-    self->halt(Stop::at(type == UC_MEM_READ_UNMAPPED ? read : type == UC_MEM_WRITE_UNMAPPED ? write : fetch, address));
+    self->halt(Stop::at(type == UC_MEM_READ_UNMAPPED    ? read
+                        : type == UC_MEM_WRITE_UNMAPPED ? write
+                                                        : Stop::Cause::fetch,
+                        address));
     return false;
+  }
+
+  // Unicorn aborts in translating some bytes that are no x86 instruction, so it must ask before it reads any code.
+  static bool fetch(uc_engine* /*engine*/, uc_mem_type /*type*/, uint64_t address, int /*size*/, int64_t /*value*/,
+                    Machine* self) {
+    if (!self->halt_ && address == self->program_counter() && !self->is_trap(address) && !self->is_code(address))
+      self->halt(Stop::at(Stop::Cause::fetch, address));
+    return !self->halt_;
   }
 
   static void system_call(uc_engine* /*engine*/, Machine* self) {
@@ -151,7 +162,8 @@ Machine::Machine(const native::Image& image, const Abi& abi, Memory& memory, uin
   hook(UC_HOOK_BLOCK, Hooks::block);
   hook(UC_HOOK_MEM_READ, Hooks::read);
   hook(UC_HOOK_MEM_WRITE_PROT, Hooks::write);
-  hook(UC_HOOK_MEM_UNMAPPED | UC_HOOK_MEM_FETCH_PROT, Hooks::bad_access);
+  hook(UC_HOOK_MEM_UNMAPPED, Hooks::bad_access);
+  hook(UC_HOOK_MEM_FETCH_PROT, Hooks::fetch);
   hook(UC_HOOK_INTR, Hooks::interrupt);
   if (is_arm_) {
     hook(UC_HOOK_CODE, Hooks::arm_instruction);
@@ -169,8 +181,7 @@ Machine::~Machine() {
 }
 
 void Machine::map(const Memory::Area& area) {
-  require(uc_mem_map_ptr(engine_, area.start, area.size, UC_PROT_READ | (area.executable.empty() ? 0 : UC_PROT_EXEC),
-                         area.bytes.get()));
+  require(uc_mem_map_ptr(engine_, area.start, area.size, UC_PROT_READ, area.bytes.get()));
 }
 
 void Machine::set_segments(uint64_t thread_pointer, uint64_t descriptor_table) {
@@ -280,11 +291,29 @@ Stop Machine::refusal_at(uint64_t address) const {
           Stop::Cause::instruction, address};
 }
 
+bool Machine::is_trap(uint64_t address) const {
+  return memory_.is_in(Memory::Kind::imports, address) || traps.contains(address);
+}
+
+bool Machine::is_code(uint64_t start) const {
+  constexpr size_t longest_block = 512;  // in instructions, as Unicorn cuts them
+  if (!memory_.is_executable(start)) return false;
+  const Bytes bytes = memory_.view(start);
+  native::Instruction instruction;
+  for (size_t offset = 0, count = 0; !is_arm_ && count < longest_block && instruction.control == native::Control::next;
+       offset += instruction.length, ++count) {
+    if (!decoder_.decode(bytes.subspan(offset), {start + offset}, instruction)) return false;
+    // What follows a system call that ends the program may be data.
+    if (instruction.length == 2 && (bytes[offset] == 0xcd || (bytes[offset] == 0x0f && bytes[offset + 1] == 0x05)))
+      break;
+  }
+  return true;
+}
+
 Machine::Block Machine::examine(Span span) const {
   using Kind = Block::Kind;
-  if (memory_.is_in(Memory::Kind::imports, span.start) || traps.contains(span.start))
-    return {.span = span, .kind = Kind::trap};
-  if (!memory_.is_executable(span.start)) return {.span = span, .kind = Kind::not_code};
+  if (is_trap(span.start)) return {.span = span, .kind = Kind::trap};
+  if (!is_code(span.start)) return {.span = span, .kind = Kind::not_code};
   const Bytes bytes = memory_.view(span.start);
   Block block{.span = span, .bytes = bytes.data()};
   block.is_own = memory_.is_in(Memory::Kind::candidate, span.start) ||

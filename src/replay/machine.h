@@ -72,6 +72,9 @@ class Machine {
 
   void set_segments(uint64_t thread_pointer, uint64_t descriptor_table);
   void save_settings();
+  bool is_trap(uint64_t address) const;
+  // Whether there are only instructions from here to the next transfer.
+  bool is_code(uint64_t start) const;
   Block examine(Span span) const;
   void enter(Span span);
   void halt(std::variant<uint64_t, Stop> outcome);

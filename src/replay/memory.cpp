@@ -122,6 +122,7 @@ bool Memory::try_write(uint64_t address, Bytes bytes) {
   const Area* area = area_at(address);
   if (area == nullptr || !valid_span(*area, address).holds(address, bytes.size())) return false;
   if (area->kind == Kind::stack && address >= stack_top) return false;
+  if (area->kind == Kind::imports && address < callback.end() && callback.start < address + bytes.size()) return false;
   if (area->kind > Kind::candidate) {
     store(*area, address, bytes);
     return true;

@@ -107,6 +107,7 @@ class Memory {
   std::vector<Span> reads;  // of anything but the stack and the heap
   std::vector<Mirror> mirrors;
   uint64_t stack_top = 0;  // above it are the frames of callers, which no function may write to
+  Span callback;           // of the imports, the one that is known to be no variable
 
  private:
   Span valid_span(const Area& area, uint64_t address) const;

@@ -71,6 +71,8 @@ World::World(const Subject& subject, const CodeIndex::Function& function)
 
   bind_imports();
   callback = import_named("callback").address;
+  memory.set(callback, routines_for(image.architecture).trap);
+  memory.callback = {callback, import_size};
   prepare_character_tables(*this);
   machine.emplace(image, abi, memory, thread_pointer, runtime + page);
   for (const AddressRange& range : subject.index.ranges(function))
