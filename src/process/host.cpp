@@ -26,7 +26,7 @@ uint64_t usable_memory() {
 
 std::optional<std::string> find_program(const std::string& name, std::string_view search_path) {
   for (const std::string_view folder : split(search_path, ':')) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::filesystem::path path = std::filesystem::path(folder) / name;
     if (std::error_code problem;
         path.is_absolute() && std::filesystem::is_regular_file(path, problem) && access(path.c_str(), X_OK) == 0)
       return path;

@@ -41,7 +41,7 @@ bool is_host(const std::string& triple) {
 }
 
 std::string package_of(std::string triple, bool is_cxx) {
-  const std::string compiler = is_cxx ? "g++" : "gcc";
+  std::string compiler = is_cxx ? "g++" : "gcc";
   if (is_host(triple)) return compiler;
   if (triple.ends_with("mingw32")) triple = "mingw-w64-" + triple.substr(0, triple.find('-'));
   std::ranges::replace(triple, '_', '-');

@@ -18,6 +18,7 @@ std::vector<Json> in_inferred_order(std::vector<Json> given, c::Type function) {
     return given;
   const auto floats = std::ranges::stable_partition(given, std::not_fn(&Json::is_double));
   std::vector<Json> ordered;
+  ordered.reserve(function->members.size());
   auto next_integer = given.begin(), next_float = floats.begin();
   for (const c::Member& parameter : function->members)
     ordered.push_back(takes_float(parameter) ? *next_float++ : *next_integer++);

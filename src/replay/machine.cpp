@@ -345,7 +345,8 @@ void Machine::enter(Span span) {
   if (block.kind == Kind::trap || span.start == diverted) return halt(span.start);
   if (block.kind == Kind::not_code) return halt(Stop::at(Stop::Cause::fetch, span.start));
   if (block.kind == Kind::unsupported) return halt(refusal_at(block.lacking));
-  if ((instructions_ += block.instructions) > most_instructions_) return halt(limit_stop());
+  instructions_ += block.instructions;
+  if (instructions_ > most_instructions_) return halt(limit_stop());
   if (block.kind == Kind::stub) return;
 
   if (std::exchange(block.run, run_) != run_) {

@@ -23,7 +23,10 @@ std::optional<Case> without_overlap(const Case& inputs, const Outcome& original,
     const auto is_inside = [&](const Line& line) {
       return line.address - memory.object_address(number) < largest_object;
     };
-    if (object.pointers.empty() && std::ranges::any_of(original.lines, is_inside))
+    // Two arguments may well be one node of a list. Stray pointers in a buffer do not make it one.
+    const bool is_buffer = object.pointers.empty() || (object.type != nullptr && object.type->size == 1) ||
+                           std::ranges::count(inputs.arguments, inputs.arguments[n]) == 1;
+    if (is_buffer && std::ranges::any_of(original.lines, is_inside))
       apart.arguments[n].object = apart.add(object).object;
   }
   if (apart.objects.size() == inputs.objects.size()) return std::nullopt;

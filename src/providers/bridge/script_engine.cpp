@@ -114,7 +114,8 @@ class ScriptEngine final : public Engine {
   size_t read(std::span<char> buffer, size_t longest) {
     const std::optional<size_t> count = socket_->read(buffer, deadline_);
     if (!count) throw Error(*late_);
-    if ((received_ += *count) > longest)
+    received_ += *count;
+    if (received_ > longest)
       throw Error(ErrorCode::resource_constraint, fmt::format("{} sent a reply of over {} MiB", name_, longest >> 20),
                   "Use another provider for this.");
     return *count;

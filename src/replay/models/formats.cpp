@@ -108,7 +108,7 @@ std::pair<std::string, size_t> scanned_field(const Call& call, const std::string
 
 }  // namespace
 
-std::string formatted(Call& call, uint64_t format_address, Unnamed arguments) {
+std::string formatted(Call& call, uint64_t format_address, const Unnamed& arguments) {
   const std::string whole(call.text(format_address));
   const c::Type integer = c::integer_type(4, true), word = c::integer_type(call.word_size, false);
   std::string text;
@@ -150,7 +150,7 @@ std::string formatted(Call& call, uint64_t format_address, Unnamed arguments) {
   return text;
 }
 
-int scanned(Call& call, uint64_t text_address, uint64_t format_address, Unnamed arguments) {
+int scanned(Call& call, uint64_t text_address, uint64_t format_address, const Unnamed& arguments) {
   const std::string whole(call.text(text_address)), whole_format(call.text(format_address));
   call.machine.trace.add_text(text_address, whole_format.substr(0, whole_format.find('%')));
   const c::Type word = c::integer_type(call.word_size, false);

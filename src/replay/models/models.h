@@ -28,8 +28,8 @@ Models stream_models();
 Models runtime_models();
 
 void prepare_character_tables(World& world);
-std::string formatted(Call& call, uint64_t format, Unnamed arguments);
+std::string formatted(Call& call, uint64_t format, const Unnamed& arguments);
 // As sscanf.
-int scanned(Call& call, uint64_t text, uint64_t format, Unnamed arguments);
+int scanned(Call& call, uint64_t text, uint64_t format, const Unnamed& arguments);
 
 }  // namespace rea::replay
