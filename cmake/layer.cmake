@@ -20,3 +20,18 @@ function(rea_layer name)
   target_link_libraries(rea_${name} ${ARGN})
   rea_use_common_headers(rea_${name})
 endfunction()
+
+# rea_embed(TARGET NAME FOLDER PATTERN...) builds text files into TARGET, so that rea needs nothing beside it.
+function(rea_embed target name folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${patterns})
+  list(TRANSFORM files PREPEND ${folder}/ OUTPUT_VARIABLE paths)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake)
+  add_custom_command(
+    OUTPUT ${name}.cpp
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DFOLDER=${folder} "-DFILES=${files}" -P ${script}
+    DEPENDS ${paths} ${script}
+    COMMENT "Embedding ${name}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+endfunction()

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rea ${sources})
 target_link_libraries(rea PRIVATE rea_tools rea_mcp CLI11::CLI11)
 rea_use_common_headers(rea)

@@ -3,137 +3,114 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "base/file.h"
+#include "cli/help.h"
 #include "cli/reference.h"
 #include "providers/builtin/build_identity.h"
 
 namespace rea::cli {
 namespace {
 
-using Command = Invocation::Command;
+// A list may be given in parts, by repeating its flag.
+Json value_of(const Parameter& parameter, const std::vector<std::string>& words) {
+  const bool is_structured = parameter.type() == "array" || parameter.type() == "object";
+  const std::string text = joined(words, ",");
+  return is_structured && text.starts_with('@') ? parse_json(read_text_file(text.substr(1)), text.substr(1))
+                                                : Json(text);
+}
 
-void add_parameter(CLI::App& command, const Parameter& parameter, JsonObject& arguments) {
-  const std::string help = parameter_help(parameter);
+void add_parameter(CLI::App& app, const Parameter& parameter, bool is_positional, JsonObject& given) {
+  const std::string names = is_positional ? parameter.name : joined(spellings_of(parameter), ",");
   if (parameter.type() == "boolean") {
-    command.add_flag_function(flag_of(parameter), [&](int64_t count) { arguments[parameter.name] = count > 0; }, help);
+    app.add_flag_function(names, [&given, name = parameter.name](int64_t count) { given[name] = count > 0; });
     return;
   }
-  const bool is_structured = parameter.type() == "array" || parameter.type() == "object";
-  const auto store = [&, is_structured](const std::string& text) {
-    arguments[parameter.name] = is_structured && text.starts_with('@')
-                                    ? parse_json(read_text_file(text.substr(1)), text.substr(1))
-                                    : Json(text);
+  const auto store = [&given, parameter](const std::vector<std::string>& words) {
+    given[parameter.name] = value_of(parameter, words);
+    return true;
   };
-  command.add_option_function<std::string>(parameter.required ? parameter.name : flag_of(parameter), store, help)
-      ->required(parameter.required)
-      ->type_name(parameter.required ? "" : placeholder_of(parameter));
+  CLI::Option* option = app.add_option(names, store)->required(parameter.required);
+  const bool is_list_of_words = parameter.type() == "array" && member(parameter.schema.at("items"), "type") == "string";
+  if (is_list_of_words && !is_positional) option->take_all();
 }
 
-void add_tool(CLI::App& app, const Tool& tool, Invocation& invocation) {
-  CLI::App& command = *app.add_subcommand(tool.command(), std::string(tool.description))->group("Tools");
-  if (!tool.alias.empty()) command.alias(std::string(tool.alias));
-  for (const Parameter& parameter : tool.parameters) add_parameter(command, parameter, invocation.arguments);
-  if (tool.takes_snapshot)
-    command.add_option("--snapshot", invocation.snapshot, "Reuse the result from this file, or add it there")
-        ->type_name("FILE");
-  command.footer(fmt::format("{}\n\nExample:\n  {}", wrapped(tool.manual), example_of(tool)));
-  command.callback([&] {
-    invocation.command = Command::call_tool;
-    invocation.tool = &tool;
-  });
+std::string suggestion(std::string_view word, std::span<const std::string> names, std::string otherwise) {
+  const std::vector<std::string> near = near_names(word, std::vector<std::string_view>(names.begin(), names.end()));
+  return near.empty() ? std::move(otherwise) : fmt::format("Did you mean {}?", joined(near, " or "));
 }
 
-CLI::App& add_decompile(CLI::App& app, Invocation& invocation) {
-  static const std::vector<Parameter> parameters = parameters_of<TargetName, TargetOptions>();
-  CLI::App& command = *app.add_subcommand("decompile", "Print a function, or the whole program, as C.")->group("Other");
-  for (const Parameter& parameter : parameters) add_parameter(command, parameter, invocation.arguments);
-  command.add_option("function", invocation.source.function, "Name, or an address in it (default: all)")->type_name("");
-  CLI::Option* compilable = command.add_flag("--compilable", invocation.source.compilable,
-                                             "Print a C file that compiles, with the callees and data that it needs");
-  command.add_flag("--addresses", invocation.source.addresses, "End each line with the addresses behind it")
-      ->excludes(compilable);
-  command
-      .add_option("--without-rule", invocation.source.without_rules,
-                  "Switch off rewrite rules, to find one that is at fault")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("NAMES");
-  command.footer("Example:\n  rea decompile /usr/bin/gzip main");
-  command.callback([&] { invocation.command = Command::decompile; });
-  return command;
-}
-
-[[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error) {
-  if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
-    std::vector<std::string> flags;
-    for (const CLI::Option* option : chosen[0]->get_options()) flags.push_back(option->get_name());
-    throw Error(ErrorCode::invalid_request, error.what(),
-                fmt::format("rea {} takes: {}", chosen[0]->get_name(), joined(flags, " ")));
+[[noreturn]] void refuse_command(const std::string& word) {
+  std::vector<std::string> names;
+  for (const Command& command : commands()) {
+    names.push_back(command.name);
+    if (!command.alias.empty()) names.emplace_back(command.alias);
   }
-  if (app.remaining().empty()) throw Error(ErrorCode::invalid_request, error.what(), "See rea --help.");
-  std::vector<std::string_view> names;
-  for (const CLI::App* command : app.get_subcommands({})) {
-    names.push_back(command->get_name());
-    names.insert(names.end(), command->get_aliases().begin(), command->get_aliases().end());
-  }
-  const std::string word = app.remaining().front();
-  const std::vector<std::string> near = near_names(word, names);
+  const bool is_file = word.contains('/') || current_stamp(word);
   throw Error(ErrorCode::invalid_request, "there is no command " + in_quotes(word),
-              near.empty() ? "See rea --help." : fmt::format("Did you mean {}?", joined(near, " or ")));
+              is_file ? "To look at a file, run: rea analyze FILE" : suggestion(word, names, "See rea --help."));
+}
+
+[[noreturn]] void refuse_words(const Command& command, const CLI::App& app, const CLI::ParseError& error) {
+  std::vector<std::string> flags;
+  for (const Parameter& parameter : command.all_parameters()) {
+    if (!command.is_positional(parameter)) flags.push_back(flag_of(parameter));
+  }
+  const std::string usage = fmt::format("Usage: {} [{}]", usage_of(command), joined(flags, " "));
+  for (const std::string& word : app.remaining()) {
+    if (!word.starts_with("--") || word == "--") continue;
+    const std::string flag = word.substr(0, word.find('='));
+    throw Error(ErrorCode::invalid_request, fmt::format("rea {} has no flag {}", command.name, flag),
+                suggestion(flag, flags, usage));
+  }
+  throw Error(ErrorCode::invalid_request, error.what(), usage);
+}
+
+const Command& command_named(const std::string& word) {
+  const auto found = std::ranges::find_if(
+      commands(), [&](const Command& command) { return command.name == word || (command.alias == word && !word.empty()); });
+  if (found == commands().end()) refuse_command(word);
+  return *found;
+}
+
+int run(const Command& command, std::vector<std::string> words) {
+  JsonObject arguments, flags;
+  CLI::App app;
+  for (size_t index = 0; const Parameter& parameter : command.all_parameters())
+    add_parameter(app, parameter, command.is_positional(parameter),
+                  index++ < command.parameters.size() ? arguments : flags);
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    print(help_of(command));
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    refuse_words(command, app, error);
+  }
+  return command.run(arguments, arguments_from<Flags>(checked_arguments(parameters_of<Flags>(), flags)));
 }
 
 }  // namespace
 
-Invocation parse_command_line(int count, char** words, std::span<const Tool> tools) {
-  Invocation invocation;
-  bool all = false;
-  CLI::App app("Finds out how software behaves without its source. Every answer is Evidence.", "rea");
-  app.set_version_flag("--version", fmt::format("rea {}", version));
-  app.require_subcommand(1);
-  app.footer("Example:\n  rea analyze /usr/bin/gzip");
-  for (const Tool& tool : tools) add_tool(app, tool, invocation);
-
-  const CLI::App& decompile = add_decompile(app, invocation);
-  CLI::App& mcp = *app.add_subcommand("mcp", "Serve the tools over MCP on standard input and output.")->group("Other");
-  mcp.add_flag("--structured", invocation.structured, "Give output schemas, and JSON beside each text");
-  mcp.callback([&] { invocation.command = Command::serve_mcp; });
-  CLI::App& list = *app.add_subcommand("tools", "List the tools; with --json, their schemas too.")->group("Other");
-  list.add_flag("--markdown", invocation.markdown, "Print the reference page");
-  list.callback([&] { invocation.command = Command::list_tools; });
-
-  CLI::App& gc =
-      *app.add_subcommand("gc", "Free space: empty the cache, and remove Evidence that nothing cites.")->group("Other");
-  gc.add_option("--keep-days", invocation.keep_days, "Also keep Evidence that is newer than this")
-      ->check(CLI::Range(0, 100'000))
-      ->option_text("N");
-  gc.add_flag("--dry-run", invocation.dry_run, "Only say what would go");
-  gc.callback([&] { invocation.command = Command::collect_garbage; });
-
-  // These may stand before the command or after it.
-  std::vector<CLI::App*> commands = app.get_subcommands([](CLI::App*) { return true; });
-  commands.push_back(&app);
-  for (CLI::App* command : commands) {
-    command->add_option("--jobs", invocation.jobs, "Threads to analyse with (default: all cores)")
-        ->check(CLI::Range(1, 1024))
-        ->option_text("N");
-    if (command == &mcp || command == &decompile) continue;
-    command->add_flag("--json", invocation.json, "Print JSON");
-    if (command != &list && command != &gc) command->add_flag("--all", all, "Print the whole result, with no paging");
+int run_command_line(int count, char** given) {
+  std::vector<std::string> words(given + 1, given + count);
+  // The flags that all commands share may stand before the command too.
+  auto name = words.begin();
+  for (; name != words.end() && name->starts_with('-'); ++name) {
+    if (*name == "--version" || *name == "--help" || *name == "-h") break;
+    if (*name == "--jobs" && name + 1 != words.end()) ++name;
   }
-
-  try {
-    app.parse(count, words);
-  } catch (const CLI::CallForVersion& request) {
-    return {.text = std::string(request.what()) + '\n'};
-  } catch (const CLI::Success&) {
-    return {.text = app.help()};
-  } catch (const CLI::ParseError& error) {
-    refuse(app, error);
+  if (name == words.end()) throw Error(ErrorCode::invalid_request, "no command was given", "See rea --help.");
+  if (*name == "--version") {
+    print(fmt::format("rea {}\n", version));
+  } else if (name->starts_with('-') || *name == "help") {
+    print(name + 1 == words.end() ? general_help() : help_of(command_named(name[1])));
+  } else {
+    const Command& command = command_named(*name);
+    words.erase(name);
+    return run(command, std::move(words));
   }
-  if (all && invocation.tool != nullptr &&
-      std::ranges::count(invocation.tool->parameters, "detail", &Parameter::name) != 0) {
-    invocation.arguments["detail"] = "complete";
-  }
-  return invocation;
+  return 0;
 }
 
 }  // namespace rea::cli

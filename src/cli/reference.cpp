@@ -64,8 +64,7 @@ std::string example_of(const Tool& tool) {
   return std::string(trimmed(fmt::format("rea {} {}", tool.alias.empty() ? tool.command() : tool.alias, tool.example)));
 }
 
-std::string wrapped(std::string_view paragraph) {
-  constexpr size_t width = 100;
+std::string wrapped(std::string_view paragraph, size_t width) {
   std::string text;
   size_t line_start = 0;
   for (const std::string_view word : split(paragraph, ' ')) {

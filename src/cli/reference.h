@@ -17,7 +17,7 @@ std::string placeholder_of(const Parameter& parameter);
 std::string parameter_help(const Parameter& parameter);
 std::string example_of(const Tool& tool);
 // Broken into lines that fit a terminal.
-std::string wrapped(std::string_view paragraph);
+std::string wrapped(std::string_view paragraph, size_t width = 100);
 
 std::string catalogue_text(std::span<const Tool> tools);
 std::string catalogue_markdown(std::span<const Tool> tools);

@@ -221,10 +221,9 @@ Target Session::target_of(const JsonObject& arguments, JsonObject& question, con
   return resolve(target.path, {options.provider, options.load}, caller);
 }
 
-std::string Session::decompile(const Json& arguments, const SourceRequest& request, const Caller& caller) {
+std::string Session::decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller) {
   JsonObject question = question_in(to_json(request).as_object());
-  const Target target =
-      target_of(checked_arguments(parameters_of<TargetName, TargetOptions>(), arguments), question, caller);
+  const Target target = target_of(arguments, question, caller);
   std::string text;
   for (const std::string& limitation : target.provider.limitations) text += comment_line("limitation", limitation);
   return text.append(text_of(ask_worker(target, decompile_task, question, caller)));

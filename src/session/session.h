@@ -20,8 +20,8 @@ class Session {
   Reply call(const Tool& tool, const Json& arguments, Medium medium, const Caller& caller,
              std::optional<std::chrono::milliseconds> patience = std::nullopt);
 
-  // Plain C, which is no Evidence. `arguments` are those of TargetName and TargetOptions, not yet checked.
-  std::string decompile(const Json& arguments, const SourceRequest& request, const Caller& caller);
+  // Plain C, which is no Evidence. `arguments` are checked, and hold those of TargetName and TargetOptions.
+  std::string decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller);
 
   // For tools. A container is given with no provider chosen for its members.
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);

@@ -20,7 +20,7 @@ std::filesystem::path copy_target(Bytes file, const process::PrivateFolder& fold
 }
 
 void write_scripts(std::string_view engine, const std::filesystem::path& folder) {
-  for (const auto& [path, text] : all_scripts()) {
+  for (const auto& [path, text] : bridge_scripts()) {
     if (path.starts_with(engine)) write_private_file(folder / std::filesystem::path(path).filename(), text);
   }
 }
@@ -29,7 +29,7 @@ std::string build_digest_of(std::string_view engine, std::string_view install) {
   Sha256 digest;
   digest.add(as_bytes(build_digest));
   digest.add(as_bytes(install));
-  for (const auto& [path, text] : all_scripts()) {
+  for (const auto& [path, text] : bridge_scripts()) {
     if (path.starts_with(engine)) digest.add(as_bytes(text));
   }
   return digest.finish();

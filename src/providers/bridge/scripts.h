@@ -5,16 +5,17 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/embedded.h"
 #include "process/private_folder.h"
 
+namespace rea {
+
+// The files below bridges/.
+std::span<const EmbeddedFile> bridge_scripts();
+
+}  // namespace rea
+
 namespace rea::bridge {
-
-struct Script {
-  std::string_view path;  // below bridges/
-  std::string_view text;
-};
-
-std::span<const Script> all_scripts();
 
 // Those of one engine.
 void write_scripts(std::string_view engine, const std::filesystem::path& folder);
