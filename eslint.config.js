@@ -1,4 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [{ ignores: ["build/"] }, js.configs.recommended, { languageOptions: { globals: globals.node } }];
+export default [
+  { ignores: ["build/"] },
+  js.configs.recommended,
+  { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
+  { files: ["src/report/page/**"], languageOptions: { globals: globals.browser } },
+];

@@ -23,5 +23,7 @@ class Sha256 {
 };
 
 std::string sha256(Bytes bytes);
+// As a web page's security policy names a script.
+std::string sha256_in_base64(Bytes bytes);
 
 }  // namespace rea

@@ -5,7 +5,7 @@
 
 namespace rea {
 
-// Told what long work is doing now, such as "tracing 41200 functions". Any thread may call it.
+// Told what long work is doing now, such as "tracing functions: 2048 of 41200". Any thread may call it.
 using Progress = std::function<void(std::string_view stage)>;
 
 }  // namespace rea

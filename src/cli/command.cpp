@@ -27,17 +27,18 @@ std::span<const Command> commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> list;
     std::ranges::transform(catalogue(), std::back_inserter(list), tool_command);
-    for (const auto declare : {
-             decompile_command,
-             gc_command,
-             mcp_command,
-             tools_command,
-         })
-      list.push_back(declare());
+    list.insert(list.end(), {decompile_command(), report_command(), gc_command(), mcp_command(), tools_command()});
     std::ranges::move(setup_commands(), std::back_inserter(list));
+    list.insert(list.end(), {completion_command(), man_command()});
     return list;
   }();
   return all;
+}
+
+const Command* find_command(std::string_view name) {
+  const auto is_named = [&](const Command& command) { return command.name == name || command.alias == name; };
+  const auto found = std::ranges::find_if(commands(), is_named);
+  return name.empty() || found == commands().end() ? nullptr : &*found;
 }
 
 void print(std::string_view text) {

@@ -19,7 +19,7 @@ struct Flags {
   void declare(Parameters& parameters) {
     parameters.optional("json", json, "Print JSON");
     parameters.optional("all", all, "Print the whole result, with no paging");
-    parameters.optional("jobs", jobs, "Threads to analyse with (default: all cores)", Bounds{1, 1024});
+    parameters.optional("jobs", jobs, "Threads to use, in place of all cores", Bounds{1, 1024});
     parameters.optional("snapshot", snapshot, "Reuse the result from this file, or add it there");
   }
 
@@ -58,6 +58,8 @@ Command command_of(const CommandInfo& info) {
 
 // One for each tool, and then those that only the command line has.
 std::span<const Command> commands();
+// By its name or its alias. Null if there is none.
+const Command* find_command(std::string_view name);
 
 // To standard output. Throws `resource_constraint`.
 void print(std::string_view text);

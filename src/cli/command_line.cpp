@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/file.h"
+#include "cli/commands/commands.h"
 #include "cli/help.h"
 #include "cli/reference.h"
 #include "providers/builtin/build_identity.h"
@@ -66,9 +67,8 @@ std::string suggestion(std::string_view word, std::span<const std::string> names
 }
 
 const Command& command_named(const std::string& word) {
-  const auto found = std::ranges::find_if(
-      commands(), [&](const Command& command) { return command.name == word || (command.alias == word && !word.empty()); });
-  if (found == commands().end()) refuse_command(word);
+  const Command* found = find_command(word);
+  if (found == nullptr) refuse_command(word);
   return *found;
 }
 
@@ -103,6 +103,8 @@ int run_command_line(int count, char** given) {
   if (name == words.end()) throw Error(ErrorCode::invalid_request, "no command was given", "See rea --help.");
   if (*name == "--version") {
     print(fmt::format("rea {}\n", version));
+  } else if (*name == "__complete") {
+    print(completions({name + 1, words.end()}));
   } else if (name->starts_with('-') || *name == "help") {
     print(name + 1 == words.end() ? general_help() : help_of(command_named(name[1])));
   } else {

@@ -5,6 +5,7 @@
 
 #include "base/descriptor.h"
 #include "cli/command_line.h"
+#include "cli/terminal/display.h"
 #include "process/keeper.h"
 #include "session/text_form.h"
 #include "session/worker_main.h"
@@ -34,7 +35,7 @@ int run(int count, char** words) {
     if (std::ranges::count(words, words + count, std::string_view("--json")) != 0) {
       write_all(STDOUT_FILENO, json_text(JsonObject{{"error", error.to_json()}}) + '\n');
     } else {
-      write_all(STDERR_FILENO, error_text(error));
+      write_all(STDERR_FILENO, displayed_error(Screen(STDERR_FILENO), error_text(error)));
     }
     return error.code() == ErrorCode::invalid_request ? 2 : 1;
   }

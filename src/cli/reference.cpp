@@ -52,12 +52,17 @@ std::string placeholder_of(const Parameter& parameter) {
   return parameter.type() == "object" ? "JSON" : "TEXT";
 }
 
-std::string parameter_help(const Parameter& parameter) {
+std::vector<std::string> choices_of(const Parameter& parameter) {
   const bool is_list = parameter.type() == "array";
   const Json& choices = member(is_list ? parameter.schema.at("items").as_object() : parameter.schema, "enum");
-  if (choices.is_null()) return parameter.description;
-  return fmt::format("{}. {} of: {}", parameter.description, is_list ? "Any" : "One",
-                     joined(from_json<std::vector<std::string>>(choices), ", "));
+  return choices.is_null() ? std::vector<std::string>() : from_json<std::vector<std::string>>(choices);
+}
+
+std::string parameter_help(const Parameter& parameter) {
+  const std::vector<std::string> choices = choices_of(parameter);
+  if (choices.empty()) return parameter.description;
+  return fmt::format("{}. {} of: {}", parameter.description, parameter.type() == "array" ? "Any" : "One",
+                     joined(choices, ", "));
 }
 
 std::string example_of(const Tool& tool) {

@@ -13,6 +13,8 @@ namespace rea::cli {
 std::string flag_of(const Parameter& parameter);
 // What stands for its value in help: TEXT, N, LIST or JSON.
 std::string placeholder_of(const Parameter& parameter);
+// Empty unless it, or each of its elements, is one of a few words.
+std::vector<std::string> choices_of(const Parameter& parameter);
 // Its description and its choices.
 std::string parameter_help(const Parameter& parameter);
 std::string example_of(const Tool& tool);

@@ -41,8 +41,8 @@ class CommentedSource final : public PseudocodeSource {
     return code;
   }
 
-  std::string compilable(const CodeIndex::Function* function, unsigned jobs) const override {
-    return source_->compilable(function, jobs);
+  std::string compilable(const CodeIndex::Function* function, unsigned jobs, const Progress& progress) const override {
+    return source_->compilable(function, jobs, progress);
   }
 
  private:

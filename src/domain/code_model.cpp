@@ -43,16 +43,17 @@ bool is_resolved_by(std::span<const Reference> calls, const Flow& flow) {
 }
 
 CodeModel::CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index,
-                     unsigned jobs)
+                     unsigned jobs, Progress progress)
     : program_(program->under(annotations)),
       annotations_(std::move(annotations)),
       make_index_(std::move(make_index)),
-      jobs_(jobs) {
+      jobs_(jobs),
+      progress_(std::move(progress)) {
   if (program_ == nullptr) program_ = std::move(program);
 }
 
 std::unique_ptr<CodeModel> CodeModel::with(Annotations annotations) const {
-  return std::make_unique<CodeModel>(program_, std::move(annotations), make_index_, jobs_);
+  return std::make_unique<CodeModel>(program_, std::move(annotations), make_index_, jobs_, progress_);
 }
 
 const TypeScope& CodeModel::types() const {

@@ -24,7 +24,8 @@ class CodeModel {
   // Gives the index that the repairs among the annotations lead to.
   using MakeIndex = std::function<CodeIndex(const Program&, const Annotations&)>;
 
-  CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index, unsigned jobs);
+  CodeModel(std::shared_ptr<const Program> program, Annotations annotations, MakeIndex make_index, unsigned jobs,
+            Progress progress);
   // The same program under other annotations.
   std::unique_ptr<CodeModel> with(Annotations annotations) const;
 
@@ -43,6 +44,7 @@ class CodeModel {
   std::vector<Reference> resolved_calls(const CodeIndex::Function& function) const;
   // How many threads one answer may use.
   unsigned jobs() const { return jobs_; }
+  const Progress& progress() const { return progress_; }
 
   // Whether an answer that is only better with the index should wait for it. This goes by size and not by time,
   // so that the same file always gives the same answer.
@@ -63,6 +65,7 @@ class CodeModel {
   Annotations annotations_;
   MakeIndex make_index_;
   unsigned jobs_;
+  Progress progress_;
   mutable std::mutex indexing_, opening_types_, opening_decompiler_, resolving_;
   mutable std::optional<CodeIndex> index_;
   mutable std::shared_ptr<const TypeScope> types_;

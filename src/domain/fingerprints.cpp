@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/tally.h"
 #include "domain/function_shape.h"
 #include "domain/names.h"
 
@@ -95,7 +96,9 @@ BuildPrint fingerprint_build(const CodeModel& model) {
   }
   const Shaper shaper(model);
   BuildPrint build{.functions = std::vector<Fingerprint>(functions.size()), .coverage = model.code_coverage()};
+  Tally tally(model.progress(), "reading functions", functions.size());
   parallel_for(functions.size(), model.jobs(), [&](size_t number) {
+    tally.add();
     const CodeIndex::Function& function = *functions[number];
     FunctionShape shape = shaper.shape(function);
     Fingerprint& print = build.functions[number] = {place_at(index, function.entry),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/parallel.h"
+#include "base/tally.h"
 #include "base/text.h"
 #include "domain/names.h"
 
@@ -36,10 +37,12 @@ std::string comment_line(std::string_view label, std::string_view sentence) {
 }
 
 std::string pseudocode_text(const PseudocodeSource& source, const CodeIndex& index, const CodeIndex::Function* function,
-                            bool with_addresses, unsigned jobs) {
+                            bool with_addresses, unsigned jobs, const Progress& progress) {
   const auto functions = function == nullptr ? index.functions() : std::span(function, 1);
   std::vector<std::string> texts(functions.size());
+  Tally tally(progress, "decompiling", functions.size());
   parallel_for(functions.size(), jobs, [&](size_t number) {
+    tally.add();
     const CodeIndex::Function& next = functions[number];
     if (function == nullptr && next.origin == FunctionOrigin::stub) return;
     texts[number] = function_text(source.pseudocode(next, function == nullptr ? 1 : jobs), place_at(index, next.entry),

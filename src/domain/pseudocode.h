@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/progress.h"
 #include "domain/code_index.h"
 
 namespace rea {
@@ -39,7 +40,7 @@ class PseudocodeSource {
 
   virtual Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const = 0;
   // One C file: a function with all that it needs or, for null, the whole program.
-  virtual std::string compilable(const CodeIndex::Function* function, unsigned jobs) const = 0;
+  virtual std::string compilable(const CodeIndex::Function* function, unsigned jobs, const Progress& progress) const = 0;
   // Whether `resolved_calls` is ever filled.
   virtual bool resolves_calls() const { return true; }
 };
@@ -49,6 +50,6 @@ std::string comment_line(std::string_view label, std::string_view sentence);
 
 // Plain C of a function or, for null, of all but the stubs. Limitations are comments above their function.
 std::string pseudocode_text(const PseudocodeSource& source, const CodeIndex& index, const CodeIndex::Function* function,
-                            bool with_addresses, unsigned jobs);
+                            bool with_addresses, unsigned jobs, const Progress& progress);
 
 }  // namespace rea

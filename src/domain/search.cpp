@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/tally.h"
 #include "base/text.h"
 #include "domain/names.h"
 #include "domain/patterns.h"
@@ -299,9 +300,13 @@ class Search {
     uint64_t failed = 0;
     uint64_t limited = 0;
     bool has_room = true;
+    Tally tally(model_.progress(), "decompiling", model_.code().functions().size());
     for (auto rest = model_.code().functions(); has_room && !rest.empty();) {
       std::vector<CodeHits> batch(std::min(rest.size(), batch_size));
-      parallel_for(batch.size(), model_.jobs(), [&](size_t number) { batch[number] = hits_in(rest[number], pattern); });
+      parallel_for(batch.size(), model_.jobs(), [&](size_t number) {
+        batch[number] = hits_in(rest[number], pattern);
+        tally.add();
+      });
       rest = rest.subspan(batch.size());
       for (CodeHits& found : batch) {
         failed += found.has_failed ? 1 : 0;

@@ -119,4 +119,11 @@ Standing ObligationAudit::standing_of(const Obligation& obligation) {
   return standing;
 }
 
+std::map<std::string, std::vector<Obligation>> obligation_ledgers(Store& store) {
+  std::map<std::string, std::vector<Obligation>> ledgers;
+  for (const Database::Row& row : store.query("SELECT ledger, record FROM obligations ORDER BY rowid"))
+    ledgers[row[0]].push_back(from_json<Obligation>(parse_json(row[1], "an obligation")));
+  return ledgers;
+}
+
 }  // namespace rea

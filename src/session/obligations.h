@@ -15,6 +15,9 @@ struct Obligation {
 };
 BOOST_DESCRIBE_STRUCT(Obligation, (), (name, requirement, target_sha256, function, evidence_id))
 
+// By the name of the ledger.
+std::map<std::string, std::vector<Obligation>> obligation_ledgers(Store& store);
+
 BOOST_DEFINE_ENUM_CLASS(ObligationStatus, closed, failed, open)
 
 struct Standing {

@@ -45,6 +45,18 @@ std::string without_json_spacing(std::string text) {
 
 }  // namespace
 
+QuotableForms forms_of_quote(std::string_view quote) {
+  const std::string wanted = single_spaced(quote);
+  return {wanted, wanted, wanted.contains("\":") ? without_json_spacing(wanted) : ""};
+}
+
+QuotableForms forms_of_row(const Json& row) {
+  std::string values;
+  add_values(row, values);
+  const auto ended = [](const std::string& text) { return text.empty() ? text : text + ' '; };
+  return {ended(single_spaced(row_text(row))), ended(single_spaced(values)), without_json_spacing(json_text(row)) + ','};
+}
+
 Quotable::Quotable(const Evidence& evidence) {
   Json data = evidence.data();
   drop_comments(data);
@@ -55,9 +67,8 @@ Quotable::Quotable(const Evidence& evidence) {
 }
 
 bool Quotable::holds(std::string_view quote) const {
-  const std::string wanted = single_spaced(quote);
-  return has(forms_[0], wanted) || has(forms_[1], wanted) ||
-         (wanted.contains("\":") && has(forms_[2], without_json_spacing(wanted)));
+  const QuotableForms wanted = forms_of_quote(quote);
+  return has(forms_[0], wanted[0]) || has(forms_[1], wanted[1]) || (!wanted[2].empty() && has(forms_[2], wanted[2]));
 }
 
 std::optional<std::string> Quotable::nearest(std::string_view quote) const {

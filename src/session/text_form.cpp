@@ -120,24 +120,6 @@ std::vector<std::string> columns_of(std::span<const Json> rows) {
   return columns;
 }
 
-// Several stretches of addresses are given as the one that spans them.
-std::vector<std::string> scope_text(const std::vector<Scope>& scope) {
-  std::vector<std::string> parts;
-  std::vector<const Scope*> stretches;
-  AddressRange span{{UINT64_MAX}, {0}};
-  for (const Scope& examined : scope) {
-    if (examined.start && examined.end) {
-      stretches.push_back(&examined);
-      span = {std::min(span.start, *examined.start), std::max(span.end, *examined.end)};
-    } else {
-      parts.push_back(escaped(examined.name));
-    }
-  }
-  if (stretches.size() == 1) parts.push_back(escaped(stretches[0]->name));
-  if (stretches.size() > 1) parts.push_back(hex(span.start) + '-' + hex(span.end));
-  return parts;
-}
-
 class TextForm {
  public:
   explicit TextForm(const JsonObject& reply) : reply_(reply), data_(reply.at("data").as_object()) {}
@@ -161,12 +143,12 @@ class TextForm {
 
   void add_provenance() {
     const Json& coverage = reply_.at("coverage");
-    const std::vector<std::string> scope = scope_text(from_json<std::vector<Scope>>(coverage.at("scope")));
+    const std::string scope = scope_text(from_json<std::vector<Scope>>(coverage.at("scope")));
     std::vector<std::string> source{cell("", reply_.at("provider").at("id")), cell("", reply_.at("confidence"))};
     if (reply_.at("subject").is_object()) source.insert(source.begin(), cell("", reply_.at("subject").at("name")));
     if (reply_.at("authority") != "shipped-artifact") source.push_back(cell("", reply_.at("authority")));
     text_ = fmt::format("{} {}; coverage {}{}{}\n", short_id(text_of(reply_.at("evidence_id"))), joined(source, " "),
-                        text_of(coverage.at("status")), scope.empty() ? "" : " of ", joined(scope, ", "));
+                        text_of(coverage.at("status")), scope.empty() ? "" : " of ", scope);
   }
 
   void add_part(const std::string& key, const Json& value) {
@@ -228,6 +210,26 @@ std::string data_text(const Evidence& evidence, const JsonObject& data) {
 }
 
 std::string row_text(const Json& row) { return row_text(row, columns_of({&row, 1})); }
+
+std::string cell_text(std::string_view key, const Json& value) { return cell(key, value); }
+
+// Several stretches of addresses are given as the one that spans them.
+std::string scope_text(const std::vector<Scope>& scope) {
+  std::vector<std::string> parts;
+  std::vector<const Scope*> stretches;
+  AddressRange span{{UINT64_MAX}, {0}};
+  for (const Scope& examined : scope) {
+    if (examined.start && examined.end) {
+      stretches.push_back(&examined);
+      span = {std::min(span.start, *examined.start), std::max(span.end, *examined.end)};
+    } else {
+      parts.push_back(escaped(examined.name));
+    }
+  }
+  if (stretches.size() == 1) parts.push_back(escaped(stretches[0]->name));
+  if (stretches.size() > 1) parts.push_back(hex(span.start) + '-' + hex(span.end));
+  return joined(parts, ", ");
+}
 
 std::string error_text(const Error& error) {
   const JsonObject json = error.to_json();

@@ -17,6 +17,9 @@ std::string reply_text(const JsonObject& reply_json);
 std::string error_text(const Error& error);
 // A row as it is shown when it has the same columns as the others.
 std::string row_text(const Json& row);
+// A field of a row or of the data.
+std::string cell_text(std::string_view key, const Json& value);
+std::string scope_text(const std::vector<Scope>& scope);
 
 // Its data, with no line on where that came from.
 std::string data_text(const Evidence& evidence, const JsonObject& data);

@@ -17,6 +17,8 @@ class AnnotationLog {
   };
 
   Revision latest(const std::string& subject);
+  // The one before the first batch, if none has this digest.
+  Revision with_digest(const std::string& subject, std::string_view digest);
   // As Annotations::entries has them.
   JsonObject entries(const Revision& revision);
   std::vector<std::string> subjects();

@@ -1,4 +1,8 @@
+#include <unistd.h>
+
 #include "cli/commands/commands.h"
+#include "cli/terminal/display.h"
+#include "cli/terminal/progress_bar.h"
 #include "session/session.h"
 
 namespace rea::cli {
@@ -20,7 +24,9 @@ int decompile(const JsonObject& given, const Flags& flags) {
   const auto request = arguments_from<Decompile>(arguments);
   if (request.compilable && request.addresses)
     throw Error(ErrorCode::invalid_request, "--compilable excludes --addresses", "Give one of them.");
-  print(Session(flags.settings()).decompile(arguments, request, {}));
+  Session session(flags.settings());
+  print(displayed_c(Screen(STDOUT_FILENO),
+                    with_progress([&](const Caller& caller) { return session.decompile(arguments, request, caller); })));
   return 0;
 }
 

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/terminal/display.h"
+#include "cli/terminal/progress_bar.h"
 #include "session/session.h"
 #include "session/text_form.h"
 
@@ -12,15 +14,18 @@ int call(const Tool& tool, JsonObject arguments, const Flags& flags) {
   if (flags.all && std::ranges::count(tool.parameters, "detail", &Parameter::name) != 0)
     arguments["detail"] = "complete";
   Session session(flags.settings());
-  const Reply reply = session.call(tool, arguments, {.json = flags.json}, {});
+  const Reply reply = with_progress([&](const Caller& caller) {
+    Reply answer = session.call(tool, arguments, {.json = flags.json}, caller);
+    session.activities.wait_for_all();
+    return answer;
+  });
   const JsonObject json = reply_json(reply);
-  print(flags.json ? json_text(json) + '\n' : reply_text(json));
+  print(flags.json ? json_text(json) + '\n' : displayed_reply(Screen(STDOUT_FILENO), reply_text(json)));
   if (reply.page.next && !flags.json && isatty(STDERR_FILENO) != 0) {
     const JsonObject& next = reply.page.next->arguments;
     fmt::print(stderr, "For more, add --all or run: rea inspect-analysis-view {} --cursor {}\n",
                text_of(next.at("evidence_id")), text_of(next.at("cursor")));
   }
-  session.activities.wait_for_all();
   return 0;
 }
 

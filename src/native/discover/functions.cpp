@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/tally.h"
 #include "base/text.h"
 #include "native/discover/gaps.h"
 #include "native/discover/review.h"
@@ -78,12 +79,14 @@ class Search {
     std::ranges::sort(wave);
     wave.erase(std::ranges::unique(wave).begin(), wave.end());
     std::erase_if(wave, [&](Address entry) { return !is_function(entry); });
-    if (wave.size() > batch_size) progress_(fmt::format("tracing {} functions", wave.size()));
+    if (wave.size() > batch_size) progress_("tracing functions");
+    Tally tally(progress_, "tracing functions", wave.size());
     for (size_t first = 0; first < wave.size() && !is_exhausted(); first += batch_size) {
       const auto batch = std::span(wave).subspan(first, std::min(batch_size, wave.size() - first));
       std::vector<Trace> traces(batch.size());
       parallel_for(batch.size(), jobs_, [&](size_t i) { traces[i] = trace_function(knowledge_, batch[i]); });
       for (size_t i = 0; i < batch.size(); ++i) accept(batch[i], std::move(traces[i]));
+      tally.add(batch.size());
     }
   }
 

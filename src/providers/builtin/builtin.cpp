@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/tally.h"
 #include "base/error.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
@@ -29,8 +30,12 @@ class NativePseudocode final : public PseudocodeSource {
     return native::c::readable(image_, index_, decompiler_.decompile(function));
   }
 
-  std::string compilable(const CodeIndex::Function* function, unsigned jobs) const override {
-    const auto decompile = [this](const CodeIndex::Function& next) { return decompiler_.decompile(next); };
+  std::string compilable(const CodeIndex::Function* function, unsigned jobs, const Progress& progress) const override {
+    Tally tally(progress, "decompiling", function == nullptr ? index_.functions().size() : 0);
+    const auto decompile = [&](const CodeIndex::Function& next) {
+      tally.add();
+      return decompiler_.decompile(next);
+    };
     return native::c::compilable_file(image_, index_, decompile, function, jobs);
   }
 

@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include "report/cards.h"
+#include "report/sites.h"
+
+namespace rea::report {
+namespace {
+
+constexpr size_t most_lines = 10'000;
+
+// The record's own, or else that of the second reading.
+std::span<const Json> facet(const Exhibit& dossier, std::string_view name) {
+  const Json& own = member(dossier.evidence.data(), name);
+  return rows_of(own.is_null() && dossier.fuller ? member(dossier.fuller->data(), name) : own);
+}
+
+std::vector<CodeLine> pseudocode_of(const Exhibit& dossier) {
+  std::span<const Json> rows = facet(dossier, "pseudocode");
+  const std::vector<bool> quoted = dossier.marks.quoted(rows);
+  const auto text = [](const Json& row) { return text_of(member(row, "text")); };
+  // Addresses are borrowed only for the very same lines.
+  if (const auto again = dossier.fuller ? rows_of(member(dossier.fuller->data(), "pseudocode")) : rows;
+      std::ranges::equal(rows, again, {}, text, text))
+    rows = again;
+  std::vector<CodeLine> lines;
+  for (const Json& row : rows) {
+    CodeLine line{std::string(text(row)), {}, quoted[lines.size()]};
+    for (const Json& address : rows_of(member(row, "addresses"))) {
+      if (const auto parsed = parse_address(text_of(address))) line.addresses.push_back(*parsed);
+    }
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+std::vector<CodeLine> assembly_of(const Exhibit& dossier) {
+  const std::span<const Json> rows = facet(dossier, "assembly");
+  const std::vector<bool> quoted = dossier.marks.quoted(rows);
+  std::vector<CodeLine> lines;
+  for (const Json& row : rows) {
+    const std::string_view note = text_of(member(row, "note"));
+    lines.push_back({fmt::format("{}{}{}", text_of(member(row, "text")), note.empty() ? "" : "  ; ", note),
+                     {address_in(row).value_or(Address())},
+                     quoted[lines.size()]});
+  }
+  return lines;
+}
+
+// A mark on a line reaches its instructions, and a mark on an instruction reaches its line, but neither goes further.
+void share_marks(Listing& listing, const Exhibit& dossier) {
+  std::set<Address> instructions = dossier.marks.addresses, behind_lines;
+  for (const std::string_view name : {"callees", "references"}) {
+    const std::span<const Json> rows = facet(dossier, name);
+    const std::vector<bool> quoted = dossier.marks.quoted(rows);
+    for (size_t index = 0; index < rows.size(); ++index) {
+      if (quoted[index]) instructions.insert(address_in(rows[index], "at").value_or(Address()));
+    }
+  }
+  for (const CodeLine& line : listing.assembly) {
+    if (line.is_marked) instructions.insert(line.addresses.front());
+  }
+  for (CodeLine& line : listing.pseudocode) {
+    if (line.is_marked) behind_lines.insert(line.addresses.begin(), line.addresses.end());
+    line.is_marked |= std::ranges::any_of(line.addresses, [&](Address at) { return instructions.contains(at); });
+  }
+  for (CodeLine& line : listing.assembly)
+    line.is_marked = instructions.contains(line.addresses.front()) || behind_lines.contains(line.addresses.front());
+}
+
+Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {
+  const Json& function = member(dossier.evidence.data(), "function");
+  std::vector<const Json*> blocks;
+  for (const Json& block : facet(dossier, "cfg")) blocks.push_back(&block);
+  std::ranges::stable_partition(blocks, [&](const Json* block) { return address_in(*block, "start") == address_in(function); });
+  std::map<Address, const CodeLine*> instructions;
+  for (const CodeLine& line : assembly) instructions[line.addresses.front()] = &line;
+
+  // A large graph is there for its shape.
+  const size_t most_instructions = blocks.size() <= 40 ? 8 : 1;
+  Graph graph{fmt::format("Control flow of {}", text_of(member(function, "name")))};
+  std::map<std::string_view, size_t> numbers;
+  for (const Json* block : blocks) {
+    const Address start = address_in(*block, "start").value_or(Address()), end = address_in(*block, "end").value_or(start);
+    numbers[text_of(member(*block, "start"))] = graph.nodes.size();
+    Graph::Node& node = graph.nodes.emplace_back(std::vector{hex(start)});
+    // Each instruction is taken once, so that blocks which overlap cost no more.
+    for (auto next = instructions.lower_bound(start); next != instructions.end() && next->first < end;) {
+      node.lines.push_back(next->second->text);
+      node.is_marked |= next->second->is_marked;
+      next = instructions.erase(next);
+    }
+    if (node.lines.size() <= most_instructions + 1) continue;
+    const auto first_kept = node.lines.end() - static_cast<ptrdiff_t>(most_instructions);
+    node.lines.front() += fmt::format(" … {} more", first_kept - node.lines.begin() - 1);
+    node.lines.erase(node.lines.begin() + 1, first_kept);
+  }
+  for (size_t from = 0; from < blocks.size(); ++from) {
+    for (const Json& next : rows_of(member(*blocks[from], "successors"))) {
+      if (const auto to = numbers.find(text_of(next)); to != numbers.end()) graph.edges.push_back({from, to->second});
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+std::vector<Block> code_blocks(const Exhibit& dossier) {
+  Listing listing{pseudocode_of(dossier), assembly_of(dossier)};
+  share_marks(listing, dossier);
+  Graph graph = flow_graph(dossier, listing.assembly);
+  std::vector<Block> blocks;
+  for (std::vector<CodeLine>* lines : {&listing.pseudocode, &listing.assembly}) {
+    if (lines->size() <= most_lines) continue;
+    blocks.emplace_back(Paragraph{
+        {words(fmt::format("Of {} lines, the first {} are shown, and those that are cited.", lines->size(), most_lines))},
+        Tone::warning});
+    lines->erase(std::remove_if(lines->begin() + most_lines, lines->end(), [](const CodeLine& line) { return !line.is_marked; }),
+                 lines->end());
+  }
+  if (!listing.pseudocode.empty() || !listing.assembly.empty()) blocks.emplace_back(std::move(listing));
+  if (!graph.nodes.empty()) blocks.emplace_back(std::move(graph));
+  return blocks;
+}
+
+}  // namespace rea::report
