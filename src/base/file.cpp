@@ -115,7 +115,7 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
 }
 
-std::string read_text_file(const std::filesystem::path& path, uint64_t largest) {
+std::string read_file(const std::filesystem::path& path, uint64_t largest) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   const size_t stated = file && fstat(file.get(), &status) == 0 ? status.st_size : 0;
@@ -129,6 +129,11 @@ std::string read_text_file(const std::filesystem::path& path, uint64_t largest) 
       throw Error(ErrorCode::resource_constraint,
                   fmt::format("{} is larger than {} MiB", path.string(), largest >> 20));
   }
+  return text;
+}
+
+std::string read_text_file(const std::filesystem::path& path, uint64_t largest) {
+  std::string text = read_file(path, largest);
   if (text.starts_with("\xfe\xff")) {
     for (size_t at = 0; at + 1 < text.size(); at += 2) std::swap(text[at], text[at + 1]);
   }

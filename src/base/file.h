@@ -47,6 +47,8 @@ class MappedFile {
   Bytes bytes_;
 };
 
+// Throws `invalid_request`, or `resource_constraint` for one that is too large.
+std::string read_file(const std::filesystem::path& path, uint64_t largest);
 // A file that a person saved, as UTF-8. A byte-order mark, of UTF-8 or UTF-16, is honoured and dropped.
 std::string read_text_file(const std::filesystem::path& path, uint64_t largest = 16 << 20);
 

@@ -1,6 +1,7 @@
 #include "base/new_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,13 +38,30 @@ NewFile::~NewFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
+void NewFile::keep_owner_and_mode() {
+  struct stat old{}, made{};
+  if (stat(path_.c_str(), &old) != 0 || fstat(file_.get(), &made) != 0) fail();
+  if ((old.st_uid != made.st_uid || old.st_gid != made.st_gid) && fchown(file_.get(), old.st_uid, old.st_gid) != 0)
+    throw Error(ErrorCode::invalid_request, with_errno("cannot keep the owner and group of " + path_.string()),
+                "Make the file your own, or change it by hand.");
+  if (old.st_mode != made.st_mode && fchmod(file_.get(), old.st_mode & ALLPERMS) != 0) fail();
+}
+
+void NewFile::use_usual_mode() {
+  // The mask can be read only by setting it. Meanwhile, other threads make private files.
+  const mode_t mask = umask(S_IRWXG | S_IRWXO);
+  umask(mask);
+  fchmod(file_.get(), DEFFILEMODE & ~mask);
+}
+
 void NewFile::write(std::string_view text) {
   if (!write_all(file_.get(), text)) fail();
   size_ += text.size();
 }
 
-void NewFile::finish() {
+void NewFile::finish(const std::function<void()>& last_check) {
   if (fsync(file_.get()) != 0) fail();
+  last_check();
   if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), may_replace_ ? 0 : RENAME_NOREPLACE) == 0)
     return temporary_.clear();
   // Some file systems cannot rename on that condition.

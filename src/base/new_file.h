@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "base/descriptor.h"
@@ -15,8 +16,13 @@ class NewFile {
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
 
+  // With neither of these, only its owner can read it.
+  void keep_owner_and_mode();
+  void use_usual_mode();
+
   void write(std::string_view text);
-  void finish();
+  // `last_check` may throw to leave the path as it is.
+  void finish(const std::function<void()>& last_check = [] {});
   uint64_t size() const { return size_; }
 
  private:

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rea ${sources})
-target_link_libraries(rea PRIVATE rea_tools rea_mcp CLI11::CLI11)
+target_link_libraries(rea PRIVATE rea_tools rea_mcp rea_setup CLI11::CLI11)
 rea_use_common_headers(rea)
 set_target_properties(rea PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "process/owned_process.h"
 
 namespace rea::process {
 
@@ -33,6 +34,8 @@ std::optional<std::string> find_program(const std::string& name, std::string_vie
   }
   return std::nullopt;
 }
+
+std::string own_path() { return std::filesystem::read_symlink(own_executable); }
 
 std::optional<std::string> process_running(const std::string& program) {
   std::error_code problem, unreadable;

@@ -12,6 +12,8 @@ unsigned usable_cores();
 uint64_t usable_memory();
 // In the absolute folders of a list like PATH.
 std::optional<std::string> find_program(const std::string& name, std::string_view search_path);
+// The absolute path of this program's file.
+std::string own_path();
 // The id of some visible process of this program, if there is one.
 std::optional<std::string> process_running(const std::string& program);
 // 64 hex digits that nobody can guess.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
-#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -13,19 +12,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "process/host.h"
+#include "workspace/toml.h"
 
 namespace rea {
 namespace {
 
 constexpr uint64_t mebibyte = 1 << 20;
 
-std::optional<std::string> variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr || trimmed(value).empty() ? std::nullopt : std::optional(std::string(trimmed(value)));
-}
-
 uint64_t number_variable(const char* name, uint64_t usual, uint64_t least, uint64_t most = uint64_t{1} << 53) {
-  const std::optional<std::string> text = variable(name);
+  const std::optional<std::string> text = environment_variable(name);
   if (!text) return usual;
   const std::optional<uint64_t> value = parse_unsigned(*text, 10);
   if (!value || *value < least || *value > most) {
@@ -67,11 +62,18 @@ std::map<std::string, std::string> read_settings(const std::filesystem::path& pa
 
 }  // namespace
 
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || trimmed(value).empty() ? std::nullopt : std::optional(std::string(trimmed(value)));
+}
+
 std::filesystem::path user_home() {
-  if (const auto home = variable("HOME")) return *home;
+  if (const auto home = environment_variable("HOME")) return *home;
   const passwd* account = getpwuid(geteuid());
   return account != nullptr ? account->pw_dir : "/";
 }
+
+std::filesystem::path usual_workspace() { return user_path("~/.rea"); }
 
 std::filesystem::path user_path(std::string_view text) {
   if (text.empty() || text.contains('\0'))
@@ -81,8 +83,8 @@ std::filesystem::path user_path(std::string_view text) {
 
 Settings Settings::from_environment() {
   return {
-      .home = user_path(variable("REA_HOME").value_or("~/.rea")),
-      .environment_provider = variable("REA_ANALYSIS_PROVIDER"),
+      .home = user_path(environment_variable("REA_HOME").value_or(usual_workspace())),
+      .environment_provider = environment_variable("REA_ANALYSIS_PROVIDER"),
       .jobs = process::usable_cores(),
       .max_memory_bytes = number_variable("REA_MAX_MEMORY_BYTES", process::usable_memory() / 2, 64 * mebibyte),
       .max_cache_bytes = number_variable("REA_MAX_CACHE_BYTES", 2048 * mebibyte, 0),
@@ -94,7 +96,7 @@ Settings Settings::from_environment() {
 Configuration Settings::configuration() const {
   std::map<std::string, std::string> saved = read_settings(home / "config.toml");
   const auto setting = [&](const char* name, const std::string& key) {
-    return saved[key].empty() || variable(name) ? variable(name) : saved[key];
+    return saved[key].empty() || environment_variable(name) ? environment_variable(name) : saved[key];
   };
   Configuration configuration;
   if (!saved["default_provider"].empty()) configuration.default_provider = saved["default_provider"];
@@ -111,7 +113,7 @@ Configuration Settings::configuration() const {
                                                       max_memory_bytes};
     for (const char* name : {"PATH", "HOME", "JAVA_HOME", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR",
                              "QT_QPA_PLATFORM", "IDADIR", "IDAUSR"}) {
-      if (const auto value = variable(name)) setup.environment[name] = *value;
+      if (const auto value = environment_variable(name)) setup.environment[name] = *value;
     }
     // JAVA_HOME is there for other programs too, so here the file comes first.
     if (!saved[id + ".java_home"].empty())

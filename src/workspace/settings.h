@@ -32,7 +32,11 @@ struct Settings {
   Configuration configuration() const;
 };
 
+// Trimmed. Nothing if it is unset or blank.
+std::optional<std::string> environment_variable(const char* name);
 std::filesystem::path user_home();
+// Where REA_HOME is not set.
+std::filesystem::path usual_workspace();
 // Absolute. No shell stands between a model and the server to expand ~.
 std::filesystem::path user_path(std::string_view text);
 // Makes the folder, and any above it, for this user alone. Throws `workspace_unavailable`.
