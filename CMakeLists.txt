@@ -41,3 +41,5 @@ add_subdirectory(src/mcp)
 add_subdirectory(src/cli)
 add_subdirectory(tests/unit)
 add_subdirectory(tests/lifters)
+
+include(cmake/packaging.cmake)

@@ -38,7 +38,7 @@ def test_help_shows_every_argument(rea):
         assert tool["command"] in rea.text("--help")
         text = rea.text(tool["command"], "--help")
         for name in tool["inputSchema"]["properties"]:
-            assert name.replace("_", "-") in text.replace("_", "-")
+            assert name.replace("_", "-") in text.lower().replace("_", "-")
     assert re.fullmatch(r"rea \d+\.\d+\.\d+\n", rea.text("--version"))
 
 
@@ -49,7 +49,7 @@ def test_help_shows_every_argument(rea):
         (["serach", GZIP], 2, "Did you mean search?"),
         (["search"], 2, "target"),
         (["search", GZIP, "--bogus"], 2, "--bogus"),
-        (["search", GZIP, "--jobs", "0"], 2, "--jobs"),
+        (["search", GZIP, "--jobs", "0"], 2, "jobs must be"),
         (["search", GZIP, "--kind", "stuff"], 2, "functions, strings"),
         (["search", GZIP, "--load", "@absent.json"], 2, "absent.json"),
         (["function", GZIP, "nothing"], 1, "not_found"),

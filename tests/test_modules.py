@@ -6,7 +6,21 @@ import subprocess
 from tests.support.cli import REA, ROOT
 
 # Each layer may include those after it.
-LAYERS = ["cli", "report", "replay", "mcp", "setup", "tools", "session", "workspace", "providers", "process", "native", "domain", "base"]
+LAYERS = [
+    "cli",
+    "report",
+    "replay",
+    "mcp",
+    "setup",
+    "tools",
+    "session",
+    "workspace",
+    "providers",
+    "process",
+    "native",
+    "domain",
+    "base",
+]
 
 
 def test_cpp_modules():

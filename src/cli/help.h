@@ -4,7 +4,8 @@
 
 namespace rea::cli {
 
-inline constexpr std::string_view purpose = "Finds out how software behaves without its source. Every answer is Evidence.";
+inline constexpr std::string_view purpose =
+    "Finds out how software behaves without its source. Every answer is Evidence.";
 
 // "rea decompile TARGET [FUNCTION]"
 std::string usage_of(const Command& command);

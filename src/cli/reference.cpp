@@ -70,15 +70,15 @@ std::string example_of(const Tool& tool) {
 }
 
 std::string wrapped(std::string_view paragraph, size_t width) {
-  std::string text;
-  size_t line_start = 0;
-  for (const std::string_view word : split(paragraph, ' ')) {
-    const bool fits = text.size() - line_start + word.size() < width;
-    if (!text.empty()) text += fits ? ' ' : '\n';
-    if (!fits) line_start = text.size();
-    text += word;
+  std::vector<std::string> lines;
+  for (const std::string_view given : split(paragraph, '\n')) {
+    lines.emplace_back();
+    for (const std::string_view word : split(given, ' ')) {
+      if (!lines.back().empty() && lines.back().size() + word.size() >= width) lines.emplace_back();
+      lines.back().append(lines.back().empty() ? "" : " ").append(word);
+    }
   }
-  return text;
+  return joined(lines, "\n");
 }
 
 std::string catalogue_text(std::span<const Tool> tools) {

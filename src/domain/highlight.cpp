@@ -9,12 +9,12 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
 TokenKind kind_of_c_word(std::string_view word, std::string_view rest) {
-  static const std::set<std::string_view> keywords{"break", "case",   "continue", "default", "do",     "else", "for",
-                                                   "goto",  "if",     "return",   "sizeof",  "switch", "while"};
-  static const std::set<std::string_view> types{
-      "bool",   "char",  "const",  "double", "enum",   "extern", "float",   "i8",       "i16",  "i32",
-      "i64",    "int",   "long",   "short",  "signed", "static", "struct",  "typedef",  "u8",   "u16",
-      "u32",    "u64",   "union",  "unsigned", "void", "volatile"};
+  static const std::set<std::string_view> keywords{"break", "case", "continue", "default", "do",     "else", "for",
+                                                   "goto",  "if",   "return",   "sizeof",  "switch", "while"};
+  static const std::set<std::string_view> types{"bool",   "char",   "const",    "double",  "enum",    "extern", "float",
+                                                "i8",     "i16",    "i32",      "i64",     "int",     "long",   "short",
+                                                "signed", "static", "struct",   "typedef", "u8",      "u16",    "u32",
+                                                "u64",    "union",  "unsigned", "void",    "volatile"};
   if (keywords.contains(word)) return TokenKind::keyword;
   if (types.contains(word) || word.ends_with("_t")) return TokenKind::type;
   return rest.starts_with('(') ? TokenKind::call : TokenKind::plain;
@@ -53,10 +53,15 @@ std::vector<Token> highlight(std::string_view line, Language language) {
 }
 
 Tone tone_of(std::string_view word) {
-  static const std::set<std::string_view> good{"agrees", "closed", "complete", "derived", "observed", "passed", "reached", "resolved", "verified"};
-  static const std::set<std::string_view> warning{"blocked", "changed", "high", "inferred", "investigating", "open", "partial", "unchecked", "unknown"};
-  static const std::set<std::string_view> bad{"contradicted", "critical", "differs", "failed", "faulted"};
-  return good.contains(word) ? Tone::good : warning.contains(word) ? Tone::warning : bad.contains(word) ? Tone::bad : Tone::plain;
+  static const std::set<std::string_view> good{"agrees", "closed", "complete", "derived",  "observed",
+                                               "ok",     "passed", "reached",  "resolved", "verified"};
+  static const std::set<std::string_view> warning{"blocked", "changed", "high",      "inferred", "investigating",
+                                                  "open",    "partial", "unchecked", "unknown",  "warn"};
+  static const std::set<std::string_view> bad{"contradicted", "critical", "differs", "fail", "failed", "faulted"};
+  return good.contains(word)      ? Tone::good
+         : warning.contains(word) ? Tone::warning
+         : bad.contains(word)     ? Tone::bad
+                                  : Tone::plain;
 }
 
 }  // namespace rea

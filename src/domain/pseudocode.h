@@ -40,7 +40,8 @@ class PseudocodeSource {
 
   virtual Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const = 0;
   // One C file: a function with all that it needs or, for null, the whole program.
-  virtual std::string compilable(const CodeIndex::Function* function, unsigned jobs, const Progress& progress) const = 0;
+  virtual std::string compilable(const CodeIndex::Function* function, unsigned jobs,
+                                 const Progress& progress) const = 0;
   // Whether `resolved_calls` is ever filled.
   virtual bool resolves_calls() const { return true; }
 };

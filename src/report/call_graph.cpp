@@ -18,7 +18,8 @@ class CallGraph {
     for (const Json& blocked : rows_of(member(trace_.data(), "residual_unknowns"))) {
       const auto function = numbers_.find(text_of(member(member(blocked, "function"), "address")));
       if (function == numbers_.end()) continue;
-      graph_.edges.push_back({function->second, graph_.nodes.size(), std::string(text_of(member(blocked, "at"))), true});
+      graph_.edges.push_back(
+          {function->second, graph_.nodes.size(), std::string(text_of(member(blocked, "at"))), true});
       graph_.nodes.push_back({{"unknown", std::string(text_of(member(blocked, "reason")))}, "unknowns", false, true});
       if (selection_.is_narrowed) graph_.nodes.back().anchor.clear();
     }
@@ -58,6 +59,8 @@ class CallGraph {
 
 }  // namespace
 
-Graph call_graph(const Selection& selection, const Exhibit& trace) { return CallGraph(selection, trace.evidence).draw(); }
+Graph call_graph(const Selection& selection, const Exhibit& trace) {
+  return CallGraph(selection, trace.evidence).draw();
+}
 
 }  // namespace rea::report

@@ -18,19 +18,22 @@ Line badges_of(const Grounds& grounds) {
 }
 
 void add_caveats(const Grounds& grounds, std::vector<Block>& blocks) {
-  for (const std::string& gap : grounds.coverage.gaps) blocks.emplace_back(Paragraph{{words("Gap: " + gap)}, Tone::warning});
-  for (const std::string& limit : grounds.limitations) blocks.emplace_back(Paragraph{{words("Limit: " + limit)}, Tone::faint});
+  for (const std::string& gap : grounds.coverage.gaps)
+    blocks.emplace_back(Paragraph{{words("Gap: " + gap)}, Tone::warning});
+  if (!grounds.limitations.empty())
+    blocks.emplace_back(Paragraph{{words("Limits: " + joined(grounds.limitations, " · "))}, Tone::faint});
 }
 
-Line title_of(const Exhibit& exhibit) {
+Line title_of(const Selection& selection, const Exhibit& exhibit) {
   const Evidence& evidence = exhibit.evidence;
   if (evidence.operation() == "record_finding") return {words(text_of(member(evidence.data(), "claim")))};
   Question question = evidence.question();
   // A record has the name that its function then had, where its question may have only an address.
   for (const std::string_view key : {"function", "left", "right"}) {
-    if (const Json& name = member(member(evidence.data(), key), "name"); name.is_string()) question.parameters[key] = name;
+    if (const Json& name = member(member(evidence.data(), key), "name"); name.is_string())
+      question.parameters[key] = name;
   }
-  return question_line(question);
+  return question_line(selection, question);
 }
 
 class RecordCard {
@@ -40,10 +43,11 @@ class RecordCard {
 
   Card make() && {
     const Grounds grounds = evidence_.grounds();
-    Card card{evidence_.id(), title_of(exhibit_), badges_of(grounds)};
+    Card card{evidence_.id(), title_of(selection_, exhibit_), badges_of(grounds)};
     card.is_open = selection_.is_narrowed || !exhibit_.cited_by.empty();
     for (const std::string_view key : {"goal_status", "status", "verdict"}) {
-      if (const Json& word = member(data_, key); word.is_string()) card.badges.insert(card.badges.begin(), badge(text_of(word)));
+      if (const Json& word = member(data_, key); word.is_string())
+        card.badges.insert(card.badges.begin(), badge(text_of(word)));
     }
     add_provenance();
     if (evidence_.operation() == "analyze_function" && address_in(member(data_, "function"))) {
@@ -84,16 +88,18 @@ class RecordCard {
       if (exhibit_.fuller && member(data_, facet).is_null()) borrowed.emplace_back(facet);
     }
     if (!borrowed.empty())
-      blocks_.emplace_back(Paragraph{
-          {words(fmt::format("The record has no {}: that was read from the same bytes for this report.", joined(borrowed, " or ")))},
-          Tone::faint});
+      blocks_.emplace_back(
+          Paragraph{{words(fmt::format("The record has no {}: that was read from the same bytes for this report.",
+                                       joined(borrowed, " or ")))},
+                    Tone::faint});
     shown_.insert("facet_availability");
     for (const auto& [name, value] : data_) {
       const std::string_view reason = text_of(member(member(member(data_, "facet_availability"), name), "reason"));
       if (reason.empty()) continue;
       shown_.insert(name);
       if (reason != not_requested)
-        blocks_.emplace_back(Paragraph{{words(fmt::format("Unavailable: {} ({})", std::string_view(name), reason))}, Tone::warning});
+        blocks_.emplace_back(
+            Paragraph{{words(fmt::format("Unavailable: {} ({})", std::string_view(name), reason))}, Tone::warning});
     }
   }
 
@@ -125,7 +131,8 @@ class RecordCard {
       if (index < most_diff_lines || quoted[index])
         diff.lines.push_back({std::string(text_of(member(rows[index], "text"))), {}, quoted[index]});
     }
-    if (diff.lines.size() < rows.size()) diff.lines.push_back({fmt::format("@@ {} more lines are not shown", rows.size() - diff.lines.size())});
+    if (diff.lines.size() < rows.size())
+      diff.lines.push_back({fmt::format("@@ {} more lines are not shown", rows.size() - diff.lines.size())});
     blocks_.emplace_back(std::move(diff));
   }
 
@@ -151,7 +158,8 @@ class RecordCard {
       const bool is_dull = name == "functions" && member(rows[index], "status") == "unchanged";
       if (quoted[index] ? ++marked <= most_rows : index < most_rows && !is_dull) shown.push_back(index);
     }
-    Table table{shown.size() == rows.size() ? std::string(name) : fmt::format("{}: {} of {}", name, shown.size(), rows.size())};
+    Table table{shown.size() == rows.size() ? std::string(name)
+                                            : fmt::format("{}: {} of {}", name, shown.size(), rows.size())};
     for (const size_t index : shown) {
       for (const auto& field : rows[index].is_object() ? rows[index].get_object() : JsonObject{{"path", nullptr}}) {
         const std::string_view key = field.key();
@@ -195,16 +203,29 @@ Span record_link(const Selection& selection, const std::string& id) {
   return code(short_id(id), exhibit != nullptr ? exhibit->evidence.id() : "");
 }
 
-Line question_line(const Question& question) {
+Line question_line(const Selection& selection, const Question& question) {
   Line line{words(question.operation)};
-  for (const auto& [key, label] :
-       {std::pair("function", " "), {"pattern", " "}, {"kind", " among "}, {"symbol", " "}, {"address", " "}, {"query", " "},
-        {"start", " "}, {"goal", " to "}, {"left", " "}, {"right", " with "}}) {
+  for (const auto& [key, label] : {std::pair("function", " "),
+                                   {"pattern", " "},
+                                   {"kind", " among "},
+                                   {"symbol", " "},
+                                   {"address", " "},
+                                   {"query", " "},
+                                   {"start", " "},
+                                   {"goal", " to "},
+                                   {"left", " "},
+                                   {"right", " with "}}) {
     const std::string_view value = text_of(member(question.parameters, key));
     if (!value.empty())
       line.insert(line.end(), {words(label), code(value.starts_with("ev_") ? short_id(value) : shortened(value, 100))});
   }
-  if (question.subject) line.push_back(words(" in " + question.subject->name));
+  std::vector<std::string> files;
+  for (const Json& digest : rows_of(member(question.parameters, "subjects"))) {
+    const Subject* known = selection.subject_with(text_of(digest));
+    files.push_back(known != nullptr ? known->name : "the file " + shortened(text_of(digest), 12));
+  }
+  if (files.empty() && question.subject) files.push_back(question.subject->name);
+  if (!files.empty()) line.push_back(words(" in " + joined(files, " and ")));
   return line;
 }
 
@@ -212,25 +233,28 @@ Card finding_card(const Selection& selection, const Finding& finding) {
   const Exhibit& exhibit = *selection.find(finding.evidence_id);
   const Grounds grounds = exhibit.evidence.grounds();
   const JsonObject& data = exhibit.evidence.data();
-  Card card{finding.evidence_id, title_of(exhibit), badges_of(grounds), {}, true};
+  Card card{finding.evidence_id, title_of(selection, exhibit), badges_of(grounds), {}, true};
   card.title.front().text.insert(0, fmt::format("{}. ", &finding - selection.findings.data() + 1));
   if (member(data, "kind") == "absence") card.badges.push_back(badge("absence"));
   if (member(data, "rests_on_supplied_file") == true)
-    card.blocks.emplace_back(Paragraph{{words("It rests on a file that a user supplied, and not only on what was shipped.")}, Tone::warning});
+    card.blocks.emplace_back(Paragraph{
+        {words("It rests on a file that a user supplied, and not only on what was shipped.")}, Tone::warning});
   if (finding.citations.empty()) card.blocks.emplace_back(Paragraph{{words("It cites nothing.")}, Tone::bad});
   for (const Citation& citation : finding.citations) {
     const Exhibit* cited = selection.find(citation.evidence_id);
     if (!citation.holds)
       card.blocks.emplace_back(Paragraph{
-          {words(cited == nullptr ? "The next record is missing or damaged." : "The next quote is not in its record.")}, Tone::bad});
+          {words(cited == nullptr ? "The next record is missing or damaged." : "The next quote is not in its record.")},
+          Tone::bad});
     Line source{record_link(selection, citation.evidence_id)};
     if (cited != nullptr) {
       source.push_back(words(" "));
-      std::ranges::copy(title_of(*cited), std::back_inserter(source));
+      std::ranges::copy(title_of(selection, *cited), std::back_inserter(source));
     }
     for (const std::string& id : citation.code)
-      source.insert(source.end(), {words(&id == citation.code.data() ? " · see the code of " : ", "),
-                                   code(text_of(member(member(selection.find(id)->evidence.data(), "function"), "name")), id)});
+      source.insert(source.end(),
+                    {words(&id == citation.code.data() ? " · see the code of " : ", "),
+                     code(text_of(member(member(selection.find(id)->evidence.data(), "function"), "name")), id)});
     card.blocks.emplace_back(Quotation{citation.quote, std::move(source)});
   }
   add_caveats(grounds, card.blocks);

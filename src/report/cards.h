@@ -11,7 +11,7 @@ Card finding_card(const Selection& selection, const Finding& finding);
 Card record_card(const Selection& selection, const Exhibit& exhibit);
 
 // "search" and "not in gzip format": what was asked, in a few words.
-Line question_line(const Question& question);
+Line question_line(const Selection& selection, const Question& question);
 // Its short id, which leads to its card if it has one.
 Span record_link(const Selection& selection, const std::string& id);
 

@@ -7,6 +7,7 @@ namespace rea::report {
 namespace {
 
 constexpr size_t most_lines = 10'000;
+constexpr std::string_view note_mark = "  ; ";
 
 // The record's own, or else that of the second reading.
 std::span<const Json> facet(const Exhibit& dossier, std::string_view name) {
@@ -39,16 +40,32 @@ std::vector<CodeLine> assembly_of(const Exhibit& dossier) {
   std::vector<CodeLine> lines;
   for (const Json& row : rows) {
     const std::string_view note = text_of(member(row, "note"));
-    lines.push_back({fmt::format("{}{}{}", text_of(member(row, "text")), note.empty() ? "" : "  ; ", note),
+    lines.push_back({fmt::format("{}{}{}", text_of(member(row, "text")), note.empty() ? "" : note_mark, note),
                      {address_in(row).value_or(Address())},
                      quoted[lines.size()]});
   }
   return lines;
 }
 
+// An instruction that only fetches a string or an address is behind no line. Its line is the nearest that names it.
+void mark_use(const CodeLine& instruction, std::vector<CodeLine>& lines) {
+  constexpr size_t telling_length = 24;
+  const size_t note = instruction.text.find(note_mark);
+  if (note == std::string::npos) return;
+  const std::string named = instruction.text.substr(note + note_mark.size(), telling_length);
+  std::pair<uint64_t, CodeLine*> nearest{UINT64_MAX, nullptr};
+  for (CodeLine& line : lines) {
+    for (const Address address : line.text.contains(named) ? std::span(line.addresses) : std::span<Address>()) {
+      const Address at = instruction.addresses.front();
+      nearest = std::min(nearest, std::pair(std::max(address, at) - std::min(address, at), &line));
+    }
+  }
+  if (nearest.second != nullptr) nearest.second->is_marked = true;
+}
+
 // A mark on a line reaches its instructions, and a mark on an instruction reaches its line, but neither goes further.
 void share_marks(Listing& listing, const Exhibit& dossier) {
-  std::set<Address> instructions = dossier.marks.addresses, behind_lines;
+  std::set<Address> instructions = dossier.marks.addresses, behind_lines, claimed;
   for (const std::string_view name : {"callees", "references"}) {
     const std::span<const Json> rows = facet(dossier, name);
     const std::vector<bool> quoted = dossier.marks.quoted(rows);
@@ -60,18 +77,23 @@ void share_marks(Listing& listing, const Exhibit& dossier) {
     if (line.is_marked) instructions.insert(line.addresses.front());
   }
   for (CodeLine& line : listing.pseudocode) {
+    claimed.insert(line.addresses.begin(), line.addresses.end());
     if (line.is_marked) behind_lines.insert(line.addresses.begin(), line.addresses.end());
     line.is_marked |= std::ranges::any_of(line.addresses, [&](Address at) { return instructions.contains(at); });
   }
-  for (CodeLine& line : listing.assembly)
-    line.is_marked = instructions.contains(line.addresses.front()) || behind_lines.contains(line.addresses.front());
+  for (CodeLine& line : listing.assembly) {
+    const Address address = line.addresses.front();
+    if (instructions.contains(address) && !claimed.contains(address)) mark_use(line, listing.pseudocode);
+    line.is_marked = instructions.contains(address) || behind_lines.contains(address);
+  }
 }
 
 Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {
   const Json& function = member(dossier.evidence.data(), "function");
   std::vector<const Json*> blocks;
   for (const Json& block : facet(dossier, "cfg")) blocks.push_back(&block);
-  std::ranges::stable_partition(blocks, [&](const Json* block) { return address_in(*block, "start") == address_in(function); });
+  std::ranges::stable_partition(blocks,
+                                [&](const Json* block) { return address_in(*block, "start") == address_in(function); });
   std::map<Address, const CodeLine*> instructions;
   for (const CodeLine& line : assembly) instructions[line.addresses.front()] = &line;
 
@@ -80,7 +102,8 @@ Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {
   Graph graph{fmt::format("Control flow of {}", text_of(member(function, "name")))};
   std::map<std::string_view, size_t> numbers;
   for (const Json* block : blocks) {
-    const Address start = address_in(*block, "start").value_or(Address()), end = address_in(*block, "end").value_or(start);
+    const Address start = address_in(*block, "start").value_or(Address()),
+                  end = address_in(*block, "end").value_or(start);
     numbers[text_of(member(*block, "start"))] = graph.nodes.size();
     Graph::Node& node = graph.nodes.emplace_back(std::vector{hex(start)});
     // Each instruction is taken once, so that blocks which overlap cost no more.
@@ -111,11 +134,12 @@ std::vector<Block> code_blocks(const Exhibit& dossier) {
   std::vector<Block> blocks;
   for (std::vector<CodeLine>* lines : {&listing.pseudocode, &listing.assembly}) {
     if (lines->size() <= most_lines) continue;
-    blocks.emplace_back(Paragraph{
-        {words(fmt::format("Of {} lines, the first {} are shown, and those that are cited.", lines->size(), most_lines))},
-        Tone::warning});
-    lines->erase(std::remove_if(lines->begin() + most_lines, lines->end(), [](const CodeLine& line) { return !line.is_marked; }),
-                 lines->end());
+    blocks.emplace_back(Paragraph{{words(fmt::format("Of {} lines, the first {} are shown, and those that are cited.",
+                                                     lines->size(), most_lines))},
+                                  Tone::warning});
+    lines->erase(
+        std::remove_if(lines->begin() + most_lines, lines->end(), [](const CodeLine& line) { return !line.is_marked; }),
+        lines->end());
   }
   if (!listing.pseudocode.empty() || !listing.assembly.empty()) blocks.emplace_back(std::move(listing));
   if (!graph.nodes.empty()) blocks.emplace_back(std::move(graph));

@@ -7,8 +7,9 @@ namespace rea::report {
 namespace {
 
 // The last line of each format: a comment that says who wrote it.
-constexpr std::array<std::string_view, 4> signatures{"<!-- Written by rea report -->\n", "<!-- Written by rea report -->\n",
-                                                     "// Written by rea report\n", "%% Written by rea report\n"};
+constexpr std::array<std::string_view, 4> signatures{"<!-- Written by rea report -->\n",
+                                                     "<!-- Written by rea report -->\n", "// Written by rea report\n",
+                                                     "%% Written by rea report\n"};
 
 std::string text_in(Format format, const Document& document) {
   if (format == Format::html) return as_html(document);
@@ -29,7 +30,8 @@ std::string make_report(Session& session, const Extent& extent, Format format, c
 bool is_report(const std::filesystem::path& path) {
   std::error_code problem;
   const auto file = std::filesystem::is_regular_file(path, problem) ? MappedFile::open(path) : std::nullopt;
-  return file && std::ranges::any_of(signatures, [&](std::string_view end) { return as_text(file->bytes()).ends_with(end); });
+  return file &&
+         std::ranges::any_of(signatures, [&](std::string_view end) { return as_text(file->bytes()).ends_with(end); });
 }
 
 }  // namespace rea::report

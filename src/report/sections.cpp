@@ -16,11 +16,12 @@ bool is_open(const Unknown& unknown) { return unknown.status != UnknownStatus::r
 
 Line counts_line(const Selection& selection) {
   Line line{words(counted(selection.findings.size(), "finding"), "findings"), words(" · "),
-            words(counted(std::ranges::count_if(selection.unknowns, is_open), "open unknown"), "unknowns"), words(" · "),
-            words(counted(selection.analyses.size(), "result"), "coverage")};
+            words(counted(std::ranges::count_if(selection.unknowns, is_open), "open unknown"), "unknowns"),
+            words(" · "), words(counted(selection.analyses.size(), "result"), "coverage")};
   for (const JsonObject& ledger : selection.ledgers)
-    line.insert(line.end(), {words(" · "), words(fmt::format("obligations of {} ", text_of(ledger.at("ledger"))), "obligations"),
-                             badge(text_of(ledger.at("status")))});
+    line.insert(line.end(),
+                {words(" · "), words(fmt::format("obligations of {} ", text_of(ledger.at("ledger"))), "obligations"),
+                 badge(text_of(ledger.at("status")))});
   return line;
 }
 
@@ -33,12 +34,13 @@ Section summary(const Selection& selection) {
                            {code(subject.digest.sha256)}}});
   if (!files.rows.empty()) section.blocks.emplace_back(std::move(files));
   if (!selection.is_narrowed) section.blocks.emplace_back(Paragraph{counts_line(selection)});
-  section.blocks.emplace_back(
-      note(fmt::format("Written by rea {}, which recomputed each record's id and looked for each quote. It does not check "
-                       "reasoning. Observed was read from the bytes or seen in a run, derived follows mechanically, and "
-                       "inferred rests on a heuristic or an analyst. Only complete coverage can show an absence.",
-                       version)));
-  if (selection.is_narrowed) section.blocks.emplace_back(note("This holds only what was asked for, and what that rests on."));
+  section.blocks.emplace_back(note(
+      fmt::format("Written by rea {}, which recomputed each record's id and looked for each quote. It does not check "
+                  "reasoning. Observed was read from the bytes or seen in a run, derived follows mechanically, and "
+                  "inferred rests on a heuristic or an analyst. Only complete coverage can show an absence.",
+                  version)));
+  if (selection.is_narrowed)
+    section.blocks.emplace_back(note("This holds only what was asked for, and what that rests on."));
   for (const std::string& omission : selection.omissions)
     section.blocks.emplace_back(Paragraph{{words(omission)}, Tone::warning});
   return section;
@@ -53,8 +55,10 @@ Section findings(const Selection& selection) {
 
 Line basis_of(const Selection& selection, const Unknown& unknown) {
   Line line;
-  if (const auto& said = unknown.resolution ? unknown.resolution->rationale : unknown.note) line.push_back(words(*said + ' '));
-  for (const auto& [label, ids] : {std::pair("for: ", &unknown.supporting_evidence_ids), {"against: ", &unknown.contradicting_evidence_ids}}) {
+  if (const auto& said = unknown.resolution ? unknown.resolution->rationale : unknown.note)
+    line.push_back(words(*said + ' '));
+  for (const auto& [label, ids] :
+       {std::pair("for: ", &unknown.supporting_evidence_ids), {"against: ", &unknown.contradicting_evidence_ids}}) {
     for (const std::string& id : ids->value_or(std::vector<std::string>()))
       line.insert(line.end(), {words(label), record_link(selection, id), words(" ")});
   }
@@ -88,16 +92,22 @@ Section unknowns(const Selection& selection) {
   if (asked.empty() && blocked.empty())
     section.blocks.emplace_back(note("None is open. That says what was asked, and not that all is known."));
   if (!blocked.empty())
-    section.cards.push_back({"blocked", {words(counted(blocked.size(), "place") + " where a trace was blocked")}, {badge("open")}, {unknowns_table(selection, blocked)}});
+    section.cards.push_back({"blocked",
+                             {words(counted(blocked.size(), "place") + " where a trace was blocked")},
+                             {badge("open")},
+                             {unknowns_table(selection, blocked)}});
   if (!resolved.empty())
-    section.cards.push_back({"resolved", {words(counted(resolved.size(), "question"))}, {badge("resolved")}, {unknowns_table(selection, resolved)}});
+    section.cards.push_back({"resolved",
+                             {words(counted(resolved.size(), "question"))},
+                             {badge("resolved")},
+                             {unknowns_table(selection, resolved)}});
   return section;
 }
 
 Section obligations(const Selection& selection) {
   Section section{"obligations", "Obligations"};
   for (const JsonObject& ledger : selection.ledgers) {
-    Table table{"", {"status", "name", "requirement", "Evidence", "caveats"}};
+    Table table{"", {"status", "name", "requirement", "Evidence", "grounds"}};
     for (const Json& row : rows_of(ledger.at("obligations"))) {
       const std::string id(text_of(member(row, "evidence_id")));
       std::vector<std::string> caveats;
@@ -109,17 +119,25 @@ Section obligations(const Selection& selection) {
                              id.empty() ? Line() : Line{record_link(selection, id)},
                              {words(joined(caveats, "; "))}}});
     }
-    section.cards.push_back({fmt::format("ledger-{}", section.cards.size() + 1), {words(text_of(ledger.at("ledger")))},
-                             {badge(text_of(ledger.at("status")))}, {std::move(table)}, true});
+    section.cards.push_back({fmt::format("ledger-{}", section.cards.size() + 1),
+                             {words(text_of(ledger.at("ledger")))},
+                             {badge(text_of(ledger.at("status")))},
+                             {std::move(table)},
+                             true});
   }
   return section;
 }
 
 std::vector<Section> records(const Selection& selection) {
-  std::vector<Section> sections{{"calls", "Call paths"}, {"changes", "Version diffs"}, {"code", "Code"}, {"replays", "Replays"}, {"evidence", "Other Evidence"}};
+  std::vector<Section> sections{{"calls", "Call paths"},
+                                {"changes", "Version diffs"},
+                                {"code", "Code"},
+                                {"replays", "Replays"},
+                                {"evidence", "Other Evidence"}};
   static const std::map<std::string_view, std::string_view> homes{
-      {"trace_call_path", "calls"}, {"trace_feature", "calls"},           {"compare_artifacts", "changes"}, {"compare_functions", "changes"},
-      {"analyze_function", "code"}, {"verify_reconstruction", "replays"}, {"emulate_function", "replays"}};
+      {"trace_call_path", "calls"},     {"trace_feature", "calls"},   {"compare_artifacts", "changes"},
+      {"compare_functions", "changes"}, {"analyze_function", "code"}, {"verify_reconstruction", "replays"},
+      {"emulate_function", "replays"}};
   for (const std::string& id : selection.order) {
     const Exhibit& exhibit = *selection.find(id);
     if (exhibit.evidence.operation() == "record_finding") continue;
@@ -136,7 +154,7 @@ Section coverage(const Selection& selection) {
   section.blocks.emplace_back(note("What was asked of the files, the latest first. Nothing else was examined."));
   Table table{"", {"question", "confidence", "coverage", "of", "gaps", "Evidence"}};
   for (const auto& [id, question, grounds] : selection.analyses)
-    table.rows.push_back({{question_line(question),
+    table.rows.push_back({{question_line(selection, question),
                            {badge(name_of(grounds.confidence))},
                            {badge(name_of(grounds.coverage.status))},
                            {words(scope_text(grounds.coverage.scope))},
@@ -150,8 +168,10 @@ Section annotations(const Selection& selection) {
   Section section{"annotations", "Annotations"};
   for (const auto& [file, said] : selection.annotations) {
     Table table{"", {"about", "an analyst said"}};
-    for (const auto& [address, entry] : said.notes) table.rows.push_back({{{code(hex(address))}, {code(cell_text("", to_json(entry)))}}});
-    for (const auto& [name, type] : said.types) table.rows.push_back({{{code(name)}, {code(single_spaced(type.text))}}});
+    for (const auto& [address, entry] : said.notes)
+      table.rows.push_back({{{code(hex(address))}, {code(cell_text("", to_json(entry)))}}});
+    for (const auto& [name, type] : said.types)
+      table.rows.push_back({{{code(name)}, {code(single_spaced(type.text))}}});
     if (table.rows.empty()) continue;
     section.cards.push_back({fmt::format("annotations-{}", section.cards.size() + 1),
                              {words(fmt::format("{} on {}", counted(table.rows.size(), "note"), file))},
@@ -168,7 +188,8 @@ Document document_of(const Selection& selection) {
                     {summary(selection), findings(selection), unknowns(selection), obligations(selection)}};
   std::ranges::move(records(selection), std::back_inserter(document.sections));
   document.sections.insert(document.sections.end(), {annotations(selection), coverage(selection)});
-  std::erase_if(document.sections, [](const Section& section) { return section.blocks.empty() && section.cards.empty(); });
+  std::erase_if(document.sections,
+                [](const Section& section) { return section.blocks.empty() && section.cards.empty(); });
   return document;
 }
 

@@ -27,8 +27,8 @@ std::optional<Address> function_of_dossier(const Evidence& evidence) {
 
 // Whether it is worth showing though nothing cites it.
 bool stands_alone(const Evidence& evidence) {
-  static const std::set<std::string_view> operations{"analyze_function",  "compare_artifacts", "compare_functions",
-                                                     "trace_call_path",   "trace_feature",     "verify_reconstruction"};
+  static const std::set<std::string_view> operations{"analyze_function", "compare_artifacts", "compare_functions",
+                                                     "trace_call_path",  "trace_feature",     "verify_reconstruction"};
   return operations.contains(evidence.operation());
 }
 
@@ -80,10 +80,11 @@ class Selector {
   void note_subject(const Evidence& evidence) {
     const Observed<Subject> subject = evidence.question().subject;
     if (!subject || is_second_hand(evidence.grounds().authority)) return;
-    const auto known = std::ranges::find(chosen_.subjects, subject->digest.sha256,
-                                         [](const Subject& one) { return one.digest.sha256; });
-    if (known == chosen_.subjects.end()) return chosen_.subjects.push_back(*subject);
-    if (known->format.empty()) std::tie(known->format, known->architecture) = std::tie(subject->format, subject->architecture);
+    if (chosen_.subject_with(subject->digest.sha256) == nullptr) chosen_.subjects.push_back(*subject);
+    // The target itself was only hashed.
+    if (Subject& first = chosen_.subjects.front();
+        first.digest.sha256 == subject->digest.sha256 && first.format.empty())
+      std::tie(first.format, first.architecture) = std::tie(subject->format, subject->architecture);
   }
 
   Exhibit& add(const Evidence& evidence) {
@@ -116,7 +117,8 @@ class Selector {
     for (const std::string& prefix : extent_.evidence_ids.value_or(std::vector<std::string>()))
       add(session_.store.get(prefix).id());
     if (!extent_.functions) return;
-    if (!target_) throw Error(ErrorCode::invalid_request, "--function needs a target", "Run: rea report TARGET --function NAME");
+    if (!target_)
+      throw Error(ErrorCode::invalid_request, "--function needs a target", "Run: rea report TARGET --function NAME");
     const Target target = session_.resolve(TargetPath::parse(*extent_.target), {"builtin", extent_.load}, caller_);
     for (const std::string& function : *extent_.functions) add_reread(reader_.dossier(target, function));
   }
@@ -163,7 +165,8 @@ class Selector {
       if (cited == nullptr) continue;
       citation.evidence_id = cited->evidence.id();
       // A bundle shows that a finding is intact, and not that it was ever checked.
-      citation.holds = quotables_.try_emplace(citation.evidence_id, cited->evidence).first->second.holds(citation.quote);
+      citation.holds =
+          quotables_.try_emplace(citation.evidence_id, cited->evidence).first->second.holds(citation.quote);
       if (citation.holds) cited->marks.quotes.push_back(citation.quote);
       cited->cited_by.insert(id);
     }
@@ -177,7 +180,8 @@ class Selector {
         "ORDER BY rowid DESC LIMIT ?2",
         {target_ ? target_->digest.sha256 : std::string(), most_analyses});
     if (rows.size() == most_analyses)
-      chosen_.omissions.insert(fmt::format("Of the analyses that nothing cites, the latest {} were read.", most_analyses));
+      chosen_.omissions.insert(
+          fmt::format("Of the analyses that nothing cites, the latest {} were read.", most_analyses));
     std::map<std::string, size_t, std::less<>> shown;
     std::set<std::string> asked;
     Tally tally(caller_.progress, "reading Evidence", rows.size());
@@ -210,7 +214,8 @@ class Selector {
         if (!citation.holds || citation.quote.empty() || function_of_dossier(cited->evidence)) continue;
         for (const Site& site : sites_of(cited->evidence, citation.quote)) {
           if (citation.code.size() == most_functions_for_a_quote) break;
-          Exhibit* code = attempt(unread(cited->evidence), [&] { return &mark(cited->evidence, site); }).value_or(nullptr);
+          Exhibit* code =
+              attempt(unread(cited->evidence), [&] { return &mark(cited->evidence, site); }).value_or(nullptr);
           if (code == nullptr) break;
           code->cited_by.insert(finding.evidence_id);
           if (std::ranges::count(citation.code, code->evidence.id()) == 0) citation.code.push_back(code->evidence.id());
@@ -227,10 +232,12 @@ class Selector {
   Exhibit& mark(const Evidence& about, const Site& site) {
     const auto target = [&] { return reader_.target_of(about, Rereader::Annotated::now); };
     const std::string known = chosen_.dossier_of(about, site.function);
-    Exhibit& code = known.empty() ? add_reread(reader_.dossier(target(), hex(site.function))) : chosen_.exhibits.at(known);
+    Exhibit& code =
+        known.empty() ? add_reread(reader_.dossier(target(), hex(site.function))) : chosen_.exhibits.at(known);
     if (site.instruction) code.marks.addresses.insert(*site.instruction);
     if (!site.uses) return code;
-    const auto uses = attempt(unread(about), [&] { return reader_.ask(target(), "xrefs", {{"symbol", hex(*site.uses)}}); });
+    const auto uses =
+        attempt(unread(about), [&] { return reader_.ask(target(), "xrefs", {{"symbol", hex(*site.uses)}}); });
     for (const Json& use : uses ? rows_of(member(uses->data(), "items")) : std::span<const Json>())
       code.marks.addresses.insert(*address_in(use));
     return code;
@@ -257,7 +264,8 @@ class Selector {
       for (const Subject& subject : chosen_.subjects) {
         if (annotated.starts_with(subject.digest.sha256))
           chosen_.annotations.emplace_back(
-              subject.name, Annotations::from_entries(session_.annotations.entries(session_.annotations.latest(annotated))));
+              subject.name,
+              Annotations::from_entries(session_.annotations.entries(session_.annotations.latest(annotated))));
       }
     }
   }
@@ -277,6 +285,11 @@ const Exhibit* Selection::find(const std::string& id) const {
   const auto whole = wholes.find(id);
   const auto found = exhibits.find(whole == wholes.end() ? id : whole->second);
   return found == exhibits.end() ? nullptr : &found->second;
+}
+
+const Subject* Selection::subject_with(std::string_view sha256) const {
+  const auto found = std::ranges::find_if(subjects, [&](const Subject& one) { return one.digest.sha256 == sha256; });
+  return found == subjects.end() ? nullptr : &*found;
 }
 
 std::string Selection::dossier_of(const Evidence& about, Address function) const {

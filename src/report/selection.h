@@ -19,10 +19,10 @@ struct Extent {
 struct Exhibit {
   Evidence evidence;
   Marks marks;
-  std::set<std::string> cited_by;  // findings
-  bool is_retained = true;            // or else it was read for this report
-  std::optional<Evidence> fuller;     // a dossier read again, with all its facets and addresses
-  std::optional<std::string> check;   // the replay of a dossier's pseudocode
+  std::set<std::string> cited_by;    // findings
+  bool is_retained = true;           // or else it was read for this report
+  std::optional<Evidence> fuller;    // a dossier read again, with all its facets and addresses
+  std::optional<std::string> check;  // the replay of a dossier's pseudocode
 };
 
 struct Citation {
@@ -49,16 +49,17 @@ struct Selection {
   std::vector<Subject> subjects;
   std::vector<Finding> findings;
   std::vector<Unknown> unknowns;
-  std::vector<JsonObject> ledgers;                     // as track_obligations gives them
+  std::vector<JsonObject> ledgers;                               // as track_obligations gives them
   std::vector<std::pair<std::string, Annotations>> annotations;  // with the name of their file
-  std::map<std::string, Exhibit> exhibits;             // by id
-  std::vector<std::string> order;                      // of those
-  std::map<std::string, std::string> dossiers;         // by file and function
-  std::map<std::string, std::string> wholes;  // the id of the result that each page is cut from
-  std::vector<Analysis> analyses;  // the latest first
-  std::set<std::string> omissions;                     // sentences
+  std::map<std::string, Exhibit> exhibits;                       // by id
+  std::vector<std::string> order;                                // of those
+  std::map<std::string, std::string> dossiers;                   // by file and function
+  std::map<std::string, std::string> wholes;                     // the id of the result that each page is cut from
+  std::vector<Analysis> analyses;                                // the latest first
+  std::set<std::string> omissions;                               // sentences
 
   const Exhibit* find(const std::string& id) const;
+  const Subject* subject_with(std::string_view sha256) const;
   // Empty if the report has no dossier of it.
   std::string dossier_of(const Evidence& about, Address function) const;
 };

@@ -54,7 +54,8 @@ QuotableForms forms_of_row(const Json& row) {
   std::string values;
   add_values(row, values);
   const auto ended = [](const std::string& text) { return text.empty() ? text : text + ' '; };
-  return {ended(single_spaced(row_text(row))), ended(single_spaced(values)), without_json_spacing(json_text(row)) + ','};
+  return {ended(single_spaced(row_text(row))), ended(single_spaced(values)),
+          without_json_spacing(json_text(row)) + ','};
 }
 
 Quotable::Quotable(const Evidence& evidence) {

@@ -93,9 +93,9 @@ class WorkerMain {
                              ? nullptr
                              : code.program().open_decompiler(code.index(), code.annotations(), request.without_rules);
     const PseudocodeSource& source = reduced != nullptr ? *reduced : usual;
-    const Json text(request.compilable
-                        ? source.compilable(function, code.jobs(), code.progress())
-                        : pseudocode_text(source, code.index(), function, request.addresses, code.jobs(), code.progress()));
+    const Json text(request.compilable ? source.compilable(function, code.jobs(), code.progress())
+                                       : pseudocode_text(source, code.index(), function, request.addresses, code.jobs(),
+                                                         code.progress()));
     const std::optional<std::string> names = analyst_names_in(text, code.annotations());
     return names ? Json(comment_line("note", *names).append(text_of(text))) : text;
   }
@@ -123,7 +123,8 @@ class WorkerMain {
       const auto make_index = [this](const Program& program, const Annotations& annotations) {
         return index_of(program, annotations);
       };
-      revision.model.emplace(program_, Annotations::from_entries(revision.annotations), make_index, opening_.jobs, progress_);
+      revision.model.emplace(program_, Annotations::from_entries(revision.annotations), make_index, opening_.jobs,
+                             progress_);
     }
     return *revision.model;
   }

@@ -16,7 +16,8 @@ AnnotationLog::Revision AnnotationLog::numbered(const std::string& subject, uint
 AnnotationLog::Revision AnnotationLog::latest(const std::string& subject) { return numbered(subject, INT64_MAX); }
 
 AnnotationLog::Revision AnnotationLog::with_digest(const std::string& subject, std::string_view digest) {
-  const auto rows = store_.query("SELECT number FROM annotation_batches WHERE subject = ? AND digest = ?", {subject, digest});
+  const auto rows =
+      store_.query("SELECT number FROM annotation_batches WHERE subject = ? AND digest = ?", {subject, digest});
   return numbered(subject, rows.empty() ? 0 : std::stoull(rows[0][0]));
 }
 

@@ -83,7 +83,8 @@ Candidates words_of(const Command& command, std::span<const std::string> earlier
 }
 
 Candidates candidates_for(std::span<const std::string> earlier, std::string_view typed) {
-  const auto name = std::ranges::find_if(earlier, [](const std::string& word) { return find_command(word) != nullptr; });
+  const auto name =
+      std::ranges::find_if(earlier, [](const std::string& word) { return find_command(word) != nullptr; });
   if (name != earlier.end()) return words_of(*find_command(*name), {name + 1, earlier.end()}, typed);
   if (typed.starts_with('-')) return {{"--help", "List the commands"}, {"--version", "Print the version"}};
   Candidates names;
@@ -100,7 +101,8 @@ std::string completions(std::span<const std::string> words) {
   if (words.empty()) return "";
   std::string lines;
   for (const auto& [word, description] : candidates_for(words.first(words.size() - 1), words.back())) {
-    if (word.starts_with(words.back())) lines += fmt::format("{}{}{}\n", word, description.empty() ? "" : "\t", description);
+    if (word.starts_with(words.back()))
+      lines += fmt::format("{}{}{}\n", word, description.empty() ? "" : "\t", description);
   }
   return lines;
 }

@@ -25,8 +25,9 @@ int decompile(const JsonObject& given, const Flags& flags) {
   if (request.compilable && request.addresses)
     throw Error(ErrorCode::invalid_request, "--compilable excludes --addresses", "Give one of them.");
   Session session(flags.settings());
-  print(displayed_c(Screen(STDOUT_FILENO),
-                    with_progress([&](const Caller& caller) { return session.decompile(arguments, request, caller); })));
+  print(displayed_c(Screen(STDOUT_FILENO), with_progress([&](const Caller& caller) {
+                      return session.decompile(arguments, request, caller);
+                    })));
   return 0;
 }
 

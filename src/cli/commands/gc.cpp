@@ -25,10 +25,10 @@ struct CollectGarbage {
                             {"records_kept", kept},
                             {"record_bytes_freed", bytes},
                             {"cache_bytes_freed", cached}};
-    print(flags.json ? json_text(result) + '\n'
-                     : fmt::format("{} {} ({} bytes) and the cache ({} bytes); {} kept\n",
-                                   dry_run ? "would remove" : "removed", counted(removed, "record"), bytes, cached,
-                                   kept));
+    print(flags.json
+              ? json_text(result) + '\n'
+              : fmt::format("{} {} ({} bytes) and the cache ({} bytes); {} kept\n",
+                            dry_run ? "would remove" : "removed", counted(removed, "record"), bytes, cached, kept));
     return 0;
   }
 };
@@ -36,11 +36,12 @@ struct CollectGarbage {
 }  // namespace
 
 Command gc_command() {
-  return command_of<CollectGarbage>({.name = "gc",
-                                     .group = "Other",
-                                     .description = "Free space: empty the cache, and remove Evidence that nothing cites.",
-                                     .examples = {"--keep-days 30 --dry-run"},
-                                     .flags = {"json", "jobs"}});
+  return command_of<CollectGarbage>(
+      {.name = "gc",
+       .group = "Other",
+       .description = "Free space: empty the cache, and remove Evidence that nothing cites.",
+       .examples = {"--keep-days 30 --dry-run"},
+       .flags = {"json", "jobs"}});
 }
 
 }  // namespace rea::cli

@@ -60,8 +60,9 @@ Command report_command() {
       {.name = "report",
        .group = "Other",
        .description = "Write up an investigation for a person: findings, their Evidence, and what is still unknown.",
-       .manual = "HTML is one file that works offline, with pseudocode beside assembly and drawn graphs. DOT and Mermaid "
-                 "hold the graphs alone. An earlier report is replaced, and any other file only with `--overwrite`.",
+       .manual =
+           "HTML is one file that works offline, with pseudocode beside assembly and drawn graphs. DOT and Mermaid "
+           "hold the graphs alone. An earlier report is replaced, and any other file only with `--overwrite`.",
        .examples = {"/usr/bin/gzip -o report.html", "/usr/bin/gzip --function main --format dot"},
        .flags = {"jobs"},
        .last_word = "target"});

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/terminal/display.h"
 #include "setup/dialogue.h"
 #include "setup/doctor/doctor.h"
 #include "setup/plan_text.h"
@@ -13,6 +15,8 @@ using Clients = std::vector<const Client*>;
 
 constexpr std::string_view client_ids =
     "claude-code, claude-desktop, codex, cursor, gemini, opencode, vscode or windsurf";
+
+std::string coloured(std::string_view text) { return displayed_statuses(Screen(STDOUT_FILENO), text); }
 
 // What setup and uninstall share: the flags, and the way from a plan to its outcome.
 struct Installer {
@@ -50,7 +54,7 @@ struct Installer {
 
   int finish(Plan plan, const Flags& flags, std::string_view after_restart) const {
     if (flags.json) return finish_as_json(plan);
-    print(plan_text(plan));
+    print(coloured(plan_text(plan)));
     if (!plan.writes() || dry_run) {
       print(plan.writes() ? "This is a dry run: nothing was changed.\n" : "Nothing to change.\n");
       return static_cast<int>(plan.has_failure());
@@ -59,7 +63,7 @@ struct Installer {
     if (!yes && !confirm("Go ahead?")) return decline();
     const std::vector<Step> shown = plan.steps;
     plan.carry_out();
-    print(outcome_text(plan, shown));
+    print(coloured(outcome_text(plan, shown)));
     if (const Clients changed = plan.clients_to_restart(); !changed.empty())
       print(fmt::format("Restart {}{}\n", names_of(changed), after_restart));
     return static_cast<int>(plan.has_failure());
@@ -104,7 +108,7 @@ struct Doctor {
     const Checks checks =
         examine(flags.settings(), client ? clients_named(*client) : Clients(), std::chrono::seconds(timeout));
     print(flags.json ? json_text(JsonObject{{"healthy", is_healthy(checks)}, {"checks", to_json(checks)}}) + '\n'
-                     : checks_text(checks));
+                     : coloured(checks_text(checks)));
     return is_healthy(checks) ? 0 : 1;
   }
 };

@@ -122,6 +122,18 @@ std::string displayed_error(const Screen& screen, std::string_view text) {
   return shown;
 }
 
+std::string displayed_statuses(const Screen& screen, std::string_view text) {
+  constexpr size_t deepest_status = 2;
+  std::string shown;
+  for (const std::string_view line : text.empty() ? Row() : lines_of(text)) {
+    const size_t start = std::min({line.find_first_not_of(' '), deepest_status, line.size()});
+    const std::string_view word = line.substr(start, line.find(' ', start) - start);
+    shown.append(line.substr(0, start)).append(screen.styled(style_of_word(word), word));
+    shown.append(line.substr(start + word.size())) += '\n';
+  }
+  return shown;
+}
+
 std::string displayed_c(const Screen& screen, std::string_view text) {
   if (!screen.has_colour()) return std::string(text);
   std::string shown;

@@ -98,7 +98,8 @@ class BridgedPseudocode final : public PseudocodeSource {
     });
   }
 
-  std::string compilable(const CodeIndex::Function* /*function*/, unsigned /*jobs*/, const Progress& /*progress*/) const override {
+  std::string compilable(const CodeIndex::Function* /*function*/, unsigned /*jobs*/,
+                         const Progress& /*progress*/) const override {
     throw Error(ErrorCode::capability_unavailable, connection_.bridge.name + "'s pseudocode is not made to compile",
                 "Give provider: builtin, or check it with verify_reconstruction.");
   }

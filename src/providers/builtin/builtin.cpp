@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "base/tally.h"
 #include "base/error.h"
+#include "base/tally.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
 #include "native/decompile/decompiler.h"

@@ -29,8 +29,9 @@ std::string mermaid_text(std::string_view text) {
 }  // namespace
 
 std::string as_dot(std::span<const Graph> graphs) {
-  std::string text = "digraph rea {\n  node [shape=box, fontname=monospace, fontsize=10];\n"
-                     "  edge [fontname=monospace, fontsize=9];\n";
+  std::string text =
+      "digraph rea {\n  node [shape=box, fontname=monospace, fontsize=10];\n"
+      "  edge [fontname=monospace, fontsize=9];\n";
   for (size_t number = 0; const Graph& graph : graphs) {
     text += fmt::format("  subgraph cluster_{} {{\n    label=\"{}\";\n", ++number, dot_text(graph.title));
     for (size_t index = 0; const Graph::Node& node : graph.nodes) {
@@ -49,7 +50,8 @@ std::string as_dot(std::span<const Graph> graphs) {
 }
 
 std::string as_mermaid(std::span<const Graph> graphs) {
-  std::string text = "flowchart TD\n  classDef marked fill:#fff3b0,color:#000\n  classDef doubtful stroke-dasharray:4\n";
+  std::string text =
+      "flowchart TD\n  classDef marked fill:#fff3b0,color:#000\n  classDef doubtful stroke-dasharray:4\n";
   for (size_t number = 0; const Graph& graph : graphs) {
     ++number;
     if (graphs.size() > 1) text += fmt::format("  subgraph g{} [\"{}\"]\n", number, mermaid_text(graph.title));

@@ -50,8 +50,8 @@ std::string edge_element(const Graph::Edge& edge, const Route& route, const Layo
   if (last == 0) {
     x = box(0).x + box(0).width / 2;
     path = fmt::format("M{:.0f} {:.0f}c14 0 14 -12 0 -12", x, box(0).y + 6);
-    label = fmt::format(R"(<polygon points="{0:.0f},{1:.0f} {2:.0f},{3:.0f} {2:.0f},{4:.0f}"/>)", x, box(0).y - 6, x + 6,
-                        box(0).y - 9, box(0).y - 2);
+    label = fmt::format(R"(<polygon points="{0:.0f},{1:.0f} {2:.0f},{3:.0f} {2:.0f},{4:.0f}"/>)", x, box(0).y - 6,
+                        x + 6, box(0).y - 9, box(0).y - 2);
   } else {
     x = port(box(0), box(1), route.leads_up);
     tip = x;
@@ -82,8 +82,9 @@ std::string as_svg(const Graph& graph) {
   std::vector<Box> sizes;
   std::ranges::transform(graph.nodes, std::back_inserter(sizes), size_of);
   const Layout layout = lay_out(std::move(sizes), graph.edges);
-  std::string text = fmt::format(R"(<svg width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" aria-label="{2}">)",
-                                 layout.width, layout.height, html_text(graph.title));
+  std::string text =
+      fmt::format(R"(<svg width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" aria-label="{2}">)",
+                  layout.width, layout.height, html_text(graph.title));
   for (size_t index = 0; index < graph.edges.size(); ++index)
     text += edge_element(graph.edges[index], layout.routes[index], layout);
   for (size_t index = 0; index < graph.nodes.size(); ++index)

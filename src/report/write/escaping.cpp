@@ -42,8 +42,8 @@ std::string markdown_text(std::string_view text) {
       continue;
     }
     for (size_t at = 0; at < word.size(); ++at) {
-      const bool opens_list = count == 1 && std::string_view("+-=.)").contains(word[at]) &&
-                              word.find_first_not_of("0123456789") == at;
+      const bool opens_list =
+          count == 1 && std::string_view("+-=.)").contains(word[at]) && word.find_first_not_of("0123456789") == at;
       if (opens_list || std::string_view("\\`*_[]<>&#|~$!").contains(word[at])) spelled += '\\';
       spelled += word[at];
     }
@@ -54,8 +54,9 @@ std::string markdown_text(std::string_view text) {
 std::string markdown_code(std::string_view text, bool is_in_table) {
   if (text.empty()) return "";
   std::string spelled;
-  for (const char letter : escaped(text)) spelled += letter == '|' && is_in_table ? "\\|" : std::string_view(&letter, 1);
-  const std::string ticks = backticks_around(spelled, 1) ;
+  for (const char letter : escaped(text))
+    spelled += letter == '|' && is_in_table ? "\\|" : std::string_view(&letter, 1);
+  const std::string ticks = backticks_around(spelled, 1);
   const std::string_view pad = ticks.size() > 1 || text.starts_with(' ') ? " " : "";
   return fmt::format("{0}{1}{2}{1}{0}", ticks, pad, spelled);
 }

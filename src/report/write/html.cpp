@@ -87,8 +87,8 @@ std::string block_html(const Diff& diff) {
     const std::string_view text = line.text;
     const bool is_heading = text.starts_with("@@");
     const std::string_view change = text.starts_with('+') ? "added" : text.starts_with('-') ? "removed" : "";
-    html += fmt::format(R"(<div class="{}{}">{}</div>)", is_heading ? "heading" : change, line.is_marked ? " marked" : "",
-                        is_heading ? html_text(text) : code_html(text, Language::c));
+    html += fmt::format(R"(<div class="{}{}">{}</div>)", is_heading ? "heading" : change,
+                        line.is_marked ? " marked" : "", is_heading ? html_text(text) : code_html(text, Language::c));
   }
   return html + "</div>";
 }

@@ -1,0 +1,11 @@
+# CPack reads this once for each generator. Each package has the common files, and the components for its kind.
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(components Unspecified deb)
+else()
+  set(components Unspecified prefix tarball)
+endif()
+list(GET CPACK_INSTALL_CMAKE_PROJECTS 0 build)
+set(CPACK_INSTALL_CMAKE_PROJECTS "")
+foreach(component IN LISTS components)
+  list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${build} rea ${component} /)
+endforeach()
