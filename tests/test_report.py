@@ -17,7 +17,10 @@ from tests.support.programs import GZIP, build_source, output_of
 from tests.test_evidence import expected_id
 
 PAN = """extern int stereo, width;
-int pan(int x) { return stereo ? ((x < 0 ? 0 : x) < width ? (x < 0 ? 0 : x) - width / 2 : width - 1 - width / 2) * 125 / 8 : 0; }"""
+int pan(int x) {
+  if (x < 0) x = 0;
+  return stereo ? ((x < width ? x : width - 1) - width / 2) * 125 / 8 : 0;
+}"""
 HOSTILE = (
     "</q></div></script><script>window.hit=1</script><img src=x onerror='hit=1'> \"]; x [URL=y] ``` | "
     "[a](b) www.example.com &amp; \\"
@@ -137,12 +140,13 @@ def test_a_drawn_graph_is_the_functions_own_and_nothing_overlaps(rea, show):
     drawings = page.evaluate("""[...document.querySelectorAll('svg')].map(svg => ({
         boxes: [...svg.querySelectorAll('.node')].map(node => {
           const {x, y, width, height} = node.querySelector('rect').getBBox();
-          return [node.querySelector('title').textContent.split(' ')[0], x, y, x + width, y + height, node.getBBox().width];
+          const [name] = node.querySelector('title').textContent.split(' ');
+          return [name, x, y, x + width, y + height, node.getBBox().width];
         }),
         edges: [...svg.querySelectorAll('.edge')].map(edge => {
           const path = edge.querySelector('path'), length = path.getTotalLength();
-          const points = Array.from({length: 101}, (_, at) => path.getPointAtLength(length * at / 100)).map(p => [p.x, p.y]);
-          return edge.matches('.back') ? points.reverse() : points;
+          const points = Array.from({length: 101}, (_, at) => path.getPointAtLength(length * at / 100));
+          return (edge.matches('.back') ? points.reverse() : points).map(({x, y}) => [x, y]);
         })}))""")
     for address, drawing in zip(chosen, drawings, strict=True):
         boxes = drawing["boxes"]
