@@ -36,7 +36,7 @@ def examine(account, area, *flags, status=0, **options):
     report = account.json("doctor", *flags, status=status, **options)
     assert report["healthy"] == (status == 0)
     for check in report["checks"]:
-        assert check["status"] == "ok" or check["remedy"]
+        assert check["status"] == "ok" or check["remediation"]
         assert check["area"] == area or check["status"] != "fail", check
     return {(check["subject"], check["code"]): check for check in report["checks"] if check["area"] == area}
 
@@ -76,7 +76,7 @@ def test_a_sound_setup_passes_and_doctor_leaves_nothing(account):
 def test_not_registered(account):
     assert examine(account, "registration")["clients", "not_registered"]["status"] == "warn"
     (account.home / ".cursor").mkdir()
-    remedy = examine(account, "registration", status=1)["cursor", "not_registered"]["remedy"]
+    remedy = examine(account, "registration", status=1)["cursor", "not_registered"]["remediation"]
     account.run(*remedy.removeprefix("Run: rea ").split(), "--yes")
     assert list(examine(account, "registration")) == [("cursor", "works")]
     assert list(examine(account, "registration", "--client", "codex", status=1)) == [("codex", "not_registered")]

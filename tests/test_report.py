@@ -117,7 +117,7 @@ def test_it_shows_what_is_open_what_changed_and_what_was_covered(game, show):
     page = show(game.rea, game.target)
     assert "Is stereo ever off?" in page.inner_text("#unknowns")
     assert "another file" not in page.content()
-    assert page.locator("#obligations .badge").all_inner_texts() == ["unknown", "open", "closed"]
+    assert page.locator("#obligations .badge").all_inner_texts() == ["unknown", "open", "closed", "agrees"]
     assert "* 125 / 8" in page.text_content("#changes .removed >> nth=-1")
     assert "* 121 / 8" in page.text_content("#changes .added >> nth=-1")
     assert "executable bytes in no function" in page.inner_text("#coverage")
@@ -286,10 +286,24 @@ def test_an_imported_finding_is_checked_again_and_any_shape_of_record_is_shown(r
     assert other.text("report", "--format", "html").count("The next quote is not in its record") == 7
 
 
+def test_a_record_counts_as_imported_until_it_is_made_here(rea, notes, tmp_path):
+    record_finding(rea, "It has a main", (rea.json("function", notes.named, "main"), "main("))
+    rea.json("export-evidence-bundle", "all.json")
+    rea.json("import-evidence-bundle", "all.json")
+    assert "imported" not in rea.text("report")
+    other = Cli(tmp_path / "other")
+    other.json("import-evidence-bundle", "all.json")
+    marked = other.text("report").count("imported")
+    other.json("function", notes.named, "main")
+    assert 0 < other.text("report").count("imported") < marked
+
+
 def test_only_an_earlier_report_is_replaced_unasked(rea, tmp_path):
     assert "None has been recorded" in rea.text("report")
     for _ in range(2):
         rea.text("report", "-o", "empty.md")
+    (tmp_path / "empty.md").write_text("My remark\n" + (tmp_path / "empty.md").read_text())
+    assert "exists" in rea.run("report", "-o", "empty.md").stderr
     (tmp_path / "mine.html").write_text("mine")
     assert "exists" in rea.run("report", "-o", "mine.html").stderr
     assert (tmp_path / "mine.html").read_text() == "mine"

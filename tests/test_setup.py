@@ -50,7 +50,7 @@ def parsed(path):
 
 
 def actions(plan, subject="server"):
-    return [step["action"] for step in plan["steps"] if step["subject"] == subject]
+    return [step["action"] for step in plan["steps"] if step["kind"] == subject]
 
 
 def is_subsequence(part, whole):
@@ -107,7 +107,7 @@ def test_clients_are_found_by_folder_variable_or_program(account):
         (account.home / folder).mkdir(parents=True)
     variables = {"CODEX_HOME": "~/elsewhere/codex", "CLAUDE_CONFIG_DIR": str(account.home / "elsewhere/claude")}
     steps = account.json("setup", "--yes", **variables)["steps"]
-    assert [os.path.relpath(step["path"], account.home) for step in steps if step["subject"] == "server"] == [
+    assert [os.path.relpath(step["path"], account.home) for step in steps if step["kind"] == "server"] == [
         "elsewhere/claude/.claude.json",
         "elsewhere/codex/config.toml",
         CURSOR,
@@ -441,6 +441,27 @@ def test_a_shared_skill_stays_until_its_last_client_goes(account):
     assert skill.exists()
     account.uninstall("--client", "gemini")
     assert account.tree() == {}
+
+
+def test_leaving_a_project_in_the_home_folder_keeps_the_users_skill(account):
+    account.project = account.home
+    account.set_up("claude-code")
+    account.set_up("claude-code", "--project")
+    assert account.uninstall("--project")["applied"]
+    assert (account.home / ".claude/skills" / SKILL).exists()
+    account.uninstall()
+    assert not account.uninstall()["applied"]
+    assert account.tree() == {}
+
+
+def test_a_server_named_rea_on_the_clients_path_alone_is_not_ours(account):
+    content = '{"mcpServers": {"rea": {"command": "rea", "args": ["mcp"]}}}'
+    path = account.write(CURSOR, content)
+    assert actions(account.uninstall()) == ["keep"]
+    assert actions(account.set_up("cursor")) == ["replace"]
+    account.copy_of_rea("bin/rea")
+    assert actions(account.uninstall()) == ["restore"]
+    assert path.read_text() == content
 
 
 def test_an_edited_skill_is_kept_and_named(account):

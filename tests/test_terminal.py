@@ -98,6 +98,33 @@ def test_long_work_has_a_bar_that_fits_and_is_wiped(rea, tmp_path):
     assert "\x1b" not in (tmp_path / "all.c").read_text()
 
 
+def test_an_interrupt_wipes_the_bar(rea):
+    command = [REA, "decompile", SQLITE, "--jobs", "1"]
+    with terminal(command, rea.environment | {"TERM": "xterm"}, stdout=subprocess.DEVNULL) as master:
+        read(master, until=rb"\d s ")
+        os.write(master, b"\x03")
+        assert read(master).endswith(WIPE)
+
+
+def test_a_caveat_is_folded_between_words(rea):
+    with terminal([REA, "function", GZIP, "main"], rea.environment | {"NO_COLOR": "1"}, 50) as master:
+        caveats = re.findall(r"^(?:gap|limit): .*(?:\n {5,}\S.*)*", read(master), re.MULTILINE)
+    assert any("\n" in caveat for caveat in caveats)
+    assert max(len(line) for caveat in caveats for line in caveat.splitlines()) <= 50
+
+
+def test_any_argument_may_be_a_flag_and_a_list_may_not_be_empty(rea):
+    assert rea.text("function", "--function", "main", "--target", GZIP) == rea.text("function", GZIP, "main")
+    assert rea.error("uninstall", "--client", "", "--yes")["message"] == "--client is empty"
+    assert rea.text("--help", "--json") == rea.text("--help")
+
+
+def test_a_comma_in_a_name_does_not_split_a_list(rea, tmp_path):
+    source = "int f(int a, long b) { return a + b; } int f(int a) { return a; } int main() {}"
+    program = build_source(tmp_path, "overloads.cpp", source).named
+    assert rea.text("report", program, "--function", "f(int, long),main").count("```c\n") == 2
+
+
 def commands_of(rea):
     return re.findall(r"^  ([a-z-]+)", rea.text("--help").split("Examples:")[0], re.MULTILINE)
 

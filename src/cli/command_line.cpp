@@ -16,12 +16,15 @@ namespace {
 Json value_of(const Parameter& parameter, const std::vector<std::string>& words) {
   const bool is_structured = parameter.type() == "array" || parameter.type() == "object";
   const std::string text = joined(words, ",");
+  // An unset shell variable must not widen `--client "$NAME"` to all.
+  if (parameter.type() == "array" && trimmed(text).empty())
+    throw Error(ErrorCode::invalid_request, flag_of(parameter) + " is empty", "Give a value, or leave it out.");
   return is_structured && text.starts_with('@') ? parse_json(read_text_file(text.substr(1)), text.substr(1))
                                                 : Json(text);
 }
 
 void add_parameter(CLI::App& app, const Parameter& parameter, bool is_positional, JsonObject& given) {
-  const std::string names = is_positional ? parameter.name : joined(spellings_of(parameter), ",");
+  const std::string names = (is_positional ? parameter.name + ',' : "") + joined(spellings_of(parameter), ",");
   if (parameter.type() == "boolean") {
     app.add_flag_function(names, [&given, name = parameter.name](int64_t count) { given[name] = count > 0; });
     return;
@@ -106,7 +109,9 @@ int run_command_line(int count, char** given) {
   } else if (*name == "__complete") {
     print(completions({name + 1, words.end()}));
   } else if (name->starts_with('-') || *name == "help") {
-    print(name + 1 == words.end() ? general_help() : help_of(command_named(name[1])));
+    const auto topic =
+        std::find_if(name + 1, words.end(), [](const std::string& word) { return !word.starts_with('-'); });
+    print(topic == words.end() ? general_help() : help_of(command_named(*topic)));
   } else {
     const Command& command = command_named(*name);
     words.erase(name);

@@ -6,6 +6,7 @@
 #include "base/descriptor.h"
 #include "cli/command_line.h"
 #include "cli/terminal/display.h"
+#include "cli/terminal/progress_bar.h"
 #include "process/keeper.h"
 #include "session/text_form.h"
 #include "session/worker_main.h"
@@ -15,10 +16,13 @@
 namespace rea::cli {
 namespace {
 
-// Nothing needs tidying first: each write to the workspace is whole or absent, and keepers end the workers.
+// No data needs tidying first: each write to the workspace is whole or absent, and keepers end the workers.
 void exit_on_signals() {
   for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-    const auto before = std::signal(signal, [](int received) { _exit(128 + received); });
+    const auto before = std::signal(signal, [](int received) {
+      ProgressBar::wipe();
+      _exit(128 + received);
+    });
     if (signal == SIGHUP && before == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   // A full quota is then an error from write(), which is reported.

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/json_list.h"
+
 namespace rea {
 namespace {
 
@@ -81,8 +83,7 @@ class NameFinder {
   void look_in(const Json& json) {
     if (names_.empty()) return;
     if (json.is_string()) look_in_text(json.get_string());
-    for (const Json& element : json.is_array() ? std::span(json.get_array()) : std::span<const Json>())
-      look_in(element);
+    for (const Json& element : rows_of(json)) look_in(element);
     if (!json.is_object()) return;
     for (const auto& [key, value] : json.get_object()) {
       // The other strings are a target's own text, or words of rea's.

@@ -53,10 +53,11 @@ std::vector<Token> highlight(std::string_view line, Language language) {
 }
 
 Tone tone_of(std::string_view word) {
-  static const std::set<std::string_view> good{"agrees", "closed", "complete", "derived",  "observed",
-                                               "ok",     "passed", "reached",  "resolved", "verified"};
-  static const std::set<std::string_view> warning{"blocked", "changed", "high",      "inferred", "investigating",
-                                                  "open",    "partial", "unchecked", "unknown",  "warn"};
+  static const std::set<std::string_view> good{"agrees",   "closed", "complete", "derived",
+                                               "observed", "ok",     "passed",   "reached"};
+  static const std::set<std::string_view> warning{"blocked",   "changed",       "high", "imported",
+                                                  "inferred",  "investigating", "open", "partial",
+                                                  "unchecked", "unknown",       "warn"};
   static const std::set<std::string_view> bad{"contradicted", "critical", "differs", "fail", "failed", "faulted"};
   return good.contains(word)      ? Tone::good
          : warning.contains(word) ? Tone::warning

@@ -10,11 +10,6 @@ namespace rea::report {
 Card finding_card(const Selection& selection, const Finding& finding);
 Card record_card(const Selection& selection, const Exhibit& exhibit);
 
-// "search" and "not in gzip format": what was asked, in a few words.
-Line question_line(const Selection& selection, const Question& question);
-// Its short id, which leads to its card if it has one.
-Span record_link(const Selection& selection, const std::string& id);
-
 // Pseudocode beside assembly, and the control-flow graph.
 std::vector<Block> code_blocks(const Exhibit& dossier);
 // Of trace_call_path or trace_feature. It has no node if the result has no edge.

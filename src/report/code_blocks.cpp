@@ -15,14 +15,19 @@ std::span<const Json> facet(const Exhibit& dossier, std::string_view name) {
   return rows_of(own.is_null() && dossier.fuller ? member(dossier.fuller->data(), name) : own);
 }
 
+std::string_view text(const Json& row) { return text_of(member(row, "text")); }
+
+bool reads_otherwise(const Exhibit& dossier, std::string_view name) {
+  return dossier.fuller &&
+         !std::ranges::equal(facet(dossier, name), rows_of(member(dossier.fuller->data(), name)), {}, text, text);
+}
+
 std::vector<CodeLine> pseudocode_of(const Exhibit& dossier) {
   std::span<const Json> rows = facet(dossier, "pseudocode");
   const std::vector<bool> quoted = dossier.marks.quoted(rows);
-  const auto text = [](const Json& row) { return text_of(member(row, "text")); };
   // Addresses are borrowed only for the very same lines.
-  if (const auto again = dossier.fuller ? rows_of(member(dossier.fuller->data(), "pseudocode")) : rows;
-      std::ranges::equal(rows, again, {}, text, text))
-    rows = again;
+  if (dossier.fuller && !reads_otherwise(dossier, "pseudocode"))
+    rows = rows_of(member(dossier.fuller->data(), "pseudocode"));
   std::vector<CodeLine> lines;
   for (const Json& row : rows) {
     CodeLine line{std::string(text(row)), {}, quoted[lines.size()]};
@@ -88,6 +93,12 @@ void share_marks(Listing& listing, const Exhibit& dossier) {
   }
 }
 
+// A call may have a second successor too, where an exception lands.
+bool ends_in_branch(const Graph::Node& block) {
+  const std::string& last = block.lines.back();
+  return block.lines.size() > 1 && !last.starts_with("call") && !last.starts_with("bl ") && !last.starts_with("blr");
+}
+
 Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {
   const Json& function = member(dossier.evidence.data(), "function");
   std::vector<const Json*> blocks;
@@ -118,8 +129,13 @@ Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {
     node.lines.erase(node.lines.begin() + 1, first_kept);
   }
   for (size_t from = 0; from < blocks.size(); ++from) {
-    for (const Json& next : rows_of(member(*blocks[from], "successors"))) {
-      if (const auto to = numbers.find(text_of(next)); to != numbers.end()) graph.edges.push_back({from, to->second});
+    const std::span<const Json> successors = rows_of(member(*blocks[from], "successors"));
+    const Json& end = member(*blocks[from], "end");
+    const bool forks =
+        successors.size() == 2 && std::ranges::count(successors, end) == 1 && ends_in_branch(graph.nodes[from]);
+    for (const Json& next : successors) {
+      const auto to = numbers.find(text_of(next));
+      if (to != numbers.end()) graph.edges.push_back({from, to->second, forks && next != end ? "taken" : ""});
     }
   }
   return graph;
@@ -132,6 +148,9 @@ std::vector<Block> code_blocks(const Exhibit& dossier) {
   share_marks(listing, dossier);
   Graph graph = flow_graph(dossier, listing.assembly);
   std::vector<Block> blocks;
+  if (reads_otherwise(dossier, "pseudocode"))
+    blocks.emplace_back(Paragraph{
+        {words("This rea makes other pseudocode of the same bytes. The record's own is shown.")}, Tone::warning});
   for (std::vector<CodeLine>* lines : {&listing.pseudocode, &listing.assembly}) {
     if (lines->size() <= most_lines) continue;
     blocks.emplace_back(Paragraph{{words(fmt::format("Of {} lines, the first {} are shown, and those that are cited.",

@@ -59,6 +59,7 @@ struct CodeLine {
 // Either may be empty.
 struct Listing {
   std::vector<CodeLine> pseudocode, assembly;
+  std::string caption = "pseudocode";
 };
 
 struct Diff {

@@ -3,42 +3,41 @@
 #include <algorithm>
 #include <cstring>
 
-#include "session/quotes.h"
-
 namespace rea::report {
-namespace {
 
-// A quote may run over several rows, so it is sought in all of them as one text.
-struct Rows {
-  std::string text;
-  std::vector<size_t> starts;
-
-  void mark(std::string_view quote, std::vector<bool>& marked) const {
-    for (size_t from = 0; !quote.empty();) {
-      const void* found = memmem(text.data() + from, text.size() - from, quote.data(), quote.size());
-      if (found == nullptr) return;
-      const size_t start = static_cast<const char*>(found) - text.data();
-      from = start + quote.size();
-      for (auto row = std::ranges::upper_bound(starts, start) - 1; row != starts.end() && *row < from; ++row)
-        marked[row - starts.begin()] = true;
+QuotableRows::QuotableRows(std::span<const Json> rows) {
+  for (const Json& row : rows) {
+    for (size_t form = 0; const std::string& text : forms_of_row(row)) {
+      starts_[form].push_back(texts_[form].size());
+      texts_[form++] += text;
     }
   }
-};
+}
 
-}  // namespace
+std::set<size_t> QuotableRows::touched_by(std::string_view quote) const {
+  std::set<size_t> touched;
+  const QuotableForms wanted = forms_of_quote(quote);
+  for (size_t form = 0; form < wanted.size(); ++form) {
+    const std::string &text = texts_[form], &part = wanted[form];
+    const std::vector<size_t>& starts = starts_[form];
+    for (size_t from = 0; !part.empty();) {
+      const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
+      if (found == nullptr) break;
+      const size_t start = static_cast<const char*>(found) - text.data();
+      from = start + part.size();
+      for (auto row = std::ranges::upper_bound(starts, start) - 1; row != starts.end() && *row < from; ++row)
+        touched.insert(row - starts.begin());
+    }
+  }
+  return touched;
+}
 
 std::vector<bool> Marks::quoted(std::span<const Json> rows) const {
   std::vector<bool> marked(rows.size());
   if (quotes.empty()) return marked;
-  std::array<Rows, std::tuple_size_v<QuotableForms>> forms;
-  for (const Json& row : rows) {
-    for (auto form = forms.begin(); const std::string& text : forms_of_row(row)) {
-      form->starts.push_back(form->text.size());
-      form++->text += text;
-    }
-  }
+  const QuotableRows quotable(rows);
   for (const std::string& quote : quotes) {
-    for (auto form = forms.begin(); const std::string& wanted : forms_of_quote(quote)) form++->mark(wanted, marked);
+    for (const size_t row : quotable.touched_by(quote)) marked[row] = true;
   }
   return marked;
 }

@@ -1,15 +1,19 @@
 #include "report/report.h"
 
+#include "base/digest.h"
 #include "report/sections.h"
 #include "report/write/writers.h"
 
 namespace rea::report {
 namespace {
 
-// The last line of each format: a comment that says who wrote it.
-constexpr std::array<std::string_view, 4> signatures{"<!-- Written by rea report -->\n",
-                                                     "<!-- Written by rea report -->\n", "// Written by rea report\n",
-                                                     "%% Written by rea report\n"};
+// A comment on the last line, whose digest tells a report from one that somebody has edited.
+std::string signature(Format format, std::string_view body) {
+  const std::string words = "Written by rea report: " + sha256(as_bytes(body)).substr(0, 16);
+  return format == Format::dot       ? "// " + words + '\n'
+         : format == Format::mermaid ? "%% " + words + '\n'
+                                     : "<!-- " + words + " -->\n";
+}
 
 std::string text_in(Format format, const Document& document) {
   if (format == Format::html) return as_html(document);
@@ -24,14 +28,17 @@ std::string text_in(Format format, const Document& document) {
 }  // namespace
 
 std::string make_report(Session& session, const Extent& extent, Format format, const Caller& caller) {
-  return text_in(format, document_of(select(session, extent, caller))).append(signatures[std::to_underlying(format)]);
+  const std::string body = text_in(format, document_of(select(session, extent, caller)));
+  return body + signature(format, body);
 }
 
 bool is_report(const std::filesystem::path& path) {
   std::error_code problem;
   const auto file = std::filesystem::is_regular_file(path, problem) ? MappedFile::open(path) : std::nullopt;
-  return file &&
-         std::ranges::any_of(signatures, [&](std::string_view end) { return as_text(file->bytes()).ends_with(end); });
+  const std::string_view text = file ? as_text(file->bytes()) : "";
+  const size_t end = text.rfind('\n', text.size() - 2) + 1;
+  return std::ranges::any_of(std::array{Format::html, Format::dot, Format::mermaid},
+                             [&](Format format) { return text.substr(end) == signature(format, text.substr(0, end)); });
 }
 
 }  // namespace rea::report

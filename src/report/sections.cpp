@@ -4,7 +4,7 @@
 
 #include "providers/builtin/build_identity.h"
 #include "report/cards.h"
-#include "report/sites.h"
+#include "report/titles.h"
 #include "session/text_form.h"
 
 namespace rea::report {
@@ -27,11 +27,12 @@ Line counts_line(const Selection& selection) {
 
 Section summary(const Selection& selection) {
   Section section{"summary", "Summary"};
-  Table files{"", {"file", "format", "SHA-256"}};
+  Table files{"", {"file", "format", "SHA-256", "was at"}};
   for (const Subject& subject : selection.subjects)
-    files.rows.push_back({{{words(subject.name)},
+    files.rows.push_back({{{words(file_name(selection, subject))},
                            {words(trimmed(subject.format + ' ' + subject.architecture.value_or("")))},
-                           {code(subject.digest.sha256)}}});
+                           {code(subject.digest.sha256)},
+                           {code(subject.local_path)}}});
   if (!files.rows.empty()) section.blocks.emplace_back(std::move(files));
   if (!selection.is_narrowed) section.blocks.emplace_back(Paragraph{counts_line(selection)});
   section.blocks.emplace_back(note(
@@ -56,11 +57,13 @@ Section findings(const Selection& selection) {
 Line basis_of(const Selection& selection, const Unknown& unknown) {
   Line line;
   if (const auto& said = unknown.resolution ? unknown.resolution->rationale : unknown.note)
-    line.push_back(words(*said + ' '));
+    line.push_back(words(*said));
   for (const auto& [label, ids] :
-       {std::pair("for: ", &unknown.supporting_evidence_ids), {"against: ", &unknown.contradicting_evidence_ids}}) {
-    for (const std::string& id : ids->value_or(std::vector<std::string>()))
-      line.insert(line.end(), {words(label), record_link(selection, id), words(" ")});
+       {std::pair(" for: ", &unknown.supporting_evidence_ids), {" against: ", &unknown.contradicting_evidence_ids}}) {
+    for (const std::string& id : ids->value_or(std::vector<std::string>())) {
+      line.push_back(words(label));
+      std::ranges::copy(mention_of(selection, id), std::back_inserter(line));
+    }
   }
   return line;
 }
@@ -70,7 +73,7 @@ Table unknowns_table(const Selection& selection, std::span<const Unknown> unknow
   for (const Unknown& unknown : unknowns) {
     const std::string& status = unknown.resolution ? name_of(unknown.resolution->disposition) : name_of(unknown.status);
     const bool names_file = unknown.target && selection.subjects.size() != 1;
-    table.rows.push_back({{{badge(status)},
+    table.rows.push_back({{{badge(status, unknown.resolution ? "said to be " : "")},
                            {badge(name_of(unknown.severity))},
                            {words(unknown.question + (names_file ? " (" + *unknown.target + ')' : ""))},
                            basis_of(selection, unknown),
@@ -116,7 +119,7 @@ Section obligations(const Selection& selection) {
       table.rows.push_back({{{badge(text_of(row.at("status")))},
                              {words(text_of(row.at("name")))},
                              {words(text_of(member(row, "requirement")))},
-                             id.empty() ? Line() : Line{record_link(selection, id)},
+                             id.empty() ? Line() : mention_of(selection, id),
                              {words(joined(caveats, "; "))}}});
     }
     section.cards.push_back({fmt::format("ledger-{}", section.cards.size() + 1),
@@ -167,11 +170,16 @@ Section coverage(const Selection& selection) {
 Section annotations(const Selection& selection) {
   Section section{"annotations", "Annotations"};
   for (const auto& [file, said] : selection.annotations) {
-    Table table{"", {"about", "an analyst said"}};
-    for (const auto& [address, entry] : said.notes)
-      table.rows.push_back({{{code(hex(address))}, {code(cell_text("", to_json(entry)))}}});
+    Table table{"", {"about", "what", "an analyst said"}};
+    for (const auto& [address, entry] : said.notes) {
+      for (const Json fields = to_json(entry); const auto& [key, value] : fields.as_object()) {
+        const std::span<const Json> parts = key == "variables" ? rows_of(value) : std::span(&value, 1);
+        for (const Json& part : parts)
+          table.rows.push_back({{{code(hex(address))}, {words(key)}, {code(cell_text(key, part))}}});
+      }
+    }
     for (const auto& [name, type] : said.types)
-      table.rows.push_back({{{code(name)}, {code(single_spaced(type.text))}}});
+      table.rows.push_back({{{code(name)}, {words("type")}, {code(single_spaced(type.text))}}});
     if (table.rows.empty()) continue;
     section.cards.push_back({fmt::format("annotations-{}", section.cards.size() + 1),
                              {words(fmt::format("{} on {}", counted(table.rows.size(), "note"), file))},

@@ -27,8 +27,9 @@ std::optional<Address> function_of_dossier(const Evidence& evidence) {
 
 // Whether it is worth showing though nothing cites it.
 bool stands_alone(const Evidence& evidence) {
-  static const std::set<std::string_view> operations{"analyze_function", "compare_artifacts", "compare_functions",
-                                                     "trace_call_path",  "trace_feature",     "verify_reconstruction"};
+  static const std::set<std::string_view> operations{"analyze_function",     "compare_artifacts", "compare_functions",
+                                                     "emulate_function",     "trace_call_path",   "trace_feature",
+                                                     "verify_reconstruction"};
   return operations.contains(evidence.operation());
 }
 
@@ -60,7 +61,6 @@ class Selector {
 
   // A report is read to decide on trust, so each id is worked out again.
   std::optional<Evidence> load(const std::string& id) {
-    if (const Exhibit* known = chosen_.find(id)) return known->evidence;
     return attempt("The record " + short_id(id) + " is not shown",
                    [&] { return Evidence::verified(session_.store.get(id).record()); });
   }
@@ -78,6 +78,16 @@ class Selector {
   }
 
   void note_subject(const Evidence& evidence) {
+    // A comparison has only the digest of its older file, whose name some other record may have.
+    for (const std::string& digest : evidence.subjects()) {
+      if (digest == evidence.subject_sha256() || chosen_.subject_with(digest) != nullptr) continue;
+      const std::vector<std::string> ids = session_.store.ids("", digest);
+      if (const auto other = ids.empty() ? std::nullopt : session_.store.find(ids.back())) note_own_subject(*other);
+    }
+    note_own_subject(evidence);
+  }
+
+  void note_own_subject(const Evidence& evidence) {
     const Observed<Subject> subject = evidence.question().subject;
     if (!subject || is_second_hand(evidence.grounds().authority)) return;
     if (chosen_.subject_with(subject->digest.sha256) == nullptr) chosen_.subjects.push_back(*subject);
@@ -91,6 +101,7 @@ class Selector {
     const auto [entry, is_new] = chosen_.exhibits.try_emplace(evidence.id(), Exhibit{evidence});
     if (!is_new) return entry->second;
     chosen_.order.push_back(evidence.id());
+    entry->second.is_imported = session_.store.is_imported(evidence.id());
     note_subject(evidence);
     if (const auto function = function_of_dossier(evidence))
       chosen_.dossiers.try_emplace(function_key(evidence, *function), evidence.id());
@@ -99,6 +110,7 @@ class Selector {
 
   // A page stands for the result that it is cut from.
   Exhibit* add(const std::string& id) {
+    if (const Exhibit* known = chosen_.find(id)) return &chosen_.exhibits.at(known->evidence.id());
     std::optional<Evidence> evidence = load(id);
     while (evidence && evidence->operation() == "inspect_analysis_view" && !evidence->question().links.empty())
       evidence = load(evidence->question().links.front());
@@ -158,17 +170,17 @@ class Selector {
     for (const std::string& link : evidence.question().links) add(link);
     if (evidence.operation() != "record_finding") return;
     Finding finding{id};
+    const size_t number = chosen_.exhibits.at(id).finding_number = chosen_.findings.size() + 1;
     for (const Json& given : rows_of(member(evidence.data(), "citations"))) {
       Citation& citation = finding.citations.emplace_back(std::string(text_of(member(given, "evidence_id"))),
                                                           std::string(text_of(member(given, "quote"))));
       Exhibit* cited = add(citation.evidence_id);
       if (cited == nullptr) continue;
       citation.evidence_id = cited->evidence.id();
-      // A bundle shows that a finding is intact, and not that it was ever checked.
       citation.holds =
           quotables_.try_emplace(citation.evidence_id, cited->evidence).first->second.holds(citation.quote);
-      if (citation.holds) cited->marks.quotes.push_back(citation.quote);
-      cited->cited_by.insert(id);
+      if (citation.holds) cited->marks.quotes.insert(citation.quote);
+      cited->cited_by.insert(number);
     }
     chosen_.findings.push_back(std::move(finding));
   }
@@ -206,18 +218,21 @@ class Selector {
   }
 
   void lead_to_code() {
+    std::map<std::string, SiteFinder> finders;
     Tally tally(caller_.progress, "following findings", chosen_.findings.size());
     for (Finding& finding : chosen_.findings) {
       tally.add();
       for (Citation& citation : finding.citations) {
         const Exhibit* cited = chosen_.find(citation.evidence_id);
         if (!citation.holds || citation.quote.empty() || function_of_dossier(cited->evidence)) continue;
-        for (const Site& site : sites_of(cited->evidence, citation.quote)) {
+        const SiteFinder& finder = finders.try_emplace(citation.evidence_id, cited->evidence).first->second;
+        for (const Site& site : finder.sites_of(citation.quote)) {
           if (citation.code.size() == most_functions_for_a_quote) break;
           Exhibit* code =
               attempt(unread(cited->evidence), [&] { return &mark(cited->evidence, site); }).value_or(nullptr);
           if (code == nullptr) break;
-          code->cited_by.insert(finding.evidence_id);
+          if (const size_t number = chosen_.find(finding.evidence_id)->finding_number; !code->cited_by.contains(number))
+            code->related_to.insert(number);
           if (std::ranges::count(citation.code, code->evidence.id()) == 0) citation.code.push_back(code->evidence.id());
         }
       }

@@ -19,7 +19,10 @@ struct Extent {
 struct Exhibit {
   Evidence evidence;
   Marks marks;
-  std::set<std::string> cited_by;    // findings
+  size_t finding_number = 0;    // from 1, if it is one
+  std::set<size_t> cited_by;    // findings
+  std::set<size_t> related_to;  // findings that cite something about this function
+  bool is_imported = false;
   bool is_retained = true;           // or else it was read for this report
   std::optional<Evidence> fuller;    // a dossier read again, with all its facets and addresses
   std::optional<std::string> check;  // the replay of a dossier's pseudocode

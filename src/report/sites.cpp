@@ -1,7 +1,5 @@
 #include "report/sites.h"
 
-#include "report/marks.h"
-
 namespace rea::report {
 namespace {
 
@@ -31,22 +29,18 @@ std::optional<Address> address_in(const Json& json, std::string_view key) {
   return parse_address(text_of(member(json, key)));
 }
 
-std::span<const Json> rows_of(const Json& list) {
-  return list.is_array() ? std::span(list.get_array()) : std::span<const Json>();
+SiteFinder::SiteFinder(const Evidence& evidence) : data_(evidence.data()) {
+  for (const auto& field : data_) lists_.emplace_back(rows_of(field.value()));
 }
 
-std::vector<Site> sites_of(const Evidence& evidence, const std::string& quote) {
+std::vector<Site> SiteFinder::sites_of(std::string_view quote) const {
   std::vector<Site> sites;
-  for (const auto& [list, value] : evidence.data()) {
-    const std::span<const Json> rows = rows_of(value);
-    const std::vector<bool> quoted = Marks{{quote}}.quoted(rows);
-    for (size_t index = 0; index < rows.size(); ++index) {
-      if (quoted[index]) add_row(list, rows[index], sites);
-    }
+  for (auto quotable = lists_.begin(); const auto& [list, rows] : data_) {
+    for (const size_t row : quotable++->touched_by(quote)) add_row(list, rows.at(row), sites);
   }
   if (!sites.empty()) return sites;
-  if (const auto function = address_in(member(evidence.data(), "function"))) sites.push_back({*function});
-  if (const auto paths = rows_of(member(evidence.data(), "paths")); !paths.empty()) add_path(paths.front(), sites);
+  if (const auto function = address_in(member(data_, "function"))) sites.push_back({*function});
+  if (const auto paths = rows_of(member(data_, "paths")); !paths.empty()) add_path(paths.front(), sites);
   return sites;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "domain/evidence.h"
+#include "report/marks.h"
 
 namespace rea::report {
 
@@ -11,11 +12,20 @@ struct Site {
   std::optional<Address> uses;  // where only the thing that it refers to is known
 };
 
-// Those of the rows that the quote touches. Where it touches none, those of the result as a whole.
-std::vector<Site> sites_of(const Evidence& evidence, const std::string& quote);
+// The record must outlive it.
+class SiteFinder {
+ public:
+  explicit SiteFinder(const Evidence& evidence);
+
+  // Those of the rows that the quote touches. Where it touches none, those of the result as a whole.
+  std::vector<Site> sites_of(std::string_view quote) const;
+
+ private:
+  const JsonObject& data_;
+  std::vector<QuotableRows> lists_;  // one for each field
+};
 
 // An imported record may hold anything, so nothing about its shape is taken for granted.
 std::optional<Address> address_in(const Json& json, std::string_view key = "address");
-std::span<const Json> rows_of(const Json& list);
 
 }  // namespace rea::report

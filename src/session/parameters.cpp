@@ -62,15 +62,28 @@ Json checked_string(const Json& schema, const Json& given, const std::string& na
   return Json(text);
 }
 
+// A comma within brackets is part of a name, as in `max<int, long>(int, long)`.
+JsonArray words_of_list(std::string_view text) {
+  JsonArray words;
+  size_t start = 0, depth = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    const char letter = at < text.size() ? text[at] : ',';
+    const bool names_operator = text.substr(0, at).ends_with("operator") || text.substr(0, at).ends_with("operator<");
+    if (letter == '(' || (letter == '<' && !names_operator)) ++depth;
+    if ((letter == ')' || letter == '>') && depth > 0) --depth;
+    if (at < text.size() && (letter != ',' || depth > 0)) continue;
+    words.emplace_back(trimmed(text.substr(start, at - start)));
+    start = at + 1;
+  }
+  return words;
+}
+
 Json checked_list(const Json& schema, const Json& given, const std::string& name) {
   if (trimmed(text_of(given)).find_first_of("[{") == 0)
     return checked_list(schema, parse_json(text_of(given), name), name);
-  JsonArray elements = given.is_array() ? given.get_array() : JsonArray();
-  if (given.is_string()) {
-    for (const std::string_view part : split(given.get_string(), ',')) elements.emplace_back(trimmed(part));
-  } else if (!given.is_array()) {
-    elements.push_back(given);
-  }
+  JsonArray elements = given.is_array()    ? given.get_array()
+                       : given.is_string() ? words_of_list(given.get_string())
+                                           : JsonArray(1, given);
   if (elements.size() > longest_list) refuse(name, fmt::format("a list of at most {}", longest_list), elements.size());
   for (size_t index = 0; index < elements.size(); ++index) {
     try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/json_list.h"
 #include "base/text.h"
 #include "session/text_form.h"
 
@@ -11,8 +12,7 @@ namespace {
 
 void add_values(const Json& json, std::string& values) {
   if (json.is_string()) values.append(json.get_string()).append("\n");
-  for (const Json& element : json.is_array() ? std::span(json.get_array()) : std::span<const Json>())
-    add_values(element, values);
+  for (const Json& element : rows_of(json)) add_values(element, values);
   if (!json.is_object()) return;
   for (const auto& field : json.get_object()) add_values(field.value(), values);
 }

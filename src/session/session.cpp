@@ -263,7 +263,7 @@ Evidence Session::recall(const Question& question, bool may_change, const std::f
   const std::string key = "answer " + question.key();
   std::optional<Evidence> evidence = snapshot_ ? snapshot_->find(question) : std::nullopt;
   const auto id = evidence ? std::nullopt : cache.read(key);
-  if (evidence) store.retain(*evidence);
+  if (evidence) store.retain(*evidence, Store::Origin::imported);
   if (id) evidence = store.find(as_text(id->bytes));
   if (!evidence) {
     evidence = record(question, work());

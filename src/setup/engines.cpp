@@ -142,7 +142,7 @@ Change recording(const fs::path& path, const Found& found, const std::string& de
 
 Task record_engines(const Settings& settings, std::vector<std::string>& notes) {
   const fs::path path = settings.home / "config.toml";
-  Task task{.subject = Subject::engines, .file = path};
+  Task task{.kind = FileKind::engines, .file = path};
   try {
     const Found found = Finder(settings.configuration(), notes).find();
     const std::string chosen = settings.environment_provider.value_or("");

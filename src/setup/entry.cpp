@@ -60,8 +60,9 @@ bool Entry::is_ours(std::string_view known_command) const {
   if (words.empty() || words[0].empty()) return false;
   const std::optional<std::string> program = program_at(words[0]);
   if (words[0] == known_command || (program && is_same_file(*program, process::own_path()))) return true;
-  // The TypeScript REA installs a script of the same name.
-  return std::filesystem::path(words[0]).filename() == "rea" && !(program && is_script(*program));
+  // The TypeScript REA installs a script of the same name, which may be on the client's PATH alone.
+  return program ? std::filesystem::path(words[0]).filename() == "rea" && !is_script(*program)
+                 : words[0].ends_with("/rea");
 }
 
 bool Entry::is_disabled() const { return member(value(), "disabled") == true || member(value(), "enabled") == false; }

@@ -44,6 +44,11 @@ Plan Plan::to_uninstall(const Settings& settings, std::span<const Client* const>
       if ((!is_chosen || plan.steps.back().action == Action::fail) && is_registered(place, plan.record_))
         staying.push_back(place);
     }
+    // In the home folder, a project's skills are the user's too.
+    for (const Place& place : places_of(client, level == Level::user ? Level::project : Level::user)) {
+      const bool is_same_entry = is_chosen && std::ranges::count(leaving, place.file, &Place::file) != 0;
+      if (!is_same_entry && is_registered(place, plan.record_)) staying.push_back(place);
+    }
   }
   plan.add(remove_skill(leaving, staying));
   // Most of the files that could hold something do not.
@@ -69,7 +74,7 @@ bool Plan::has_failure() const { return std::ranges::count(steps, Action::fail, 
 std::vector<const Client*> Plan::clients_to_restart() const {
   std::vector<std::string> ids;
   for (const Step& step : steps) {
-    if (step.subject == Subject::server && step.writes()) ids.push_back(step.clients[0]);
+    if (step.kind == FileKind::server && step.writes()) ids.push_back(step.clients[0]);
   }
   return clients_named(ids);
 }

@@ -12,7 +12,7 @@ std::string step_text(const Step& step) {
   if (!step.clients.empty()) text += " (" + names_of(clients_named(step.clients)) + ')';
   const auto add_line = [&](std::string_view line) { text += fmt::format("\n{:<8} {}", "", escaped(line)); };
   add_line(step.detail);
-  if (step.remedy) add_line(*step.remedy);
+  if (step.remediation) add_line(*step.remediation);
   return text + '\n';
 }
 

@@ -15,9 +15,10 @@ struct Receipt {
   std::optional<std::string> original;  // the name of the backup; none if setup made the file
   std::string written;                  // the SHA-256 of bytes that differ from the original by setup's work alone
   std::string command;
-  int64_t time_ms = 0;  // since 1970
+  int64_t time_ms = 0;    // since 1970
+  bool replaced = false;  // another server of the same name, which is in the original
 };
-BOOST_DESCRIBE_STRUCT(Receipt, (), (path, table, original, written, command, time_ms))
+BOOST_DESCRIBE_STRUCT(Receipt, (), (path, table, original, written, command, time_ms, replaced))
 
 // REA_HOME/setup, which holds the receipts and the backups.
 class Record {

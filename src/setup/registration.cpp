@@ -42,9 +42,10 @@ Change registering(const Place& place, const Launch& launch, const FileBytes& by
     can_be_undone_whole = receipt.written == digest_of(*bytes);
     if (!earlier) receipt.original = Record::backup_name(file, *bytes);
   } else {
-    change.action = entry.exists() ? Action::replace : Action::add;
+    receipt.replaced = entry.exists();
+    change.action = receipt.replaced ? Action::replace : Action::add;
     change.detail = name + " = " + json_text(entry.write_anew(launch));
-    if (change.action == Action::replace) change.detail += ", in place of another server, which uninstall brings back";
+    if (receipt.replaced) change.detail += ", in place of another server, which uninstall brings back";
     if (bytes) receipt.original = Record::backup_name(file, *bytes);
   }
   change.after = entry.document().bytes();
@@ -66,7 +67,7 @@ Change unregistering(const Place& place, const FileBytes& bytes, const Record& r
   const FileBytes original = receipt ? record.original_of(*receipt) : std::nullopt;
   const bool knows_original = is_own_file || original;
   Entry former(place, original.value_or(""));
-  const bool was_another = former.exists() && !is_ours(former, receipt);
+  const bool was_another = former.exists() && receipt->replaced;
   Change change = was_another ? Change{Action::restore, "the server that was " + name + " before setup"}
                               : Change{Action::remove, name};
   if (knows_original && receipt->written == digest_of(*bytes)) {
@@ -89,7 +90,7 @@ Change unregistering(const Place& place, const FileBytes& bytes, const Record& r
 }
 
 Task task_for(const Place& place, decltype(Task::decide) decide) {
-  return {Subject::server,
+  return {FileKind::server,
           {place.client->id},
           place.file,
           std::string(place.client->dialect.table),

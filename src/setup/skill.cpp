@@ -50,7 +50,7 @@ std::vector<Task> tasks_for(std::span<const Place> places, auto decider_for) {
     for (const EmbeddedFile& file : skill_files()) {
       const fs::path path = place.skills / file.path;
       if (std::ranges::any_of(tasks, [&](const Task& task) { return resolved(task.file) == resolved(path); })) continue;
-      tasks.push_back({Subject::skill, clients_reading(place.skills, file, places), path, "", Readers::usual,
+      tasks.push_back({FileKind::skill, clients_reading(place.skills, file, places), path, "", Readers::usual,
                        decider_for(place.skills, file)});
     }
   }

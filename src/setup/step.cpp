@@ -25,7 +25,7 @@ Step decided(const Task& task, const Record& record, auto work) {
     const JsonObject error = Error::current().to_json();
     step.action = Action::fail;
     step.detail = text_of(error.at("message"));
-    step.remedy = text_of(error.at("remediation"));
+    step.remediation = text_of(error.at("remediation"));
   }
   return step;
 }
@@ -50,7 +50,7 @@ void write(const Task& task, const std::optional<std::string>& bytes, const Chan
   if (change.receipt) return;
   record.forget(file, task.table);
   // The folder that bears the skill's name is rea's even where no record says so.
-  if (task.subject == Subject::skill) rmdir(file.parent_path().c_str());
+  if (task.kind == FileKind::skill) rmdir(file.parent_path().c_str());
   record.remove_own_folders(file);
   record.save();
   if (earlier && change.after && earlier->original == Record::backup_name(file, *change.after))

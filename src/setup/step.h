@@ -7,7 +7,7 @@
 
 namespace rea::setup {
 
-BOOST_DEFINE_ENUM_CLASS(Subject, server, skill, engines)
+BOOST_DEFINE_ENUM_CLASS(FileKind, server, skill, engines)
 // `none` is a file that is as it should be. `keep` is one that would change if it were not the user's or in use.
 BOOST_DEFINE_ENUM_CLASS(Action, add, update, replace, remove, restore, keep, none, fail)
 
@@ -22,7 +22,7 @@ struct Change {
 
 // The work on one file. It is decided once for the plan, and again just before writing.
 struct Task {
-  Subject subject;
+  FileKind kind;
   std::vector<std::string> clients;
   std::filesystem::path file;
   std::string table;  // with the file, this finds its receipt
@@ -36,12 +36,12 @@ struct Step : Task {
   std::optional<std::string> leads_to;  // if a link is on the way
   Action action = Action::none;
   std::string detail;
-  std::optional<std::string> remedy, backup;
+  std::optional<std::string> remediation, backup;
 
   bool writes() const { return action != Action::keep && action != Action::none && action != Action::fail; }
 };
-BOOST_DESCRIBE_STRUCT(Task, (), (subject, clients))
-BOOST_DESCRIBE_STRUCT(Step, (Task), (path, leads_to, action, detail, remedy, backup))
+BOOST_DESCRIBE_STRUCT(Task, (), (kind, clients))
+BOOST_DESCRIBE_STRUCT(Step, (Task), (path, leads_to, action, detail, remediation, backup))
 
 // Writes nothing. A failure is in the step.
 Step preview(const Task& task, const Record& record);

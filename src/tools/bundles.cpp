@@ -142,7 +142,7 @@ struct ImportBundle {
   static void store(Session& session, const Bundle& bundle, Answer<Imported>& answer) {
     Imported& counts = answer.data;
     for (const auto& [id, record] : bundle.records) {
-      counts.added.records += session.store.retain(record) ? 1 : 0;
+      counts.added.records += session.store.retain(record, Store::Origin::imported) ? 1 : 0;
     }
     for (const auto& [id, record] : bundle.records) {
       session.store.keep(id);

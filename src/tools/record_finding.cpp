@@ -185,7 +185,10 @@ struct RecordFinding {
     question.parameters["subjects"] = JsonArray(subjects.begin(), subjects.end());
     Evidence finding(question, untyped(answer));
     session.store.transaction([&] {
-      for (const Cited* source : sources) session.store.retain(source->evidence);
+      // A collection may have taken a source since it was read.
+      for (const Cited* source : sources) {
+        if (!session.store.has(source->evidence.id())) session.store.retain(source->evidence);
+      }
       session.store.retain(finding);
       session.store.keep(finding.id());
     });

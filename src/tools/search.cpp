@@ -20,7 +20,7 @@ struct Search : SearchQuery {
 Tool search_tool() {
   return analysis_tool<Search>(
       {.name = "search",
-       .description = "Find strings, names, bytes, constants or pseudocode, each with the functions that use it. No "
+       .description = "Find strings, names, bytes, constants or code, each with the functions that use it. No "
                       "pattern lists all.",
        .manual =
            "Exact matches come first. A regular expression is case-sensitive unless it starts with `(?i)`. With "

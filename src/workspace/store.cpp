@@ -20,6 +20,7 @@ constexpr std::array migrations{
          subject_sha256 TEXT,
          retained_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
          is_kept INTEGER NOT NULL DEFAULT FALSE,  -- from collection
+         is_imported INTEGER NOT NULL DEFAULT FALSE,
          links TEXT NOT NULL,  -- ids, with a space between
          record BLOB NOT NULL);  -- JSON in one Zstandard frame, with its checksum
        CREATE TABLE unknowns (
@@ -80,14 +81,19 @@ std::optional<std::string> decompressed(const std::string& frame) {
 
 }  // namespace
 
-bool Store::retain(const Evidence& evidence) {
-  const auto stored = query("SELECT record FROM evidence WHERE id = ?", {evidence.id()});
-  if (!stored.empty() && decompressed(stored[0][0])) return false;
+bool Store::retain(const Evidence& evidence, Origin origin) {
+  const auto stored = query("SELECT record, is_imported FROM evidence WHERE id = ?", {evidence.id()});
+  if (!stored.empty() && decompressed(stored[0][0])) {
+    if (origin == Origin::made_here && stored[0][1] == "1")
+      query("UPDATE evidence SET is_imported = FALSE WHERE id = ?", {evidence.id()});
+    return false;
+  }
   query(
-      "INSERT INTO evidence (id, operation, subject_sha256, links, record) VALUES (?, ?, nullif(?, ''), ?, ?) "
-      "ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-      {evidence.id(), evidence.operation(), evidence.subject_sha256(), joined(evidence.question().links, " "),
-       as_bytes(compressed(json_text(evidence.record())))});
+      "INSERT INTO evidence (id, operation, subject_sha256, is_imported, links, record) "
+      "VALUES (?, ?, nullif(?, ''), ?, ?, ?) "
+      "ON CONFLICT (id) DO UPDATE SET record = excluded.record, is_imported = excluded.is_imported",
+      {evidence.id(), evidence.operation(), evidence.subject_sha256(), uint64_t{origin == Origin::imported},
+       joined(evidence.question().links, " "), as_bytes(compressed(json_text(evidence.record())))});
   return true;
 }
 

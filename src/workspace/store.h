@@ -14,8 +14,13 @@ class Store {
  public:
   explicit Store(std::filesystem::path home) : home_(std::move(home)) {}
 
+  enum class Origin : uint8_t { made_here, imported };
   // A record that is there already stays as it is, unless it is damaged. False if it was.
-  bool retain(const Evidence& evidence);
+  bool retain(const Evidence& evidence, Origin origin = Origin::made_here);
+  // Whether it came in a bundle or a snapshot, and no call here has given the same since.
+  bool is_imported(std::string_view id) {
+    return !query("SELECT 1 FROM evidence WHERE id = ? AND is_imported", {id}).empty();
+  }
   // Keeps a record from collection, and all that it links to. False if it is not there.
   bool keep(std::string_view id);
   // Intact or not.

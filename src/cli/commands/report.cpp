@@ -21,7 +21,7 @@ struct WriteReport : report::Extent {
     parameters.optional("function", functions, "Only these functions, as they read now");
     parameters.optional("evidence", evidence_ids, "Only these records, and what they rest on");
     parameters.optional("load", load, "For --function: {architecture,base,entry_points}");
-    parameters.optional("overwrite", overwrite, "Replace a file that is no report");
+    parameters.optional("overwrite", overwrite, "Replace a file that is no report, or was edited");
   }
 
   static Format format_of(const std::filesystem::path& path) {

@@ -44,9 +44,10 @@ struct Installer {
   }
 
   int finish_as_json(Plan& plan) const {
-    const bool is_applied = yes && !dry_run, lacks_consent = !yes && !dry_run && plan.writes();
-    if (is_applied) plan.carry_out();
-    JsonObject result{{"applied", is_applied}, {"steps", to_json(plan.steps)}, {"notes", to_json(plan.notes)}};
+    const bool may_write = yes && !dry_run, lacks_consent = !yes && !dry_run && plan.writes();
+    if (may_write) plan.carry_out();
+    JsonObject result{
+        {"applied", may_write && plan.writes()}, {"steps", to_json(plan.steps)}, {"notes", to_json(plan.notes)}};
     if (lacks_consent) result["error"] = lack_of_consent().to_json();
     print(json_text(result) + '\n');
     return lacks_consent ? 2 : static_cast<int>(plan.has_failure());
@@ -56,7 +57,9 @@ struct Installer {
     if (flags.json) return finish_as_json(plan);
     print(coloured(plan_text(plan)));
     if (!plan.writes() || dry_run) {
-      print(plan.writes() ? "This is a dry run: nothing was changed.\n" : "Nothing to change.\n");
+      print(plan.writes()        ? "This is a dry run: nothing was changed.\n"
+            : plan.has_failure() ? "Nothing was changed.\n"
+                                 : "Nothing to change.\n");
       return static_cast<int>(plan.has_failure());
     }
     if (!yes && !may_ask(flags)) throw lack_of_consent();

@@ -14,11 +14,8 @@ int call(const Tool& tool, JsonObject arguments, const Flags& flags) {
   if (flags.all && std::ranges::count(tool.parameters, "detail", &Parameter::name) != 0)
     arguments["detail"] = "complete";
   Session session(flags.settings());
-  const Reply reply = with_progress([&](const Caller& caller) {
-    Reply answer = session.call(tool, arguments, {.json = flags.json}, caller);
-    session.activities.wait_for_all();
-    return answer;
-  });
+  const Reply reply =
+      with_progress([&](const Caller& caller) { return session.call(tool, arguments, {.json = flags.json}, caller); });
   const JsonObject json = reply_json(reply);
   print(flags.json ? json_text(json) + '\n' : displayed_reply(Screen(STDOUT_FILENO), reply_text(json)));
   if (reply.page.next && !flags.json && isatty(STDERR_FILENO) != 0) {
@@ -26,6 +23,7 @@ int call(const Tool& tool, JsonObject arguments, const Flags& flags) {
     fmt::print(stderr, "For more, add --all or run: rea inspect-analysis-view {} --cursor {}\n",
                text_of(next.at("evidence_id")), text_of(next.at("cursor")));
   }
+  with_progress([&](const Caller& /*caller*/) { session.activities.wait_for_all(); });
   return 0;
 }
 

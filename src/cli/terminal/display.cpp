@@ -1,6 +1,7 @@
 #include "cli/terminal/display.h"
 
 #include "base/text.h"
+#include "cli/reference.h"
 
 namespace rea::cli {
 namespace {
@@ -40,12 +41,22 @@ class Display {
     text_.back() = '\n';
   }
 
+  // Only prose is broken into lines: a name, a path or a command stays whole, to be copied.
+  std::string folded(std::string_view prose, size_t indent) const {
+    const std::string lines = wrapped(trimmed(prose), std::max<size_t>(screen_.width(), 40) - indent - 1);
+    std::string text;
+    for (const std::string_view line : split(lines, '\n'))
+      text.append(text.empty() ? 1 : indent + 1, ' ').append(line) += '\n';
+    return text;
+  }
+
   void add_field(std::string_view line) {
     const size_t end = std::min(line.find(": "), line.size() - 1) + 1;
     const std::string_view label = line.substr(0, end), value = line.substr(end);
     const bool is_caveat = label == "gap:" || label == "limit:" || label == "unavailable:";
-    text_ += screen_.styled(is_caveat ? Style::yellow : Style::bold, label) +
-             screen_.styled(label == "next:" ? Style::faint : style_of_word(trimmed(value)), value) + '\n';
+    text_ += screen_.styled(is_caveat ? Style::yellow : Style::bold, label);
+    text_ += is_caveat ? folded(value, label.size())
+                       : screen_.styled(label == "next:" ? Style::faint : style_of_word(trimmed(value)), value) + '\n';
   }
 
   // The heading is "NAME (COUNT): COLUMN COLUMN".

@@ -4,6 +4,8 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "base/descriptor.h"
 #include "base/text.h"
 
@@ -11,6 +13,9 @@ namespace rea::cli {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+std::atomic<bool> is_drawn = false;
 
 // It fills where the stage says how far it is. Otherwise a mark goes to and fro.
 std::string bar_of(const std::string& stage, size_t frame) {
@@ -39,18 +44,22 @@ Caller ProgressBar::caller() {
   }};
 }
 
+void ProgressBar::wipe() {
+  if (is_drawn.exchange(false)) write_all(STDERR_FILENO, clear_line);
+}
+
 void ProgressBar::draw_until(const std::stop_token& stop) {
-  constexpr std::string_view wipe = "\r\x1b[K";
   const auto started = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   size_t frame = 0;
   while (!stopped_.wait_for(lock, stop, frame == 0 ? 300ms : 100ms, [&] { return stop.stop_requested(); })) {
     const std::string line = fmt::format("[{}] {} s  {}", bar_of(stage_, frame++),
                                          (std::chrono::steady_clock::now() - started) / 1s, stage_);
+    is_drawn = true;
     // A line that wrapped could not be drawn over.
-    write_all(STDERR_FILENO, std::string(wipe) + shortened(line, std::max<size_t>(screen_.width(), 3) - 2));
+    write_all(STDERR_FILENO, std::string(clear_line) + shortened(line, std::max<size_t>(screen_.width(), 3) - 2));
   }
-  if (frame != 0) write_all(STDERR_FILENO, wipe);
+  wipe();
 }
 
 }  // namespace rea::cli

@@ -16,6 +16,8 @@ class ProgressBar {
 
   // It must not outlive the bar.
   Caller caller();
+  // Of any bar that is drawn. A signal handler may call it.
+  static void wipe();
 
  private:
   void draw_until(const std::stop_token& stop);

@@ -5,26 +5,18 @@
 #include <unistd.h>
 
 #include <clocale>
-#include <cstdlib>
 #include <cwchar>
 
 #include "base/text.h"
+#include "workspace/settings.h"
 
 namespace rea::cli {
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 Screen::Screen(int descriptor)
     : descriptor_(descriptor),
       is_terminal_(isatty(descriptor) != 0),
-      can_redraw_(is_terminal_ && variable("TERM") != "dumb"),
-      has_colour_(can_redraw_ && variable("NO_COLOR").empty()) {}
+      can_redraw_(is_terminal_ && environment_variable("TERM") != "dumb"),
+      has_colour_(can_redraw_ && !environment_variable("NO_COLOR")) {}
 
 size_t Screen::width() const {
   winsize size{};

@@ -77,7 +77,7 @@ std::string block_html(const Table& table) {
 }
 
 std::string block_html(const Listing& listing) {
-  return fmt::format(R"(<div class="listing">{}{}</div>)", pane_html("pseudocode", listing.pseudocode, Language::c),
+  return fmt::format(R"(<div class="listing">{}{}</div>)", pane_html(listing.caption, listing.pseudocode, Language::c),
                      pane_html("assembly", listing.assembly, Language::assembly));
 }
 

@@ -18,9 +18,9 @@ struct Verdict {
   Status status = Status::ok;
   Finding code = Finding::works;
   std::string message;
-  std::optional<std::string> remedy;
+  std::optional<std::string> remediation;
 };
-BOOST_DESCRIBE_STRUCT(Verdict, (), (status, code, message, remedy))
+BOOST_DESCRIBE_STRUCT(Verdict, (), (status, code, message, remediation))
 
 struct Check : Verdict {
   Area area;

@@ -39,7 +39,7 @@ std::string checks_text(const Checks& checks) {
     const bool adds_path = check.path && !check.message.contains(*check.path);
     add_row(name_of(check.status), check.subject,
             (adds_path ? shown(*check.path) + ": " : "") + escaped(check.message));
-    if (check.remedy) add_row("", "", escaped(*check.remedy));
+    if (check.remediation) add_row("", "", escaped(*check.remediation));
   }
   const auto count = [&](Status status) { return std::ranges::count(checks, status, &Check::status); };
   return text +

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 Verdict server_verdict(const Launch& launch, std::chrono::seconds patience) {
   Verdict verdict = try_server(launch, patience);
   if (verdict.status == Status::ok) return verdict;
-  return {Status::fail, Finding::server_failed, verdict.message, verdict.remedy.value_or("Install rea again.")};
+  return {Status::fail, Finding::server_failed, verdict.message, verdict.remediation.value_or("Install rea again.")};
 }
 
 Verdict replay_verdict(Launch launch, std::chrono::seconds patience) {
@@ -28,7 +28,7 @@ Verdict replay_verdict(Launch launch, std::chrono::seconds patience) {
     const Json reply = server.call_on_sample("emulate_function", {{"arguments", JsonArray{40, 2}}});
     return member(member(reply, "data"), "result") == 42 ? Verdict{.message = "it runs a sample"} : failed;
   } catch (const Error& error) {
-    return {failed.status, failed.code, error.message(), failed.remedy};
+    return {failed.status, failed.code, error.message(), failed.remediation};
   }
 }
 

@@ -112,7 +112,8 @@ class RegistrationChecker {
   }
 
   void add(const Place& place, const fs::path& path, Verdict verdict) {
-    if (verdict.status != Status::ok && !verdict.remedy) verdict.remedy = setup_remedy(*place.client, place.level);
+    if (verdict.status != Status::ok && !verdict.remediation)
+      verdict.remediation = setup_remedy(*place.client, place.level);
     examination_.checks.push_back({std::move(verdict), Area::registration, place.client->id, path});
   }
 

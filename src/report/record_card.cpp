@@ -4,6 +4,7 @@
 
 #include "domain/dossier.h"
 #include "report/sites.h"
+#include "report/titles.h"
 #include "session/text_form.h"
 
 namespace rea::report {
@@ -17,25 +18,6 @@ Line badges_of(const Grounds& grounds) {
   return badges;
 }
 
-void add_caveats(const Grounds& grounds, std::vector<Block>& blocks) {
-  for (const std::string& gap : grounds.coverage.gaps)
-    blocks.emplace_back(Paragraph{{words("Gap: " + gap)}, Tone::warning});
-  if (!grounds.limitations.empty())
-    blocks.emplace_back(Paragraph{{words("Limits: " + joined(grounds.limitations, " · "))}, Tone::faint});
-}
-
-Line title_of(const Selection& selection, const Exhibit& exhibit) {
-  const Evidence& evidence = exhibit.evidence;
-  if (evidence.operation() == "record_finding") return {words(text_of(member(evidence.data(), "claim")))};
-  Question question = evidence.question();
-  // A record has the name that its function then had, where its question may have only an address.
-  for (const std::string_view key : {"function", "left", "right"}) {
-    if (const Json& name = member(member(evidence.data(), key), "name"); name.is_string())
-      question.parameters[key] = name;
-  }
-  return question_line(selection, question);
-}
-
 class RecordCard {
  public:
   RecordCard(const Selection& selection, const Exhibit& exhibit)
@@ -44,19 +26,18 @@ class RecordCard {
   Card make() && {
     const Grounds grounds = evidence_.grounds();
     Card card{evidence_.id(), title_of(selection_, exhibit_), badges_of(grounds)};
-    card.is_open = selection_.is_narrowed || !exhibit_.cited_by.empty();
-    for (const std::string_view key : {"goal_status", "status", "verdict"}) {
-      if (const Json& word = member(data_, key); word.is_string())
-        card.badges.insert(card.badges.begin(), badge(text_of(word)));
-    }
+    card.is_open = selection_.is_narrowed || !exhibit_.cited_by.empty() || !exhibit_.related_to.empty();
+    const Line outcome = outcome_of(exhibit_);
+    card.badges.insert(card.badges.begin(), outcome.begin(), outcome.end());
     add_provenance();
+    if (grounds.authority == Authority::controlled_replay) add_inputs();
     if (evidence_.operation() == "analyze_function" && address_in(member(data_, "function"))) {
       add_code(card);
     } else if (Graph calls = call_graph(selection_, exhibit_); !calls.nodes.empty()) {
       blocks_.emplace_back(std::move(calls));
     }
     add_data();
-    add_caveats(grounds, blocks_);
+    std::ranges::move(caveats_of(exhibit_), std::back_inserter(blocks_));
     card.blocks = std::move(blocks_);
     return card;
   }
@@ -72,8 +53,30 @@ class RecordCard {
         line.insert(line.end(), {words(std::exchange(is_first, false) ? label : ", "), record_link(selection_, id)});
     };
     add_links(" · made from ", question.links);
-    add_links(" · supports ", exhibit_.cited_by);
+    const auto ids_of = [&](const std::set<size_t>& numbers) {
+      std::vector<std::string> ids;
+      for (const size_t number : numbers) ids.push_back(selection_.findings[number - 1].evidence_id);
+      return ids;
+    };
+    add_links(" · cited by ", ids_of(exhibit_.cited_by));
+    add_links(" · related to ", ids_of(exhibit_.related_to));
     blocks_.emplace_back(Paragraph{std::move(line), Tone::faint});
+  }
+
+  void add_inputs() {
+    Table inputs{"The run was given"};
+    Listing source;
+    for (const auto& [key, value] : evidence_.question().parameters) {
+      if (key == "source" && text_of(value).contains('{')) {
+        for (const std::string_view line : split(text_of(value), '\n'))
+          source.pseudocode.push_back({std::string(line)});
+      } else if (key != "target" && key != "function") {
+        inputs.rows.push_back({{{words(key)}, cell(key, value)}});
+      }
+    }
+    blocks_.emplace_back(std::move(inputs));
+    source.caption = "source";
+    if (!source.pseudocode.empty()) blocks_.emplace_back(std::move(source));
   }
 
   void add_code(Card& card) {
@@ -194,72 +197,6 @@ class RecordCard {
 };
 
 }  // namespace
-
-Span record_link(const Selection& selection, const std::string& id) {
-  const Exhibit* exhibit = selection.find(id);
-  const auto finding = std::ranges::find(selection.findings, id, &Finding::evidence_id);
-  if (finding != selection.findings.end())
-    return words(fmt::format("finding {}", finding - selection.findings.begin() + 1), id);
-  return code(short_id(id), exhibit != nullptr ? exhibit->evidence.id() : "");
-}
-
-Line question_line(const Selection& selection, const Question& question) {
-  Line line{words(question.operation)};
-  for (const auto& [key, label] : {std::pair("function", " "),
-                                   {"pattern", " "},
-                                   {"kind", " among "},
-                                   {"symbol", " "},
-                                   {"address", " "},
-                                   {"query", " "},
-                                   {"start", " "},
-                                   {"goal", " to "},
-                                   {"left", " "},
-                                   {"right", " with "}}) {
-    const std::string_view value = text_of(member(question.parameters, key));
-    if (!value.empty())
-      line.insert(line.end(), {words(label), code(value.starts_with("ev_") ? short_id(value) : shortened(value, 100))});
-  }
-  std::vector<std::string> files;
-  for (const Json& digest : rows_of(member(question.parameters, "subjects"))) {
-    const Subject* known = selection.subject_with(text_of(digest));
-    files.push_back(known != nullptr ? known->name : "the file " + shortened(text_of(digest), 12));
-  }
-  if (files.empty() && question.subject) files.push_back(question.subject->name);
-  if (!files.empty()) line.push_back(words(" in " + joined(files, " and ")));
-  return line;
-}
-
-Card finding_card(const Selection& selection, const Finding& finding) {
-  const Exhibit& exhibit = *selection.find(finding.evidence_id);
-  const Grounds grounds = exhibit.evidence.grounds();
-  const JsonObject& data = exhibit.evidence.data();
-  Card card{finding.evidence_id, title_of(selection, exhibit), badges_of(grounds), {}, true};
-  card.title.front().text.insert(0, fmt::format("{}. ", &finding - selection.findings.data() + 1));
-  if (member(data, "kind") == "absence") card.badges.push_back(badge("absence"));
-  if (member(data, "rests_on_supplied_file") == true)
-    card.blocks.emplace_back(Paragraph{
-        {words("It rests on a file that a user supplied, and not only on what was shipped.")}, Tone::warning});
-  if (finding.citations.empty()) card.blocks.emplace_back(Paragraph{{words("It cites nothing.")}, Tone::bad});
-  for (const Citation& citation : finding.citations) {
-    const Exhibit* cited = selection.find(citation.evidence_id);
-    if (!citation.holds)
-      card.blocks.emplace_back(Paragraph{
-          {words(cited == nullptr ? "The next record is missing or damaged." : "The next quote is not in its record.")},
-          Tone::bad});
-    Line source{record_link(selection, citation.evidence_id)};
-    if (cited != nullptr) {
-      source.push_back(words(" "));
-      std::ranges::copy(title_of(selection, *cited), std::back_inserter(source));
-    }
-    for (const std::string& id : citation.code)
-      source.insert(source.end(),
-                    {words(&id == citation.code.data() ? " · see the code of " : ", "),
-                     code(text_of(member(member(selection.find(id)->evidence.data(), "function"), "name")), id)});
-    card.blocks.emplace_back(Quotation{citation.quote, std::move(source)});
-  }
-  add_caveats(grounds, card.blocks);
-  return card;
-}
 
 Card record_card(const Selection& selection, const Exhibit& exhibit) { return RecordCard(selection, exhibit).make(); }
 
