@@ -73,8 +73,15 @@ std::string wrapped(std::string_view paragraph, size_t width) {
   std::vector<std::string> lines;
   for (const std::string_view given : split(paragraph, '\n')) {
     lines.emplace_back();
-    for (const std::string_view word : split(given, ' ')) {
+    for (std::string_view word : split(given, ' ')) {
       if (!lines.back().empty() && lines.back().size() + word.size() >= width) lines.emplace_back();
+      // A run of choices that is longer than a line breaks after a bar.
+      while (word.size() > width && word.find('|') < width) {
+        const size_t length = word.rfind('|', width - 1) + 1;
+        lines.back() = word.substr(0, length);
+        lines.emplace_back();
+        word.remove_prefix(length);
+      }
       lines.back().append(lines.back().empty() ? "" : " ").append(word);
     }
   }
