@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.programs import build_program, output_of
+from tests.support.programs import build_program, build_source, output_of
 
 BOOK = "struct book { int year; short copies; const char *title; struct book *next; };"
 
@@ -167,6 +167,32 @@ def test_a_no_return_mark_is_corrected(library, edit, code):
     assert "never printed" not in code("check")
     edit({"function": "puts", "no_return": True})
     assert "+ 1" not in code("announce")
+
+
+PRIVATE = """
+__attribute__((noinline)) static int mix(int a, int b, int c, int d) { return a * 3 - b * 5 + c * 7 - d * 11; }
+__attribute__((noinline)) static int down(int n, int m) { return n < 1 ? m : down(n - 1, m + 3) ^ down(n - 2, m); }
+int main(int count, char **words) { return mix(count, words[0][0], count + 1, 2 * count) + down(count, words[0][1]); }
+"""
+
+
+@pytest.mark.parametrize("command", ["i686-linux-gnu-gcc", "clang-19 --target=i686-linux-gnu"])
+def test_a_prototype_leaves_arguments_in_the_registers_that_the_compiler_chose(rea, tmp_path, command):
+    compiler, *flags = command.split()
+    program = build_source(tmp_path, "private.c", PRIVATE, *flags, compiler=compiler)
+    mix, down = program.address["mix"], program.address["down"]
+    edits = [
+        {"function": mix, "prototype": "int mix(int a, int b, int c, int d)"},
+        {"function": down, "prototype": "int down(int n, int m)"},
+    ]
+    rea.json("annotate", program.stripped, json.dumps(edits))
+    assert "undefined" not in rea.text("decompile", program.stripped, program.address["main"])
+    assert "int mix(int a, int b, int c, int d)" in rea.text("decompile", program.stripped, "mix")
+    assert "verdict: agrees" in rea.text("verify-reconstruction", program.stripped, "mix", "--max-cases", "200")
+    assert "m + 3" in rea.text("decompile", program.stripped, "down")
+
+    rea.json("annotate", program.stripped, json.dumps([{"function": mix, "prototype": "int mix(void)"}]))
+    assert re.search(r"uses what e[ac]x held on entry", rea.text("function", program.stripped, "mix"))
 
 
 def test_a_function_is_split_and_joined_again(rea, library, edit):

@@ -112,7 +112,7 @@ class Binder {
       const bool is_float_state =
           !is_on_stack(location) && (node->width == 1 || node->width == 80) && !draft_.intrinsics.empty();
       const bool is_only_returned =
-          std::ranges::count(abi_.integer_results, location) != 0 && before_returns().of(node) == 0;
+          std::ranges::count(abi_.integer_results, location) != 0 && before_returns(certain).of(node) == 0;
       if (own_.parameter_at(abi_, location) != nullptr || is_float_state || is_only_returned) continue;
       draft_.limitations.insert("it uses what " +
                                 (is_on_stack(location) ? "the stack" : abi_.registers[location].name) +
@@ -303,11 +303,15 @@ class Binder {
                    node->width);
   }
 
-  // What only a return takes may be no result on that path.
-  const Demand& before_returns() {
-    if (!before_returns_)
-      before_returns_.emplace(
-          graph_, [&](Value user, size_t operand) { return user->is(Op::ret) ? 0 : certainly_taken(user, operand); });
+  // What only reaches a return, with nothing computed from it, may be no result on that path.
+  const Demand& before_returns(const Demand& certain) {
+    if (before_returns_) return *before_returns_;
+    before_returns_.emplace(
+        graph_, [&](Value user, size_t operand) { return user->is(Op::ret) ? 0 : certainly_taken(user, operand); });
+    constexpr std::array moves{Op::entry, Op::result, Op::phi, Op::select, Op::insert, Op::extract, Op::zext, Op::sext};
+    for (Value node : live_nodes(graph_)) {
+      if (std::ranges::count(moves, node->op) == 0) before_returns_->add(node, certain.of(node));
+    }
     return *before_returns_;
   }
 
@@ -317,7 +321,7 @@ class Binder {
     if ((certain.of(node) & 1) == 0 || draft_.callee_of(subject_, call).function == nullptr ||
         signature.result_at(node->immediate) != nullptr)
       return;
-    if (!signature.record_size && before_returns().of(node) != 0)
+    if (!signature.record_size && before_returns(certain).of(node) != 0)
       draft_.limitations.insert("it uses a result that the call at " + hex(call->origin) + " is not known to have");
   }
 

@@ -109,8 +109,9 @@ bool agrees(const Abi& abi, const Signature& declared, const Signature& inferred
 }  // namespace
 
 Signature Interfaces::infer(FunctionRow function) const {
-  if (std::optional<Signature> given = analysts_signature(subject_, {function})) return std::move(*given);
   const Abi& abi = subject_.abi;
+  if (const std::optional<Signature> given = analysts_signature(subject_, {function}))
+    return abi.callee_may_pop ? in_private_registers(abi, *given, usage(function).bits) : *given;
   const Usage& used = usage(function);
   const std::shared_ptr<const Draft> draft = drafts_.of(function);
   Signature signature{.results = results_.of(function), .is_variadic = used.is_variadic};

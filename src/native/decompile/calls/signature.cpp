@@ -1,6 +1,7 @@
 #include "native/decompile/calls/signature.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace rea::native::decompile {
 namespace {
@@ -13,6 +14,13 @@ Parameter parameter_of(c::Type type, Location location, std::string name = {}) {
 size_t count_among(const Signature& signature, std::span<const Location> locations) {
   return std::ranges::count_if(signature.parameters,
                                [&](const Parameter& p) { return std::ranges::count(locations, p.location) != 0; });
+}
+
+// GCC fills eax, edx and ecx in that order, and the others leave out eax.
+std::vector<Location> private_order(const Abi& abi, bool uses_first) {
+  std::vector<Location> order = abi.private_arguments;
+  if (abi.callee_may_pop && uses_first) std::swap(order[1], order[2]);
+  return order;
 }
 
 class Arranger {
@@ -29,10 +37,8 @@ class Arranger {
         return is_on_stack(p.location) && p.width <= 64 && p.is_float == is_float;
       });
     };
-    std::vector<Location> privates = abi_.private_arguments;
-    // GCC fills eax, edx and ecx in that order, and the others leave out eax.
-    if (abi_.callee_may_pop && found_.parameter_at(abi_, privates[0]) != nullptr) std::swap(privates[1], privates[2]);
-    for (const Location location : privates) take(location);
+    const bool uses_first = abi_.callee_may_pop && found_.parameter_at(abi_, abi_.private_arguments[0]) != nullptr;
+    for (const Location location : private_order(abi_, uses_first)) take(location);
     if (abi_.arguments_share_places) {
       place_shared(stack_words != 0);
     } else {
@@ -150,6 +156,30 @@ std::optional<Signature> declared_signature(const Abi& abi, const Prototype& pro
     signature.results.push_back(parameter_of(type.target, abi.integer_results[0]));
   }
   return signature;
+}
+
+Signature in_private_registers(const Abi& abi, const Signature& declared, const std::map<Location, uint64_t>& used) {
+  if (!abi.callee_may_pop || declared.is_variadic || declared.convention != c::Convention::standard) return declared;
+  const Location first = abi.private_arguments[0];
+  std::deque<Location> integers;
+  std::deque<Location> floats;
+  for (const Location location : private_order(abi, used.contains(first))) {
+    if (location != first || used.contains(first)) (abi.is_float(location) ? floats : integers).push_back(location);
+  }
+  for (std::deque<Location>* registers : {&integers, &floats}) {
+    while (!registers->empty() && !used.contains(registers->back())) registers->pop_back();
+  }
+  Signature moved = declared;
+  moved.parameters.clear();
+  for (Parameter parameter : declared.parameters) {
+    std::deque<Location>& registers = parameter.is_float ? floats : integers;
+    const bool fits = !registers.empty() && parameter.width <= (parameter.is_float ? 64 : abi.word);
+    parameter.location = fits ? registers.front() : static_cast<Location>(first_stack_word + moved.stack_words(abi));
+    if (fits) registers.pop_front();
+    moved.parameters.push_back(std::move(parameter));
+  }
+  const auto is_taken = [&](const auto& use) { return moved.parameter_at(abi, use.first) != nullptr; };
+  return std::ranges::all_of(used, is_taken) ? moved : declared;
 }
 
 void arrange_parameters(const Abi& abi, Signature& signature) { Arranger(abi, signature).arrange(); }

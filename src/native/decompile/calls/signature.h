@@ -2,6 +2,7 @@
 
 // Where a function takes its arguments and leaves its results.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,9 @@ struct Signature {
 
 // Nothing if a record is passed or returned by value: those are inferred word by word.
 std::optional<Signature> declared_signature(const Abi& abi, const Prototype& prototype);
+// A prototype cannot say that a 32-bit compiler chose registers for a function whose callers it all saw. This moves
+// the parameters there, if that accounts for all the locations that the function reads.
+Signature in_private_registers(const Abi& abi, const Signature& declared, const std::map<Location, uint64_t>& used);
 // Places an argument of a scalar type after those that are there.
 void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::string name = {});
 // Puts parameters that were found one by one in order, and fills the places between them.

@@ -130,9 +130,16 @@ class Interfaces::Analysis {
     }
   }
 
+  std::optional<Signature> known_to_analyst(Callee callee) const {
+    std::optional<Signature> given = analysts_signature(subject_, callee);
+    if (!given || callee.function == nullptr || !abi_.callee_may_pop) return given;
+    return in_private_registers(abi_, *given, lookup_(callee.function).bits);
+  }
+
   void add_call(Value call) {
     const Callee callee = draft_->callee_of(subject_, call);
-    if (callee.function != nullptr && !analysts_signature(subject_, callee)) {
+    std::optional<Signature> signature = known_to_analyst(callee);
+    if (callee.function != nullptr && !signature) {
       const Usage& other = lookup_(callee.function);
       for (const auto& [location, bits] : other.bits) take(call, location, ones(width_holding(bits)));
       for (const Location location : other.passed_on) {
@@ -143,7 +150,7 @@ class Interfaces::Analysis {
       if (other.is_variadic) add_unknown(call, true);
       return;
     }
-    std::optional<Signature> signature = interfaces_.of(callee);
+    if (!signature) signature = known_signature(subject_, callee);
     if (!signature || (signature->is_variadic && !add_formatted_arguments(subject_, *draft_, call, *signature)))
       add_unknown(call, false);
     for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
