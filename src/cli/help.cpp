@@ -40,6 +40,7 @@ std::string usage_of(const Command& command) {
 
 std::vector<std::string> examples_of(const Command& command) {
   std::vector<std::string> lines;
+  lines.reserve(command.examples.size());
   for (const std::string_view words : command.examples)
     lines.emplace_back(trimmed(fmt::format("rea {} {}", command.alias.empty() ? command.name : command.alias, words)));
   return lines;

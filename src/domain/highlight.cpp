@@ -44,7 +44,7 @@ std::vector<Token> highlight(std::string_view line, Language language) {
     const Token token = first_token(line, language, tokens.empty());
     line.remove_prefix(token.text.size());
     if (token.kind == TokenKind::plain && !tokens.empty() && tokens.back().kind == TokenKind::plain) {
-      tokens.back().text = {tokens.back().text.data(), line.data()};
+      tokens.back().text = {tokens.back().text.data(), tokens.back().text.size() + token.text.size()};
     } else {
       tokens.push_back(token);
     }

@@ -55,6 +55,7 @@ class RecordCard {
     add_links(" · made from ", question.links);
     const auto ids_of = [&](const std::set<size_t>& numbers) {
       std::vector<std::string> ids;
+      ids.reserve(numbers.size());
       for (const size_t number : numbers) ids.push_back(selection_.findings[number - 1].evidence_id);
       return ids;
     };

@@ -47,7 +47,7 @@ class Selector {
     }
     extent_.is_narrowed() ? add_named() : add_investigation();
     // A record brings those that it links to, which may bring more.
-    for (size_t next = 0; next < chosen_.order.size(); ++next) follow(std::string(chosen_.order[next]));
+    for (size_t next = 0; next < chosen_.order.size();) follow(std::string(chosen_.order[next++]));
     if (!extent_.is_narrowed()) add_analyses();
     lead_to_code();
     fill_dossiers();

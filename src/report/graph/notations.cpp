@@ -57,6 +57,7 @@ std::string as_mermaid(std::span<const Graph> graphs) {
     if (graphs.size() > 1) text += fmt::format("  subgraph g{} [\"{}\"]\n", number, mermaid_text(graph.title));
     for (size_t index = 0; const Graph::Node& node : graph.nodes) {
       std::vector<std::string> lines;
+      lines.reserve(node.lines.size());
       for (const std::string& line : node.lines) lines.push_back(mermaid_text(line));
       text += fmt::format("  g{}n{}[\"{}\"]{}\n", number, index++, joined(lines, "<br>"),
                           node.is_marked     ? ":::marked"

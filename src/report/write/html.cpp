@@ -45,6 +45,7 @@ std::string pane_html(std::string_view name, std::span<const CodeLine> lines, La
   std::string html = fmt::format(R"(<figure><figcaption>{0}</figcaption><div class="pane {0}" tabindex="0">)", name);
   for (size_t number = 0; const CodeLine& line : lines) {
     std::vector<std::string> addresses;
+    addresses.reserve(line.addresses.size());
     for (const Address address : line.addresses) addresses.push_back(hex(address));
     html += fmt::format(R"(<div{} data-at="{}"><b>{}</b>{}</div>)", line.is_marked ? R"( class="marked")" : "",
                         joined(addresses, " "), language == Language::c ? std::to_string(++number) : addresses.at(0),
