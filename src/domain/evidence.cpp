@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/json_list.h"
 #include "base/reflect.h"
 
 namespace rea {
@@ -168,9 +169,8 @@ void Evidence::rename_subject(const Subject& subject) {
 std::vector<std::string> Evidence::subjects() const {
   std::vector<std::string> digests;
   if (!subject_sha256().empty()) digests.emplace_back(subject_sha256());
-  if (const JsonArray* others = member(record_.at("parameters"), "subjects").if_array()) {
-    for (const Json& digest : *others) digests.emplace_back(text_of(digest));
-  }
+  for (const Json& digest : rows_of(member(record_.at("parameters"), "subjects")))
+    digests.emplace_back(text_of(digest));
   return digests;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/json_list.h"
 #include "base/reflect.h"
 
 namespace rea {
@@ -32,18 +33,15 @@ Unknown Unknown::asking(std::string_view question, std::string_view domain, cons
 
 Unknown Unknown::read(const Json& revision) {
   auto unknown = from_json<Unknown>(revision);
-  if (const JsonArray* probes = member(revision, "recommended_probes").if_array();
-      probes != nullptr && !probes->empty()) {
+  if (const auto probes = rows_of(member(revision, "recommended_probes")); !probes.empty()) {
     unknown.probes.emplace();
-    for (const Json& probe : *probes)
+    for (const Json& probe : probes)
       unknown.probes->push_back(
           {{from_json<std::string>(probe.at("operation"))}, from_json<std::string>(probe.at("rationale"))});
   }
-  if (const JsonArray* relationships = member(revision, "relationships").if_array()) {
-    for (const Json& other : *relationships) {
-      if (other.at("type") == "depends-on")
-        revise_ids(unknown.depends_on, {{from_json<std::string>(other.at("unknown_id"))}});
-    }
+  for (const Json& other : rows_of(member(revision, "relationships"))) {
+    if (other.at("type") == "depends-on")
+      revise_ids(unknown.depends_on, {{from_json<std::string>(other.at("unknown_id"))}});
   }
   for (Ids* ids : {&unknown.supporting_evidence_ids, &unknown.contradicting_evidence_ids}) revise_ids(*ids, {});
   return unknown;

@@ -8,8 +8,8 @@ namespace rea::report {
 namespace {
 
 // A comment on the last line, whose digest tells a report from one that somebody has edited.
-std::string signature(Format format, std::string_view body) {
-  const std::string words = "Written by rea report: " + sha256(as_bytes(body)).substr(0, 16);
+std::string signature(Format format, const std::string& digest) {
+  const std::string words = "Written by rea report: " + digest.substr(0, 16);
   return format == Format::dot       ? "// " + words + '\n'
          : format == Format::mermaid ? "%% " + words + '\n'
                                      : "<!-- " + words + " -->\n";
@@ -29,7 +29,7 @@ std::string text_in(Format format, const Document& document) {
 
 std::string make_report(Session& session, const Extent& extent, Format format, const Caller& caller) {
   const std::string body = text_in(format, document_of(select(session, extent, caller)));
-  return body + signature(format, body);
+  return body + signature(format, sha256(as_bytes(body)));
 }
 
 bool is_report(const std::filesystem::path& path) {
@@ -37,8 +37,9 @@ bool is_report(const std::filesystem::path& path) {
   const auto file = std::filesystem::is_regular_file(path, problem) ? MappedFile::open(path) : std::nullopt;
   const std::string_view text = file ? as_text(file->bytes()) : "";
   const size_t end = text.rfind('\n', text.size() - 2) + 1;
+  const std::string digest = sha256(as_bytes(text.substr(0, end)));
   return std::ranges::any_of(std::array{Format::html, Format::dot, Format::mermaid},
-                             [&](Format format) { return text.substr(end) == signature(format, text.substr(0, end)); });
+                             [&](Format format) { return text.substr(end) == signature(format, digest); });
 }
 
 }  // namespace rea::report

@@ -122,17 +122,19 @@ std::string as_html(const Document& document) {
     body += "</section>\n";
   }
   // Should any text escape, the policy still lets only our own style and script count.
+  const std::string policy = fmt::format(
+      "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'",
+      sha256_in_base64(as_bytes(style)), sha256_in_base64(as_bytes(script)));
   return fmt::format(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{0}'; script-src 'sha256-{1}'">
+<meta http-equiv="Content-Security-Policy" content="{0}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{2}</title>
-<style>{3}</style></head>
-<body><nav>{4}</nav><main><h1>{2}</h1>
-{5}</main><script>{6}</script></body></html>
+<title>{1}</title>
+<style>{2}</style></head>
+<body><nav>{3}</nav><main><h1>{1}</h1>
+{4}</main><script>{5}</script></body></html>
 )",
-                     sha256_in_base64(as_bytes(style)), sha256_in_base64(as_bytes(script)), html_text(document.title),
-                     style, contents, body, script);
+                     policy, html_text(document.title), style, contents, body, script);
 }
 
 }  // namespace rea::report
