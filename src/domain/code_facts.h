@@ -74,6 +74,7 @@ struct FunctionFacts {
   FunctionOrigin origin = FunctionOrigin::symbol;
   Confidence confidence = Confidence::observed;
   bool no_return = false;
+  bool is_thumb = false;              // in ARM's second instruction set
   std::vector<AddressRange> ranges;   // in address order, cold parts included
   std::vector<Reference> references;  // in order of `from`
   std::vector<Flow> flows;            // in order of `from`

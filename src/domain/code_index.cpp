@@ -69,7 +69,7 @@ uint64_t CodeIndex::size(const Function& function) const {
 }
 
 FunctionFacts CodeIndex::facts(const Function& function) const {
-  FunctionFacts facts{function.entry, function.origin, function.confidence, function.no_return};
+  FunctionFacts facts{function.entry, function.origin, function.confidence, function.no_return, function.is_thumb};
   facts.ranges.assign(ranges(function).begin(), ranges(function).end());
   facts.flows.assign(flows(function).begin(), flows(function).end());
   for (const Edge& edge : edges(function)) facts.references.push_back({edge.from, edge.to, edge.kind, edge.confidence});

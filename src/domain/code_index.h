@@ -27,6 +27,7 @@ class CodeIndex {
     FunctionOrigin origin;
     Confidence confidence;
     bool no_return;
+    bool is_thumb;
   };
   // A reference, and the number of the function that makes it.
   struct Edge {

@@ -85,7 +85,8 @@ class IndexPacker {
       const FunctionFacts function = std::move(stored);
       const auto number = static_cast<uint32_t>(functions_.size());
       functions_.push_back({function.entry, append(ranges_, function.ranges), add_edges(function.references, number),
-                            append(flows_, function.flows), function.origin, function.confidence, function.no_return});
+                            append(flows_, function.flows), function.origin, function.confidence, function.no_return,
+                            function.is_thumb});
       for (const AddressRange& range : function.ranges) owners_.push_back({range, range.end, number});
       // An import's stub jumps out of the file by design.
       if (function.origin == FunctionOrigin::stub) continue;

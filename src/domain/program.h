@@ -16,6 +16,7 @@ struct Annotations;
 class CodeIndex;
 class PseudocodeSource;
 class TypeScope;
+struct ProgramDetails;
 
 // A named stretch of the address space. Bytes past `bytes` are not in the file.
 struct Region {
@@ -76,6 +77,8 @@ class Program {
   virtual std::shared_ptr<const Program> under(const Annotations& /*annotations*/) const { return nullptr; }
 
   virtual Overview overview() const = 0;
+  // What the languages and tools that made it left behind. It may read all the data, but no code.
+  virtual void add_details(ProgramDetails& /*details*/) const {}
   // Sentences on what could not be read while loading. They weaken every answer.
   virtual std::vector<std::string> load_gaps() const = 0;
   // In address order and disjoint.

@@ -13,7 +13,7 @@ const Decoder* decoder_for(const Image& image) {
       return &x86_decoder();
     case Architecture::aarch64:
       return &aarch64_decoder();
-    case Architecture::other:
+    default:
       break;
   }
   return nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Identity {
   // "{folder}" stands for that folder and "{name}" for the file's name. Nothing taken from the file holds a
   // path separator, so a target cannot send rea to read elsewhere.
   std::vector<std::string> debug_paths;
+  std::optional<std::string> guess;  // what was inferred of the processor or the base, where the file does not say
 };
 
 // Throws `unsupported_target`, saying what the bytes look like, if they are no native file.

@@ -18,8 +18,8 @@
 
 namespace rea::native {
 
-BOOST_DEFINE_ENUM_CLASS(Format, elf, pe, mach_o, dos, raw)
-BOOST_DEFINE_ENUM_CLASS(Architecture, x86_64, x86, aarch64, other)
+BOOST_DEFINE_ENUM_CLASS(Format, elf, pe, mach_o, dos, raw, intel_hex, s_record, uf2)
+BOOST_DEFINE_ENUM_CLASS(Architecture, x86_64, x86, aarch64, arm, mips, riscv32, riscv64, ppc, x86_16, other)
 
 }  // namespace rea::native
 
@@ -84,7 +84,13 @@ struct Image {
   Address base;
   // Every stored pointer is in `relocations`, so a word that is not there is a number.
   bool relocatable = false;
-  std::optional<Address> got;  // what 32-bit position-independent code keeps in a register
+  // What 32-bit x86's position-independent code keeps in a register, or the `gp` of MIPS and RISC-V.
+  std::optional<Address> got;
+  // On ARM, MIPS and RISC-V: the widest float that is passed in a float register, in bytes. Zero if none is.
+  uint8_t float_argument_size = 0;
+  // ARM's entries here have lost the low bit that marks Thumb code. Those that had it are in `thumb_entries`.
+  std::vector<Address> thumb_entries;
+  bool is_all_thumb = false;  // as on a Cortex-M
   std::optional<ThreadData> thread_data;
   std::vector<ThreadSlot> thread_slots;
 

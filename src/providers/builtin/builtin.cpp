@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/tally.h"
+#include "native/arch/decoder.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
 #include "native/decompile/decompiler.h"
@@ -80,7 +81,7 @@ class NativeProgram final : public Program {
   bool loader_calls(Address function) const override { return entries_.contains(function); }
 
   std::optional<std::string> code_unavailable() const override {
-    if (image_.architecture != native::Architecture::other) return std::nullopt;
+    if (native::decoder_for(image_) != nullptr) return std::nullopt;
     return "builtin has no decoder for " + overview_.architecture;
   }
 

@@ -132,7 +132,7 @@ Profile profile_for(const native::Image& image, const Overview& overview, const 
     add_risc_v(ElfAbi(image), profile);
   } else if (image.format == Format::elf && architecture.starts_with("ppc")) {
     add_power_pc(ElfAbi(image), profile);
-  } else if (image.architecture == native::Architecture::other && architecture != "arm") {
+  } else if (image.architecture == native::Architecture::other) {
     refuse("usual", "its architecture is " + architecture);
   }
   // It would move position-independent code.

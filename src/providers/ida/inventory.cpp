@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "native/arch/decoder.h"
 #include "providers/ida/functions.h"
 #include "providers/ida/replies.h"
 
@@ -55,7 +56,7 @@ class InventoryReader {
     declare_gap("IDA could not list", unread_, "function");
     declare_gap("IDA cut short the listing of", cut_, "function");
     declare_gap("IDA did not give the references of", unanswered_, "place");
-    if (image_.architecture == native::Architecture::other)
+    if (native::decoder_for(image_) == nullptr)
       found_.code_gaps.emplace_back(
           "IDA does not tell calls from jumps, and rea knows few of this processor's mnemonics: a call may be given "
           "as a jump, and an indirect call or jump may be missed");
