@@ -5,6 +5,8 @@
 
 namespace rea::native {
 
+const Lifter* lifter_for(const Image& image) { return lifter_for(image.architecture); }
+
 const Lifter* lifter_for(Architecture architecture) {
   switch (architecture) {
     case Architecture::x86_64:

@@ -44,7 +44,7 @@ class Aarch64Lifter final : public Lifter {
  public:
   ir::RegisterFile registers() const override { return registers_; }
 
-  size_t lift(Bytes bytes, Address address, ir::Code& code) const override {
+  size_t lift(Bytes bytes, Address address, ir::Code& code, LiftState& /*state*/) const override {
     if (bytes.size() < instruction_size) return 0;
     ir::Builder builder(code, registers_);
     const Context context(ByteReader(bytes, "instruction").u32(), address, builder);
