@@ -95,7 +95,7 @@ enum class Effect : uint8_t { none, reads, writes, leaves };
   OP(from_unsigned,     1, own,      none)                                                                             \
   OP(to_signed,         1, own,      none)   /* towards zero; unspecified if it does not fit */                        \
   OP(to_unsigned,       1, own,      none)                                                                             \
-  OP(load,              1, access,   reads)  /* little-endian */                                                       \
+  OP(load,              1, access,   reads)  /* in the image's byte order */                                           \
   OP(store,             2, own,      writes) /* address, value */                                                      \
   OP(copy,              4, own,      writes) /* to, from, count, stride: elements of `immediate` bytes, one by one */  \
   OP(fill,              4, own,      writes) /* to, value, count, stride */                                            \

@@ -124,7 +124,7 @@ class X86Lifter final : public Lifter {
 
   RegisterFile registers() const override { return registers_; }
 
-  size_t lift(Bytes bytes, Address address, Code& code) const override {
+  size_t lift(Bytes bytes, Address address, Code& code, LiftState& /*state*/) const override {
     ZydisDecodedInstruction instruction;
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, bytes.data(), bytes.size(), &instruction, operands.data())))
