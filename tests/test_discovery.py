@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.subjects import as_raw, items, subject
-from tests.support.toolchains import SOURCES, TOOLCHAINS, output_of
+from tests.support.toolchains import DESKTOP, SOURCES, TOOLCHAINS, output_of
 
 GCC = ["gcc-x64", "gcc-x86", "gcc-arm64"]
 EVERY_BUILD = [
-    *((name, "-O2") for name in TOOLCHAINS),
+    *((name, "-O2") for name in DESKTOP),
     ("gcc-x64", "-O0"),
     ("gcc-x86", "-O0 -fno-pie -no-pie"),
     ("clang-x64", "-O2 -fno-pie -no-pie"),
@@ -54,7 +54,7 @@ def test_jump_tables_lead_to_every_case(rea, toolchain, flags):
         assert "unresolved" not in str(reply["coverage"]), name
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+@pytest.mark.parametrize("toolchain", DESKTOP)
 def test_functions_are_found_without_tables(rea, toolchain):
     program = subject(toolchain, "control.c", "-O2", unwind_tables=False)
     written = set(re.findall(r"^(?:APART .* |int )(\w+)\(.*\{", (SOURCES / "control.c").read_text(), re.MULTILINE))
@@ -66,7 +66,7 @@ def test_functions_are_found_without_tables(rea, toolchain):
     assert len(starts - program.toolchain.function_starts(program.original).keys()) <= unmarked
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+@pytest.mark.parametrize("toolchain", DESKTOP)
 def test_no_return_tail_calls_and_unresolved_calls(rea, toolchain):
     program = subject(toolchain, "control.c", "-O2", unwind_tables=False)
     for name, never_returns in [("die", True), ("fail", True), ("fail_again", True), ("tail_caller", False)]:

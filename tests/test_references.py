@@ -3,10 +3,10 @@
 import pytest
 
 from tests.support.subjects import items, subject
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.toolchains import DESKTOP, output_of
 
 EVERY_BUILD = [
-    *((name, "-O2") for name in TOOLCHAINS),
+    *((name, "-O2") for name in DESKTOP),
     ("gcc-x64", "-O2 -fno-pie -no-pie"),
     ("gcc-x86", "-O2 -fno-pie -no-pie"),
     ("clang-x86", "-O0"),
@@ -50,7 +50,7 @@ def test_a_vtable_points_to_its_methods(rea, toolchain):
 @pytest.mark.parametrize(
     ("toolchain", "flags"),
     [
-        *((name, "-O2") for name in TOOLCHAINS),
+        *((name, "-O2") for name in DESKTOP),
         *((name, "-O2 -fno-plt") for name in ["gcc-x64", "gcc-x86", "gcc-arm64", "clang-x64"]),
         ("gcc-x64", "-O2 -fcf-protection -Wl,-z,ibtplt"),
     ],

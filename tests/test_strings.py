@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.corpus import Recipe
 from tests.support.subjects import items, subject
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.toolchains import DESKTOP, output_of
 
 TEXTS = {
     "rb": "ascii",
@@ -22,7 +22,7 @@ def encodings(rea, path):
     return {row["value"]: row.get("encoding", "ascii") for row in items(rea, path, "strings")}
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+@pytest.mark.parametrize("toolchain", DESKTOP)
 def test_each_encoding_is_read(rea, toolchain):
     found = encodings(rea, subject(toolchain, "data.c").path)
     assert {text: found.get(text) for text in TEXTS} == TEXTS

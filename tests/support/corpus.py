@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.toolchains import SOURCES, TOOLCHAINS
+from tests.support.toolchains import DESKTOP, SOURCES, TOOLCHAINS
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ DEVELOPMENT = [
     Recipe("gcc-arm64", "libc.a", "-static"),
     Recipe("mingw-x64", "libz.a"),
     Recipe("mingw-x86", "libz.a"),
-    *(Recipe(name, "stb_images.c", "-O2") for name in TOOLCHAINS),
+    *(Recipe(name, "stb_images.c", "-O2") for name in DESKTOP),
     *(Recipe(name, "stb_images.c", "-Os") for name in ["gcc-x86", "clang-x64", "mingw-x86", "mach-o-arm64"]),
     *(Recipe(name, "stb_images.c", "-O0 -no-pie") for name in ["gcc-x64", "clang-x86", "clang-arm64"]),
 ]

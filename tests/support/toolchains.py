@@ -7,7 +7,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "fixtures/discovery"
 UNWIND_SECTIONS = {
-    "elf": [".eh_frame", ".eh_frame_hdr", ".gcc_except_table"],
+    "elf": [".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".ARM.exidx", ".ARM.extab"],
     "pe": [".eh_frame", ".pdata", ".xdata"],
     "mach-o": ["__TEXT,__unwind_info", "__TEXT,__eh_frame", "__TEXT,__gcc_except_tab"],
 }
@@ -28,6 +28,11 @@ class Toolchain:
     binutils: str  # the prefix of its objcopy
     compile_flags: str = ""
     link_flags: str = ""
+    emulator: str = ""  # the command that runs its programs, where they are for another processor and have a C library
+
+    @property
+    def is_arm(self) -> bool:
+        return self.binutils.startswith("arm-")
 
     def build(self, output: Path, source: Path, flags: str = "-O2", link_flags: str = "") -> Path:
         compiler = self.compiler.split()
@@ -58,7 +63,7 @@ class Toolchain:
         if self.format == "elf":
             pattern = r"^ *\d+: ([0-9a-f]+) +\S+ (?:FUNC|IFUNC) +\S+ +\S+ +(?:\[.*\] +)?\d+ (\S+)"
             rows = re.findall(pattern, output_of("llvm-readelf-19", "--symbols", program), re.MULTILINE)
-            symbols = [(name, int(address, 16)) for address, name in rows]
+            symbols = [(name, int(address, 16) & (~1 if self.is_arm else ~0)) for address, name in rows]
         elif self.format == "pe":
             symbols = self._pe_functions(program)
         else:
@@ -93,7 +98,24 @@ def _mach_o(architecture: str, headers: str) -> Toolchain:
     )
 
 
-TOOLCHAINS = {
+def _cross(name: str, triple: str, emulator: str, options: str = "") -> Toolchain:
+    runner = f"qemu-{emulator} -L /usr/{triple}"
+    return Toolchain(name, "elf", f"{triple}-gcc {options}", f"{triple}-", link_flags="-lm", emulator=runner)
+
+
+def _bare(name: str, target: str, relative: str, compile_flags: str) -> Toolchain:
+    # There is no C library, so it is declared by a related processor's headers and left undefined.
+    return Toolchain(
+        name,
+        "elf",
+        f"clang-19 --target={target}",
+        f"{relative}-",
+        f"-nostdlibinc -isystem /usr/{relative}/include {compile_flags}",
+        "-fuse-ld=lld -nostdlib -Wl,--entry=main,--unresolved-symbols=ignore-all",
+    )
+
+
+DESKTOP = {
     toolchain.name: toolchain
     for toolchain in [
         Toolchain("gcc-x64", "elf", "gcc", "", link_flags="-lm"),
@@ -108,3 +130,23 @@ TOOLCHAINS = {
         _mach_o("arm64", "-isystem /usr/aarch64-linux-gnu/include"),
     ]
 }
+EMBEDDED = {
+    toolchain.name: toolchain
+    for toolchain in [
+        _cross("gcc-mips", "mips-linux-gnu", "mips"),
+        _cross("gcc-mipsel", "mipsel-linux-gnu", "mipsel"),
+        _cross("gcc-arm", "arm-linux-gnueabihf", "arm", "-marm"),
+        _cross("gcc-thumb", "arm-linux-gnueabihf", "arm", "-mthumb"),
+        _cross("gcc-riscv64", "riscv64-linux-gnu", "riscv64"),
+        _cross("gcc-ppc", "powerpc-linux-gnu", "ppc"),
+    ]
+}
+BARE_METAL = {
+    toolchain.name: toolchain
+    for toolchain in [
+        _bare("clang-cortex-m0", "thumbv6m-none-eabi", "arm-linux-gnueabihf", "-D__ARM_PCS_VFP"),
+        _bare("clang-cortex-m4", "thumbv7em-none-eabihf -mcpu=cortex-m4", "arm-linux-gnueabihf", ""),
+        _bare("clang-riscv32", "riscv32-none-elf -march=rv32imac", "riscv64-linux-gnu", "-U__riscv_float_abi_soft"),
+    ]
+}
+TOOLCHAINS = DESKTOP | EMBEDDED | BARE_METAL
