@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct CodeRange {
 struct CodeTables {
   std::vector<CodeRange> ranges;           // in address order
   std::vector<AddressRange> data_in_code;  // where the file declares it
+  std::map<Address, bool> is_thumb;        // for the starts of ARM code that have a symbol
   std::vector<std::string> gaps;
 };
 

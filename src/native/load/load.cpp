@@ -5,51 +5,40 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "native/load/entries.h"
 #include "native/load/format_reader.h"
 #include "native/load/layout.h"
+#include "native/load/processors.h"
 
 namespace rea::native {
 namespace {
 
-// Those that have no decoder here are for other engines.
-const std::map<std::string, DataModel, std::less<>> raw_architectures{{"x86_64", {}},
-                                                                      {"aarch64", {}},
-                                                                      {"x86", {4, 4}},
-                                                                      {"x86_16", {2, 4}},
-                                                                      {"6502", {2, 4}},
-                                                                      {"mipsel", {4, 4}},
-                                                                      {"mips", {4, 4, std::endian::big}},
-                                                                      {"ppc", {4, 4, std::endian::big}}};
-
 Image load_raw(Bytes file, const LoadOptions& options) {
-  constexpr std::string_view remedy =
-      "For raw code give both: architecture (x86_64, x86, aarch64, x86_16, 6502, mips, mipsel or ppc) and base.";
   const auto refusal = [&](std::string cause) {
-    return Error(ErrorCode::invalid_request, std::move(cause), std::string(remedy));
+    return Error(ErrorCode::invalid_request, std::move(cause),
+                 fmt::format("For raw code give both base and architecture: one of {}.", processor_names()));
   };
   if (!options.architecture) throw refusal("load has a base but no architecture; a file is never rebased");
-  Image image{.file = file,
-              .architecture = architecture_named(lowercase(*options.architecture)),
-              .raw_architecture = raw_architecture_named(*options.architecture)};
-  if (!raw_architectures.contains(image.raw_architecture)) {
+  const Processor* processor = processor_named(lowercase(*options.architecture));
+  if (processor == nullptr) {
     throw refusal(fmt::format("load names the unknown architecture {}", in_quotes(*options.architecture)));
   }
   if (!options.base) throw refusal("load has an architecture but no base");
   if (file.empty()) throw damaged("the file is empty");
 
-  image.base = *options.base;
-  image.data_model = raw_architectures.at(image.raw_architecture);
-  const uint64_t top =
-      image.data_model.pointer_size < 8 ? uint64_t{1} << 8 * image.data_model.pointer_size : UINT64_MAX;
+  Image image{.file = file, .base = *options.base};
+  assume_processor(image, *processor);
+  const uint64_t top = processor->address_bits < 64 ? uint64_t{1} << processor->address_bits : UINT64_MAX;
   if (image.base.value > top || file.size() > top - image.base.value) {
     throw refusal(
         fmt::format("{} at base {} pass the end of the address space", counted(file.size(), "byte"), hex(image.base)));
   }
-  image.sections = map_sections(
-      file, {{"raw", image.base, file.size(), 0, file.size(), true, false, SectionRole::mixed}}, image.gaps);
+  const bool is_code = processor->name != "data";
+  const SectionRole role = is_code ? SectionRole::mixed : SectionRole::data;
+  image.sections =
+      map_sections(file, {{"raw", image.base, file.size(), 0, file.size(), is_code, false, role}}, image.gaps);
+  complete_for_processor(image);
   return image;
 }
 
@@ -80,15 +69,13 @@ void keep_entries_in_code(Image& image) {
 }  // namespace
 
 Architecture architecture_named(std::string_view name) {
-  if (name == "arm64" || name == "arm64e") return Architecture::aarch64;
-  if (name == "x86-64" || name == "amd64" || name == "x64") return Architecture::x86_64;
-  if (name == "i386" || name == "i686" || name == "x86-32") return Architecture::x86;
-  return enum_named<Architecture>(name).value_or(Architecture::other);
+  const Processor* processor = processor_named(name);
+  return processor != nullptr ? processor->architecture : Architecture::other;
 }
 
 std::string raw_architecture_named(std::string_view name) {
-  const Architecture known = architecture_named(lowercase(name));
-  return known != Architecture::other ? std::string(name_of(known)) : lowercase(name);
+  const Processor* processor = processor_named(lowercase(name));
+  return processor != nullptr ? std::string(processor->name) : lowercase(name);
 }
 
 Image load_image(Bytes file, const LoadOptions& options) {
@@ -104,6 +91,7 @@ Image load_image(Bytes file, const LoadOptions& options) {
   image.reader = std::move(reader);
   sort_by_slot(image.ifunc_slots);
   list_unknown_slots(image);
+  complete_for_processor(image);
   keep_entries_in_code(image);
   return image;
 }

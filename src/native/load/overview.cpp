@@ -38,7 +38,7 @@ void list_entry_points(const Image& image, Overview& overview) {
 
 Overview read_overview(const Image& image) {
   Overview overview{.format = name_of(image.format),
-                    .kind = "raw code",
+                    .kind = image.raw_architecture == "data" ? "data" : "raw code",
                     .architecture = image.raw_architecture,
                     .size = image.file.size(),
                     .image_base = image.base,

@@ -45,7 +45,8 @@ Hardening hardening_of(const File& file, const Image& image) {
   // Defining the C library's checks is no sign of using them, but a static program holds only what it uses.
   const bool is_static = file.needed.empty() && file.type != ET_REL;
   read_hardening_from_names(image, is_static ? SymbolTable::full(file).names() : Bytes(), hardening);
-  if (image.architecture != Architecture::other) hardening.control_flow_protection = checks_branch_targets(file);
+  if (file.machine == EM_X86_64 || file.machine == EM_386 || image.architecture == Architecture::aarch64)
+    hardening.control_flow_protection = checks_branch_targets(file);
   if (file.type == ET_REL || file.type == ET_CORE) return hardening;
 
   hardening.position_independent = file.type == ET_DYN;

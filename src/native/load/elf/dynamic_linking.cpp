@@ -45,10 +45,25 @@ RelocationTypes relocation_types(const File& file) {
 
 std::optional<ThreadSlot::Kind> thread_slot_kind(const File& file, uint32_t type) {
   using Types = std::array<uint32_t, 3>;  // in the order of the kinds
-  const Types types = file.machine == EM_X86_64    ? Types{R_X86_64_DTPOFF64, R_X86_64_TPOFF64, R_X86_64_TLSDESC}
-                      : file.machine == EM_386     ? Types{R_386_TLS_DTPOFF32, R_386_TLS_TPOFF, R_386_TLS_DESC}
-                      : file.machine == EM_AARCH64 ? Types{R_AARCH64_TLS_DTPREL, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC}
-                                                   : Types{};
+  const Types types = [&]() -> Types {
+    switch (file.machine) {
+      case EM_X86_64:
+        return {R_X86_64_DTPOFF64, R_X86_64_TPOFF64, R_X86_64_TLSDESC};
+      case EM_386:
+        return {R_386_TLS_DTPOFF32, R_386_TLS_TPOFF, R_386_TLS_DESC};
+      case EM_AARCH64:
+        return {R_AARCH64_TLS_DTPREL, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC};
+      case EM_ARM:
+        return {R_ARM_TLS_DTPOFF32, R_ARM_TLS_TPOFF32, R_ARM_TLS_DESC};
+      case EM_MIPS:
+        return {R_MIPS_TLS_DTPREL32, R_MIPS_TLS_TPREL32};
+      case EM_RISCV:
+        return file.word_size == 8 ? Types{R_RISCV_TLS_DTPREL64, R_RISCV_TLS_TPREL64}
+                                   : Types{R_RISCV_TLS_DTPREL32, R_RISCV_TLS_TPREL32};
+      default:
+        return {};
+    }
+  }();
   const auto* const found = std::ranges::find(types, type);
   return found != types.end() ? std::optional(static_cast<ThreadSlot::Kind>(found - types.begin())) : std::nullopt;
 }
@@ -84,8 +99,8 @@ class DynamicLinker {
     read(dt_android_rel, dt_android_relsz, read_packed_relocations, false);
     read(DT_JMPREL, DT_PLTRELSZ, read_plain_relocations, file_.tag(DT_PLTREL) == DT_RELA);
     if (file_.dynamic.empty()) read_static_ifuncs(visit);
-    if (file_.machine == EM_MIPS) bind_mips_got();
-    image_.relocatable = file_.type == ET_DYN && types_.relative != 0 && is_complete && file_.tag(DT_SYMTAB);
+    if (file_.machine == EM_MIPS) is_complete &= attempt(image_.gaps, [&] { bind_mips_got(); });
+    image_.relocatable = file_.type == ET_DYN && types_.absolute != 0 && is_complete && file_.tag(DT_SYMTAB);
     for (auto& [index, binding] : bindings_) image_.imports.push_back(finished(std::move(binding)));
   }
 
@@ -174,15 +189,26 @@ class DynamicLinker {
     }
   }
 
-  // MIPS has no relocations for its GOT: the last slots stand for the last symbols, in order.
+  // MIPS has no relocations for its GOT. Two slots are the loader's, the next hold addresses in this file, and the
+  // last stand for the last symbols, in order.
   void bind_mips_got() {
     const auto first_symbol = file_.tag(DT_MIPS_GOTSYM);
     if (!first_symbol) return;
-    const Address first_slot{file_.tag(DT_PLTGOT).value_or(0) +
-                             file_.tag(DT_MIPS_LOCAL_GOTNO).value_or(0) * file_.word_size};
-    for (auto& [index, binding] : bindings_) {
-      if (index >= *first_symbol)
-        binding.import.slots.push_back(first_slot + (index - *first_symbol) * file_.word_size);
+    const Address got{file_.tag(DT_PLTGOT).value_or(0)};
+    const uint64_t local_count = file_.tag(DT_MIPS_LOCAL_GOTNO).value_or(0);
+    ByteReader slots = file_.reader(file_.table(DT_PLTGOT), "GOT");
+    for (uint64_t index = 0; index < local_count; ++index) {
+      const Relocation local{got + slots.offset(), {slots.word(file_.word_size)}};
+      if (index >= 2) image_.relocations.push_back(local);
+    }
+    const uint64_t end = std::min<uint64_t>(file_.tag(DT_MIPS_SYMTABNO).value_or(0), symbols_.size());
+    for (uint64_t index = *first_symbol; index < end; ++index) {
+      const Address slot = got + (local_count + index - *first_symbol) * file_.word_size;
+      if (const auto binding = bindings_.find(index); binding != bindings_.end()) {
+        binding->second.import.slots.push_back(slot);
+      } else {
+        image_.relocations.push_back({slot, symbols_[index].address});
+      }
     }
   }
 

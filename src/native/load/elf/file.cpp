@@ -134,7 +134,8 @@ File::File(Bytes file) : bytes(file) {
   entry = {header.word(word_size)};
   const uint64_t segments_offset = header.word(word_size);
   const uint64_t sections_offset = header.word(word_size);
-  header.take(6);  // flags and the header's own size
+  flags = header.u32();
+  header.u16();  // the header's own size
   const TablePlace segment_table{segments_offset, header.u16(), header.u16()};
   const TablePlace section_table{sections_offset, header.u16(), header.u16()};
   const uint16_t names_index = header.u16();

@@ -48,6 +48,7 @@ struct File {
   size_t word_size = 8;
   uint16_t type = 0;
   uint16_t machine = 0;
+  uint32_t flags = 0;
   Address entry;
   uint64_t headers_size = 0;  // of the ELF header, and the program headers if they follow it
   uint64_t section_table_offset = 0;

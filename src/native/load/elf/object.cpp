@@ -45,7 +45,7 @@ class ObjectLinker {
   std::vector<uint8_t> link() && {
     image_.base = first_address;
     place_sections();
-    if (file_.order == std::endian::little && image_.architecture != Architecture::other) {
+    if (file_.order == std::endian::little && StaticRelocation::is_known(file_.machine)) {
       image_.relocatable = attempt(image_.gaps, [&] { apply_relocations(); });
     } else {
       add_gap(image_.gaps, "the relocations of this machine's object files are not applied");
@@ -73,7 +73,7 @@ class ObjectLinker {
     }
     stubs_start_ = aligned(next, page_size);
     got_ = aligned(stubs_start_ + symbols_.size() * stub_size, page_size);
-    image_.got = got_;
+    if (StaticRelocation::is_known(file_.machine)) image_.got = got_;
     stubs_offset_ = file_.bytes.size();
     got_offset_ = stubs_offset_ + symbols_.size() * stub_size;
     memory_.assign(file_.bytes.begin(), file_.bytes.end());

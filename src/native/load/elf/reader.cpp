@@ -7,6 +7,7 @@
 #include "native/load/debug/debug_link.h"
 #include "native/load/elf/describe.h"
 #include "native/load/elf/mapping.h"
+#include "native/load/elf/processor.h"
 #include "native/load/elf/symbols.h"
 #include "native/load/entries.h"
 #include "native/load/format_reader.h"
@@ -91,6 +92,7 @@ class Reader final : public FormatReader {
   void map(Image& image) override {
     image.gaps = file_.gaps;
     image.data_model = {file_.word_size, file_.word_size, file_.order};
+    read_convention(file_, image);
     if (file_.type == ET_REL) {
       linked_object_ = link_object(file_, image);
     } else {
@@ -109,6 +111,9 @@ class Reader final : public FormatReader {
   void add_code_tables(const Image& image, CodeTables& tables) const override {
     if (const Section* frames = image.section_named(".eh_frame")) read_eh_frame(image, *frames, tables);
     attempt(tables.gaps, [&] { tables.data_in_code = data_in_code(file_, image); });
+    if (image.architecture != Architecture::arm) return;
+    read_arm_unwind_index(file_, image, tables);
+    attempt(tables.gaps, [&] { tables.is_thumb = instruction_sets(file_); });
   }
 
   void add_symbols(const Image&, Names& names) const override { elf::add_symbols(file_, names); }
@@ -136,7 +141,10 @@ class Reader final : public FormatReader {
   }
 
   void find_got(Image& image) const {
-    if (const auto address = file_.tag(DT_PLTGOT)) {
+    if (file_.machine == EM_RISCV) return;
+    if (file_.machine == EM_MIPS) {
+      image.got = mips_global_pointer(file_);
+    } else if (const auto address = file_.tag(file_.machine == EM_PPC ? DT_PPC_GOT : DT_PLTGOT)) {
       image.got = Address{*address};
     } else if (const Section* plt_slots = image.section_named(".got.plt")) {
       image.got = plt_slots->range.start;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "native/load/elf/mapping.h"
+#include "native/load/elf/processor.h"
 #include "native/load/elf/symbols.h"
 #include "native/load/layout.h"
 #include "native/load/unwind/eh_frame.h"
@@ -61,8 +62,10 @@ std::vector<Part> parts_from_tables(const File& file, const Image& image) {
   add(".rel.dyn", dt_android_rel, size(dt_android_relsz));
   const bool has_addends = file.tag(DT_PLTREL) == DT_RELA;
   add(has_addends ? ".rela.plt" : ".rel.plt", DT_JMPREL, size(DT_PLTRELSZ));
-  if (image.architecture != Architecture::other) {
-    constexpr uint64_t reserved_slots = 3;
+  if (image.architecture == Architecture::mips) {
+    std::ranges::move(mips_parts(file, image), std::back_inserter(parts));
+  } else if (image.architecture != Architecture::other) {
+    const uint64_t reserved_slots = file.machine == EM_PPC ? 0 : file.machine == EM_RISCV ? 2 : 3;
     add(".got.plt", DT_PLTGOT, reserved_slots * file.word_size + size(DT_PLTRELSZ) / (has_addends ? 3 : 2),
         SectionRole::slots);
   }
@@ -88,6 +91,8 @@ std::vector<Part> parts_from_tables(const File& file, const Image& image) {
     if (const auto name = segment_names.find(segment.type); name != segment_names.end()) {
       parts.push_back({name->second, range_of(segment.address, segment.file_size)});
     }
+    if (file.machine == EM_ARM && segment.type == PT_ARM_EXIDX)
+      parts.push_back({".ARM.exidx", range_of(segment.address, segment.file_size)});
   }
   return parts;
 }
@@ -100,7 +105,8 @@ SectionRole role_of(const SectionHeader& section) {
     const bool holds_stubs = name == ".plt" || name.starts_with(".plt.") || name == ".iplt" || name == ".MIPS.stubs";
     return holds_stubs ? SectionRole::stubs : SectionRole::code;
   }
-  if (name == ".got" || name.starts_with(".got.") || name == ".igot.plt") return SectionRole::slots;
+  if (name == ".got" || name.starts_with(".got.") || name == ".igot.plt" || name == ".got2" || name == ".plt")
+    return SectionRole::slots;
   for (const std::string_view prefix :
        {".eh_frame", ".gcc_except_table", ".interp", ".ARM.ex", ".sframe", ".gopclntab"}) {
     if (name.starts_with(prefix)) return SectionRole::metadata;

@@ -58,7 +58,7 @@ std::optional<Address> address_of(const File& file, const Symbol& symbol, const 
     if (thread_data == nullptr || symbol.address.value >= thread_data->file_size) return std::nullopt;
     return thread_data->address + symbol.address.value;
   }
-  const bool marks_thumb = file.machine == EM_ARM && symbol.type == STT_FUNC;
+  const bool marks_thumb = file.machine == EM_ARM && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC);
   return Address{marks_thumb ? symbol.address.value & ~uint64_t{1} : symbol.address.value};
 }
 
@@ -181,8 +181,19 @@ void add_symbols(const File& file, Names& names) {
   attempt(names.gaps, [&] { add_table(file, SymbolTable::dynamic(file), NameSource::export_table, names); });
 }
 
+std::map<Address, bool> instruction_sets(const File& file) {
+  std::map<Address, bool> is_thumb;
+  for (const SymbolTable& table : {SymbolTable::full(file), SymbolTable::dynamic(file)}) {
+    for (size_t index = 1; index < table.size(); ++index) {
+      if (const Symbol symbol = table[index]; symbol.is_defined() && kind_of(symbol) == SymbolKind::function)
+        is_thumb[{symbol.address.value & ~uint64_t{1}}] = symbol.address.value % 2 != 0;
+    }
+  }
+  return is_thumb;
+}
+
 std::vector<AddressRange> data_in_code(const File& file, const Image& image) {
-  if (file.machine != EM_AARCH64) return {};
+  if (file.machine != EM_AARCH64 && file.machine != EM_ARM) return {};
   const SymbolTable table = SymbolTable::full(file);
   std::map<Address, bool> starts_data;
   for (size_t index = 1; index < table.size(); ++index) {

@@ -57,7 +57,10 @@ class Versions {
 
 void add_symbols(const File& file, Names& names);
 
-// What AArch64 mapping symbols mark as data in executable sections.
+// Whether each of an ARM file's function symbols is of Thumb code.
+std::map<Address, bool> instruction_sets(const File& file);
+
+// What mapping symbols mark as data in executable sections.
 std::vector<AddressRange> data_in_code(const File& file, const Image& image);
 
 }  // namespace rea::native::elf

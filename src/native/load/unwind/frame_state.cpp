@@ -107,6 +107,12 @@ bool FrameState::has_frame() const {
       return base_register_ != 4 || base_offset_ != 4;
     case Architecture::aarch64:
       return base_register_ != 31 || base_offset_ != 0;
+    case Architecture::arm:
+    case Architecture::mips:
+    case Architecture::riscv32:
+    case Architecture::riscv64:
+    case Architecture::ppc:
+      return base_offset_ != 0;
     default:
       return false;
   }
