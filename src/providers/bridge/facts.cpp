@@ -106,6 +106,7 @@ class FactMaker {
                         origin,
                         origin == FunctionOrigin::engine || is_stub ? Confidence::derived : Confidence::observed,
                         function.no_return,
+                        false,
                         {{function.entry, function.entry + 1}}};
     for (const auto& [start, end] : function.ranges) {
       if (start < end)
