@@ -13,6 +13,7 @@
 #include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/saved_text.h"
 #include "base/text.h"
 
 namespace rea {
@@ -133,13 +134,7 @@ std::string read_file(const std::filesystem::path& path, uint64_t largest) {
 }
 
 std::string read_text_file(const std::filesystem::path& path, uint64_t largest) {
-  std::string text = read_file(path, largest);
-  if (text.starts_with("\xfe\xff")) {
-    for (size_t at = 0; at + 1 < text.size(); at += 2) std::swap(text[at], text[at + 1]);
-  }
-  if (text.starts_with("\xff\xfe")) text = utf8_from_utf16(as_bytes(text));
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return text;
+  return saved_text(read_file(path, largest));
 }
 
 bool replace_file(const std::filesystem::path& path, std::initializer_list<Bytes> parts) {

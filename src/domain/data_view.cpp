@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/data_type.h"
+#include "domain/file_offsets.h"
 #include "domain/names.h"
 #include "domain/uses.h"
 
@@ -195,7 +196,7 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
 
   answer.coverage.add_scope({region->name, address, address + view.length});
   answer.locations = {Location::at(AddressRange{address, address + view.length})};
-  if (!stored.empty()) {
+  if (!stored.empty() && has_file_offsets(model.program())) {
     view.file_offset = FileOffset{region->file_offset.value + offset};
     answer.locations.push_back(Location::at(*view.file_offset));
   }

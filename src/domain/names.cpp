@@ -204,6 +204,11 @@ Address resolve(const CodeModel& model, std::string_view text) {
 
 void require_bytes(const Region& region, Address address) {
   if (region.zero_filled || address - region.range.start < region.bytes.size()) return;
+  if (region.bytes.empty() && region.file_offset.value == 0) {
+    throw Error(ErrorCode::not_found,
+                fmt::format("{} is in {}, of which the file holds no bytes", hex(address), region.name),
+                "xrefs gives the functions that write it.");
+  }
   throw Error(ErrorCode::unsupported_target, fmt::format("the file ends before {} in {}", hex(address), region.name),
               "Give a whole copy of the file.");
 }

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/tally.h"
 #include "base/text.h"
+#include "domain/file_offsets.h"
 #include "domain/names.h"
 #include "domain/patterns.h"
 #include "domain/uses.h"
@@ -68,6 +69,9 @@ class Search {
       add_texts(TextPattern(pattern_, query_.regex));
     }
     add_users();
+    if (!has_file_offsets(model_.program())) {
+      for (SearchHit& hit : hits()) hit.file_offset.reset();
+    }
     answer_.data.total = hits().size();
     return std::move(answer_);
   }

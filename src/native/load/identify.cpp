@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "native/load/format_reader.h"
+#include "native/load/firmware/firmware.h"
 #include "native/load/mach_o/fat.h"
 
 namespace rea::native {
@@ -52,24 +52,44 @@ bool is_text(Bytes file) {
                              [](uint8_t byte) { return byte >= ' ' || (byte >= '\t' && byte <= '\r'); });
 }
 
-std::string what_it_is(Bytes file) {
-  if (file.empty()) return "the file is empty";
-  for (const auto& [magic, description, offset] : foreign_signatures) {
-    if (as_text(clipped(file, offset)).starts_with(magic)) return "the file looks like " + std::string(description);
-  }
-  if (is_text(file)) return "the file looks like text";
-  return "the file is of no known format: it starts with " + hex_digits(clipped(file, 0, 8));
+const Signature* foreign_signature(Bytes file) {
+  const auto* found = std::ranges::find_if(foreign_signatures, [&](const Signature& signature) {
+    return as_text(clipped(file, signature.offset)).starts_with(signature.magic);
+  });
+  return found == foreign_signatures.end() ? nullptr : found;
 }
 
-}  // namespace
+Error refusal(Bytes file) {
+  if (file.empty()) return damaged("the file is empty");
+  if (mach_o::is_fat(file)) return damaged("the file is a fat Mach-O file, of which one slice must be named");
+  if (const Signature* known = foreign_signature(file))
+    return damaged("the file looks like " + std::string(known->description));
+  if (is_text(file)) return damaged("the file looks like text");
+  return damaged("the file is of no known format: it starts with " + hex_digits(clipped(file, 0, 8)));
+}
 
-std::unique_ptr<FormatReader> open_reader(Bytes file) {
+// Null if the file starts as no native format does.
+std::unique_ptr<FormatReader> open_by_header(Bytes file) {
   const std::string_view start = as_text(file);
   if (start.starts_with("\177ELF")) return open_elf(file);
   if (start.starts_with("MZ")) return is_dos(file) ? open_dos(file) : open_pe(file);
   if (start.starts_with("\xcf\xfa\xed\xfe")) return open_mach_o(file);
-  if (mach_o::is_fat(file)) throw damaged("the file is a fat Mach-O file, of which one slice must be named");
-  throw damaged(what_it_is(file));
+  return nullptr;
+}
+
+bool overrides_headers(const LoadOptions& options) { return options.architecture || options.base; }
+
+}  // namespace
+
+std::unique_ptr<FormatReader> open_reader(Bytes file) {
+  if (auto reader = open_by_header(file)) return reader;
+  throw refusal(file);
+}
+
+std::unique_ptr<FormatReader> open_program(Bytes file, const LoadOptions& options) {
+  if (auto reader = overrides_headers(options) ? nullptr : open_by_header(file)) return reader;
+  if (auto reader = open_firmware(file, options)) return reader;
+  throw refusal(file);
 }
 
 std::optional<std::string> plain_file_name(std::string_view path) {
@@ -79,10 +99,18 @@ std::optional<std::string> plain_file_name(std::string_view path) {
   return valid_utf8(name);
 }
 
-Identity identify(Bytes file) {
-  if (mach_o::is_fat(file)) return {.format = "mach-o-fat", .slices = mach_o::read_slices(file)};
-  const auto reader = open_reader(file);
-  return {name_of(reader->format()), reader->architecture(), {}, reader->debug_paths()};
+Identity identify(Bytes file) { return identify(file, {}); }
+
+Identity identify(Bytes file, const LoadOptions& options) {
+  if (mach_o::is_fat(file) && !overrides_headers(options))
+    return {.format = "mach-o-fat", .slices = mach_o::read_slices(file)};
+  const auto reader = open_program(file, options);
+  const auto* firmware = dynamic_cast<const FirmwareReader*>(reader.get());
+  return {name_of(reader->format()),
+          reader->architecture(),
+          {},
+          reader->debug_paths(),
+          firmware != nullptr ? firmware->guess() : std::nullopt};
 }
 
 }  // namespace rea::native

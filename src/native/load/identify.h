@@ -6,6 +6,10 @@
 
 #include "base/bytes.h"
 
+namespace rea {
+struct LoadOptions;
+}
+
 namespace rea::native {
 
 struct Slice {
@@ -15,8 +19,8 @@ struct Slice {
 
 // What a file is, from its headers alone.
 struct Identity {
-  std::string format;         // elf, pe, mach-o, mach-o-fat or dos
-  std::string architecture;   // empty for a fat file
+  std::string format;         // elf, pe, mach-o, mach-o-fat, dos, raw, intel-hex, s-record or uf2
+  std::string architecture;   // empty for a fat file, and for firmware that does not show it
   std::vector<Slice> slices;  // of a fat file
   // Where debug information for it may lie, best first: absolute, or relative to the file's folder.
   // "{folder}" stands for that folder and "{name}" for the file's name. Nothing taken from the file holds a
@@ -27,5 +31,7 @@ struct Identity {
 
 // Throws `unsupported_target`, saying what the bytes look like, if they are no native file.
 Identity identify(Bytes file);
+// What the file is once it is loaded so. Throws `invalid_request` for options that do not say enough.
+Identity identify(Bytes file, const LoadOptions& options);
 
 }  // namespace rea::native

@@ -7,40 +7,11 @@
 
 #include "base/text.h"
 #include "native/load/entries.h"
-#include "native/load/format_reader.h"
-#include "native/load/layout.h"
+#include "native/load/firmware/firmware.h"
 #include "native/load/processors.h"
 
 namespace rea::native {
 namespace {
-
-Image load_raw(Bytes file, const LoadOptions& options) {
-  const auto refusal = [&](std::string cause) {
-    return Error(ErrorCode::invalid_request, std::move(cause),
-                 fmt::format("For raw code give both base and architecture: one of {}.", processor_names()));
-  };
-  if (!options.architecture) throw refusal("load has a base but no architecture; a file is never rebased");
-  const Processor* processor = processor_named(lowercase(*options.architecture));
-  if (processor == nullptr) {
-    throw refusal(fmt::format("load names the unknown architecture {}", in_quotes(*options.architecture)));
-  }
-  if (!options.base) throw refusal("load has an architecture but no base");
-  if (file.empty()) throw damaged("the file is empty");
-
-  Image image{.file = file, .base = *options.base};
-  assume_processor(image, *processor);
-  const uint64_t top = processor->address_bits < 64 ? uint64_t{1} << processor->address_bits : UINT64_MAX;
-  if (image.base.value > top || file.size() > top - image.base.value) {
-    throw refusal(
-        fmt::format("{} at base {} pass the end of the address space", counted(file.size(), "byte"), hex(image.base)));
-  }
-  const bool is_code = processor->name != "data";
-  const SectionRole role = is_code ? SectionRole::mixed : SectionRole::data;
-  image.sections =
-      map_sections(file, {{"raw", image.base, file.size(), 0, file.size(), is_code, false, role}}, image.gaps);
-  complete_for_processor(image);
-  return image;
-}
 
 void list_unknown_slots(Image& image) {
   for (const Import& import : image.imports) {
@@ -79,9 +50,7 @@ std::string raw_architecture_named(std::string_view name) {
 }
 
 Image load_image(Bytes file, const LoadOptions& options) {
-  if (options.architecture || options.base) return load_raw(file, options);
-
-  std::unique_ptr<FormatReader> reader = open_reader(file);
+  std::unique_ptr<FormatReader> reader = open_program(file, options);
   Image image{.file = file, .format = reader->format(), .architecture = architecture_named(reader->architecture())};
   reader->map(image);
   if (image.sections.empty()) {

@@ -61,7 +61,6 @@ void note_unused_imports(const Image& image, Gaps& gaps) {
 
 Names read_names(const Image& image, DebugFiles debug_files) {
   Names names;
-  if (!image.reader) return names;
   image.reader->add_symbols(image, names);
   note_unused_imports(image, names.gaps);
   const DebugInfo debug = find_debug_info(image, debug_files, names.gaps);

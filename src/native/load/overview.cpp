@@ -38,19 +38,15 @@ void list_entry_points(const Image& image, Overview& overview) {
 
 Overview read_overview(const Image& image) {
   Overview overview{.format = name_of(image.format),
-                    .kind = image.raw_architecture == "data" ? "data" : "raw code",
-                    .architecture = image.raw_architecture,
+                    .architecture = image.reader->architecture(),
                     .size = image.file.size(),
                     .image_base = image.base,
-                    .stripped = true};
+                    .stripped = true,
+                    .build_id = image.reader->build_id()};
   list_layout(image, overview);
   list_entry_points(image, overview);
   overview.looks_packed = signs_of_packing(image);
-  if (image.reader) {
-    overview.architecture = image.reader->architecture();
-    overview.build_id = image.reader->build_id();
-    image.reader->describe(image, overview);
-  }
+  image.reader->describe(image, overview);
   add_language_traces(image, overview);
   return overview;
 }

@@ -61,7 +61,7 @@ uint64_t random_bytes_in(Bytes bytes) {
 // UPX puts its header right after the file's own, where a program that merely mentions it has no strings.
 bool has_upx_header(const Image& image) {
   constexpr size_t headers_size = 1024;
-  return image.format != Format::raw && as_text(clipped(image.file, 0, headers_size)).contains("UPX!");
+  return image.format < Format::raw && as_text(clipped(image.file, 0, headers_size)).contains("UPX!");
 }
 
 }  // namespace

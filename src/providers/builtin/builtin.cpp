@@ -82,6 +82,7 @@ class NativeProgram final : public Program {
 
   std::optional<std::string> code_unavailable() const override {
     if (native::decoder_for(image_) != nullptr) return std::nullopt;
+    if (overview_.architecture == "unknown") return "the file does not show its processor: give architecture in load";
     return "builtin has no decoder for " + overview_.architecture;
   }
 
@@ -143,7 +144,7 @@ NativeView native_view(const Program& program) {
 Provider builtin_provider() {
   return {.identity = {"builtin", "rea built-in analysis", version},
           .build_digest = build_digest,
-          .formats = {"elf", "pe", "mach-o", "dos", "raw"}};
+          .formats = {"elf", "pe", "mach-o", "dos", "raw", "intel-hex", "s-record", "uf2"}};
 }
 
 std::unique_ptr<Program> open_builtin(const ProgramInput& input) { return std::make_unique<NativeProgram>(input); }

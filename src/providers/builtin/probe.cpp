@@ -37,12 +37,7 @@ Probe probe(Bytes file, std::span<const std::string> members, const LoadOptions&
   const Bytes bytes = member_bytes(file, members);
   Probe found{.size = bytes.size()};
   if (!members.empty()) found.member_sha256 = sha256(bytes);
-  if (load.architecture && load.base) {
-    found.format = "raw";
-    found.architecture = native::raw_architecture_named(*load.architecture);
-    return found;
-  }
-  native::Identity identity = native::identify(bytes);
+  native::Identity identity = native::identify(bytes, load);
   found.format = identity.format;
   found.debug_paths = std::move(identity.debug_paths);
   if (!identity.architecture.empty()) found.architecture = identity.architecture;

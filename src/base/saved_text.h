@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace rea {
+
+// What a person saved, as UTF-8. A byte-order mark, of UTF-8 or UTF-16, is honoured and dropped.
+std::string saved_text(std::string bytes);
+
+}  // namespace rea
