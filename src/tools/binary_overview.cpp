@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "domain/details.h"
 #include "domain/names.h"
 #include "session/tool.h"
 
@@ -19,12 +20,12 @@ struct AnalysisSummary {
 BOOST_DESCRIBE_STRUCT(AnalysisSummary, (),
                       (functions, strings, imports, exports, unresolved_calls, unresolved_jumps, unclaimed_code_bytes))
 
-struct ProgramOverview : Overview {
+struct ProgramOverview : Overview, ProgramDetails {
   std::optional<Place> main;
   Observed<AnalysisSummary> analysis;
   std::vector<ToolCall> next_calls;
 };
-BOOST_DESCRIBE_STRUCT(ProgramOverview, (Overview), (main, analysis, next_calls))
+BOOST_DESCRIBE_STRUCT(ProgramOverview, (Overview, ProgramDetails), (main, analysis, next_calls))
 
 struct ContainerOverview {
   std::string format;
@@ -70,8 +71,24 @@ void add_analysis(const CodeModel& model, ProgramOverview& overview, Grounds& gr
   grounds.limitations.emplace_back("main is inferred from the start-up code");
 }
 
+void add_details(const Program& program, ProgramDetails& details, Grounds& grounds) {
+  program.add_details(details);
+  grounds.rest_on(details.confidence);
+  for (const std::string& gap : details.gaps) grounds.coverage.add_gap(gap);
+  grounds.limitations.insert(grounds.limitations.end(), details.limitations.begin(), details.limitations.end());
+}
+
+// A sample says what kind of program it is, and the rest is a call away.
+FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
+  FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30}, {"rust_crates", 30},
+                 {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15}};
+  if (data.contains("crash")) rows["layout"] = 0;
+  return rows;
+}
+
 std::vector<ToolCall> next_calls(const ProgramOverview& overview, bool has_code) {
   std::vector<ToolCall> calls;
+  if (overview.crash) return {{"search", {{"kind", "strings"}}}};
   const bool is_library = overview.kind == "shared library";
   if (has_code && overview.main) {
     calls.push_back({"analyze_function", {{"function", to_json(overview.main->name)}}});
@@ -92,7 +109,10 @@ struct BinaryOverview {
     answer.coverage = model.load_coverage();
     answer.coverage.add_scope({"headers"});
     if (overview.looks_packed) answer.rest_on(Confidence::inferred);
-    if (model.is_quick_to_index()) {
+    add_details(model.program(), overview, answer);
+    if (overview.crash) {
+      answer.coverage.add_scope({"notes"});
+    } else if (model.is_quick_to_index()) {
       add_analysis(model, overview, answer);
     } else {
       answer.coverage.add_gap("its code is large, and is analysed by the first call that needs it");
@@ -123,6 +143,7 @@ Tool binary_overview_tool() {
        .manual = "A file with up to 4 MiB of code is analysed at once, and `analysis` counts what was found. For a "
                  "larger one `analysis` is null. A fat Mach-O file gives its `members`; name one as `FILE!arm64`.",
        .example = "/usr/bin/gzip"});
+  tool.first_page_rows = first_page_rows;
   tool.describe_container = describe_container;
   return tool;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "native/load/debug/debug_info.h"
 #include "native/load/demangle.h"
+#include "native/load/details/parts.h"
 #include "native/load/go_table.h"
 
 namespace rea::native {
@@ -31,8 +32,9 @@ void merge_duplicates(std::vector<SymbolFacts>& symbols) {
 
 // Of the names at one address, a reader expects the public one: puts rather than _IO_puts.
 auto rank(const SymbolFacts& symbol) {
+  const bool is_guess = symbol.source == NameSource::heuristic;
   const bool is_plain_debug_name = symbol.source == NameSource::dwarf;
-  return std::tuple(symbol.address, symbol.kind == SymbolKind::label, !symbol.exported, is_plain_debug_name,
+  return std::tuple(symbol.address, symbol.kind == SymbolKind::label, is_guess, !symbol.exported, is_plain_debug_name,
                     symbol.size == 0, symbol.name.find_first_not_of('_'), symbol.name.size());
 }
 
@@ -75,6 +77,7 @@ Names read_names(const Image& image, DebugFiles debug_files) {
                              SymbolKind::function,
                              NameSource::go_table});
   }
+  add_objc_methods(image, names);
   for (const auto& source : debug.sources) attempt(names.gaps, [&] { source->add_symbols(names); });
   merge_duplicates(names.symbols);
   attempt(names.gaps, [&] { demangle(image, names.symbols); });

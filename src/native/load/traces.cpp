@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "native/load/damage.h"
+#include "native/load/details/parts.h"
 
 namespace rea::native {
 namespace {
@@ -11,7 +11,13 @@ namespace {
 // An overview must be quick on a file of any size, so only the ends of a large section are searched.
 constexpr size_t searched_at_each_end = 1 << 20;
 
-// The bytes from the first match on, or none.
+bool names_tool(const Overview& overview, std::string_view prefix) {
+  return overview.toolchain &&
+         std::ranges::any_of(*overview.toolchain, [&](const std::string& tool) { return tool.starts_with(prefix); });
+}
+
+}  // namespace
+
 Bytes find_marker(Bytes bytes, std::string_view marker) {
   const size_t tail = std::max(searched_at_each_end, bytes.size() - std::min(bytes.size(), searched_at_each_end));
   for (const Bytes window : {clipped(bytes, 0, searched_at_each_end + marker.size()), clipped(bytes, tail)}) {
@@ -20,32 +26,6 @@ Bytes find_marker(Bytes bytes, std::string_view marker) {
   }
   return {};
 }
-
-std::string go_version(const Image& image, Bytes build_info) {
-  constexpr uint8_t has_inline_strings = 2;
-  std::string version = "go";
-  Gaps unread;
-  attempt(unread, [&] {
-    ByteReader header(build_info, "Go build information", image.data_model.byte_order);
-    const uint8_t pointer_size = header.seek(14).u8();
-    if ((header.u8() & has_inline_strings) != 0) {
-      const uint64_t length = header.seek(32).uleb128();
-      version = as_text(header.take(length));
-      return;
-    }
-    ByteReader string = image.read_at({header.word(pointer_size)}, "Go version");
-    const Address text{string.word(pointer_size)};
-    version = as_text(image.read_at(text, "Go version").take(string.word(pointer_size)));
-  });
-  return version;
-}
-
-bool names_tool(const Overview& overview, std::string_view prefix) {
-  return overview.toolchain &&
-         std::ranges::any_of(*overview.toolchain, [&](const std::string& tool) { return tool.starts_with(prefix); });
-}
-
-}  // namespace
 
 void add_tool(Overview& overview, std::string_view tool) {
   constexpr size_t most_tools = 8;
@@ -57,17 +37,11 @@ void add_tool(Overview& overview, std::string_view tool) {
 }
 
 void add_language_traces(const Image& image, Overview& overview) {
-  constexpr std::string_view go_marker = "\xff Go buildinf:";
   constexpr std::string_view rust_marker = "/rustc/";
   constexpr size_t commit_length = 40;
+  add_tool(overview, go_version(image).value_or(""));
   for (const Section& section : image.sections) {
-    if (section.role != SectionRole::data && section.role != SectionRole::mixed) continue;
-    if (section.writable) {
-      const Bytes build_info = find_marker(section.bytes, go_marker);
-      if (!build_info.empty() && (build_info.data() - section.bytes.data()) % 16 == 0)
-        add_tool(overview, go_version(image, build_info));
-      continue;
-    }
+    if (section.writable || (section.role != SectionRole::data && section.role != SectionRole::mixed)) continue;
     // Rust's panic messages name the standard library's sources by the compiler's commit.
     const std::string_view commit =
         as_text(clipped(find_marker(section.bytes, rust_marker), rust_marker.size(), commit_length));

@@ -10,6 +10,9 @@
 
 namespace rea::native {
 
+// The bytes from the first match on, or none. Only the first and the last MiB are searched.
+Bytes find_marker(Bytes bytes, std::string_view marker);
+
 // Adds a line to the toolchain, unless it is empty or there already.
 void add_tool(Overview& overview, std::string_view tool);
 

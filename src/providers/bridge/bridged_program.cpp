@@ -124,6 +124,7 @@ class BridgedProgram final : public Program {
   Overview overview() const override { return own_.overview(); }
   std::vector<std::string> load_gaps() const override { return own_.load_gaps(); }
   const std::vector<Region>& regions() const override { return own_.regions(); }
+  void add_details(ProgramDetails& details) const override { own_.add_details(details); }
   Bytes file() const override { return own_.file(); }
   DataModel data_model() const override { return own_.data_model(); }
   std::optional<Address> pointer_at(Address slot) const override { return own_.pointer_at(slot); }

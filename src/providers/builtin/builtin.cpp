@@ -10,7 +10,8 @@
 #include "native/decompile/decompiler.h"
 #include "native/discover/discover.h"
 #include "native/discover/listing.h"
-#include "native/load/load.h"
+#include "native/load/details/core.h"
+#include "native/load/details/details.h"
 #include "providers/builtin/build_identity.h"
 #include "providers/builtin/native_view.h"
 
@@ -54,6 +55,7 @@ class NativeProgram final : public Program {
         image_(native::load_image(input.file, input.load)),
         overview_(native::read_overview(image_)),
         regions_(image_.sections.begin(), image_.sections.end()) {
+    if (native::is_core(image_)) mapped_files_ = std::exchange(input_.debug_files, {});
     if (image_.entry) entries_.insert(*image_.entry);
     for (const Place& entry : image_.other_entries) entries_.insert(entry.address);
   }
@@ -61,6 +63,8 @@ class NativeProgram final : public Program {
   NativeView view() const { return {image_, input_.debug_files}; }
 
   Overview overview() const override { return overview_; }
+
+  void add_details(ProgramDetails& details) const override { native::add_details(image_, mapped_files_, details); }
 
   std::vector<std::string> load_gaps() const override {
     std::vector<std::string> gaps = image_.gaps;
@@ -93,6 +97,7 @@ class NativeProgram final : public Program {
                         input_.load.entry_points, annotations.repairs()};
     CodeFacts facts = native::discover(image_, std::move(clues), jobs, progress);
     facts.symbol_gaps.insert(facts.symbol_gaps.end(), names.gaps.begin(), names.gaps.end());
+    native::add_class_names(image_, facts);
     return facts;
   }
 
@@ -130,6 +135,7 @@ class NativeProgram final : public Program {
   Overview overview_;
   std::vector<Region> regions_;
   std::unordered_set<Address> entries_;
+  std::vector<Bytes> mapped_files_;  // of a core file, for which they are no debug files
 };
 
 }  // namespace

@@ -98,11 +98,10 @@ void read_dynamic(File& file) {
   }
 }
 
-void append_notes(const File& file, Bytes bytes, uint64_t alignment, std::vector<Note>& notes) {
-  constexpr size_t most_notes = 256;
+void append_notes(const File& file, Bytes bytes, uint64_t alignment, size_t most, std::vector<Note>& notes) {
   constexpr size_t header_size = 12;
   const uint64_t mask = alignment == 8 ? 7 : 3;
-  while (bytes.size() >= header_size && notes.size() < most_notes) {
+  while (bytes.size() >= header_size && notes.size() < most) {
     ByteReader header = file.reader(bytes, "note");
     const uint64_t owner_size = header.u32();
     const uint64_t size = header.u32();
@@ -189,15 +188,15 @@ Bytes File::table(uint64_t address_tag, std::optional<uint64_t> size_tag) const 
   return clipped(mapped({*address}), 0, size_tag ? tag(*size_tag).value_or(0) : UINT64_MAX);
 }
 
-std::vector<Note> File::notes() const {
+std::vector<Note> File::notes(size_t most) const {
   std::vector<Note> found;
   for (const SectionHeader& header : sections) {
-    if (header.type == SHT_NOTE) append_notes(*this, contents(header), header.alignment, found);
+    if (header.type == SHT_NOTE) append_notes(*this, contents(header), header.alignment, most, found);
   }
   if (!found.empty()) return found;
   for (const Segment& notes : segments) {
     if (notes.type == PT_NOTE)
-      append_notes(*this, clipped(bytes, notes.offset, notes.file_size), notes.alignment, found);
+      append_notes(*this, clipped(bytes, notes.offset, notes.file_size), notes.alignment, most, found);
   }
   return found;
 }

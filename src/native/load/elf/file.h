@@ -70,7 +70,7 @@ struct File {
   std::optional<uint64_t> tag(uint64_t dynamic_tag) const;
   // The table that one dynamic tag points to, as long as another says or else to the end of its segment.
   Bytes table(uint64_t address_tag, std::optional<uint64_t> size_tag = {}) const;
-  std::vector<Note> notes() const;
+  std::vector<Note> notes(size_t most = 256) const;
 };
 
 std::string machine_name(const File& file);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "native/load/debug/debug_link.h"
+#include "native/load/details/core.h"
 #include "native/load/elf/describe.h"
 #include "native/load/elf/mapping.h"
 #include "native/load/elf/processor.h"
@@ -77,6 +78,7 @@ class Reader final : public FormatReader {
   }
 
   std::vector<std::string> debug_paths() const override {
+    if (file_.type == ET_CORE) return mapped_file_paths(load_image(file_.bytes, {}));
     std::vector<std::string> paths = debug_link().paths();
     if (const auto id = build_id()) {
       paths.insert(paths.begin(), fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id->substr(0, 2), id->substr(2)));

@@ -134,6 +134,8 @@ void map_segments(const File& file, Image& image) {
   }
   image.sections = map_sections(file.bytes, std::move(mappings), image.gaps);
   if (image.sections.empty()) return;
+  // What a core file leaves out was not zero.
+  for (Section& section : image.sections) section.zero_filled &= file.type != ET_CORE;
   const Section& first = image.sections.front();
   image.base = first.range.start - (first.file_offset.value <= first.range.start.value ? first.file_offset.value : 0);
 

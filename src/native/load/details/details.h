@@ -1,0 +1,14 @@
+#pragma once
+
+#include "domain/details.h"
+#include "native/load/load.h"
+
+namespace rea::native {
+
+// `files` are those found at the Identity::debug_paths of a core file.
+void add_details(const Image& image, DebugFiles files, ProgramDetails& details);
+
+// Names the vtables that RTTI shows, and the functions in them, where they have no name.
+void add_class_names(const Image& image, CodeFacts& facts);
+
+}  // namespace rea::native
