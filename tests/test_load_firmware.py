@@ -129,6 +129,13 @@ def test_the_base_of_a_raw_image_is_worked_out(rea, tmp_path, base, cpu, level):
     assert loading.addresses(rea, target) == {**handlers_of(program), "vector_table": base}
 
 
+def test_handlers_that_are_copied_to_ram_do_not_hide_the_table(rea, program, image):
+    vectors = struct.unpack_from("<17I", image, 8)
+    moved = struct.pack("<17I", *(vector and vector - FLASH + 0x20000000 for vector in vectors))
+    target = saved(image[:8] + moved + image[76:])
+    assert loading.addresses(rea, target) == {"vector_table": FLASH, "Reset_Handler": handlers_of(program)["Reset_Handler"]}
+
+
 def test_what_the_user_or_the_file_declares_is_not_called_a_guess(rea, forms, image):
     declared = saved(b"".join(uf2_blocks(image, FLASH, 0x5EE21072)))
     assert rea.data("analyze", declared)["toolchain"] == ["for STM32F1"]

@@ -23,13 +23,17 @@ Json value_of(const Parameter& parameter, const std::vector<std::string>& words)
                                                 : Json(text);
 }
 
+// Stands before a word such as Objective-C's -[Class method], which CLI11 would take for a flag. No argument holds one.
+constexpr char not_a_flag = '\0';
+
 void add_parameter(CLI::App& app, const Parameter& parameter, bool is_positional, JsonObject& given) {
   const std::string names = (is_positional ? parameter.name + ',' : "") + joined(spellings_of(parameter), ",");
   if (parameter.type() == "boolean") {
     app.add_flag_function(names, [&given, name = parameter.name](int64_t count) { given[name] = count > 0; });
     return;
   }
-  const auto store = [&given, parameter](const std::vector<std::string>& words) {
+  const auto store = [&given, parameter](std::vector<std::string> words) {
+    for (std::string& word : words) std::erase(word, not_a_flag);
     given[parameter.name] = value_of(parameter, words);
     return true;
   };
@@ -81,6 +85,9 @@ int run(const Command& command, std::vector<std::string> words) {
   for (size_t index = 0; const Parameter& parameter : command.all_parameters())
     add_parameter(app, parameter, command.is_positional(parameter),
                   index++ < command.parameters.size() ? arguments : flags);
+  for (std::string& word : words) {
+    if (word.starts_with("-[")) word.insert(0, 1, not_a_flag);
+  }
   try {
     std::ranges::reverse(words);
     app.parse(words);

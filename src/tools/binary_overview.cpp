@@ -95,7 +95,9 @@ std::vector<ToolCall> next_calls(const ProgramOverview& overview, bool has_code)
   } else if (has_code && !is_library && !overview.entry_points.empty()) {
     calls.push_back({"analyze_function", {{"function", hex(overview.entry_points.front().address)}}});
   }
-  calls.push_back({"search", {{"kind", is_library ? "exports" : "imports"}}});
+  const bool is_firmware = overview.kind.ends_with("firmware");
+  if (has_code || !is_firmware)
+    calls.push_back({"search", {{"kind", is_library ? "exports" : is_firmware ? "functions" : "imports"}}});
   calls.push_back({"search", {{"kind", "strings"}}});
   return calls;
 }

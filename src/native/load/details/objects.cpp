@@ -34,9 +34,14 @@ Address Objects::pointer(Address slot) {
 
 std::string_view Objects::import_at(Address slot) const {
   if (const auto bound = imports_.find(slot); bound != imports_.end()) return bound->second->name;
-  // An ELF program may hold a copy of the object, and MinGW's runtime patches a pointer to the import's slot.
-  const auto copy = imports_.find(image.pointer_at(slot).value_or(Address()));
-  return copy == imports_.end() ? std::string_view() : copy->second->name;
+  const auto found = imports_.find(image.pointer_at(slot).value_or(Address()));
+  return found != imports_.end() && stand_in(image, *found->second) == found->first ? found->second->name
+                                                                                    : std::string_view();
+}
+
+std::optional<Address> stand_in(const Image& image, const Import& import) {
+  const bool has_one = !import.slots.empty() && (import.is_copied || image.format == Format::pe);
+  return has_one ? std::optional(import.slots.front()) : std::nullopt;
 }
 
 bool holds_data(const Section& section) {
@@ -66,7 +71,10 @@ std::vector<Relocation> data_pointers(const Image& image) {
   const AddressRange span{image.sections.front().range.start, image.sections.back().range.end};
   for (const Section& section : image.sections) {
     if (!holds_data(section)) continue;
+    ByteReader words(section.bytes, "data", image.data_model.byte_order);
     for (uint64_t offset = -section.range.start.value % word; offset + word <= section.bytes.size(); offset += word) {
+      // Most of a large program's data is constant, and no pointer.
+      if (!section.writable && !span.contains({words.seek(offset).word(word)})) continue;
       const Address slot = section.range.start + offset;
       const Address target = image.pointer_at(slot).value_or(Address());
       if (target.value != 0 && span.contains(target)) pointers.push_back({slot, target});

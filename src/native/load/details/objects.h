@@ -37,6 +37,10 @@ class Objects {
   std::unordered_map<Address, const Import*> imports_;  // by slot
 };
 
+// What the file's own pointers to an imported object point to: an ELF program's copy of it, or the slot by which
+// MinGW's runtime will patch them.
+std::optional<Address> stand_in(const Image& image, const Import& import);
+
 // The sections that hold the program's own data.
 bool holds_data(const Section& section);
 

@@ -104,7 +104,7 @@ void add_cpp_classes(const Image& image, ProgramDetails& details) {
   }
   if (rows.empty()) return;
   std::ranges::stable_sort(rows, {}, [](const CppClass& row) {
-    return std::tuple(rtti::is_standard(row), row.name.find_first_of("<(") != std::string::npos,
+    return std::tuple(rtti::is_standard(row), row.name.find_first_of("<($`") != std::string::npos, !row.vtable,
                       std::string_view(row.name));
   });
   details.cpp_classes = std::move(rows);

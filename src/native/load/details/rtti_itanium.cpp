@@ -18,6 +18,7 @@ constexpr auto runtime_classes =
     std::to_array<std::string_view>({"N10__cxxabiv117__class_type_infoE", "N10__cxxabiv120__si_class_type_infoE",
                                      "N10__cxxabiv121__vmi_class_type_infoE"});
 constexpr std::string_view runtime_namespace = "N10__cxxabiv1";
+constexpr std::string_view pure_virtual = "__cxa_pure_virtual";
 
 using Kinds = std::unordered_map<Address, Kind>;
 
@@ -46,7 +47,7 @@ class Reader {
       if (const auto kind = kind_named(padded_text(clipped(image_.bytes_at(name), 0, 64)))) names.emplace(name, *kind);
     }
     add_imported_kinds(vtables, types);
-    if (names.empty() && vtables.empty()) return;
+    if (names.empty() && vtables.empty() && types.empty()) return;
     pointers_ = data_pointers(image_);
     // Where the runtime is linked in, its classes are found by name, and their vtables from them.
     vtables.merge(holders(holders(names, -word_), word_));
@@ -66,7 +67,7 @@ class Reader {
       const size_t prefix = import.name.find("_ZTV");
       const auto kind = prefix <= 1 ? kind_named(std::string_view(import.name).substr(prefix + 4)) : std::nullopt;
       if (!kind || import.slots.empty()) continue;
-      vtables.emplace(import.slots.front() + 2 * word_, *kind);
+      if (const auto vtable = stand_in(image_, import)) vtables.emplace(*vtable + 2 * word_, *kind);
       for (const Address slot : std::span(import.slots).subspan(import.is_copied ? 1 : 0)) {
         const Section* section = image_.section_at(slot);
         if (section != nullptr && holds_data(*section)) types.emplace(slot, *kind);
@@ -127,6 +128,27 @@ class Reader {
 
   bool is_null(Address slot) const { return image_.pointer_at(slot) == Address(); }
 
+  // GCC leaves the two slots of an abstract class's destructor empty. The header of a vtable that has no RTTI looks
+  // the same, so the pair is passed only once, and only in a class that may be abstract.
+  std::vector<Address> functions_from(Address slot) {
+    std::vector<Address> functions;
+    std::optional<size_t> empty_pair;
+    bool may_be_abstract = !imports_pure_virtual_;
+    for (;; slot = slot + word_) {
+      if (!empty_pair && is_null(slot) && is_null(slot + word_) && function_at(objects_, slot + 2 * word_)) {
+        empty_pair = functions.size();
+        functions.resize(functions.size() + 2);
+        slot = slot + 2 * word_;
+      }
+      const auto function = function_at(objects_, slot);
+      if (!function) break;
+      may_be_abstract |= objects_.import_at(slot) == pure_virtual;
+      functions.push_back(*function);
+    }
+    if (empty_pair && !may_be_abstract) functions.resize(*empty_pair);
+    return functions;
+  }
+
   void add_vtable(Class& owner, Address type_slot) {
     constexpr int64_t largest_object = 1 << 24;
     const Address start = type_slot - word_;
@@ -136,16 +158,7 @@ class Reader {
     const int64_t to_top = objects_.signed_number(start, word_);
     if (to_top > 0 || to_top < -largest_object) return;
     Vtable vtable{{start, {}}, type_slot + word_, static_cast<uint64_t>(-to_top)};
-    for (Address slot = vtable.first_slot;; slot = slot + word_) {
-      // GCC leaves the two slots of an abstract class's destructor empty.
-      if (is_null(slot) && is_null(slot + word_) && function_at(objects_, slot + 2 * word_)) {
-        vtable.functions.resize(vtable.functions.size() + 2);
-        slot = slot + 2 * word_;
-      }
-      const auto function = function_at(objects_, slot);
-      if (!function) break;
-      vtable.functions.push_back(*function);
-    }
+    vtable.functions = functions_from(vtable.first_slot);
     vtable.range.end = vtable.first_slot + word_ * vtable.functions.size();
     if (!vtable.functions.empty()) owner.vtables.push_back(std::move(vtable));
   }
@@ -153,6 +166,9 @@ class Reader {
   const Image& image_;
   Objects objects_;
   const uint64_t word_ = objects_.word;
+  // A program at a fixed address points to a stub instead, and MinGW's to a thunk.
+  const bool imports_pure_virtual_ = std::ranges::any_of(
+      image_.imports, [](const Import& import) { return import.name == pure_virtual && import.slots.size() > 1; });
   Classes& classes_;
   std::vector<Relocation> pointers_;
   std::vector<AddressRange> type_ranges_;  // in order

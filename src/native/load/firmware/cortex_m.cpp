@@ -27,6 +27,12 @@ bool is_vendors(size_t index) {
   return index >= 7 && index < exception_names.size() && exception_names.at(index).empty();
 }
 
+// Start-up code may copy handlers there.
+bool is_near_stack(Bytes table, uint32_t address) {
+  constexpr uint32_t usual_ram_size = 1 << 20;
+  return word_at(table, 0) - address < usual_ram_size;
+}
+
 // The handlers of the architecture's own exceptions, if the bytes have the shape of a table.
 std::optional<std::set<uint32_t>> core_handlers(Bytes bytes) {
   constexpr uint32_t lowest_stack = 0x00100000, first_peripheral = 0x40000000;
@@ -106,9 +112,10 @@ std::optional<VectorTable> table_at(const Image& image, Address start) {
   const auto is_code = [&](uint32_t address) {
     return Address{address} - start >= least_size && !image.bytes_at({address}).empty();
   };
-  // A few handlers may run from RAM.
+  const auto is_likely = [&](uint32_t address) { return is_code(address) || is_near_stack(bytes, address); };
+  // A few handlers may be in another image.
   if (!core || !is_code(word_at(bytes, reset) - 1) ||
-      2 * static_cast<size_t>(std::ranges::count_if(*core, is_code)) <= core->size())
+      2 * static_cast<size_t>(std::ranges::count_if(*core, is_likely)) <= core->size())
     return std::nullopt;
 
   VectorTable table{{start, start + least_size}, {word_at(bytes, 0)}};
@@ -118,7 +125,7 @@ std::optional<VectorTable> table_at(const Image& image, Address start) {
     const uint32_t vector = word_at(bytes, index);
     if (vector == 0 || is_vendors(index)) continue;
     if (vector % 2 == 0 || !is_code(vector - 1)) {
-      if (index < exception_names.size()) continue;
+      if (index < exception_names.size() || (vector % 2 != 0 && is_near_stack(bytes, vector))) continue;
       break;
     }
     const Address handler{vector - 1};
@@ -149,7 +156,13 @@ std::optional<Address> base_from_vector_table(Bytes file) {
   constexpr uint64_t largest_flash = 64 << 20, after_rp2040_boot_stage = 0x100;
   if (file.size() > largest_flash) return std::nullopt;
   for (const uint64_t offset : {uint64_t{0}, after_rp2040_boot_stage}) {
-    if (const auto handlers = core_handlers(clipped(file, offset))) return best_base(file, offset, *handlers);
+    const Bytes table = clipped(file, offset);
+    auto handlers = core_handlers(table);
+    if (!handlers) continue;
+    const uint32_t start = word_at(table, reset) - 1;
+    std::erase_if(*handlers,
+                  [&](uint32_t handler) { return is_near_stack(table, handler) && !is_near_stack(table, start); });
+    return best_base(file, offset, *handlers);
   }
   return std::nullopt;
 }
