@@ -27,14 +27,15 @@ struct Decompiler::State {
     };
     simplify_with_image(subject, graph);
     // Switches are read once widths have settled, and before tests are merged.
-    repeat([&] { return narrow(graph); });
+    repeat([&] { return narrow(graph, subject.abi.extends_by_sign); });
     const bool has_switches = recover_switches(subject, draft);
     if (has_switches) simplify_with_image(subject, graph);
     repeat([&, may_narrow = has_switches]() mutable {
-      return (std::exchange(may_narrow, true) && narrow(graph)) || merge_tests(graph) || thread_constants(graph) ||
+      return (std::exchange(may_narrow, true) && narrow(graph, subject.abi.extends_by_sign)) || merge_tests(graph) || thread_constants(graph) ||
              copy_returns(graph);
     });
-    remove_dead_code(graph);
+    if (subject.abi.pairs_registers()) repeat([&] { return pair_arguments(subject.abi, draft) || join_pairs(graph, draft.unaligned); });
+remove_dead_code(graph);
     join_copies(graph);
 
     if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
@@ -51,7 +52,7 @@ struct Decompiler::State {
 };
 
 Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules) {
-  if (const Lifter* lifter = lifter_for(image.architecture))
+  if (const Lifter* lifter = lifter_for(image))
     state_.reset(new State{{image, index, declared, *lifter, rules}});
 }
 

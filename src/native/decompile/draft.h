@@ -26,6 +26,7 @@ struct CallSite {
   bool is_tail = false;
   bool is_indirect = false;
   bool pops = false;
+bool is_guessed = false;  // nothing but the call says what the callee takes
   // Once the call is bound, it has one operand for each of these parameters.
   Signature signature;
   size_t named_parameters = 0;
@@ -52,7 +53,7 @@ struct Frame {
 };
 
 struct Draft {
-  Draft(const Subject& subject, FunctionRow row) : function(row), graph(subject.abi.word, subject.rules) {}
+  Draft(const Subject& subject, FunctionRow row) : function(row), graph(subject.abi.word, subject.rules, subject.abi.byte_order) {}
 
   FunctionRow function;
   ssa::Graph graph;
@@ -62,6 +63,8 @@ struct Draft {
   std::vector<std::string> intrinsics;  // numbered by the immediate
   Frame frame;
   bool has_double_words = false;  // it carries or shifts from one register into another
+  std::optional<Address> global_pointer;
+  std::set<Address> unaligned;  // the origins of accesses that need not be aligned, where plain ones must be
   std::set<std::string> limitations;
   std::set<std::string> assumptions;
 
@@ -79,6 +82,8 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
 void translate(const Subject& subject, const Outlines& outlines, Draft& draft);
 // Simplifies the graph, with what the file says of fixed addresses: constants, and slots that the loader fills.
 void simplify_with_image(const Subject& subject, ssa::Graph& graph);
+// Position-independent MIPS code keeps gp in its frame, and no callee is known until the loads of it are.
+void forward_global_pointer(const Subject& subject, Draft& draft);
 void add_stack_arguments(const Subject& subject, Draft& draft, const KnownSignatures& known);
 void promote_frame(const Subject& subject, Draft& draft);
 

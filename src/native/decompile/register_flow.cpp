@@ -22,7 +22,7 @@ class Follower {
     for (const Location reg : abi.arguments()) at_call_.set(reg);
     for (const Location reg : abi.results()) at_return_.set(reg);
     for (const Location reg : abi.system_call) at_system_call_.set(reg);
-    first_results_.set(abi.integer_results[0]).set(abi.float_results[0]);
+    first_results_.set(abi.integer_results[0]).set(abi.float_result());
     at_call_.set(abi.stack_pointer);
     at_return_.set(abi.stack_pointer);
     if (abi.float_count) at_call_.set(*abi.float_count);

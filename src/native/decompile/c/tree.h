@@ -45,7 +45,7 @@ enum class ExpressionKind : uint8_t {
   member,       // field `text` of the operand, which is a record or points to one
   index,        // of an array or a pointer
   call,         // the first operand, with the others as arguments
-  aggregate,    // a record, with one operand for each field
+  aggregate,    // a record, with one operand for each field; or an integer of two words, in their order in memory
   builtin,      // `operation` of the IR, where C has no operator for it; see below
   intrinsic,    // the instruction named `text`, which has no semantics
 };
@@ -72,6 +72,8 @@ struct Expression {
   bool is_character = false;
   // For a variable: it is in the frame, where a pointer may reach it.
   bool is_in_memory = false;
+// For what is loaded or stored: the processor would refuse a plain access at its address.
+bool is_unaligned = false;
   std::string text;
 
   bool is(ExpressionKind other) const { return kind == other; }

@@ -44,6 +44,16 @@ Value written_part(Value value) {
   return inner->is(Op::insert) && inner->immediate == 0 && inner->width <= 64 ? inner->in[1] : value;
 }
 
+Value written_part(const Abi& abi, Location location, Value value) {
+  return abi.writes_parts || abi.width_of(location) > abi.word || abi.is_float(location) ? written_part(value) : value;
+}
+
+bool holds_single(Value value) {
+  // RISC-V fills the rest with ones, which as a double would be a NaN.
+  const bool is_boxed = value->is_constant() && value->immediate >> 32 == ones(32);
+  return is_boxed || written_part(value)->width == 32 || (value->possible <= ones(32) && !value->equals(0));
+}
+
 bool is_left_by_call(const Abi& abi, Value value) {
   if (value->is(Op::phi))
     return std::ranges::any_of(value->in, [&](Value in) { return !in->is(Op::phi) && is_left_by_call(abi, in); });
@@ -56,9 +66,13 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   const Abi& abi = subject.abi;
   const CallSite& site = draft.calls[call->immediate];
   const auto is_unset = [&](Location location) { return is_left_by_call(abi, operand_at(draft, call, location)); };
-  const auto extent = [&](std::span<const Location> locations) {
-    size_t end = 0;
-    for (size_t place = 0; place < locations.size() && (abi.arguments_share_places || !is_unset(locations[place]));
+  // A register may be skipped to align a pair, or have its place taken by a float.
+  const auto may_be_hole = [&](std::span<const Location> locations, size_t place) {
+    const bool is_led = abi.float_passing == FloatPassing::leading && !abi.float_arguments.empty() && site.meant[abi.float_arguments[0]];
+    const bool precedes_pair = abi.aligns_pairs && place % 2 == 1 && place + 2 < locations.size() && site.meant[locations[place + 1]] && site.meant[locations[place + 2]];
+    return abi.arguments_share_places || is_led || precedes_pair;
+  };
+  const auto extent = [&](std::span<const Location> locations) { size_t end = 0; for (size_t place = 0; place < locations.size() && (may_be_hole(locations, place) || !is_unset(locations[place]));
          ++place) {
       if (site.meant[locations[place]]) end = place + 1;
     }
@@ -75,13 +89,15 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   const auto is_padding = [&](Value value) {
     return std::ranges::any_of(sources_of({&value, 1}), [&](Value source) {
       const bool is_stray_entry = source->is(Op::entry) && !abi.is_standard_argument(source->immediate);
-      return is_stray_entry || (abi.word == 64 ? is_left_by_call(abi, source) : source->is(Op::unspecified));
+      return is_stray_entry || (abi.word == 64 || abi.pushed_by_call == 0 ? is_left_by_call(abi, source) : source->is(Op::unspecified));
     });
   };
   while (words != 0 && is_padding(operand_at(draft, call, first_stack_word + words - 1))) --words;
-  if (words != 0 && !abi.passes_unnamed_on_stack &&
-      (abi.arguments_share_places || std::ranges::none_of(abi.integer_arguments, is_unset)))
-    integers = abi.integer_arguments.size();
+  const auto is_missing = [&](const Location& location) {
+    const size_t place = &location - abi.integer_arguments.data();
+    return is_unset(location) && !may_be_hole(abi.integer_arguments, place) && !(abi.aligns_pairs && place % 2 == 1);
+  };
+  if (words != 0 && !abi.passes_unnamed_on_stack && std::ranges::none_of(abi.integer_arguments, is_missing)) integers = abi.integer_arguments.size();
 
   std::vector<Location> found;
   for (size_t place = 0; abi.arguments_share_places && place < std::max(integers, floats); ++place) {
@@ -90,7 +106,9 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   }
   for (size_t place = 0; !abi.arguments_share_places && place < integers + floats; ++place)
     found.push_back(place < integers ? abi.integer_arguments[place] : abi.float_arguments[place - integers]);
-  if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]]) {
+  if (abi.aligns_pairs) std::erase_if(found, is_unset);
+  if (abi.float_passing == FloatPassing::leading && floats != 0) std::erase_if(found, [&](Location location) { return !abi.is_float(location) && !site.meant[location]; });
+if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]]) {
     found.push_back(abi.fastcall_arguments[0]);
     if (site.meant[abi.fastcall_arguments[1]]) found.push_back(abi.fastcall_arguments[1]);
   }
@@ -125,6 +143,18 @@ bool add_formatted_arguments(const Subject& subject, const Draft& draft, Value c
   return true;
 }
 
+namespace {
+
+// At the most. Where a double is passed as integers, it takes two and may skip a third.
+size_t words_for(const Abi& abi, std::string_view format) {
+  const auto count = [&](char letter) { return static_cast<size_t>(std::ranges::count(format, letter)); };
+  const size_t conversions = count('%');
+  const size_t wide = abi.pairs_registers() ? std::min(conversions, count('f') + count('g') + count('e') + count('l') + count('j')) : 0;
+  return conversions == 0 ? 0 : conversions + count('*') + 2 * wide;
+}
+
+}  // namespace
+
 size_t most_formatted(const Subject& subject, const Draft& draft, Value call) {
   for (size_t count = 0; const Location location : subject.abi.integer_arguments) {
     ++count;
@@ -132,13 +162,13 @@ size_t most_formatted(const Subject& subject, const Draft& draft, Value call) {
     const bool is_text = value->is(Op::result) ||
                          (value->is(Op::address) && subject.index.string_containing({value->immediate}) != nullptr);
     if (const auto text = is_text ? format_text(subject, draft, value) : std::nullopt)
-      return count + std::ranges::count(*text, '%') + (text->contains('%') ? std::ranges::count(*text, '*') : 0);
+      return count + words_for(subject.abi, *text);
   }
   return SIZE_MAX;
 }
 
 uint64_t bits_of(const Abi& abi, const Parameter& parameter, Location word) {
-  return ones(parameter.width - (word - parameter.location) * abi.word);
+  return ones(parameter.part_at(abi, word)->width);
 }
 
 }  // namespace rea::native::decompile

@@ -20,6 +20,10 @@ std::vector<ssa::Value> sources_of(std::span<const ssa::Value> values);
 
 // The low bits that were last written, where the rest of a register is left over from before.
 ssa::Value written_part(ssa::Value value);
+// The same, unless the processor writes this location only whole.
+ssa::Value written_part(const Abi& abi, Location location, ssa::Value value);
+// Whether a float register holds a float of 32 bits.
+bool holds_single(ssa::Value value);
 
 // Whether an argument register holds only what an earlier call left in it.
 bool is_left_by_call(const Abi& abi, ssa::Value value);

@@ -5,6 +5,7 @@
 #include "native/decompile/calls/arguments.h"
 #include "native/decompile/ssa/demand.h"
 #include "native/decompile/ssa/simplify.h"
+#include "native/decompile/ssa/pairs.h"
 
 namespace rea::native::decompile {
 
@@ -29,6 +30,7 @@ class Binder {
       site.signature = known.value_or(Signature());
       site.named_parameters = site.signature.parameters.size();
       is_known_[call->immediate] = known.has_value();
+ site.is_guessed = !known;
       is_open_[call->immediate] =
           !known || (known->is_variadic && !add_formatted_arguments(subject, draft, call, site.signature));
     }
@@ -40,7 +42,8 @@ class Binder {
     if (own_.is_analysts ||
         std::ranges::any_of(calls_, [&](Value call) { return site_of(call).signature.is_analysts; }))
       draft_.assumptions.insert("an analyst gave the parameters of this function or of a callee");
-    for (Value exit : draft_.return_nodes()) bind_return(exit);
+    if (own_.is_variadic && has_floats_that_would_move()) draft_.limitations.insert("it takes the address of its arguments, which moves its floats to other registers");
+for (Value exit : draft_.return_nodes()) bind_return(exit);
     const Demand certain(graph_, [&](Value user, size_t operand) { return certainly_taken(user, operand); });
     check_entries(certain);
     for (Value call : calls_) {
@@ -66,24 +69,40 @@ class Binder {
   CallSite& site_of(Value call) { return draft_.calls[call->immediate]; }
   static bool is_call_result(Value node) { return node->is(Op::result) && node->in[0]->is(Op::call); }
 
-  // From a register's width to that of what it carries.
+  bool has_floats_that_would_move() const {
+    const auto is_in_float_register = [&](const Parameter& one) { return abi_.is_float(one.location) && !one.is_speculative; };
+    const bool is_soft = abi_.float_passing == FloatPassing::back_filled;
+    return ((is_soft || abi_.float_passing == FloatPassing::leading) && std::ranges::any_of(own_.parameters, is_in_float_register)) || (is_soft && std::ranges::any_of(own_.results, is_in_float_register));
+  }
+
+// From a register's width to that of what it carries.
   Value narrowed(Value value, const Parameter& parameter) {
     return value->width == 80 && parameter.width < 80 ? graph_.make(Op::fconvert, parameter.width, {value})
                                                       : graph_.extract(value, parameter.width);
   }
   Value widened(Value value, const Parameter& parameter, Width width) {
     if (width == 80) return value->width == 80 ? value : graph_.make(Op::fconvert, width, {value});
+    if (abi_.float_passing == FloatPassing::overflowing && abi_.is_float(parameter.location)) return graph_.insert(graph_.constant(UINT64_MAX, width), value, 0);
     const bool is_signed = parameter.declared != nullptr && parameter.declared->is_signed && value->width < 32;
-    return graph_.zext(is_signed ? graph_.extend(Op::sext, value, 32) : value, width);
+    if (is_signed) value = graph_.extend(Op::sext, value, 32);
+    return graph_.extend(abi_.extends_by_sign && value->width == 32 ? Op::sext : Op::zext, value, width);
+  }
+
+  // What one location holds of a whole parameter or result.
+  Value part_of(Value whole, const Parameter& parameter, Value node) {
+    const Part part = parameter.part_at(abi_, node->immediate).value();
+    return widened(graph_.extract(whole, part.width, part.offset), parameter, node->width);
   }
 
   void bind_return(Value exit) {
     const std::vector<Location> locations = abi_.results();
     graph_.origin = exit->origin;
+    const auto held = [&](Location location) { return exit->in[std::ranges::find(locations, location) - locations.begin()]; };
     Operands values;
-    for (const Parameter& result : own_.results)
-      values.push_back(narrowed(exit->in[std::ranges::find(locations, result.location) - locations.begin()], result));
-    if (is_double_word(abi_, own_)) values = {graph_.insert(graph_.zext(values[0], 64), values[1], 32)};
+    for (const Parameter& result : own_.results) {
+      values.push_back(result.words(abi_) == 2 ? joined(graph_, {held(result.location), held(result.location + 1)}) : narrowed(held(result.location), result));
+    }
+    if (is_double_word(abi_, own_) && !own_.results[1].is_speculative) values = {joined(graph_, in_order(abi_.byte_order, values[0], values[1]))};
     exit->in = values;
   }
 
@@ -125,7 +144,7 @@ class Binder {
       if (source->is(Op::entry)) return own_.parameter_at(abi_, source->immediate) != nullptr;
       if (!is_call_result(source)) return !source->is(Op::unspecified);
       if (is_known_[source->in[0]->immediate])
-        return site_of(source->in[0]).signature.result_at(source->immediate) != nullptr;
+        return site_of(source->in[0]).signature.result_at(abi_, source->immediate) != nullptr;
       return source->immediate == abi_.integer_results[0] || certain.of(source) != 0;
     });
   }
@@ -144,7 +163,14 @@ class Binder {
     return (own != nullptr && own->is_speculative) || leads_to_target || std::ranges::any_of(others, is_same);
   }
 
-  void guess_arguments(Value call, const Demand& certain) {
+  // Whether an integer register is passed over, because a float has its place.
+  bool is_skipped(const Signature& signature, Location location) const {
+    if (abi_.float_passing != FloatPassing::leading || abi_.float_arguments.empty() || abi_.is_float(location)) return false;
+    const Parameter* first = signature.parameter_at(abi_, abi_.float_arguments[0]);
+    return first != nullptr && location - abi_.integer_arguments[0] < first->width / 32;
+  }
+
+void guess_arguments(Value call, const Demand& certain) {
     CallSite& site = site_of(call);
     Signature guessed = site.signature;
     const auto add = [&](Location location, bool is_speculative) {
@@ -152,11 +178,14 @@ class Binder {
       Value value = operand_at(draft_, call, location);
 
       const bool is_single = is_float && !guessed.is_variadic &&
-                             (written_part(value)->width == 32 || (value->possible <= ones(32) && !value->equals(0)));
+                             holds_single(value);
       if (guessed.parameter_at(abi_, location) == nullptr)
-        guessed.parameters.push_back({location, is_single ? Width{32} : abi_.word, is_float, is_speculative});
+        guessed.parameters.push_back({location, is_single ? Width{32} : is_float && abi_.pairs_registers() ? abi_.width_of(location) : abi_.word, is_float, is_speculative});
     };
-    for (const Location location : evident_arguments(subject_, draft_, call)) add(location, false);
+    const bool takes_floats = !guessed.is_variadic || abi_.float_passing == FloatPassing::apart;
+    for (const Location location : evident_arguments(subject_, draft_, call)) {
+      if (takes_floats || !abi_.is_float(location)) add(location, false);
+    }
     const size_t most = guessed.is_variadic ? most_formatted(subject_, draft_, call) : SIZE_MAX;
     // Registers that were not set for the call may be arguments too, for as long as they hold something.
     std::vector<Location> integers = abi_.integer_arguments;
@@ -170,8 +199,8 @@ class Binder {
            abi_.passes_unnamed_on_stack&& guessed.is_variadic ? std::vector<Location>() : locations) {
         Value value = operand_at(draft_, call, location);
         if (guessed.parameter_at(abi_, location) != nullptr) continue;
-        if (!is_defined(value, certain)) break;
-        const bool is_first = location == locations.front();
+        if (!is_defined(value, certain) && is_skipped(guessed, location)) continue;
+ if (!is_defined(value, certain)) break; const bool is_first = location == locations.front();
         is_speculative |= std::ranges::find(locations, location) - locations.begin() >=
                           static_cast<ptrdiff_t>(std::min(most, locations.size()));
         is_speculative |= is_explained(call, value, guessed.parameters) &&
@@ -180,7 +209,7 @@ class Binder {
         guessed.parameters.back().is_left_over = true;
       }
     }
-    if (guessed.is_variadic && abi_.float_count == std::nullopt && !abi_.arguments_share_places) {
+    if (guessed.is_variadic && takes_floats && abi_.float_count == std::nullopt && !abi_.arguments_share_places) {
       for (const Location location : abi_.float_arguments) {
         if (!is_defined(operand_at(draft_, call, location), certain)) break;
         add(location, location != abi_.float_arguments.front());
@@ -225,16 +254,12 @@ class Binder {
     Operands operands{call->in[0]};
     for (const Parameter& parameter : site.signature.parameters) {
       Value value = graph_.undefined(parameter.width);
-      for (unsigned word = 0; word < parameter.words(abi_); ++word) {
-        Value part = operand_at(draft_, call, parameter.location + word);
-        if (part == nullptr && !parameter.is_speculative)
-          draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
+      for (const auto& [location, offset, width] : parameter.parts(abi_)) {
+        Value part = operand_at(draft_, call, location);
+        if (part == nullptr && !parameter.is_speculative) draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
         if (part == nullptr) continue;
-        if (parameter.declared == nullptr && is_open_[call->immediate])
-          part = graph_.zext(written_part(part), part->width);
-        value =
-            graph_.insert(value, graph_.extract(part, std::min<Width>(parameter.width - word * abi_.word, part->width)),
-                          word * abi_.word);
+        if (parameter.declared == nullptr && is_open_[call->immediate]) part = graph_.zext(written_part(abi_, location, part), part->width);
+        value = graph_.insert(value, graph_.extract(part, width), offset);
       }
       // Nothing is computed or kept only in case a callee wants it.
       Value bare = value->is(Op::zext) ? value->in[0] : value;
@@ -277,6 +302,7 @@ class Binder {
     add(abi_.float_results);
     if (results.empty()) add(abi_.integer_results);
     if (abi_.mixes_results && results.size() == 1 && results[0].is_float) add({abi_.integer_results[0]});
+    if (abi_.float_passing == FloatPassing::back_filled && !results.empty() && results[0].is_float) return pair_float_results(results);
     const bool are_single_floats = !abi_.mixes_results && std::ranges::all_of(results, [](const Parameter& r) {
       return r.is_float && r.width == 32;
     });
@@ -284,7 +310,15 @@ class Binder {
       result.width = results.size() == 1 || are_single_floats ? result.width : result.is_float ? 64 : abi_.word;
   }
 
-  void settle_results(Value call) {
+  // Two registers are more often a double than a record of two floats, and a record has at most four fields.
+  static void pair_float_results(std::vector<Parameter>& results) {
+    if (results.size() != 2 && results.size() <= 4) return;
+    const Location first = results[0].location;
+    std::erase_if(results, [&](const Parameter& result) { return (result.location - first) % 2 != 0; });
+    for (Parameter& result : results) result.width = 64;
+  }
+
+void settle_results(Value call) {
     Signature& signature = site_of(call).signature;
     if (!is_known_[call->immediate]) complete_results(signature.results);
     call->width = is_double_word(abi_, signature) ? 64 : signature.results.size() == 1 ? signature.results[0].width : 0;
@@ -294,13 +328,12 @@ class Binder {
   Value result_value(Value node) {
     Value call = node->in[0];
     const Signature& signature = site_of(call).signature;
-    const Parameter* result = signature.result_at(node->immediate);
+    const Parameter* result = signature.result_at(abi_, node->immediate);
     if (result == nullptr)
       return signature.record_size && node->immediate == abi_.integer_results[0] ? call->in[1]
                                                                                  : graph_.undefined(node->width);
-    if (is_double_word(abi_, signature)) return graph_.extract(call, 32, 32 * (result - signature.results.data()));
-    return widened(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, node->immediate), *result,
-                   node->width);
+    if (is_double_word(abi_, signature)) return graph_.extract(call, 32, (result == signature.results.data()) == abi_.is_big_endian() ? 32 : 0);
+    return part_of(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, result->location), *result, node);
   }
 
   // What only reaches a return, with nothing computed from it, may be no result on that path.
@@ -319,7 +352,7 @@ class Binder {
     Value call = node->in[0];
     const Signature& signature = site_of(call).signature;
     if ((certain.of(node) & 1) == 0 || draft_.callee_of(subject_, call).function == nullptr ||
-        signature.result_at(node->immediate) != nullptr)
+        signature.result_at(abi_, node->immediate) != nullptr)
       return;
     if (!signature.record_size && before_returns(certain).of(node) != 0)
       draft_.limitations.insert("it uses a result that the call at " + hex(call->origin) + " is not known to have");
@@ -329,11 +362,7 @@ class Binder {
     const auto location = static_cast<Location>(node->immediate);
     const Parameter* parameter = own_.parameter_at(abi_, location);
     if (parameter == nullptr) return is_ambient(abi_, location) ? node : graph_.undefined(node->width);
-    Value whole = graph_.make(Op::entry, parameter->width, {}, parameter->location);
-    const unsigned offset = (location - parameter->location) * abi_.word;
-    return widened(graph_.extract(whole, std::min<Width>(parameter->width - offset, node->width), offset), *parameter,
-                   node->width);
-  }
+    return part_of(graph_.make(Op::entry, parameter->width, {}, parameter->location), *parameter, node); }
 
   const Subject& subject_;
   const Abi& abi_;
@@ -354,7 +383,7 @@ void bind_signatures(const Subject& subject, const Interfaces& interfaces, Draft
 }
 
 bool is_double_word(const Abi& abi, const Signature& signature) {
-  return abi.word == 32 && signature.results.size() == 2 && !signature.results[0].is_float;
+  return abi.word == 32 && signature.results.size() == 2 && !abi.is_float(signature.results[0].location);
 }
 
 }  // namespace rea::native::decompile

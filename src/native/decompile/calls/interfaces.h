@@ -1,6 +1,7 @@
 #pragma once
 
 #include "native/decompile/calls/results.h"
+#include "native/decompile/calls/shapes.h"
 
 namespace rea::native::decompile {
 
@@ -25,6 +26,7 @@ class Interfaces {
     std::map<Location, uint64_t> bits;
     std::set<Location> passed_on;  // untouched, to a function that is not known
     bool is_variadic = false;
+Shapes shapes;
 
     bool operator==(const Usage&) const = default;
   };

@@ -30,7 +30,9 @@ class Results::Chooser {
     const auto [has_integer, has_float] = choose_classes();
     if (has_integer) add_class(abi_.integer_results);
     if (has_float) add_class(abi_.float_results);
-    if (chosen_.size() > 1) fit_in_record();
+    if (has_float && abi_.float_passing == FloatPassing::back_filled) pair_floats();
+ else if (chosen_.size() > 1) fit_in_record();
+ if (has_integer && abi_.pairs_registers()) find_soft_float();
     if (chosen_.size() == 1 && has_integer) chosen_[0].is_speculative = is_only_left_over();
     if (!chosen_.empty()) {
       const Location first = chosen_[0].location;
@@ -44,7 +46,7 @@ class Results::Chooser {
   void ask_callers() {
     Registers possible;
     for (const auto& [location, offer] : offers_) {
-      const bool is_first = location == abi_.integer_results[0] || location == abi_.float_results[0];
+      const bool is_first = location == abi_.integer_results[0] || location == abi_.float_result();
       possible[location] =
           location != abi_.extended_result && (offer.grade != Grade::absent || offer.may_come_from_unknown ||
                                                offer.is_meant_somewhere || (is_first && offer.width != 0));
@@ -54,7 +56,7 @@ class Results::Chooser {
 
   std::pair<bool, bool> choose_classes() {
     const Offer& integer = offers_[abi_.integer_results[0]];
-    const Offer& floating = offers_[abi_.float_results[0]];
+    const Offer& floating = offers_[abi_.float_result()];
     const auto is_read = [&](Location location) { return reading_.read[location]; };
     bool has_integer = std::ranges::any_of(abi_.integer_results, is_read);
     bool has_float = std::ranges::any_of(abi_.float_results, is_read);
@@ -93,16 +95,31 @@ class Results::Chooser {
     for (size_t place = 0; place < count; ++place) add(locations[place]);
   }
 
-  // Only floats that each have a register of their own may be narrow, and a record of mixed classes has one of each.
+  // ARM's doubles are in pairs of the registers that its floats are in. A record has at most four fields.
+  void pair_floats() {
+    const auto has = [&](ir::Width width) { return std::ranges::any_of(chosen_, [&](const Parameter& one) { return offers_[one.location].float_width == width; }); };
+    const bool are_doubles = chosen_.size() > 4 || offers_[chosen_[0].location].float_width == 64 || (!has(32) && (chosen_.size() == 2 || has(64)));
+    if (are_doubles) std::erase_if(chosen_, [&](const Parameter& one) { return !abi_.starts_pair(one.location); });
+    for (Parameter& one : chosen_) one.width = are_doubles ? 64 : 32;
+  }
+
+  void find_soft_float() {
+    const ir::Width width = offers_[abi_.integer_results[0]].float_width;
+    if (width == 0 || !abi_.passes_as_integer(width)) return;
+    if (width == 64 && chosen_.size() == 1 && offers_[abi_.integer_results[1]].float_width == 64) add(abi_.integer_results[1]);
+    for (Parameter& one : chosen_) one.is_float = width == 32 * chosen_.size();
+  }
+
+// Only floats that each have a register of their own may be narrow, and a record of mixed classes has one of each.
   void fit_in_record() {
     if (chosen_.front().is_float != chosen_.back().is_float)
       std::erase_if(chosen_, [&](const Parameter& one) {
-        return one.location != abi_.integer_results[0] && one.location != abi_.float_results[0];
+        return one.location != abi_.integer_results[0] && one.location != abi_.float_result();
       });
     const auto has_width = [&](ir::Width width) {
       return std::ranges::any_of(chosen_, [&](const Parameter& one) { return offers_[one.location].width == width; });
     };
-    const bool are_single = !abi_.mixes_results && has_width(32) && !has_width(64);
+    const bool are_single = (!abi_.mixes_results || abi_.float_passing == FloatPassing::overflowing) && has_width(32) && !has_width(64);
     for (Parameter& one : chosen_) one.width = !one.is_float ? abi_.word : are_single ? 32 : 64;
   }
 
@@ -119,14 +136,20 @@ class Results::Chooser {
     const auto is_set = [&](Location location) {
       return offers_[location].grade >= Grade::defined && !offers_[location].is_sometimes_unset;
     };
-    if (chosen_.empty() && offers_[abi_.float_results[0]].is_untouched)
-      add(abi_.float_results[0]).is_speculative = true;
+    if (chosen_.empty() && offers_[abi_.float_result()].is_untouched)
+      add(abi_.float_result()).is_speculative = true;
     if (chosen_.size() != 1 || chosen_[0].is_speculative) return;
     const bool is_float = chosen_[0].is_float;
+    if (abi_.pairs_registers()) {
+      if (!is_float && is_set(abi_.integer_results[1])) add(abi_.integer_results[1]).is_speculative = true;
+      return;
+    }
+    // RISC-V passes a record by its fields, so a narrow one cannot be repeated to fill its register.
+    if (abi_.float_passing == FloatPassing::overflowing && chosen_[0].width != 64) return;
     const std::vector<Location>& own = is_float ? abi_.float_results : abi_.integer_results;
     std::vector<Location> others;
     std::ranges::copy(std::span(own).subspan(1) | std::views::take_while(is_set), std::back_inserter(others));
-    const Location rival = is_float ? abi_.integer_results[0] : abi_.float_results[0];
+    const Location rival = is_float ? abi_.integer_results[0] : abi_.float_result();
     const bool is_in_doubt = offers_[chosen_[0].location].grade < Grade::meant && !offers_[rival].is_an_address;
     if (abi_.mixes_results && is_set(rival) && (others.empty() || is_in_doubt)) others = {rival};
     if (!others.empty()) chosen_[0].width = std::max<ir::Width>(chosen_[0].width, 32);

@@ -78,7 +78,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
       };
       reading.is_passed_on |= callee.function == nullptr && may_be_passed(abi.integer_results[0]) &&
                               subject_.prototype_of(callee) == nullptr;
-      reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_results[0]) ||
+      reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_result()) ||
                          (last == Op::jump && !target && left[abi.integer_results[0]]);
       if (last != Op::branch) left &= ~outlines_.written_by(callee);
     } else if (target) {

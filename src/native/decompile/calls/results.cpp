@@ -32,9 +32,20 @@ bool is_left_over(Value value) {
 Width float_width(Value value) {
   if (value->width == 80) return value->is(Op::fconvert) ? value->in[0]->width : value->equals(0) ? 0 : 80;
   if (value->equals(0) || value->is(Op::entry)) return 0;
-  return value->possible <= ones(32) || written_part(value)->width == 32 ? 32
+  return holds_single(value) ? 32
          : value->op >= Op::bit_and && value->op <= Op::bit_not          ? 0
                                                                          : 64;
+}
+
+// For a word: 32 if it is a float, 64 if it is half of a double, and otherwise zero.
+Width float_in_word(Value value, bool is_in_float_register) {
+  Value whole = value->is(Op::extract) && value->in[0]->width == 64 ? value->in[0] : value;
+  return gives_float(whole->op) || (is_in_float_register && whole != value) ? whole->width : 0;
+}
+
+Width integer_width(const Abi& abi, Value value) {
+  if (!abi.extends_by_sign) return value->possible <= ones(32) ? 32 : 64;
+  return is_extended_word(value) ? 32 : 64;
 }
 
 }  // namespace
@@ -77,18 +88,17 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
         offer.grade = std::max(offer.grade, is_untouched ? Grade::passed_through
                                             : is_needed  ? Grade::needed
                                                          : Grade::defined);
-        offer.is_sometimes_unset |= is_untouched && location == abi.float_results[0];
+        offer.is_sometimes_unset |= is_untouched && location == abi.float_result();
         offer.lateness = std::max(offer.lateness, source->origin);
         offer.is_an_address |= source->is(Op::address) || source->is(Op::import);
-        Value part = written_part(source);
+        Value part = written_part(abi, location, source);
         if (!abi.is_float(location) && part != source && (part->possible == 1 || is_left_over(source))) {
           offer.width = offer.is_partly_written ? std::max(offer.width, part->width) : part->width;
           offer.is_partly_written = true;
         } else if (!offer.is_partly_written) {
           offer.width = std::max<Width>(offer.width, abi.is_float(location)         ? float_width(source)
-                                                     : source->possible <= ones(32) ? 32
-                                                                                    : 64);
-        }
+                                                     : integer_width(abi, source)); }
+ if (abi.pairs_registers()) offer.float_width = std::max(offer.float_width, float_in_word(source, abi.is_float(location)));
       }
       offer.is_meant_somewhere = is_meant;
       offer.is_untouched = !values.empty() && std::ranges::all_of(values, [&](Value value) {
@@ -107,8 +117,8 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
 
 Results::Offer Results::import_offer(Callee callee, Location location) const {
   const std::optional<Signature> signature = known_signature(subject_, callee);
-  if (const Parameter* result = signature ? signature->result_at(location) : nullptr)
-    return {Grade::meant, result->width};
+  if (const Parameter* result = signature ? signature->result_at(subject_.abi, location) : nullptr)
+    return {.grade = Grade::meant, .width = result->width, .float_width = static_cast<Width>(result->is_float ? 8 * result->declared->size : 0)};
   if (signature) return {.is_sometimes_unset = true};
   const bool is_first = location == subject_.abi.integer_results[0];
   return {.grade = is_first ? Grade::defined : Grade::absent,
@@ -130,7 +140,8 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
     whole.grade = std::max(whole.grade, source == location ? part.grade : std::min(part.grade, Grade::defined));
     whole.is_sometimes_unset |= part.grade == Grade::absent;
     whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;
-    if (!whole.is_partly_written) whole.width = std::max(whole.width, part.width);
+    whole.float_width = std::max(whole.float_width, part.float_width);
+if (!whole.is_partly_written) whole.width = std::max(whole.width, std::min(part.width, subject_.abi.width_of(location)));
   }
   const bool is_needed_float = whole.grade >= Grade::needed && subject_.abi.is_standard_argument(location) &&
                                own_offers(function).at(location).forwarded.empty();

@@ -30,6 +30,8 @@ class Results {
     bool is_an_address = false;  // that the function itself goes through
     Address lateness;
     std::vector<std::pair<Callee, Location>> forwarded;
+    // Where a register does not tell: the width of the float that it holds, or holds half of.
+    ir::Width float_width = 0;
   };
   class Chooser;
   struct Reading {

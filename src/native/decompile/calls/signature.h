@@ -5,14 +5,22 @@
 #include <map>
 #include <string>
 #include <vector>
+#include <boost/container/static_vector.hpp>
 
 #include "native/decompile/calls/abi.h"
 #include "native/decompile/known/declared_types.h"
 
 namespace rea::native::decompile {
 
+// The bits of a parameter, from `offset` up, that one location holds.
+struct Part {
+  Location location;
+  unsigned offset;
+  ir::Width width;
+};
+
 struct Parameter {
-  Location location = 0;  // on the stack, it runs on into the next words if it is wider than one
+  Location location = 0;  // it runs on into the next ones if it is wider than that
   ir::Width width = 0;
   bool is_float = false;
   // It only keeps a place, or is passed on to a function that may not want it.
@@ -24,7 +32,9 @@ struct Parameter {
   bool is_text = false;
   bool is_left_over = false;  // of a call: its register was not set for it
 
-  unsigned words(const Abi& abi) const { return is_on_stack(location) ? (width + abi.word - 1U) / abi.word : 1; }
+  unsigned words(const Abi& abi) const { return (width + abi.width_of(location) - 1U) / abi.width_of(location); }
+  boost::container::static_vector<Part, 4> parts(const Abi& abi) const;
+  std::optional<Part> part_at(const Abi& abi, Location wanted) const;
 };
 
 struct Signature {
@@ -44,7 +54,7 @@ struct Signature {
   bool may_take(const Abi& abi, Location location) const {
     return (is_variadic && abi.is_standard_argument(location)) || parameter_at(abi, location) != nullptr;
   }
-  const Parameter* result_at(Location location) const;
+  const Parameter* result_at(const Abi& abi, Location location) const;
 };
 
 // Nothing if a record is passed or returned by value: those are inferred word by word.

@@ -10,7 +10,8 @@ c::Type Writer::result_type(const Signature& signature) {
   if (signature.results.empty()) return c::void_type();
   if (signature.results.size() == 1 || signature.results[0].declared != nullptr)
     return typing_.plain(signature.results[0]);
-  return is_double_word(subject_.abi, signature) ? c::integer_type(8, true) : typing_.record_of(signature.results);
+  if (!is_double_word(subject_.abi, signature)) return typing_.record_of(signature.results);
+ return signature.results[0].is_float ? c::float_type(8) : c::integer_type(8, true);
 }
 
 Expression Writer::call(Value node) {
@@ -116,7 +117,7 @@ Expression Writer::effect(Value node) {
       const Signature& signature = draft_.calls[node->in[0]->immediate].signature;
       Expression record = value(node->in[0]);
       const uint64_t offset =
-          (signature.result_at(node->immediate) - signature.results.data()) * signature.results.back().width / 8U;
+          (signature.result_at(subject_.abi, node->immediate) - signature.results.data()) * signature.results.back().width / 8U;
       const c::Member& member = *std::ranges::find(record.type->members, offset, &c::Member::offset);
       Expression field = make(Kind::member, member.type, list(std::move(record)));
       field.text = member.name;

@@ -232,16 +232,17 @@ class Expresser {
     if (is_whole) return writer_->value(call);
     std::vector<Expression> fields;
     const uint64_t stride = signature_.results.back().width / 8U;
-    for (const c::Member& member : result_->members) {
+    const std::vector<c::Member> words{{"", int_type(), 0}, {"", int_type(), 4}};
+    const std::vector<c::Member>& members = result_->is_scalar() ? words : result_->members;
+    for (const c::Member& member : members) {
       const size_t place = member.offset / stride;
       const bool is_filler = member.offset % stride != 0;
-      fields.push_back(is_filler ? with_type(member.type, c::make_integer(int_type(), 0))
-                                 : writer_->assigned(member.type, exit->in[place]));
+      fields.push_back(is_filler ? with_type(member.type, c::make_integer(int_type(), 0)) : writer_->assigned(member.type, exit->in[place]));
       fields.back().is_speculative = is_filler || signature_.results[place].is_speculative;
     }
     if (signature_.results.back().is_speculative) {
       const c::Type shown = typing_.of(traits_.results()[0], signature_.results[0]);
-      fields[0] = c::make_cast(result_->members[0].type, silently(shown, writer_->assigned(shown, exit->in[0])));
+      fields[0] = c::make_cast(members[0].type, silently(shown, writer_->assigned(shown, exit->in[0])));
       fields[0].is_silent_cast = true;
     }
     return make(Kind::aggregate, result_, std::move(fields));

@@ -154,7 +154,7 @@ void TraitTable::observe(Value node) {
     for (size_t place = node->is(Op::select) ? 1 : 0; place < node->in.size(); ++place)
       share(node->id, node->in[place]);
   } else if (node->is(Op::result) && node->in[0]->is(Op::call)) {
-    declare(*draft_.calls[node->in[0]->immediate].signature.result_at(node->immediate), 2);
+    declare(*draft_.calls[node->in[0]->immediate].signature.result_at(subject_.abi, node->immediate), 2);
   } else if (changes_sign_only(node)) {
     share(node->id, node->in[0]);
   } else {

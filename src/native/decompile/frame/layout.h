@@ -27,6 +27,8 @@ struct Layout {
   std::optional<int64_t> lowest_local;     // that a pointer may reach
   std::optional<int64_t> lowest_argument;  // the same, from zero up
   std::set<int64_t> private_words;         // saved registers and the like, which no pointer is meant to reach
+  // Where MIPS's home area starts, unless a pointer leads into it. Saved registers part it from the locals.
+  int64_t locals_end = 0;
 
   bool is_in_memory(const FrameAccess& access) const;
 };

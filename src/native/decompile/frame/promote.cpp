@@ -115,8 +115,9 @@ class Promoter {
   Value overlay(Value whole, Cell place, Value part, Cell from) {
     for (int64_t start = std::max(place.start, from.start), end = std::min(place.end, from.end); start < end;) {
       const auto size = static_cast<int64_t>(end - start == 10 ? 10 : std::bit_floor<uint64_t>(end - start));
-      Value piece = graph_.extract(part, Cell{0, size}.width(), 8 * (start - from.start));
-      whole = graph_.insert(whole, piece, 8 * (start - place.start));
+      const Width width = Cell{0, size}.width();
+      const auto offset_in = [&](Cell cell) { return 8 * graph_.place_in_memory(cell.width(), width, 8 * (start - cell.start)); };
+      whole = graph_.insert(whole, graph_.extract(part, width, offset_in(from)), offset_in(place));
       start += size;
     }
     return whole;
@@ -154,7 +155,7 @@ class Promoter {
 };
 
 // A word that the function reads itself, or that a pointer reaches, is a local of its own and no argument.
-void trim_meant_words(const Layout& layout, Draft& draft) {
+void trim_meant_words(const Abi& abi, const Layout& layout, Draft& draft) {
   std::set<int64_t> read;
   for (const FrameAccess& access : layout.accesses) {
     if (access.is_real_load() && access.start < 0) read.insert(access.start);
@@ -164,7 +165,7 @@ void trim_meant_words(const Layout& layout, Draft& draft) {
     for (size_t place = 0; place < site.locations.size(); ++place) {
       const std::optional<FrameAccess> load =
           is_on_stack(site.locations[place]) ? access_of(call->in[place + 1]) : std::nullopt;
-      const bool is_pushed = draft.graph.word == 32;
+      const bool is_pushed = abi.integer_arguments.empty();
       if (load && load->start < 0 && ((!is_pushed && read.contains(load->start)) || layout.is_in_memory(*load)))
         site.meant_stack_words = std::min<size_t>(site.meant_stack_words, site.locations[place] - first_stack_word);
     }
@@ -191,7 +192,7 @@ void promote_frame(const Subject& subject, Draft& draft) {
     layout = find_layout(subject, draft);
     widen_to_accesses(layout);
     frame.private_words.insert(layout.private_words.begin(), layout.private_words.end());
-    if (round == 0) trim_meant_words(layout, draft);
+    if (round == 0) trim_meant_words(subject.abi, layout, draft);
     std::vector<FrameAccess> promoted;
     for (const FrameAccess& access : layout.accesses) {
       if (access.start >= farthest_argument) draft.limitations.insert("it reaches far into its caller's frame");

@@ -36,13 +36,19 @@ class StackArguments {
       : subject_(subject), abi_(subject.abi), draft_(draft), graph_(draft.graph) {}
 
   void add(const KnownSignatures& known) {
-    for (const Block* block : abi_.integer_arguments.empty() ? graph_.blocks : std::vector<Block*>()) {
+    for (const Block* block : abi_.word == 32 ? graph_.blocks : std::vector<Block*>()) {
       for (Value effect : block->effects) {
         if (const auto access = access_of(effect); access && access->is_store() && !is_private_store(abi_, effect))
           stored_anywhere_.insert(access->start);
       }
     }
-    for (Value phi : draft_.frame.stack_phis) {
+    // ARM pushes spare registers with those that it saves, to make room.
+    for (const Block* block : abi_.float_passing == FloatPassing::back_filled ? graph_.blocks : std::vector<Block*>()) {
+      for (Value effect : block->effects) {
+        if (effect->is(Op::store) && is_private_store(abi_, effect)) saves_.insert(effect->origin);
+      }
+    }
+for (Value phi : draft_.frame.stack_phis) {
       const auto is_lower = [&](Value in) { return in->is_by_constant(Op::add) && in->in[0] == phi; };
       if (std::ranges::any_of(phi->in, is_lower))
         draft_.limitations.insert("its frame grows in the loop at " + hex(phi->origin));
@@ -91,7 +97,7 @@ class StackArguments {
     const Offset start = base->is(Op::frame) ? Offset{nullptr, base->immediate} : split_offset(base);
     look_back(block, place, [&](Value effect) {
       const bool copies = effect->is(Op::copy) && effect->in[2]->is_constant();
-      if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect))) return;
+      if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect) || saves_.contains(effect->origin))) return;
       const uint64_t size =
           copies ? std::min(effect->in[2]->immediate, most_words) * effect->immediate : effect->in[1]->width / 8;
       const Offset at =
@@ -171,6 +177,7 @@ class StackArguments {
   Draft& draft_;
   Graph& graph_;
   std::set<int64_t> stored_anywhere_;
+std::set<Address> saves_;
 };
 
 }  // namespace

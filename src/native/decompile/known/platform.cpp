@@ -6,6 +6,8 @@ namespace rea::native {
 
 c::Type Platform::long_double() const {
   if (system == System::windows) return c::float_type(8);
+  if (architecture == Architecture::arm || architecture == Architecture::mips) return c::float_type(8);
+  if (architecture == Architecture::riscv32 || architecture == Architecture::riscv64) return float128_type();
   if (architecture != Architecture::aarch64) return c::float_type(10);
   return system == System::apple ? c::float_type(8) : float128_type();
 }

@@ -123,6 +123,18 @@ Value insertion(Graph& g, const Node& n) {
   return nullptr;
 }
 
+// Two halves that are written in turn leave nothing of what was there, whichever comes first.
+Value both_halves(Graph& g, const Node& n) {
+  Value whole = n.in[0];
+  if (n.width != 64 || n.in[1]->width != 32 || whole->is(Op::zext)) return nullptr;
+  if (n.immediate == 0) {
+    const bool has_upper = whole->is(Op::insert) && whole->immediate == 32 && whole->in[1]->width == 32;
+    return has_upper && !gives_float(n.in[1]->op) ? g.insert(g.zext(n.in[1], 64), whole->in[1], 32) : nullptr;
+  }
+  const bool has_lower = (whole->is(Op::insert) && whole->immediate == 0 && whole->in[1]->width == 32) || (!whole->is_constant() && (whole->possible & ones(32)) == 0);
+  return n.immediate == 32 && has_lower ? g.insert(g.zext(g.extract(whole, 32), 64), n.in[1], 32) : nullptr;
+}
+
 // (long)x & (long)y  =>  (long)(x & y)
 Value extended_operands(Graph& g, const Node& n) {
   Value left = n.in[n.in.size() - 2];
@@ -152,6 +164,7 @@ std::vector<Rule> width_rules() {
       {"shifted-part", {extract}, shifted_part},
       {"narrow-operation", {extract}, narrow_operation},
       {"insertion", {insert}, insertion},
+{"both-halves", {insert}, both_halves},
       {"extended-operands", {bit_and, bit_or, bit_xor, select}, extended_operands},
   };
 }

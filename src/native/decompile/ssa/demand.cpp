@@ -81,6 +81,10 @@ bool Demand::add(Value value, uint64_t bits) {
   return of(value) != before;
 }
 
+bool is_extended_word(Value value) {
+  return value->possible <= ones(31) || value->is(Op::sext) || (value->is_constant() && value->signed_immediate() == as_signed(value->immediate, 32));
+}
+
 Width width_holding(uint64_t bits) {
   return static_cast<Width>(std::bit_ceil(std::max<unsigned>(8, std::bit_width(bits))));
 }

@@ -30,8 +30,11 @@ class Demand {
 // The least of 8, 16, 32 and 64 that holds these bits.
 Width width_holding(uint64_t bits);
 
+// Whether a value of 64 bits plainly equals its lower half, extended by its sign.
+bool is_extended_word(Value value);
+
 // Gives phis, loads and stores the widths at which they are really used: a 32-bit variable in a 64-bit register,
 // or each lane of a vector. True if anything changed.
-bool narrow(Graph& graph);
+bool narrow(Graph& graph, bool extends_by_sign);
 
 }  // namespace rea::native::ssa

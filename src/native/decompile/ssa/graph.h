@@ -14,6 +14,7 @@
 #include <optional>
 #include <span>
 #include <vector>
+#include <bit>
 
 #include "base/address.h"
 #include "native/decompile/rules/rule_set.h"
@@ -44,6 +45,9 @@ constexpr bool takes_floats(Op op) {
   return (op >= Op::fadd && op <= Op::fconvert) || op == Op::to_signed || op == Op::to_unsigned;
 }
 
+// The immediate of a load or a store that a device may notice: it is never left out, repeated, moved or cut up.
+inline constexpr uint64_t volatile_access = 2;
+
 struct Node {
   Op op = Op::unspecified;
   Width width = 0;
@@ -64,7 +68,8 @@ struct Node {
   bool is_extension() const { return op == Op::zext || op == Op::sext; }
   bool is_symbol() const { return op == Op::address || op == Op::frame; }
   bool is_non_negative() const { return (possible & sign_bit(width)) == 0; }
-  bool writes() const { return block != nullptr && op != Op::load && op != Op::phi; }
+  bool is_volatile() const { return (op == Op::load || op == Op::store) && immediate == volatile_access; }
+ bool writes() const { return block != nullptr && op != Op::phi && (op != Op::load || is_volatile()); }
 };
 
 struct Case {
@@ -86,7 +91,7 @@ struct Block {
 
 class Graph {
  public:
-  Graph(Width pointer_width, RuleSet rules) : word(pointer_width), rules_(rules), floating_(512) {}
+  Graph(Width pointer_width, RuleSet rules, std::endian order = std::endian::little) : word(pointer_width), byte_order(order), rules_(rules), floating_(512) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -108,10 +113,14 @@ class Graph {
   Value extract(Value value, Width width, uint64_t offset = 0);
   Value insert(Value whole, Value part, uint64_t offset);
 
-  size_t node_count() const { return nodes_.size(); }
+  // How many bytes into a value in memory its bits from `offset` up lie; or the reverse, if `offset` is 8 times those.
+  uint64_t place_in_memory(unsigned whole, unsigned part, uint64_t offset) const { return (byte_order == std::endian::big ? whole - part - offset : offset) / 8; }
+
+size_t node_count() const { return nodes_.size(); }
   bool uses(Pass pass) const { return rules_.has(pass); }
 
   const Width word;
+const std::endian byte_order;
   std::vector<Block*> blocks;  // in reverse postorder, after `tidy_blocks`
   Address origin;              // that new nodes get
 

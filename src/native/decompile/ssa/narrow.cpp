@@ -15,7 +15,7 @@ bool has_lanes(Value value) {
 
 class Narrower {
  public:
-  explicit Narrower(Graph& graph) : graph_(graph), nodes_(live_nodes(graph)), demand_(graph) {}
+  Narrower(Graph& graph, bool extends_by_sign) : graph_(graph), extends_by_sign_(extends_by_sign), nodes_(live_nodes(graph)), demand_(graph) {}
 
   bool run() {
     find_upper_zeros();
@@ -34,6 +34,7 @@ class Narrower {
   void find_upper_zeros() {
     possible_.assign(graph_.node_count(), 0);
     sources_.assign(graph_.node_count(), 0);
+ is_wide_.assign(graph_.node_count(), !extends_by_sign_);
     for (bool changed = true; changed;) {
       changed = false;
       for (const Block* block : graph_.blocks) {
@@ -47,7 +48,10 @@ class Narrower {
                                  : operand->is(Op::zext) ? operand->in[0]->width
                                  : operand->in.empty()   ? 0
                                                          : operand->width;
-            changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
+            const bool is_wide = is_phi ? is_wide_[operand->id] : !is_extended_word(operand) && !operand->is(Op::unspecified);
+            changed |= is_wide && !is_wide_[phi->id];
+            is_wide_[phi->id] = is_wide_[phi->id] || is_wide;
+changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
             possible_[phi->id] |= bits;
             sources_[phi->id] = std::max(sources_[phi->id], source);
           }
@@ -70,6 +74,8 @@ class Narrower {
     const Width half = phi->width / 2;
     if (width < phi->width) {
       replacements_[phi] = graph_.zext(part_of(phi, width, 0), phi->width);
+    } else if (phi->width == 64 && !is_wide_[phi->id]) {
+      replacements_[phi] = graph_.extend(Op::sext, part_of(phi, half, 0), phi->width);
     } else if (std::ranges::any_of(phi->in, has_lanes)) {
       Value lower = graph_.zext(part_of(phi, half, 0), phi->width);
       replacements_[phi] = graph_.insert(lower, part_of(phi, half, half), half);
@@ -94,7 +100,7 @@ class Narrower {
     bool changed = false;
     for (Block* block : graph_.blocks) {
       for (Value effect : std::exchange(block->effects, {})) {
-        const bool splits = effect->is(Op::store) && has_lanes(effect->in[1]);
+        const bool splits = effect->is(Op::store) && !effect->is_volatile() && has_lanes(effect->in[1]);
         graph_.origin = effect->origin;
         splits ? store_lanes(block, effect->in[0], effect->in[1]) : block->effects.push_back(effect);
         changed |= splits;
@@ -106,8 +112,8 @@ class Narrower {
   void store_lanes(Block* block, Value address, Value value) {
     if (!has_lanes(value)) return block->effects.push_back(graph_.pin(block, Op::store, 0, {address, value}));
     const Width half = value->width / 2;
-    store_lanes(block, address, graph_.extract(value, half));
-    store_lanes(block, graph_.with(Op::add, address, half / 8), graph_.extract(value, half, half));
+    for (const unsigned offset : {0U, unsigned{half}})
+      store_lanes(block, graph_.with(Op::add, address, offset / 8), graph_.extract(value, half, 8 * graph_.place_in_memory(value->width, half, offset)));
   }
 
   // A load that is only ever taken apart becomes a load of each part.
@@ -124,10 +130,10 @@ class Narrower {
     for (Block* block : graph_.blocks) {
       for (Value effect : std::exchange(block->effects, {})) {
         block->effects.push_back(effect);
-        if (is_used_whole[effect->id] || !parts.contains(effect)) continue;
+        if (is_used_whole[effect->id] || effect->is_volatile() || !parts.contains(effect)) continue;
         graph_.origin = effect->origin;
         for (Value part : parts[effect]) {
-          Value address = graph_.with(Op::add, effect->in[0], part->immediate / 8);
+          Value address = graph_.with(Op::add, effect->in[0], graph_.place_in_memory(effect->width, part->width, part->immediate));
           replacements_[part] = block->effects.emplace_back(graph_.pin(block, Op::load, part->width, {address}));
         }
       }
@@ -135,16 +141,16 @@ class Narrower {
     return replace(graph_, replacements_);
   }
 
-  Graph& graph_;
-  std::vector<Value> nodes_;
+  Graph& graph_; bool extends_by_sign_; std::vector<Value> nodes_;
   Demand demand_;
   std::vector<uint64_t> possible_;
   std::vector<Width> sources_;
+std::vector<bool> is_wide_;  // not known to be 32 bits, extended by their sign
   Replacements replacements_;
 };
 
 }  // namespace
 
-bool narrow(Graph& graph) { return graph.uses(Pass::narrow) && Narrower(graph).run(); }
+bool narrow(Graph& graph, bool extends_by_sign) { return graph.uses(Pass::narrow) && Narrower(graph, extends_by_sign).run(); }
 
 }  // namespace rea::native::ssa

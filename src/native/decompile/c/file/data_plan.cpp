@@ -1,4 +1,5 @@
 #include "native/decompile/c/file/data_plan.h"
+#include "native/decompile/subject.h"
 
 #include <algorithm>
 #include <bit>
@@ -59,6 +60,7 @@ Pointee DataPlan::object_at(Address address, bool is_taken) const {
 }
 
 Pointee DataPlan::pointee_of(Address target) const {
+ target = decompile::without_thumb_bit(index_, target);
   if (index_.function_at(target) != nullptr) target = index_.destination(target);
   if (const auto import = imports_.find(target); import != imports_.end())
     return {Kind::import, target, import->second};
@@ -142,7 +144,7 @@ bool DataPlan::is_likely_pointer(Address slot, Address value) const {
   const Section* home = image_.section_at(slot);
   if (home != nullptr && home->role == SectionRole::slots) return image_.section_at(value) != nullptr;
   const auto edges = index_.pointers_in({slot, slot + 1});
-  const Address led_to = index_.destination(index_.destination(value));
+  const Address led_to = index_.destination(index_.destination(decompile::without_thumb_bit(index_, value)));
   if (std::ranges::count(edges, led_to, &CodeIndex::Edge::to) != 0) return true;
   // The index has no pointer to the very end of a section.
   const Section* before = image_.section_at(value - 1);

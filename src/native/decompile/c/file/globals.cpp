@@ -192,13 +192,23 @@ Text Globals::address(const Pointee& object, Address user) {
 
 uint64_t Globals::thread_pointer_offset() const {
   const ThreadData& data = image_.thread_data.value();
-  const bool lies_above = image_.architecture == Architecture::aarch64;
-  const uint64_t distance = ((lies_above ? 16 : data.size) + data.alignment - 1) / data.alignment * data.alignment;
-  return lies_above ? -distance : distance;
+  const auto aligned = [&](uint64_t distance) { return (distance + data.alignment - 1) / data.alignment * data.alignment; };
+  switch (image_.architecture) {
+    case Architecture::aarch64:
+    case Architecture::arm:
+      return -aligned(2 * image_.data_model.pointer_size);
+    case Architecture::mips:
+      return 0x7000;
+    case Architecture::riscv32:
+    case Architecture::riscv64:
+      return 0;
+    default:
+      return aligned(data.size);
+  }
 }
 
 std::string Globals::thread_pointer(Helpers& helpers) const {
-  const bool is_x86 = image_.architecture != Architecture::aarch64;
+  const bool is_x86 = image_.architecture == Architecture::x86 || image_.architecture == Architecture::x86_64;
   std::string body = "return __builtin_thread_pointer();";
   if (contents_.has_thread_data) {
     // On x86 its first word points to itself.

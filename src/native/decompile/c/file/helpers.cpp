@@ -64,7 +64,8 @@ const std::map<Op, std::string_view> portable{
     {Op::trap, "void @(void) { __builtin_trap(); }"},
 };
 
-// $x ends the name of an SSE instruction for $F, and $r is the letter of an AArch64 register for it.
+// $x ends the name of an SSE instruction for $F, and $r is its letter in other assembly languages.
+// $t is its constraint on ARM, and $P the modifier that names such a register.
 const std::map<std::pair<Architecture, Op>, std::string_view> particular{
     {{Architecture::x86_64, Op::fsqrt}, R"($F @($F a) { __asm__("sqrt$x %0, %0" : "+x"(a)); return a; })"},
     {{Architecture::x86, Op::fsqrt}, R"($F @(long double a) { __asm__("fsqrt" : "+t"(a)); return a; })"},
@@ -94,6 +95,37 @@ const std::map<std::pair<Architecture, Op>, std::string_view> particular{
   __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
   return x0;
 })"},
+    {{Architecture::arm, Op::fsqrt}, R"($F @($F a) { __asm__("vsqrt.f$N %$P0, %$P0" : "+$t"(a)); return a; })"},
+    {{Architecture::arm, Op::fma}, R"($F @($F a, $F b, $F c) {
+  __asm__(".fpu vfpv4\nvfma.f$N %$P0, %$P1, %$P2" : "+$t"(c) : "$t"(a), "$t"(b));
+  return c;
+})"},
+    {{Architecture::mips, Op::fsqrt}, R"($F @($F a) { __asm__("sqrt.$r %0, %0" : "+f"(a)); return a; })"},
+    {{Architecture::riscv64, Op::fsqrt}, R"($F @($F a) { __asm__("fsqrt.$r %0, %0" : "+f"(a)); return a; })"},
+    {{Architecture::riscv64, Op::fma}, R"($F @($F a, $F b, $F c) {
+  __asm__("fmadd.$r %0, %1, %2, %0" : "+f"(c) : "f"(a), "f"(b));
+  return c;
+})"},
+    {{Architecture::arm, Op::system_call}, R"(int @(int n, int a, int b, int c, int d, int e, int f) {
+  register int r0 __asm__("r0") = a, r1 __asm__("r1") = b, r2 __asm__("r2") = c, r3 __asm__("r3") = d;
+  register int r4 __asm__("r4") = e, r5 __asm__("r5") = f, r6 __asm__("r6") = n;
+  __asm__ volatile("push {r7}; mov r7, r6; svc 0; pop {r7}"
+                   : "+r"(r0) : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), "r"(r6) : "memory");
+  return r0;
+})"},
+    {{Architecture::mips, Op::system_call}, R"(int @(int n, int a, int b, int c, int d, int e, int f) {
+  register int v0 __asm__("$2") = n, a0 __asm__("$4") = a, a1 __asm__("$5") = b, a2 __asm__("$6") = c;
+  register int a3 __asm__("$7") = d;
+  __asm__ volatile("syscall" : "+r"(v0), "+r"(a3) : "r"(a0), "r"(a1), "r"(a2)
+                   : "$1", "$3", "$8", "$9", "$10", "$11", "$12", "$13", "$14", "$15", "$24", "$25", "hi", "lo", "memory");
+  return a3 ? -v0 : v0;
+})"},
+    {{Architecture::riscv64, Op::system_call}, R"($S @($S n, $S a, $S b, $S c, $S d, $S e, $S f) {
+  register $S a7 __asm__("a7") = n, a0 __asm__("a0") = a, a1 __asm__("a1") = b, a2 __asm__("a2") = c;
+  register $S a3 __asm__("a3") = d, a4 __asm__("a4") = e, a5 __asm__("a5") = f;
+  __asm__ volatile("ecall" : "+r"(a0) : "r"(a7), "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5) : "memory");
+  return a0;
+})"},
 };
 // clang-format on
 
@@ -101,7 +133,8 @@ std::optional<std::string_view> pattern_of(Op operation, Architecture architectu
   if (const auto found = portable.find(operation); found != portable.end()) return found->second;
   if (operation == Op::fsqrt && size == 10) architecture = Architecture::x86;
   if (operation == Op::fma && architecture == Architecture::x86) architecture = Architecture::x86_64;
-  const auto found = particular.find({architecture, operation});
+  if (architecture == Architecture::riscv32) architecture = Architecture::riscv64;
+const auto found = particular.find({architecture, operation});
   return found == particular.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -151,7 +184,7 @@ std::optional<std::string> Helpers::builtin(const Expression& expression) {
             : size == 8 ? ""
                         : "l"},
       {'x', size == 4 ? "ss" : "sd"},
-      {'r', size == 4 ? "s" : "d"}};
+      {'r', size == 4 ? "s" : "d"}, {'t', size == 4 ? "t" : "w"}, {'P', size == 4 ? "" : "P"}};
   const std::string definition = filled_in(*pattern, words);
   const bool is_sized = pattern->contains("$U") || pattern->contains("$S") || pattern->contains("$F");
   return define(fmt::format("{}_{}", ir::info(operation).name, is_sized ? std::to_string(bits) : ""), definition);

@@ -59,7 +59,7 @@ uint64_t Records::size_of(Type type) const {
 uint64_t Records::alignment_of(Type type) {
   if (type->is(TypeKind::array)) return alignment_of(type->target);
   if (type->is(TypeKind::record)) return record_of(type).alignment;
-  const bool is_narrow = image_.data_model.pointer_size == 4 && (image_.format != Format::pe || type->size == 10);
+  const bool is_narrow = image_.architecture == Architecture::x86 && (image_.format != Format::pe || type->size == 10);
   return std::clamp<uint64_t>(std::bit_ceil(type->size), 1, is_narrow ? 4 : 16);
 }
 
