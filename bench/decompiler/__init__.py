@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.decompiler import readability, round_trips, scale
 from tests.support.behaviour import CORPUS, MODES
 from tests.support.cli import ROOT
-from tests.support.native_builds import ARCHITECTURES, COMPILERS, LEVELS
+from tests.support.native_builds import ARCHITECTURES, COMPILERS, EMBEDDED_ARCHITECTURES, LEVELS
 from tests.support.round_trip import RoundTrip
 
 PARTS = {
@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(flag, type=parse, default=default, metavar="A,B", help=f"{', '.join(choices)}{about}")
 
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
-    add_list("--arch", ARCHITECTURES, [], "; by default all for the corpus, and x64 for Csmith")
+    add_list("--arch", ARCHITECTURES + EMBEDDED_ARCHITECTURES, [], "; by default all for the corpus, and x64 for Csmith")
     add_list("--compiler", COMPILERS, COMPILERS)
     add_list("--level", LEVELS, LEVELS)
     add_list("--file", list(CORPUS), list(CORPUS))

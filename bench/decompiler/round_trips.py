@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support import behaviour, csmith, real_programs
-from tests.support.native_builds import ARCHITECTURES, Build
+from tests.support.native_builds import ARCHITECTURES, EMBEDDED_ARCHITECTURES, Build
 from tests.support.round_trip import Result, RoundTrip, Verdict
 
 
@@ -52,7 +52,7 @@ def corpus(trip: RoundTrip, options: Namespace) -> None:
         return [f"{mode}, {build}", f"{mode}, {build.architecture}"], results
 
     cases = itertools.product(
-        options.mode, _builds(options, ARCHITECTURES), filter(is_wanted, behaviour.CORPUS.values())
+        options.mode, _builds(options, ARCHITECTURES + EMBEDDED_ARCHITECTURES), filter(is_wanted, behaviour.CORPUS.values())
     )
     with ThreadPoolExecutor(options.jobs) as pool:
         report(pool.map(check, cases))

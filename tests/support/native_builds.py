@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from tests.support.toolchains import TOOLCHAINS, Toolchain, output_of
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rea-dev/decompiler"
 ARCHITECTURES = ["x64", "arm64", "x86"]
+EMBEDDED_ARCHITECTURES = ["mips", "mipsel", "arm", "thumb", "riscv64"]
 COMPILERS = ["gcc", "clang"]
 LEVELS = ["O0", "O2", "O3", "Os"]
 SHARED = ["-shared", "-fPIC"]
@@ -30,6 +31,9 @@ class Build:
 
     @property
     def toolchain(self) -> Toolchain:
+        if self.compiler == "clang" and self.architecture in EMBEDDED_ARCHITECTURES:
+            gcc = TOOLCHAINS[f"gcc-{self.architecture}"]
+            return replace(gcc, compiler="clang-19 --target=" + gcc.compiler.replace("-gcc", ""))
         return TOOLCHAINS[f"{self.compiler}-{self.architecture}"]
 
     @property
@@ -78,6 +82,8 @@ def cached(make: Callable[[Path], None], *inputs: object) -> Path:
 def launcher(architecture: str) -> list[str]:
     if architecture == "x64":
         return []
+    if architecture in EMBEDDED_ARCHITECTURES:
+        return TOOLCHAINS[f"gcc-{architecture}"].emulator.split()
     if architecture == "arm64":
         return ["qemu-aarch64", "-cpu", "cortex-a76", "-L", "/usr/aarch64-linux-gnu"]
     loader = ["/usr/i686-linux-gnu/lib/ld-linux.so.2", "--library-path", "/usr/i686-linux-gnu/lib"]

@@ -23,13 +23,13 @@ struct Decompiler::State {
     ssa::Graph& graph = draft.graph;
     const auto repeat = [&](auto change) {
       constexpr int most_rounds = 24;
-      for (int round = 0; round < most_rounds && change(); ++round) simplify_with_image(subject, graph);
+      for (int round = 0; round < most_rounds && change(); ++round) simplify_with_image(subject, draft);
     };
-    simplify_with_image(subject, graph);
+    simplify_with_image(subject, draft);
     // Switches are read once widths have settled, and before tests are merged.
     repeat([&] { return narrow(graph, subject.abi.extends_by_sign); });
     const bool has_switches = recover_switches(subject, draft);
-    if (has_switches) simplify_with_image(subject, graph);
+    if (has_switches) simplify_with_image(subject, draft);
     repeat([&, may_narrow = has_switches]() mutable {
       return (std::exchange(may_narrow, true) && narrow(graph, subject.abi.extends_by_sign)) || merge_tests(graph) || thread_constants(graph) ||
              copy_returns(graph);

@@ -81,7 +81,9 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
 // The steps of make_draft, in order.
 void translate(const Subject& subject, const Outlines& outlines, Draft& draft);
 // Simplifies the graph, with what the file says of fixed addresses: constants, and slots that the loader fills.
-void simplify_with_image(const Subject& subject, ssa::Graph& graph);
+void simplify_with_image(const Subject& subject, Draft& draft);
+// In firmware every load is volatile at first, so that none is dropped before its address is known.
+void mark_device_accesses(const Subject& subject, Draft& draft);
 // Position-independent MIPS code keeps gp in its frame, and no callee is known until the loads of it are.
 void forward_global_pointer(const Subject& subject, Draft& draft);
 void add_stack_arguments(const Subject& subject, Draft& draft, const KnownSignatures& known);

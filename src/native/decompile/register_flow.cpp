@@ -70,14 +70,14 @@ class Follower {
     if (run.end == RunEnd::tail_call) pass_arguments(state);
     for (const Piece& piece : std::views::reverse(run.pieces)) {
       if (marks) mark_purposes(piece, state);
-      for (uint32_t number = piece.end; number-- != piece.first;) step(number, state, marks);
+      for (uint32_t number = piece.end; number-- != piece.first;) step(piece.address, number, state, marks);
     }
     return state;
   }
 
-  void step(uint32_t number, State& state, bool marks) {
+  void step(Address at, uint32_t number, State& state, bool marks) {
     const ir::Node& node = code_[number];
-    bool is_needed = flow_.is_needed[number] || ir::info(node.op).effect >= ir::Effect::writes;
+    bool is_needed = flow_.is_needed[number] || ir::info(node.op).effect >= ir::Effect::writes || (node.op == Op::load && subject_.drives_devices());
     if (node.op == Op::set) {
       is_needed = state.live[node.immediate];
       state.live.reset(node.immediate);
@@ -88,7 +88,7 @@ class Follower {
       state.read.set(node.immediate);
       if (is_needed) state.live.set(node.immediate);
     } else if (node.op == Op::call) {
-      overwrite(state, outlines_.written_by(callee_of(subject_, code_, node)));
+      overwrite(state, outlines_.written_by(callee_of(subject_, code_, node, at)));
       pass_arguments(state);
     } else if (node.op == Op::system_call) {
       state.live |= at_system_call_;

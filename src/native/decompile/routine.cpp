@@ -13,13 +13,27 @@ using ir::Op;
 
 constexpr size_t longest_run = 512;
 
+// One address is lifted for each state that it is reached in.
+using Site = std::pair<uint64_t, uint32_t>;
+Site site_of(Address address, LiftState state) { return {address.value, state.pending << 8 | state.known}; }
+
+Callee referenced_callee(const Subject& subject, Address from) {
+  FunctionRow caller = subject.index.function_containing(from);
+  if (caller == nullptr) return {};
+  const auto edges = std::ranges::equal_range(subject.index.edges(*caller), from, {}, &CodeIndex::Edge::from);
+  if (std::ranges::count_if(edges, &CodeIndex::Edge::transfers_control) != 1) return {};
+  const Address to = std::ranges::find_if(edges, &CodeIndex::Edge::transfers_control)->to;
+  const Slot* slot = subject.linkage.slot_at(to);
+  return slot != nullptr ? Callee{.import = slot->import} : subject.callee_at(to);
+}
+
 class RoutineLifter {
  public:
   RoutineLifter(const Subject& subject, FunctionRow function) : subject_(subject), function_(function) {}
 
   Routine lift() && {
     routine_.runs.push_back({.address = function_->entry});
-    const uint32_t first = run_at(function_->entry);
+    const uint32_t first = run_at(function_->entry, settled());
     routine_.runs[0].successors = {first};
     while (!pending_.empty()) {
       const uint32_t run = pending_.back();
@@ -30,15 +44,17 @@ class RoutineLifter {
   }
 
  private:
+  LiftState settled() const { return {function_->is_thumb}; }
+
   uint32_t add_run(Run run) {
     routine_.runs.push_back(std::move(run));
     return static_cast<uint32_t>(routine_.runs.size() - 1);
   }
 
   // The run that starts at `address`, cut from the one that passes through it if need be.
-  uint32_t run_at(Address address) {
-    const auto [owner, is_new] = owners_.try_emplace(address.value, routine_.runs.size());
-    if (is_new) return pending_.emplace_back(add_run({.address = address}));
+  uint32_t run_at(Address address, LiftState state) {
+    const auto [owner, is_new] = owners_.try_emplace(site_of(address, state), routine_.runs.size());
+    if (is_new) return pending_.emplace_back(add_run({.address = address, .state = state}));
     const uint32_t number = owner->second;
     Run& old = routine_.runs[number];
     if (old.address == address) return number;
@@ -51,7 +67,7 @@ class RoutineLifter {
     old.pieces = {old.pieces.begin(), cut};
     const auto added = static_cast<uint32_t>(routine_.runs.size());
     old.successors = {added};
-    for (const Piece& piece : rest.pieces) owners_[piece.address.value] = added;
+    for (const Piece& piece : rest.pieces) owners_[site_of(piece.address, piece.state)] = added;
     if (current_ == number) current_ = added;
     return add_run(std::move(rest));
   }
@@ -66,9 +82,9 @@ class RoutineLifter {
                                [&](const auto& edge) { return edge.kind == ReferenceKind::jump && edge.to == to; });
   }
 
-  void lead(Address from, Address to) {
+  void lead(Address from, Address to, LiftState state) {
     const uint32_t next =
-        is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to);
+        is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to, state);
     run().successors.push_back(next);
   }
 
@@ -107,6 +123,7 @@ class RoutineLifter {
     const Address next = address + length;
     const std::optional<Address> target = direct_destination(code, code.nodes().back());
     const Abi& abi = subject_.abi;
+    if (abi.pushed_by_call == 0) return length;
     if (target && abi.word == 32) {
       const Sketch start = sketch(*target);
       const std::optional<size_t> reg = loaded_from_top(start);
@@ -141,55 +158,65 @@ class RoutineLifter {
     if (node.op != Op::jump) {
       run().end = node.op == Op::ret ? RunEnd::ret : RunEnd::trap;
     } else if (const auto target = direct_destination(routine_.code, node)) {
-      lead(address, *target);
+      lead(address, *target, settled());
     } else {
       run().end = has_flow(FlowKind::switch_case) ? RunEnd::table : RunEnd::tail_call;
       for (const Flow& flow : flows_at(address)) {
-        if (flow.kind == FlowKind::switch_case) lead(address, flow.to);
+        if (flow.kind == FlowKind::switch_case) lead(address, flow.to, settled());
       }
     }
     return false;
   }
 
+  void add_piece(Piece piece) {
+    const bool has_slot = subject_.abi.has_delay_slots && piece.end - piece.first > 1 && leaves(piece);
+    if (has_slot) run().pieces.push_back({piece.address, std::exchange(piece.first, piece.end - 1), piece.end - 1, piece.state});
+    run().pieces.push_back(piece);
+  }
+
+  bool leaves(const Piece& piece) const {
+    return piece.first != piece.end && ir::info(routine_.last_node(piece).op).effect == ir::Effect::leaves;
+  }
+
   // Adds one instruction, and gives the address that the run goes on at.
-  std::optional<Address> add_instruction(Address address) {
+  std::optional<Address> add_instruction(Address address, LiftState& state) {
     ir::Code& code = routine_.code;
-    auto first = static_cast<uint32_t>(code.nodes().size());
+    Piece piece{address, static_cast<uint32_t>(code.nodes().size()), 0, state};
     routine_.is_cut_short |= owners_.size() > most_instructions;
-    size_t length = routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code);
-    if (code.nodes().size() != first && code.nodes().back().op == Op::call)
-      length = replace_idiom(address, length, first);
-    const auto end = static_cast<uint32_t>(code.nodes().size());
-    for (uint32_t node = first; node < end; ++node) {
+    size_t length = routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
+    if (code.nodes().size() != piece.first && code.nodes().back().op == Op::call) length = replace_idiom(address, length, piece.first);
+    piece.end = static_cast<uint32_t>(code.nodes().size());
+    const Address next = address + length;
+    for (uint32_t node = piece.first; node < piece.end; ++node) {
       if (code[node].op != Op::branch) continue;
-      run().pieces.push_back({address, std::exchange(first, node + 1), node + 1});
+      add_piece({address, std::exchange(piece.first, node + 1), node + 1, piece.state});
       run().end = RunEnd::branch;
-      const std::optional<Address> target = direct_destination(code, code[node]);
-      lead(address, target.value_or(address + length));
-      if (first == end) {
-        lead(address, address + length);
+      const Address target = direct_destination(code, code[node]).value_or(next);
+      lead(address, target, target == next ? state.after_skip() : settled());
+      if (piece.first == piece.end) {
+        lead(address, next, state);
         return std::nullopt;
       }
       const uint32_t rest = add_run({.address = address});
       run().successors.push_back(rest);
       current_ = rest;
     }
-    run().pieces.push_back({address, first, end});
+    add_piece(piece);
     if (length == 0) run().end = RunEnd::lost;
-    const bool leaves = first != end && ir::info(code[end - 1].op).effect == ir::Effect::leaves;
-    if (length == 0 || (leaves && !finish_instruction(address, code[end - 1]))) return std::nullopt;
-    return address + length;
+    if (length == 0 || (leaves(piece) && !finish_instruction(address, routine_.last_node(piece)))) return std::nullopt;
+    return next;
   }
 
   void fill(uint32_t number) {
     current_ = number;
+    LiftState state = run().state;
     for (Address address = run().address;;) {
-      const std::optional<Address> next = add_instruction(address);
+      const std::optional<Address> next = add_instruction(address, state);
       if (!next) return;
       // A later jump into a run copies the rest of it, so none is long.
-      if (run().pieces.size() >= longest_run || owners_.contains(next->value) || is_elsewhere(address, *next))
-        return lead(address, *next);
-      owners_[next->value] = current_;
+      if (run().pieces.size() >= longest_run || owners_.contains(site_of(*next, state)) || is_elsewhere(address, *next))
+        return lead(address, *next, state);
+      owners_[site_of(*next, state)] = current_;
       address = *next;
     }
   }
@@ -197,7 +224,7 @@ class RoutineLifter {
   const Subject& subject_;
   FunctionRow function_;
   Routine routine_;
-  boost::unordered_flat_map<uint64_t, uint32_t> owners_;  // the run that holds each instruction
+  boost::unordered_flat_map<Site, uint32_t> owners_;  // the run that holds each instruction
   std::vector<uint32_t> pending_;
   uint32_t current_ = 0;
 };
@@ -211,8 +238,9 @@ std::optional<Address> direct_destination(const ir::Code& code, const ir::Node& 
   return target.op == Op::address ? std::optional(Address{target.immediate}) : std::nullopt;
 }
 
-Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node) {
+Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node, Address from) {
   if (const auto target = direct_destination(code, node)) return subject.callee_at(*target);
+  if (subject.abi.builds_addresses) return referenced_callee(subject, from);
   const ir::Node& target = code[code.operands(node).back()];
   if (target.op != Op::load) return {};
   const ir::Node& place = code[code.operands(target)[0]];

@@ -8,11 +8,12 @@
 
 namespace rea::native::decompile {
 
-// The nodes of one instruction, up to and including any that leaves.
+// The nodes of one instruction, up to and including any that leaves. A delay slot is a piece before its branch's.
 struct Piece {
   Address address;
   uint32_t first = 0;
   uint32_t end = 0;
+  LiftState state;
 };
 
 enum class RunEnd : uint8_t {
@@ -32,6 +33,7 @@ struct Run {
   RunEnd end = RunEnd::jump;
   std::vector<uint32_t> successors;
   std::optional<Address> destination;
+  LiftState state;
 };
 
 struct Routine {
@@ -40,6 +42,7 @@ struct Routine {
   bool is_cut_short = false;
 
   const ir::Node& last_node(const Piece& piece) const { return code[piece.end - 1]; }
+  bool calls(const Piece& piece) const { return piece.first != piece.end && last_node(piece).op == ir::Op::call; }
 };
 
 inline constexpr size_t most_instructions = 200'000;
@@ -48,7 +51,8 @@ Routine lift_routine(const Subject& subject, FunctionRow function);
 
 // Where a node that leaves goes, if the instruction spells it out.
 std::optional<Address> direct_destination(const ir::Code& code, const ir::Node& node);
-// The callee of a call or a jump, also through a slot at a fixed address.
-Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node);
+// The callee of the call or the jump at `from`: also through a slot at a fixed address, or a register that was loaded
+// for it.
+Callee callee_of(const Subject& subject, const ir::Code& code, const ir::Node& node, Address from);
 
 }  // namespace rea::native::decompile

@@ -46,7 +46,10 @@ const Prototype* Subject::prototype_of(Callee callee) const {
 std::optional<std::string_view> Subject::literal_at(Address address) const {
   constexpr size_t longest = 16384;
   const Section* section = image.section_at(address);
-  if (section == nullptr || section->writable || section->role == SectionRole::code) return std::nullopt;
+  if (section == nullptr) return std::nullopt;
+  // Firmware keeps its text among its code.
+  const bool is_among_code = abi.builds_addresses && section->executable && index.string_containing(address) != nullptr;
+  if (!is_among_code && (section->writable || section->role == SectionRole::code)) return std::nullopt;
   const std::string_view text = as_text(image.bytes_at(address)).substr(0, longest);
   const size_t end = text.find('\0');
   return end == std::string_view::npos ? std::nullopt : std::optional(text.substr(0, end));

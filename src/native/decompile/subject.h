@@ -29,6 +29,8 @@ struct Subject {
   const Prototype* prototype_of(Callee callee) const;
   // Whether a number in the code can be an address.
   bool has_absolute_addresses() const { return !image.relocatable || image.format == Format::pe; }
+  // Firmware, in which an access to a fixed address may be to a device.
+  bool drives_devices() const { return abi.builds_addresses && !image.relocatable && image.imports.empty(); }
   // The text that starts at `address`, if it is a narrow string that cannot change.
   std::optional<std::string_view> literal_at(Address address) const;
 
@@ -40,5 +42,11 @@ struct Subject {
   Abi abi;
   Linkage linkage;
 };
+
+// A pointer to a Thumb function is one more than its entry.
+inline Address without_thumb_bit(const CodeIndex& index, Address pointer) {
+  FunctionRow function = pointer.value % 2 != 0 ? index.function_at(pointer - 1) : nullptr;
+  return function != nullptr && function->is_thumb ? function->entry : pointer;
+}
 
 }  // namespace rea::native::decompile

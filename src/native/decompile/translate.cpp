@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "native/decompile/draft.h"
+#include "native/decompile/frame/layout.h"
 #include "native/decompile/register_flow.h"
 #include "native/decompile/ssa/control.h"
 #include "native/decompile/ssa/renamer.h"
@@ -85,6 +86,11 @@ class Translator {
       values.push_back(
           graph_.make(Op::entry, abi_.registers[reg].width, {}, reg == abi_.link_register ? return_address : reg));
     for (const auto& [reg, number] : abi_.fixed) values[reg] = graph_.constant(number, values[reg]->width);
+    if (abi_.own_address) values[*abi_.own_address] = graph_.make(Op::address, abi_.word, {}, draft_.function->entry.value);
+    if (abi_.global_pointer && subject_.image.got) {
+      draft_.global_pointer = subject_.image.got;
+      values[*abi_.global_pointer] = graph_.make(Op::address, abi_.word, {}, subject_.image.got->value);
+    }
     values[abi_.stack_pointer] =
         graph_.make(Op::frame, abi_.word, {}, -(abi_.pushed_by_call + abi_.home_area) & ones(abi_.word));
     return values;
@@ -102,7 +108,7 @@ class Translator {
     pushed_from_ = reg(abi_.stack_pointer);
     for (const Piece& piece : run.pieces) {
       graph_.origin = piece.address;
-      const bool calls = piece.first != piece.end && routine_.last_node(piece).op == Op::call;
+      const bool calls = routine_.calls(piece);
       Value stack = reg(abi_.stack_pointer);
       for (uint32_t number = piece.first; number < piece.end; ++number) {
         // Calls are shown with no return address.
@@ -110,6 +116,7 @@ class Translator {
           values_[number] = translate_node(number);
       }
       if (abi_.word == 32 && works_on_double_word(piece)) draft_.has_double_words = true;
+      if (abi_.has_delay_slots && is_unaligned_access(piece.address)) draft_.unaligned.insert(piece.address);
       const bool moves_stack = stack != reg(abi_.stack_pointer);
       if (calls) {
         reg(abi_.stack_pointer) = stack;
@@ -123,6 +130,10 @@ class Translator {
 
   bool has(const Piece& piece, Op op) const {
     return std::ranges::count(code_.nodes().subspan(piece.first, piece.end - piece.first), op, &ir::Node::op) != 0;
+  }
+
+  bool is_unaligned_access(Address at) const {
+    return subject_.image.bytes_at(at).size() >= 4 && (subject_.image.read_at(at, "instruction").u32() & 0xcc000000) == 0x88000000;
   }
 
   bool works_on_double_word(const Piece& piece) const {
@@ -173,10 +184,13 @@ class Translator {
       case Op::set:
         meant_.arguments[node.immediate] = flow_.purposes[number] != Purpose::none;
         meant_.results[node.immediate] = flow_.purposes[number] == Purpose::argument_or_result;
+        if (node.immediate == abi_.global_pointer && operands[0]->is(Op::address)) draft_.global_pointer = {operands[0]->immediate};
         return reg(node.immediate) = operands[0];
+      case Op::load:
+        return add_effect(node.op, node.width, std::move(operands), subject_.drives_devices() ? volatile_access : 0);
       case Op::constant: {
         const bool is_address =
-            node.width == abi_.word && subject_.has_absolute_addresses() && is_referenced(node.immediate);
+            node.width == abi_.word && !abi_.builds_addresses && subject_.has_absolute_addresses() && is_referenced(node.immediate);
         return graph_.make(is_address ? Op::address : Op::constant, node.width, {}, node.immediate);
       }
       case Op::sub:
@@ -188,8 +202,7 @@ class Translator {
         draft_.intrinsics.push_back(code_.names()[node.immediate]);
         return add_effect(node.op, 0, std::move(operands), draft_.intrinsics.size() - 1);
       case Op::system_call:
-        for (const Location location : abi_.system_call) operands.push_back(reg(location));
-        return reg(abi_.integer_results[0]) = add_effect(node.op, abi_.word, std::move(operands));
+        return add_system_call();
       default:
         break;
     }
@@ -205,7 +218,40 @@ class Translator {
     return top != new_tops_.end() && top->second->block == block_ ? top->second : value;
   }
 
+  Value add_system_call() {
+    constexpr int64_t largest_error = 4095;
+    Operands operands;
+    for (const Location location : abi_.system_call) operands.push_back(reg(location));
+    // MIPS has the rest on the stack.
+    for (uint64_t word = 0; abi_.system_call_failed && word < 2; ++word)
+      operands.push_back(add_effect(Op::load, abi_.word, {graph_.with(Op::add, reg(abi_.stack_pointer), abi_.home_area + word * abi_.word_size())}, argument_load));
+    Value result = add_effect(Op::system_call, abi_.word, std::move(operands));
+    if (!abi_.system_call_failed) return reg(abi_.integer_results[0]) = result;
+    Value failed = graph_.invert(graph_.with(Op::ult, result, -largest_error));
+    reg(*abi_.system_call_failed) = graph_.zext(failed, abi_.word);
+    return reg(abi_.integer_results[0]) = graph_.select(failed, graph_.apply(Op::neg, result), result);
+  }
+
+  void overwrite(const Registers& written) {
+    std::array<Value, 81> undefined{};
+    for (size_t number = 0; number < abi_.registers.size(); ++number) {
+      Value& blank = undefined[abi_.registers[number].width];
+      if (written[number]) reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
+    }
+  }
+
+  void add_arithmetic(const ArithmeticRoutine& routine, Callee callee) {
+    if (subject_.name_of(callee).empty())
+      draft_.assumptions.insert(fmt::format("the function at {} is taken to be {}, as it gave the same results in trials", hex(callee.function->entry), name_of(routine)));
+    std::array<Value, 4> arguments{};
+    for (size_t place = 0; place < arguments.size(); ++place) arguments[place] = reg(abi_.integer_arguments[place]);
+    overwrite(outlines_.written_by(callee));
+    meant_ = {};
+    for (const auto& [location, value] : results_of(routine, abi_, graph_, arguments)) reg(location) = value;
+  }
+
   void add_call(Value target, Callee callee, bool is_tail) {
+    if (const ArithmeticRoutine* routine = outlines_.arithmetic_of(callee)) return add_arithmetic(*routine, callee);
     CallSite site{.locations = arguments_,
                   .meant = meant_.arguments,
                   .is_tail = is_tail,
@@ -218,12 +264,7 @@ class Translator {
     draft_.calls.push_back(std::move(site));
     Value call = add_effect(Op::call, 0, std::move(operands), draft_.calls.size() - 1);
     const Registers written = outlines_.written_by(callee);
-    std::array<Value, 81> undefined{};
-    for (size_t number = 0; number < abi_.registers.size(); ++number) {
-      Value& blank = undefined[abi_.registers[number].width];
-      if (written[number])
-        reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
-    }
+    overwrite(written);
     for (const Location location : results_) {
       if (written[location]) reg(location) = graph_.make(Op::result, abi_.width_of(location), {call}, location);
     }
@@ -260,8 +301,9 @@ class Translator {
 
   void translate_call(const Run& run, const Piece& piece) {
     const ir::Node& node = routine_.last_node(piece);
-    const Callee callee = callee_of(subject_, code_, node);
+    const Callee callee = callee_of(subject_, code_, node, piece.address);
     add_call(operand(node, 0), callee, false);
+    if (!abi_.callee_may_pop) return;
     const std::optional<uint64_t> popped = outlines_.popped_by(callee);
     const uint64_t bytes = popped ? *popped : guess_popped(run, piece);
     draft_.calls.back().pops = bytes != 0;
@@ -289,7 +331,7 @@ class Translator {
         return leave(run.end == RunEnd::branch ? Op::branch : Op::choose, {operand(last(), 0)});
       case RunEnd::tail_call: {
         const Callee callee =
-            run.destination ? subject_.callee_at(*run.destination) : callee_of(subject_, code_, last());
+            run.destination ? subject_.callee_at(*run.destination) : callee_of(subject_, code_, last(), run.pieces.back().address);
         add_call(run.destination ? graph_.make(Op::address, abi_.word, {}, run.destination->value) : operand(last(), 0),
                  callee, true);
         const bool returns = callee.function != nullptr

@@ -44,6 +44,7 @@ class Printer {
  private:
   const Expression* compared_with_zero(const Expression& comparison) const;
   Text condition(const Expression& expression);
+  Text print_plain(const Expression& seen, const Expression* parent);
   Text unary(const Expression& expression);
   Text binary(const Expression& expression);
   Text assignment(const Expression& expression, bool is_value_used);

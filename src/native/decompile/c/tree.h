@@ -74,6 +74,8 @@ struct Expression {
   bool is_in_memory = false;
 // For what is loaded or stored: the processor would refuse a plain access at its address.
 bool is_unaligned = false;
+// For what a pointer leads to: it is a device's register.
+bool is_volatile = false;
   std::string text;
 
   bool is(ExpressionKind other) const { return kind == other; }

@@ -29,7 +29,7 @@ struct Enumerator {
   int64_t value = 0;
 };
 
-// There is no `const`, and a typedef is a copy of its type under another `name`.
+// There are no qualifiers, and a typedef is a copy of its type under another `name`.
 struct TypeNode {
   TypeKind kind = TypeKind::none;
   uint64_t size = 0;       // zero for void, a function, an opaque record and an array of unknown length
@@ -41,7 +41,6 @@ struct TypeNode {
   bool is_variadic = false;
   bool has_prototype = true;  // false for a function whose parameters are not known
   Convention convention = Convention::standard;
-bool is_volatile = false;  // only of what a pointer to a device leads to
 
   bool is(TypeKind other) const { return kind == other; }
   bool is_scalar() const { return kind >= TypeKind::boolean && kind <= TypeKind::pointer; }

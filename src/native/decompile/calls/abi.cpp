@@ -90,16 +90,17 @@ class Describer {
     describe_risc(image, 32, FloatPassing::leading, "ra");
     abi_.aligns_pairs = true;
     abi_.home_area = 16;
+    abi_.has_delay_slots = true;
     abi_.integer_arguments = list("a0 a1 a2 a3");
     abi_.integer_results = list("v0 v1");
     use_floats(list("f12 f14"), 0);
     if (abi_.widest_float != 0) abi_.float_results = list("f0");
     for (const Location reg : abi_.float_results) abi_.floats.set(reg);
-    abi_.thread_pointer = named("tpidr");
+    abi_.thread_pointer = named("ulr");
     abi_.global_pointer = named("gp");
     abi_.own_address = named("t9");
     // A callee may change gp, but then its caller loads it again before any use.
-    preserve(list("s0 s1 s2 s3 s4 s5 s6 s7 fp gp tpidr f20 f22 f24 f26 f28 f30"));
+    preserve(list("s0 s1 s2 s3 s4 s5 s6 s7 fp gp ulr f20 f22 f24 f26 f28 f30"));
     abi_.system_call = list("v0 a0 a1 a2 a3");
     abi_.system_call_failed = named("a3");
     return std::move(abi_);

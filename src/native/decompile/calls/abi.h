@@ -74,6 +74,7 @@ struct Abi {
   std::vector<Location> system_call;     // the number, then the arguments. The result is the first integer result
   std::optional<Location> system_call_failed;  // if there is such a flag, the result is then a positive error number
   bool builds_addresses = false;               // from several numbers, or from a literal pool
+  bool has_delay_slots = false;
   bool writes_parts = true;                    // of an integer register, and leaves the rest as it happens to be
 
   uint64_t word_size() const { return word / 8U; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "native/decompile/calls/arithmetic_routines.h"
 #include "native/decompile/calls/memo.h"
 #include "native/decompile/routine.h"
 
@@ -14,6 +15,8 @@ class Outlines {
   Registers written_by(Callee callee) const;
   // The bytes of arguments that it takes off the stack, if that is known.
   std::optional<uint64_t> popped_by(Callee callee) const;
+  // Null unless it is what a compiler calls for an operator.
+  const ArithmeticRoutine* arithmetic_of(Callee callee) const;
 
  private:
   struct Outline {
@@ -27,6 +30,7 @@ class Outlines {
   const Subject& subject_;
   Memo<Outline> outlines_;
   Memo<Registers> written_;
+  Memo<const ArithmeticRoutine*> arithmetic_;
 };
 
 }  // namespace rea::native::decompile

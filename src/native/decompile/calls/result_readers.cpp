@@ -37,25 +37,28 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
   const Abi& abi = subject_.abi;
   FunctionRow caller = subject_.index.source_of(call);
   ir::Code code;
-  const auto lift = [&](Address address) {
+  const auto lift = [&](Address address, LiftState& state) {
     code.truncate(0);
-    return subject_.lifter.lift(subject_.image.bytes_at(address), address, code);
+    return subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
   };
   const auto stops = [&](Address address) {
     const auto flows = std::ranges::equal_range(subject_.index.flows(*caller), address, {}, &Flow::from);
     return std::ranges::count(flows, FlowKind::no_return, &Flow::kind) != 0;
   };
-  std::vector<std::pair<Address, Registers>> paths{{call.from + lift(call.from), pending}};
+  LiftState settled{caller->is_thumb};
+  const Address start = call.from + lift(call.from, settled);
+  std::vector<std::tuple<Address, Registers, LiftState>> paths{{start, pending, settled}};
   boost::container::small_vector<Address, most_instructions_after> seen;
   Registers returned;
   while (!paths.empty()) {
-    auto [address, left] = paths.back();
+    auto [address, left, state] = paths.back();
     paths.pop_back();
     if (left.none() || std::ranges::count(seen, address) != 0) continue;
     seen.push_back(address);
-    const size_t length = seen.size() > most_instructions_after ? 0 : lift(address);
+    const size_t length = seen.size() > most_instructions_after ? 0 : lift(address, state);
     reading.is_open |= length == 0;
     if (length == 0) continue;
+    const Registers if_skipped = left;
     const Registers read = step(code, left);
     // Where arguments go in registers, a push is most often there to align the stack.
     const auto moves_stack = [&](const ir::Node& node) {
@@ -69,7 +72,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     const bool transfers = last == Op::jump || last == Op::branch || last == Op::call;
     const std::optional<Address> target = transfers ? direct_destination(code, code.nodes().back()) : std::nullopt;
     if (last == Op::call || (transfers && (!target || subject_.index.function_at(*target) != nullptr))) {
-      const Callee callee = callee_of(subject_, code, code.nodes().back());
+      const Callee callee = callee_of(subject_, code, code.nodes().back(), address);
       for (const Location location : abi.arguments()) {
         if (left[location] && takes(callee, location)) reading.read.set(location);
       }
@@ -82,11 +85,13 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
                          (last == Op::jump && !target && left[abi.integer_results[0]]);
       if (last != Op::branch) left &= ~outlines_.written_by(callee);
     } else if (target) {
-      paths.emplace_back(*target, left);
+      paths.emplace_back(*target, left, settled);
     }
     if (last == Op::ret) returned |= left;
     if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address))
-      paths.emplace_back(address + length, left);
+      paths.emplace_back(address + length, left, state);
+    else if (std::ranges::count(code.nodes(), Op::branch, &ir::Node::op) != 0)
+      paths.emplace_back(address + length, if_skipped, state.after_skip());
   }
   return returned;
 }

@@ -101,7 +101,7 @@ Expression Writer::effect(Value node) {
                                             : c::integer_type(node->width / 8, true);
   switch (node->op) {
     case Op::store: {
-      Expression target = place(node->in[0], node->in[1]);
+      Expression target = accessed(node);
       Expression stored = assigned(target.type, node->in[1]);
       if (!target.is(Kind::member)) stored = mark_character(std::move(stored), target.type);
       return assignment(std::move(target), std::move(stored));

@@ -184,6 +184,19 @@ Expression Writer::pointer_sum(Value node) {
   return moved(std::move(start), parts);
 }
 
+Expression Writer::accessed(Value access) {
+  Value contents = access->is(Op::load) ? access : access->in[1];
+  if (access->is_volatile()) {
+    const c::Type type = c::integer_type(contents->width / 8, false);
+    Expression device = c::make_unary(Operator::dereference, type, c::make_integer(typing_.pointer_to(type), access->in[0]->immediate));
+    device.is_volatile = true;
+    return device;
+  }
+  Expression object = place(access->in[0], contents);
+  object.is_unaligned = contents->width > 8 && draft_.unaligned.contains(access->origin);
+  return object;
+}
+
 Expression Writer::place(Value address, Value contents) {
   Decomposed parts = traits_.decompose(address);
   if (!schedule_.names(address) && !address->in.empty()) origins_.push_back(address->origin);

@@ -63,7 +63,7 @@ Expression Writer::definition(Value node) {
           node->op, typing_.text(),
           node->immediate == return_address ? list(c::make_integer(int_type(), 0)) : std::vector<Expression>());
     case Op::load:
-      return place(node->in[0], node);
+      return accessed(node);
     default:
       return node->block != nullptr || node->is(Op::result) ? effect(node) : operation(node);
   }

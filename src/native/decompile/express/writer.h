@@ -47,6 +47,7 @@ class Writer {
 
   // places.cpp
   Expression symbol(ssa::Value node, c::Type element, bool is_indexed, int64_t& offset);
+  Expression accessed(ssa::Value access);
   Expression place(ssa::Value address, ssa::Value contents);
   Expression follow(Expression pointer, const Path& path, ssa::Value index);
   Expression address_of(Expression object);

@@ -40,7 +40,7 @@ bool forward_slots(Graph& graph, Address pointer) {
 void forward_global_pointer(const Subject& subject, Draft& draft) {
   constexpr int most_copies = 4;
   if (!subject.abi.own_address || !draft.global_pointer) return;
-  for (int copy = 0; copy < most_copies && forward_slots(draft.graph, *draft.global_pointer); ++copy) simplify_with_image(subject, draft.graph);
+  for (int copy = 0; copy < most_copies && forward_slots(draft.graph, *draft.global_pointer); ++copy) simplify_with_image(subject, draft);
 }
 
 }  // namespace rea::native::decompile

@@ -204,7 +204,7 @@ void promote_frame(const Subject& subject, Draft& draft) {
     }
     if (promoted.empty() || round == most_rounds) break;
     Promoter(subject.abi, draft, std::move(promoted)).promote();
-    simplify_with_image(subject, draft.graph);
+    simplify_with_image(subject, draft);
   }
   if (layout.lowest_local) {
     // The bytes below the lowest address that is taken may be the rest of a buffer that is filled backwards.

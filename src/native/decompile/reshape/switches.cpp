@@ -33,10 +33,11 @@ class SwitchReader {
     if (before != nullptr && before->exit->is(Op::branch)) find_guard(before);
     std::map<uint64_t, Block*> targets;
     for (const Case& row : block_->cases) targets[row.value] = row.target;
+    const uint64_t thumb_bit = image_.architecture == Architecture::arm ? 1 : 0;
     std::vector<Case> cases;
     std::set<Block*> reached;
     for (uint64_t number = 0; number < bound_.value_or(most_table_entries) && number <= index_->possible; ++number) {
-      const auto target = targets.find(value_for(block_->exit->in[0], number, deepest).value_or(0));
+      const auto target = targets.find(value_for(block_->exit->in[0], number, deepest).value_or(0) & ~thumb_bit);
       if (target == targets.end() && bound_) guard_ = nullptr;
       if (target == targets.end()) break;
       cases.push_back({number, *reached.insert(target->second).first});
@@ -67,12 +68,18 @@ class SwitchReader {
   }
 
  private:
+  bool is_into_code() const {
+    Value sum = block_->exit->in[0];
+    return image_.architecture == Architecture::arm && sum->is(Op::add) && sum->in[0]->is_by_constant(Op::mul) && sum->in[0]->number() == 4 && sum->in[1]->is(Op::address);
+  }
+
   bool find_index() {
     Value node = block_->exit->in[0];
     for (int depth = 0; node != nullptr && !node->is(Op::load) && depth < deepest; ++depth)
       node = varying_operand(node);
-    if (node == nullptr || !node->is(Op::load)) return false;
-    node = node->in[0]->is(Op::add) ? varying_operand(node->in[0]) : nullptr;
+    // ARM may jump into a row of jumps, with no table.
+    Value sum = node != nullptr && node->is(Op::load) && !is_into_code() ? node->in[0] : is_into_code() ? block_->exit->in[0] : nullptr;
+    node = sum != nullptr && sum->is(Op::add) ? varying_operand(sum) : nullptr;
     if (node == nullptr) return false;
     if (node->is_by_constant(Op::mul)) node = node->in[0];
     index_ = node->is_extension() ? node->in[0] : node;

@@ -4,7 +4,7 @@
 
 #include "native/decompile/ssa/simplify.h"
 
-namespace rea::native::decompile::ssa {
+namespace rea::native::ssa {
 namespace {
 
 class Joiner {
@@ -110,4 +110,4 @@ std::optional<Halves> halves_of(Value value) {
 
 bool join_pairs(Graph& graph, std::set<Address>& unaligned) { return graph.uses(Pass::join_pairs) && Joiner(graph, unaligned).run(); }
 
-}  // namespace rea::native::decompile::ssa
+}  // namespace rea::native::ssa

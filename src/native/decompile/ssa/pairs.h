@@ -8,7 +8,7 @@
 
 #include "native/decompile/ssa/graph.h"
 
-namespace rea::native::decompile::ssa {
+namespace rea::native::ssa {
 
 struct Halves {
   Value low, high;
@@ -27,4 +27,4 @@ std::optional<Halves> halves_of(Value value);
 // origins of the accesses that may not be aligned as a whole. True if anything changed.
 bool join_pairs(Graph& graph, std::set<Address>& unaligned);
 
-}  // namespace rea::native::decompile::ssa
+}  // namespace rea::native::ssa

@@ -56,6 +56,7 @@ constexpr auto optional_lines = std::to_array<std::pair<std::string_view, std::s
     {"u64", "typedef unsigned long long u64;\n"},
     {"i64", "typedef long long i64;\n"},
     {"PACKED", "#define PACKED __attribute__((packed))\n"},
+    {"UNALIGNED(", "#define UNALIGNED(x) ((struct __attribute__((packed)) { __typeof__(x) value; }*)&(x))->value\n"},
     {"EXPORT(", export_macro},
 });
 
