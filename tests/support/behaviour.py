@@ -68,7 +68,7 @@ def build_loader(drivers: Path, architecture: str, *flags: str) -> tuple[Path, l
         command = [*build.command, "-w", "-DLOADER", INCLUDE, *flags, str(drivers)]
         names = re.findall(r"void drive_(\w+)\(", output_of(*command, "-E"))
         (folder / "names").write_text(" ".join(names))
-        output_of(*command, _cases(names), DRIVER[0], "-lm", "-o", folder / "loader")
+        output_of(*command, _cases(names), DRIVER[0], *build.libraries, "-o", folder / "loader")
 
     folder = cached(make, build.identity, drivers, flags, *DRIVER)
     return folder / "loader", (folder / "names").read_text().split()

@@ -41,12 +41,17 @@ class Build:
         return [*self.toolchain.compiler.split(), f"-{self.level}"]
 
     @property
+    def libraries(self) -> list[str]:
+        """MIPS and RISC-V have no instructions for some widths of atomics."""
+        return ["-lm", "-latomic"] if self.architecture.startswith(("mips", "riscv")) else ["-lm"]
+
+    @property
     def identity(self) -> str:
         return f"{self} {_version(self.command[0])}"
 
     def make_stripped(self, folder: Path, *arguments: str | Path) -> None:
         """Leaves `named`, and `original` with no symbols."""
-        output_of(*self.command, "-w", *arguments, *self.toolchain.link_flags.split(), "-o", folder / "named")
+        output_of(*self.command, "-w", *arguments, *self.libraries, *self.toolchain.link_flags.split(), "-o", folder / "named")
         output_of(f"{self.toolchain.binutils}strip", folder / "named", "-o", folder / "original")
 
 

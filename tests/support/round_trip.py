@@ -69,8 +69,8 @@ class RoundTrip:
         return result.stdout.decode(errors="replace")
 
     def compile(self, architecture: str, source: Path, output: Path, *flags: str) -> Path:
-        compiler = Build(architecture, self.compiler, self.level).command
-        command = [*compiler, source.name, *flags, "-lm", "-Wl,-z,defs", "-o", str(output)]
+        build = Build(architecture, self.compiler, self.level)
+        command = [*build.command, source.name, *flags, *build.libraries, "-Wl,-z,defs", "-o", str(output)]
         result = subprocess.run(command, cwd=source.parent, capture_output=True, check=False)
         if result.returncode != 0:
             raise Unbuilt(Verdict.DOES_NOT_COMPILE, result.stderr.decode(errors="replace"))

@@ -31,11 +31,12 @@ struct Decompiler::State {
     const bool has_switches = recover_switches(subject, draft);
     if (has_switches) simplify_with_image(subject, draft);
     repeat([&, may_narrow = has_switches]() mutable {
-      return (std::exchange(may_narrow, true) && narrow(graph, subject.abi.extends_by_sign)) || merge_tests(graph) || thread_constants(graph) ||
-             copy_returns(graph);
+      return (std::exchange(may_narrow, true) && narrow(graph, subject.abi.extends_by_sign)) || merge_tests(graph) ||
+             thread_constants(graph) || copy_returns(graph);
     });
-    if (subject.abi.pairs_registers()) repeat([&] { return pair_arguments(subject.abi, draft) || join_pairs(graph, draft.unaligned); });
-remove_dead_code(graph);
+    if (subject.abi.pairs_registers())
+      repeat([&] { return pair_arguments(subject.abi, draft) || join_pairs(graph, draft.unaligned); });
+    remove_dead_code(graph);
     join_copies(graph);
 
     if (const auto fault = first_fault(graph)) throw Error(ErrorCode::internal_error, *fault);
@@ -52,8 +53,7 @@ remove_dead_code(graph);
 };
 
 Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules) {
-  if (const Lifter* lifter = lifter_for(image))
-    state_.reset(new State{{image, index, declared, *lifter, rules}});
+  if (const Lifter* lifter = lifter_for(image)) state_.reset(new State{{image, index, declared, *lifter, rules}});
 }
 
 Decompiler::~Decompiler() = default;

@@ -26,7 +26,7 @@ struct CallSite {
   bool is_tail = false;
   bool is_indirect = false;
   bool pops = false;
-bool is_guessed = false;  // nothing but the call says what the callee takes
+  bool is_guessed = false;  // nothing but the call says what the callee takes
   // Once the call is bound, it has one operand for each of these parameters.
   Signature signature;
   size_t named_parameters = 0;
@@ -53,7 +53,8 @@ struct Frame {
 };
 
 struct Draft {
-  Draft(const Subject& subject, FunctionRow row) : function(row), graph(subject.abi.word, subject.rules, subject.abi.byte_order) {}
+  Draft(const Subject& subject, FunctionRow row)
+      : function(row), graph(subject.abi.word, subject.rules, subject.abi.byte_order) {}
 
   FunctionRow function;
   ssa::Graph graph;

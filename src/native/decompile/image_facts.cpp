@@ -25,7 +25,8 @@ class ImageFacts {
     if (node->is(Op::load) || node->is(Op::store)) node->in[0] = as_address(node->in[0]);
     if (node->is(Op::load)) return loaded(node->in[0], node->width);
     if (node->is(Op::address)) return past_stub(node);
-    if (node->is_constant()) return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
+    if (node->is_constant())
+      return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
     // A variadic function is taken to be given floats, so that it saves their registers.
     const bool tests_byte =
         (node->is(Op::eq) || node->is(Op::ne)) && node->in[0]->is(Op::extract) && node->in[1]->equals(0);
@@ -42,7 +43,9 @@ class ImageFacts {
   // A small number is seldom meant as an address, even where the file starts at zero.
   bool is_referenced(Address number) const {
     constexpr uint64_t least = 0x100;
-    return !referenced_.empty() && number.value >= least && std::ranges::binary_search(referenced_, subject_.index.destination(without_thumb_bit(subject_.index, number)));
+    return !referenced_.empty() && number.value >= least &&
+           std::ranges::binary_search(referenced_,
+                                      subject_.index.destination(without_thumb_bit(subject_.index, number)));
   }
 
   Value address(Address target) const { return past_stub(graph_.make(Op::address, graph_.word, {}, target.value)); }
@@ -83,14 +86,17 @@ class ImageFacts {
     if (slot != nullptr && slot->import != nullptr && section->role != SectionRole::data) return import(slot->import);
     // MIPS reaches a file's own data from the start of a page, which may lie in no section.
     const bool is_page = abi.own_address && section->role == SectionRole::slots && slot == nullptr && width == abi.word;
-    if (const auto page = is_page ? image_.pointer_at(at) : std::nullopt) return graph_.make(Op::address, width, {}, page->value);
+    if (const auto page = is_page ? image_.pointer_at(at) : std::nullopt)
+      return graph_.make(Op::address, width, {}, page->value);
     return (section->writable && !is_literal(*section, at)) || slot != nullptr ? nullptr : read_only(at, width);
   }
 
   // A pool of them lies among ARM's code, even where that could be written.
   bool is_literal(const Section& section, Address at) const {
     constexpr size_t most_looked_at = 64;
-    const auto reads = [](const CodeIndex::Edge& edge) { return edge.kind == ReferenceKind::read && std::max(edge.from, edge.to) - std::min(edge.from, edge.to) < 4200; };
+    const auto reads = [](const CodeIndex::Edge& edge) {
+      return edge.kind == ReferenceKind::read && std::max(edge.from, edge.to) - std::min(edge.from, edge.to) < 4200;
+    };
     if (image_.architecture != Architecture::arm || !section.executable) return false;
     const auto edges = subject_.index.edges_into({at, at + 1}, most_looked_at);
     return !edges.empty() && std::ranges::all_of(edges, reads);
@@ -124,12 +130,14 @@ void simplify_with_image(const Subject& subject, Draft& draft) { simplify(draft.
 void mark_device_accesses(const Subject& subject, Draft& draft) {
   const auto is_device = [&](Value address) {
     constexpr uint64_t lowest_on_arm = 0x4000'0000;  // below it are the Cortex-M's flash and RAM
-    const bool may_be = subject.image.architecture == Architecture::arm ? address->immediate >= lowest_on_arm : subject.image.format == Format::elf;
+    const bool may_be = subject.image.architecture == Architecture::arm ? address->immediate >= lowest_on_arm
+                                                                        : subject.image.format == Format::elf;
     return address->is_constant() && may_be && subject.image.section_at({address->immediate}) == nullptr;
   };
   for (const Block* block : draft.graph.blocks) {
     for (Value effect : block->effects) {
-      if (effect->is_volatile() || effect->is(Op::store)) effect->immediate = is_device(effect->in[0]) ? volatile_access : 0;
+      if (effect->is_volatile() || effect->is(Op::store))
+        effect->immediate = is_device(effect->in[0]) ? volatile_access : 0;
     }
   }
 }

@@ -77,7 +77,8 @@ class Follower {
 
   void step(Address at, uint32_t number, State& state, bool marks) {
     const ir::Node& node = code_[number];
-    bool is_needed = flow_.is_needed[number] || ir::info(node.op).effect >= ir::Effect::writes || (node.op == Op::load && subject_.drives_devices());
+    bool is_needed = flow_.is_needed[number] || ir::info(node.op).effect >= ir::Effect::writes ||
+                     (node.op == Op::load && subject_.drives_devices());
     if (node.op == Op::set) {
       is_needed = state.live[node.immediate];
       state.live.reset(node.immediate);

@@ -83,8 +83,9 @@ class RoutineLifter {
   }
 
   void lead(Address from, Address to, LiftState state) {
-    const uint32_t next =
-        is_elsewhere(from, to) ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to}) : run_at(to, state);
+    const uint32_t next = is_elsewhere(from, to)
+                              ? add_run({.address = from, .end = RunEnd::tail_call, .destination = to})
+                              : run_at(to, state);
     run().successors.push_back(next);
   }
 
@@ -170,7 +171,8 @@ class RoutineLifter {
 
   void add_piece(Piece piece) {
     const bool has_slot = subject_.abi.has_delay_slots && piece.end - piece.first > 1 && leaves(piece);
-    if (has_slot) run().pieces.push_back({piece.address, std::exchange(piece.first, piece.end - 1), piece.end - 1, piece.state});
+    if (has_slot)
+      run().pieces.push_back({piece.address, std::exchange(piece.first, piece.end - 1), piece.end - 1, piece.state});
     run().pieces.push_back(piece);
   }
 
@@ -183,8 +185,10 @@ class RoutineLifter {
     ir::Code& code = routine_.code;
     Piece piece{address, static_cast<uint32_t>(code.nodes().size()), 0, state};
     routine_.is_cut_short |= owners_.size() > most_instructions;
-    size_t length = routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
-    if (code.nodes().size() != piece.first && code.nodes().back().op == Op::call) length = replace_idiom(address, length, piece.first);
+    size_t length =
+        routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
+    if (code.nodes().size() != piece.first && code.nodes().back().op == Op::call)
+      length = replace_idiom(address, length, piece.first);
     piece.end = static_cast<uint32_t>(code.nodes().size());
     const Address next = address + length;
     for (uint32_t node = piece.first; node < piece.end; ++node) {

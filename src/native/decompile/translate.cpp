@@ -86,7 +86,8 @@ class Translator {
       values.push_back(
           graph_.make(Op::entry, abi_.registers[reg].width, {}, reg == abi_.link_register ? return_address : reg));
     for (const auto& [reg, number] : abi_.fixed) values[reg] = graph_.constant(number, values[reg]->width);
-    if (abi_.own_address) values[*abi_.own_address] = graph_.make(Op::address, abi_.word, {}, draft_.function->entry.value);
+    if (abi_.own_address)
+      values[*abi_.own_address] = graph_.make(Op::address, abi_.word, {}, draft_.function->entry.value);
     if (abi_.global_pointer && subject_.image.got) {
       draft_.global_pointer = subject_.image.got;
       values[*abi_.global_pointer] = graph_.make(Op::address, abi_.word, {}, subject_.image.got->value);
@@ -133,7 +134,8 @@ class Translator {
   }
 
   bool is_unaligned_access(Address at) const {
-    return subject_.image.bytes_at(at).size() >= 4 && (subject_.image.read_at(at, "instruction").u32() & 0xcc000000) == 0x88000000;
+    return subject_.image.bytes_at(at).size() >= 4 &&
+           (subject_.image.read_at(at, "instruction").u32() & 0xcc000000) == 0x88000000;
   }
 
   bool works_on_double_word(const Piece& piece) const {
@@ -184,13 +186,14 @@ class Translator {
       case Op::set:
         meant_.arguments[node.immediate] = flow_.purposes[number] != Purpose::none;
         meant_.results[node.immediate] = flow_.purposes[number] == Purpose::argument_or_result;
-        if (node.immediate == abi_.global_pointer && operands[0]->is(Op::address)) draft_.global_pointer = {operands[0]->immediate};
+        if (node.immediate == abi_.global_pointer && operands[0]->is(Op::address))
+          draft_.global_pointer = {operands[0]->immediate};
         return reg(node.immediate) = operands[0];
       case Op::load:
         return add_effect(node.op, node.width, std::move(operands), subject_.drives_devices() ? volatile_access : 0);
       case Op::constant: {
-        const bool is_address =
-            node.width == abi_.word && !abi_.builds_addresses && subject_.has_absolute_addresses() && is_referenced(node.immediate);
+        const bool is_address = node.width == abi_.word && !abi_.builds_addresses &&
+                                subject_.has_absolute_addresses() && is_referenced(node.immediate);
         return graph_.make(is_address ? Op::address : Op::constant, node.width, {}, node.immediate);
       }
       case Op::sub:
@@ -224,7 +227,9 @@ class Translator {
     for (const Location location : abi_.system_call) operands.push_back(reg(location));
     // MIPS has the rest on the stack.
     for (uint64_t word = 0; abi_.system_call_failed && word < 2; ++word)
-      operands.push_back(add_effect(Op::load, abi_.word, {graph_.with(Op::add, reg(abi_.stack_pointer), abi_.home_area + word * abi_.word_size())}, argument_load));
+      operands.push_back(add_effect(
+          Op::load, abi_.word,
+          {graph_.with(Op::add, reg(abi_.stack_pointer), abi_.home_area + word * abi_.word_size())}, argument_load));
     Value result = add_effect(Op::system_call, abi_.word, std::move(operands));
     if (!abi_.system_call_failed) return reg(abi_.integer_results[0]) = result;
     Value failed = graph_.invert(graph_.with(Op::ult, result, -largest_error));
@@ -236,13 +241,16 @@ class Translator {
     std::array<Value, 81> undefined{};
     for (size_t number = 0; number < abi_.registers.size(); ++number) {
       Value& blank = undefined[abi_.registers[number].width];
-      if (written[number]) reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
+      if (written[number])
+        reg(number) = blank = blank != nullptr ? blank : graph_.undefined(abi_.registers[number].width);
     }
   }
 
   void add_arithmetic(const ArithmeticRoutine& routine, Callee callee) {
     if (subject_.name_of(callee).empty())
-      draft_.assumptions.insert(fmt::format("the function at {} is taken to be {}, as it gave the same results in trials", hex(callee.function->entry), name_of(routine)));
+      draft_.assumptions.insert(
+          fmt::format("the function at {} is taken to be {}, as it gave the same results in trials",
+                      hex(callee.function->entry), name_of(routine)));
     std::array<Value, 4> arguments{};
     for (size_t place = 0; place < arguments.size(); ++place) arguments[place] = reg(abi_.integer_arguments[place]);
     overwrite(outlines_.written_by(callee));
@@ -330,8 +338,8 @@ class Translator {
       case RunEnd::table:
         return leave(run.end == RunEnd::branch ? Op::branch : Op::choose, {operand(last(), 0)});
       case RunEnd::tail_call: {
-        const Callee callee =
-            run.destination ? subject_.callee_at(*run.destination) : callee_of(subject_, code_, last(), run.pieces.back().address);
+        const Callee callee = run.destination ? subject_.callee_at(*run.destination)
+                                              : callee_of(subject_, code_, last(), run.pieces.back().address);
         add_call(run.destination ? graph_.make(Op::address, abi_.word, {}, run.destination->value) : operand(last(), 0),
                  callee, true);
         const bool returns = callee.function != nullptr

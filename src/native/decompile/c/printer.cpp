@@ -55,7 +55,8 @@ const Expression& Printer::shown(const Expression& expression) const {
 Text Printer::print(const Expression& expression, const Expression* parent) {
   const Expression& seen = shown(expression);
   if (seen.is_volatile)
-    return {fmt::format("*(volatile {}*){}", types_.declaration(seen.type), hex(seen.operands[0].number)), Precedence::prefix};
+    return {fmt::format("*(volatile {}*){}", types_.declaration(seen.type), hex(seen.operands[0].number)),
+            Precedence::prefix};
   if (!seen.is_unaligned || !types_.is_for_compiler) return print_plain(seen, parent);
   return {fmt::format("UNALIGNED({})", print_plain(seen, parent).text)};
 }

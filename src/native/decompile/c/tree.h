@@ -72,10 +72,10 @@ struct Expression {
   bool is_character = false;
   // For a variable: it is in the frame, where a pointer may reach it.
   bool is_in_memory = false;
-// For what is loaded or stored: the processor would refuse a plain access at its address.
-bool is_unaligned = false;
-// For what a pointer leads to: it is a device's register.
-bool is_volatile = false;
+  // For what is loaded or stored: the processor would refuse a plain access at its address.
+  bool is_unaligned = false;
+  // For what a pointer leads to: it is a device's register.
+  bool is_volatile = false;
   std::string text;
 
   bool is(ExpressionKind other) const { return kind == other; }

@@ -73,7 +73,7 @@ class Describer {
     return std::move(abi_);
   }
 
- Abi arm(const Image& image) && {
+  Abi arm(const Image& image) && {
     describe_risc(image, 32, FloatPassing::back_filled, "lr");
     abi_.aligns_pairs = true;
     abi_.integer_arguments = list("r0 r1 r2 r3");
@@ -122,7 +122,7 @@ class Describer {
     return std::move(abi_);
   }
 
-private:
+ private:
   void describe_x86(ir::Width word, std::string_view stack, std::string_view preserved, std::string_view thread) {
     abi_.word = word;
     abi_.stack_pointer = named(stack);
@@ -157,7 +157,7 @@ private:
     for (const Location reg : arguments) abi_.floats.set(reg);
   }
 
-Location named(std::string_view name) const {
+  Location named(std::string_view name) const {
     return static_cast<Location>(std::ranges::find(abi_.registers, name, &ir::RegisterInfo::name) -
                                  abi_.registers.begin());
   }
@@ -181,7 +181,7 @@ Location named(std::string_view name) const {
     return locations;
   }
 
-void preserve(const std::vector<Location>& locations) {
+  void preserve(const std::vector<Location>& locations) {
     for (const Location reg : locations) abi_.preserved.set(reg);
   }
 
@@ -197,8 +197,10 @@ bool Abi::is_standard_argument(Location location) const {
 
 bool Abi::starts_pair(Location location) const {
   if (!pairs_registers() || !is_standard_argument(location) || width_of(location) != 32) return false;
-  const Location first = is_on_stack(location) ? first_stack_word : (is_float(location) ? float_arguments : integer_arguments)[0];
-  return (location - first) % 2 == 0 || (!aligns_pairs && !is_on_stack(location) && location != integer_arguments.back());
+  const Location first =
+      is_on_stack(location) ? first_stack_word : (is_float(location) ? float_arguments : integer_arguments)[0];
+  return (location - first) % 2 == 0 ||
+         (!aligns_pairs && !is_on_stack(location) && location != integer_arguments.back());
 }
 
 std::vector<Location> Abi::arguments() const {
@@ -220,7 +222,7 @@ Abi abi_of(const Image& image, ir::RegisterFile registers) {
   if (image.architecture == Architecture::mips) return Describer(registers).mips(image);
   if (image.architecture == Architecture::riscv32) return Describer(registers).risc_v(image, 32);
   if (image.architecture == Architecture::riscv64) return Describer(registers).risc_v(image, 64);
-if (image.architecture == Architecture::aarch64) return Describer(registers).aarch64(image.format);
+  if (image.architecture == Architecture::aarch64) return Describer(registers).aarch64(image.format);
   if (image.architecture == Architecture::x86) return Describer(registers).x86(image.format);
   return image.format == Format::pe ? Describer(registers).windows_x64() : Describer(registers).system_v();
 }

@@ -31,7 +31,7 @@ enum class FloatPassing : uint8_t {
 
 struct Abi {
   ir::Width word = 64;
- std::endian byte_order = std::endian::little;
+  std::endian byte_order = std::endian::little;
   ir::RegisterFile registers;
   Location stack_pointer = 0;
   std::optional<Location> link_register;
@@ -41,8 +41,8 @@ struct Abi {
 
   std::vector<Location> integer_arguments, float_arguments;
   FloatPassing float_passing = FloatPassing::apart;
-  ir::Width widest_float = 64;  // that a float register takes. A wider one is passed as an integer
-  bool aligns_pairs = false;    // a value of two words starts at an even register or word
+  ir::Width widest_float = 64;   // that a float register takes. A wider one is passed as an integer
+  bool aligns_pairs = false;     // a value of two words starts at an even register or word
   bool extends_by_sign = false;  // even an unsigned value of 32 bits fills its register so
   // A function that takes the address of its arguments saves the registers just below those on the stack.
   bool adjoins_arguments = false;
@@ -68,14 +68,14 @@ struct Abi {
   Registers floats;
   std::vector<std::pair<Location, uint64_t>> fixed;  // what these hold at every call
   std::optional<Location> thread_pointer;
-  std::optional<Location> global_pointer;  // holds Image::got
-  std::optional<Location> own_address;     // holds the function's entry
-  std::optional<uint64_t> guard_offset;  // of the stack protector's value, from the thread pointer
-  std::vector<Location> system_call;     // the number, then the arguments. The result is the first integer result
+  std::optional<Location> global_pointer;      // holds Image::got
+  std::optional<Location> own_address;         // holds the function's entry
+  std::optional<uint64_t> guard_offset;        // of the stack protector's value, from the thread pointer
+  std::vector<Location> system_call;           // the number, then the arguments. The result is the first integer result
   std::optional<Location> system_call_failed;  // if there is such a flag, the result is then a positive error number
   bool builds_addresses = false;               // from several numbers, or from a literal pool
   bool has_delay_slots = false;
-  bool writes_parts = true;                    // of an integer register, and leaves the rest as it happens to be
+  bool writes_parts = true;  // of an integer register, and leaves the rest as it happens to be
 
   uint64_t word_size() const { return word / 8U; }
   ir::Width width_of(Location location) const { return location < registers.size() ? registers[location].width : word; }
@@ -90,7 +90,7 @@ struct Abi {
   }
   // Whether an argument of 64 bits may be in this location and the next.
   bool starts_pair(Location location) const;
-bool is_standard_argument(Location location) const;
+  bool is_standard_argument(Location location) const;
   std::vector<Location> arguments() const;
   std::vector<Location> results() const;
 };

@@ -68,11 +68,15 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   const auto is_unset = [&](Location location) { return is_left_by_call(abi, operand_at(draft, call, location)); };
   // A register may be skipped to align a pair, or have its place taken by a float.
   const auto may_be_hole = [&](std::span<const Location> locations, size_t place) {
-    const bool is_led = abi.float_passing == FloatPassing::leading && !abi.float_arguments.empty() && site.meant[abi.float_arguments[0]];
-    const bool precedes_pair = abi.aligns_pairs && place % 2 == 1 && place + 2 < locations.size() && site.meant[locations[place + 1]] && site.meant[locations[place + 2]];
+    const bool is_led = abi.float_passing == FloatPassing::leading && !abi.float_arguments.empty() &&
+                        site.meant[abi.float_arguments[0]];
+    const bool precedes_pair = abi.aligns_pairs && place % 2 == 1 && place + 2 < locations.size() &&
+                               site.meant[locations[place + 1]] && site.meant[locations[place + 2]];
     return abi.arguments_share_places || is_led || precedes_pair;
   };
-  const auto extent = [&](std::span<const Location> locations) { size_t end = 0; for (size_t place = 0; place < locations.size() && (may_be_hole(locations, place) || !is_unset(locations[place]));
+  const auto extent = [&](std::span<const Location> locations) {
+    size_t end = 0;
+    for (size_t place = 0; place < locations.size() && (may_be_hole(locations, place) || !is_unset(locations[place]));
          ++place) {
       if (site.meant[locations[place]]) end = place + 1;
     }
@@ -89,7 +93,8 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   const auto is_padding = [&](Value value) {
     return std::ranges::any_of(sources_of({&value, 1}), [&](Value source) {
       const bool is_stray_entry = source->is(Op::entry) && !abi.is_standard_argument(source->immediate);
-      return is_stray_entry || (abi.word == 64 || abi.pushed_by_call == 0 ? is_left_by_call(abi, source) : source->is(Op::unspecified));
+      return is_stray_entry ||
+             (abi.word == 64 || abi.pushed_by_call == 0 ? is_left_by_call(abi, source) : source->is(Op::unspecified));
     });
   };
   while (words != 0 && is_padding(operand_at(draft, call, first_stack_word + words - 1))) --words;
@@ -97,7 +102,8 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
     const size_t place = &location - abi.integer_arguments.data();
     return is_unset(location) && !may_be_hole(abi.integer_arguments, place) && !(abi.aligns_pairs && place % 2 == 1);
   };
-  if (words != 0 && !abi.passes_unnamed_on_stack && std::ranges::none_of(abi.integer_arguments, is_missing)) integers = abi.integer_arguments.size();
+  if (words != 0 && !abi.passes_unnamed_on_stack && std::ranges::none_of(abi.integer_arguments, is_missing))
+    integers = abi.integer_arguments.size();
 
   std::vector<Location> found;
   for (size_t place = 0; abi.arguments_share_places && place < std::max(integers, floats); ++place) {
@@ -107,8 +113,9 @@ std::vector<Location> evident_arguments(const Subject& subject, const Draft& dra
   for (size_t place = 0; !abi.arguments_share_places && place < integers + floats; ++place)
     found.push_back(place < integers ? abi.integer_arguments[place] : abi.float_arguments[place - integers]);
   if (abi.aligns_pairs) std::erase_if(found, is_unset);
-  if (abi.float_passing == FloatPassing::leading && floats != 0) std::erase_if(found, [&](Location location) { return !abi.is_float(location) && !site.meant[location]; });
-if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]]) {
+  if (abi.float_passing == FloatPassing::leading && floats != 0)
+    std::erase_if(found, [&](Location location) { return !abi.is_float(location) && !site.meant[location]; });
+  if (subject.image.format == Format::pe && !abi.fastcall_arguments.empty() && site.meant[abi.fastcall_arguments[0]]) {
     found.push_back(abi.fastcall_arguments[0]);
     if (site.meant[abi.fastcall_arguments[1]]) found.push_back(abi.fastcall_arguments[1]);
   }
@@ -149,7 +156,8 @@ namespace {
 size_t words_for(const Abi& abi, std::string_view format) {
   const auto count = [&](char letter) { return static_cast<size_t>(std::ranges::count(format, letter)); };
   const size_t conversions = count('%');
-  const size_t wide = abi.pairs_registers() ? std::min(conversions, count('f') + count('g') + count('e') + count('l') + count('j')) : 0;
+  const size_t wide =
+      abi.pairs_registers() ? std::min(conversions, count('f') + count('g') + count('e') + count('l') + count('j')) : 0;
   return conversions == 0 ? 0 : conversions + count('*') + 2 * wide;
 }
 

@@ -19,26 +19,40 @@ constexpr std::string_view aeabi_prefix = "__aeabi_";
 constexpr std::string_view gnu_prefix = "__";
 
 template <Op Operation>
-Value plain(Graph& g, Value left, Value right) { return g.apply(Operation, left, right); }
+Value plain(Graph& g, Value left, Value right) {
+  return g.apply(Operation, left, right);
+}
 
 // As an instruction's is, it is kept apart from the same division elsewhere.
 template <Op Operation>
-Value divided(Graph& g, Value left, Value right) { return g.make(Operation, left->width, {left, right}, right->is_constant() ? 0 : g.origin.value); }
+Value divided(Graph& g, Value left, Value right) {
+  return g.make(Operation, left->width, {left, right}, right->is_constant() ? 0 : g.origin.value);
+}
 
 template <Op Operation, Width Result>
-Value converted(Graph& g, Value value, Value /*none*/) { return g.make(Operation, Result, {value}); }
+Value converted(Graph& g, Value value, Value /*none*/) {
+  return g.make(Operation, Result, {value});
+}
 
 template <Op Test>
-Value holds(Graph& g, Value left, Value right) { return g.zext(g.apply(Test, left, right), 32); }
+Value holds(Graph& g, Value left, Value right) {
+  return g.zext(g.apply(Test, left, right), 32);
+}
 
 template <Op Test>
-Value fails(Graph& g, Value left, Value right) { return g.zext(g.invert(g.apply(Test, left, right)), 32); }
+Value fails(Graph& g, Value left, Value right) {
+  return g.zext(g.invert(g.apply(Test, left, right)), 32);
+}
 
 template <Formula Inner>
-Value swapped(Graph& g, Value one, Value other) { return Inner(g, other, one); }
+Value swapped(Graph& g, Value one, Value other) {
+  return Inner(g, other, one);
+}
 
 template <Formula Inner>
-Value negated(Graph& g, Value left, Value right) { return g.apply(neg, Inner(g, left, right)); }
+Value negated(Graph& g, Value left, Value right) {
+  return g.apply(neg, Inner(g, left, right));
+}
 
 // Those with two results come first, since their first is another's only one. What one of GNU's comparisons gives is
 // only ever compared with zero, in the way that its name says.
@@ -115,29 +129,37 @@ constexpr auto routines = std::to_array<ArithmeticRoutine>({
 std::span<const ArithmeticRoutine> arithmetic_routines() { return routines; }
 
 std::string name_of(const ArithmeticRoutine& routine) {
-  return routine.gnu_name.empty() ? std::string(aeabi_prefix).append(routine.aeabi_name) : std::string(gnu_prefix).append(routine.gnu_name);
+  return routine.gnu_name.empty() ? std::string(aeabi_prefix).append(routine.aeabi_name)
+                                  : std::string(gnu_prefix).append(routine.gnu_name);
 }
 
 const ArithmeticRoutine* routine_named(const Abi& abi, std::string_view name) {
   const bool is_aeabi = name.starts_with(aeabi_prefix);
   const std::string_view prefix = is_aeabi ? aeabi_prefix : gnu_prefix;
   if (!name.starts_with(prefix) || name == prefix) return nullptr;
-  const auto* found = std::ranges::find(routines, name.substr(prefix.size()), is_aeabi ? &ArithmeticRoutine::aeabi_name : &ArithmeticRoutine::gnu_name);
+  const auto* found = std::ranges::find(routines, name.substr(prefix.size()),
+                                        is_aeabi ? &ArithmeticRoutine::aeabi_name : &ArithmeticRoutine::gnu_name);
   // ARM's own take floats as integers in every convention.
-  const bool uses_float_registers = !is_aeabi && ((name.contains("sf") && !abi.passes_as_integer(32)) || (name.contains("df") && !abi.passes_as_integer(64)));
+  const bool uses_float_registers = !is_aeabi && ((name.contains("sf") && !abi.passes_as_integer(32)) ||
+                                                  (name.contains("df") && !abi.passes_as_integer(64)));
   return found == routines.end() || uses_float_registers ? nullptr : found;
 }
 
-std::vector<std::pair<Location, Value>> results_of(const ArithmeticRoutine& routine, const Abi& abi, Graph& graph, std::span<const Value, 4> arguments) {
+std::vector<std::pair<Location, Value>> results_of(const ArithmeticRoutine& routine, const Abi& abi, Graph& graph,
+                                                   std::span<const Value, 4> arguments) {
   const auto operand = [&](size_t place, Width width) {
-    return width == 64 ? joined(graph, in_order(abi.byte_order, arguments[place], arguments[place + 1])) : arguments[place];
+    return width == 64 ? joined(graph, in_order(abi.byte_order, arguments[place], arguments[place + 1]))
+                       : arguments[place];
   };
   const std::vector<Location>& registers = routine.second != nullptr ? abi.integer_arguments : abi.integer_results;
   std::vector<std::pair<Location, Value>> results;
   for (const Formula formula : {routine.first, routine.second}) {
-    Value whole = formula == nullptr ? nullptr : formula(graph, operand(0, routine.left), operand(routine.left / 32, routine.right));
+    Value whole = formula == nullptr
+                      ? nullptr
+                      : formula(graph, operand(0, routine.left), operand(routine.left / 32, routine.right));
     for (unsigned word = 0; whole != nullptr && word < whole->width / 32U; ++word)
-      results.emplace_back(registers[results.size()], graph.extract(whole, 32, 8 * graph.place_in_memory(whole->width, 32, 32 * word)));
+      results.emplace_back(registers[results.size()],
+                           graph.extract(whole, 32, 8 * graph.place_in_memory(whole->width, 32, 32 * word)));
   }
   return results;
 }

@@ -30,6 +30,7 @@ const ArithmeticRoutine* routine_named(const Abi& abi, std::string_view name);
 const ArithmeticRoutine* recognise_routine(const Subject& subject, FunctionRow function);
 
 // What it leaves in each register, from what the first four of the arguments held.
-std::vector<std::pair<Location, ssa::Value>> results_of(const ArithmeticRoutine& routine, const Abi& abi, ssa::Graph& graph, std::span<const ssa::Value, 4> arguments);
+std::vector<std::pair<Location, ssa::Value>> results_of(const ArithmeticRoutine& routine, const Abi& abi,
+                                                        ssa::Graph& graph, std::span<const ssa::Value, 4> arguments);
 
 }  // namespace rea::native::decompile

@@ -28,20 +28,40 @@ constexpr uint64_t way_back = 0xffff'0000;
 
 // Each pair is tried as floats and as integers, of both widths.
 constexpr auto operands = std::to_array<std::pair<double, double>>({
-    {1234567.875, 321.3}, {-7.5, 2.25}, {100, -7}, {-1e9, -12345}, {3, 3}, {5, 9e6}, {2.1e9, 3}, {4e9, 65536}, {0, 1},
-    {1, 1 + 0x1p-23}, {1 + 0x1p-52, 1}, {-3e18, 77777777777}, {1.7e19, 10}, {0.1, 0.7}, {-0.0, 0}, {1e-30, 1e30}, {NAN, 1},
+    {1234567.875, 321.3},
+    {-7.5, 2.25},
+    {100, -7},
+    {-1e9, -12345},
+    {3, 3},
+    {5, 9e6},
+    {2.1e9, 3},
+    {4e9, 65536},
+    {0, 1},
+    {1, 1 + 0x1p-23},
+    {1 + 0x1p-52, 1},
+    {-3e18, 77777777777},
+    {1.7e19, 10},
+    {0.1, 0.7},
+    {-0.0, 0},
+    {1e-30, 1e30},
+    {NAN, 1},
 });
 
 std::vector<Words> trial_inputs(std::endian order) {
   std::vector<Words> inputs;
   const auto add_wide = [&](uint64_t left, uint64_t right) {
-    const auto word = [&](uint64_t value, bool is_first) { return static_cast<uint32_t>(is_first == (order == std::endian::big) ? value >> 32 : value); };
+    const auto word = [&](uint64_t value, bool is_first) {
+      return static_cast<uint32_t>(is_first == (order == std::endian::big) ? value >> 32 : value);
+    };
     inputs.push_back({word(left, true), word(left, false), word(right, true), word(right, false)});
   };
-  const auto whole = [](double value) { return value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value); };
+  const auto whole = [](double value) {
+    return value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value);
+  };
   for (const auto& [left, right] : operands) {
     add_wide(std::bit_cast<uint64_t>(left), std::bit_cast<uint64_t>(right));
-    inputs.push_back({std::bit_cast<uint32_t>(static_cast<float>(left)), std::bit_cast<uint32_t>(static_cast<float>(right)), 1, 1});
+    inputs.push_back(
+        {std::bit_cast<uint32_t>(static_cast<float>(left)), std::bit_cast<uint32_t>(static_cast<float>(right)), 1, 1});
     if (std::isnan(left) || right >= 0x1p64) continue;
     add_wide(whole(left), whole(right));
     inputs.push_back({static_cast<uint32_t>(whole(left)), static_cast<uint32_t>(whole(right)), 1, 1});
@@ -83,13 +103,16 @@ class Trial final : public ir::Machine {
   // A programmer's function gives the same results by using an instruction for them, or by calling the routine.
   bool did_the_work_of(const ArithmeticRoutine& routine) const {
     const bool may_delegate = routine.second != nullptr || routine.kind == Kind::test;
-    return !uses_floats_ && (routine.kind != Kind::quotient || !divides_ || routine.left == 64) && (may_delegate || 2 * own_steps_ > steps_);
+    return !uses_floats_ && (routine.kind != Kind::quotient || !divides_ || routine.left == 64) &&
+           (may_delegate || 2 * own_steps_ > steps_);
   }
 
   ir::Word load(Address address, Width width) override {
     const Section* section = subject_.image.section_at(address);
-    const bool is_constant = section != nullptr && (!section->writable || section->executable || section->role == SectionRole::slots);
-    if (is_constant && subject_.image.bytes_at(address).size() >= width / 8U) return {subject_.image.read_at(address, "constant").word(width / 8U), width};
+    const bool is_constant =
+        section != nullptr && (!section->writable || section->executable || section->role == SectionRole::slots);
+    if (is_constant && subject_.image.bytes_at(address).size() >= width / 8U)
+      return {subject_.image.read_at(address, "constant").word(width / 8U), width};
     has_strayed_ |= !is_in_stack(address);
     const auto stored = stack_.find(address);
     return stored != stack_.end() && stored->second.width == width ? stored->second : ir::Word{0, width, false};
@@ -152,7 +175,9 @@ const ArithmeticRoutine* try_routines(const Subject& subject, FunctionRow functi
       const ir::Word& held = trial.registers[result.first];
       return result.second->is_constant() && (!returned || !held.is_specified || held.bits != result.second->immediate);
     };
-    std::erase_if(candidates, [&](const ArithmeticRoutine* routine) { return std::ranges::any_of(results_of(*routine, subject.abi, graph, arguments), differs); });
+    std::erase_if(candidates, [&](const ArithmeticRoutine* routine) {
+      return std::ranges::any_of(results_of(*routine, subject.abi, graph, arguments), differs);
+    });
     if (candidates.empty()) return nullptr;
   }
   return trial.did_the_work_of(*candidates.front()) ? candidates.front() : nullptr;
@@ -165,7 +190,8 @@ const ArithmeticRoutine* recognise_routine(const Subject& subject, FunctionRow f
   for (const CodeIndex::Symbol& symbol : symbols) {
     if (const ArithmeticRoutine* named = routine_named(subject.abi, subject.index.text(symbol.name))) return named;
   }
-  return symbols.empty() && subject.index.size(*function) <= largest_routine ? try_routines(subject, function) : nullptr;
+  return symbols.empty() && subject.index.size(*function) <= largest_routine ? try_routines(subject, function)
+                                                                             : nullptr;
 }
 
 }  // namespace rea::native::decompile

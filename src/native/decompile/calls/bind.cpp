@@ -4,8 +4,8 @@
 
 #include "native/decompile/calls/arguments.h"
 #include "native/decompile/ssa/demand.h"
-#include "native/decompile/ssa/simplify.h"
 #include "native/decompile/ssa/pairs.h"
+#include "native/decompile/ssa/simplify.h"
 
 namespace rea::native::decompile {
 
@@ -30,7 +30,7 @@ class Binder {
       site.signature = known.value_or(Signature());
       site.named_parameters = site.signature.parameters.size();
       is_known_[call->immediate] = known.has_value();
- site.is_guessed = !known;
+      site.is_guessed = !known;
       is_open_[call->immediate] =
           !known || (known->is_variadic && !add_formatted_arguments(subject, draft, call, site.signature));
     }
@@ -42,8 +42,9 @@ class Binder {
     if (own_.is_analysts ||
         std::ranges::any_of(calls_, [&](Value call) { return site_of(call).signature.is_analysts; }))
       draft_.assumptions.insert("an analyst gave the parameters of this function or of a callee");
-    if (own_.is_variadic && has_floats_that_would_move()) draft_.limitations.insert("it takes the address of its arguments, which moves its floats to other registers");
-for (Value exit : draft_.return_nodes()) bind_return(exit);
+    if (own_.is_variadic && has_floats_that_would_move())
+      draft_.limitations.insert("it takes the address of its arguments, which moves its floats to other registers");
+    for (Value exit : draft_.return_nodes()) bind_return(exit);
     const Demand certain(graph_, [&](Value user, size_t operand) { return certainly_taken(user, operand); });
     check_entries(certain);
     for (Value call : calls_) {
@@ -70,19 +71,24 @@ for (Value exit : draft_.return_nodes()) bind_return(exit);
   static bool is_call_result(Value node) { return node->is(Op::result) && node->in[0]->is(Op::call); }
 
   bool has_floats_that_would_move() const {
-    const auto is_in_float_register = [&](const Parameter& one) { return abi_.is_float(one.location) && !one.is_speculative; };
+    const auto is_in_float_register = [&](const Parameter& one) {
+      return abi_.is_float(one.location) && !one.is_speculative;
+    };
     const bool is_soft = abi_.float_passing == FloatPassing::back_filled;
-    return ((is_soft || abi_.float_passing == FloatPassing::leading) && std::ranges::any_of(own_.parameters, is_in_float_register)) || (is_soft && std::ranges::any_of(own_.results, is_in_float_register));
+    return ((is_soft || abi_.float_passing == FloatPassing::leading) &&
+            std::ranges::any_of(own_.parameters, is_in_float_register)) ||
+           (is_soft && std::ranges::any_of(own_.results, is_in_float_register));
   }
 
-// From a register's width to that of what it carries.
+  // From a register's width to that of what it carries.
   Value narrowed(Value value, const Parameter& parameter) {
     return value->width == 80 && parameter.width < 80 ? graph_.make(Op::fconvert, parameter.width, {value})
                                                       : graph_.extract(value, parameter.width);
   }
   Value widened(Value value, const Parameter& parameter, Width width) {
     if (width == 80) return value->width == 80 ? value : graph_.make(Op::fconvert, width, {value});
-    if (abi_.float_passing == FloatPassing::overflowing && abi_.is_float(parameter.location)) return graph_.insert(graph_.constant(UINT64_MAX, width), value, 0);
+    if (abi_.float_passing == FloatPassing::overflowing && abi_.is_float(parameter.location))
+      return graph_.insert(graph_.constant(UINT64_MAX, width), value, 0);
     const bool is_signed = parameter.declared != nullptr && parameter.declared->is_signed && value->width < 32;
     if (is_signed) value = graph_.extend(Op::sext, value, 32);
     return graph_.extend(abi_.extends_by_sign && value->width == 32 ? Op::sext : Op::zext, value, width);
@@ -97,12 +103,16 @@ for (Value exit : draft_.return_nodes()) bind_return(exit);
   void bind_return(Value exit) {
     const std::vector<Location> locations = abi_.results();
     graph_.origin = exit->origin;
-    const auto held = [&](Location location) { return exit->in[std::ranges::find(locations, location) - locations.begin()]; };
+    const auto held = [&](Location location) {
+      return exit->in[std::ranges::find(locations, location) - locations.begin()];
+    };
     Operands values;
     for (const Parameter& result : own_.results) {
-      values.push_back(result.words(abi_) == 2 ? joined(graph_, {held(result.location), held(result.location + 1)}) : narrowed(held(result.location), result));
+      values.push_back(result.words(abi_) == 2 ? joined(graph_, {held(result.location), held(result.location + 1)})
+                                               : narrowed(held(result.location), result));
     }
-    if (is_double_word(abi_, own_) && !own_.results[1].is_speculative) values = {joined(graph_, in_order(abi_.byte_order, values[0], values[1]))};
+    if (is_double_word(abi_, own_) && !own_.results[1].is_speculative)
+      values = {joined(graph_, in_order(abi_.byte_order, values[0], values[1]))};
     exit->in = values;
   }
 
@@ -165,22 +175,26 @@ for (Value exit : draft_.return_nodes()) bind_return(exit);
 
   // Whether an integer register is passed over, because a float has its place.
   bool is_skipped(const Signature& signature, Location location) const {
-    if (abi_.float_passing != FloatPassing::leading || abi_.float_arguments.empty() || abi_.is_float(location)) return false;
+    if (abi_.float_passing != FloatPassing::leading || abi_.float_arguments.empty() || abi_.is_float(location))
+      return false;
     const Parameter* first = signature.parameter_at(abi_, abi_.float_arguments[0]);
     return first != nullptr && location - abi_.integer_arguments[0] < first->width / 32;
   }
 
-void guess_arguments(Value call, const Demand& certain) {
+  void guess_arguments(Value call, const Demand& certain) {
     CallSite& site = site_of(call);
     Signature guessed = site.signature;
     const auto add = [&](Location location, bool is_speculative) {
       const bool is_float = abi_.is_float(location);
       Value value = operand_at(draft_, call, location);
 
-      const bool is_single = is_float && !guessed.is_variadic &&
-                             holds_single(value);
+      const bool is_single = is_float && !guessed.is_variadic && holds_single(value);
       if (guessed.parameter_at(abi_, location) == nullptr)
-        guessed.parameters.push_back({location, is_single ? Width{32} : is_float && abi_.pairs_registers() ? abi_.width_of(location) : abi_.word, is_float, is_speculative});
+        guessed.parameters.push_back({location,
+                                      is_single                            ? Width{32}
+                                      : is_float && abi_.pairs_registers() ? abi_.width_of(location)
+                                                                           : abi_.word,
+                                      is_float, is_speculative});
     };
     const bool takes_floats = !guessed.is_variadic || abi_.float_passing == FloatPassing::apart;
     for (const Location location : evident_arguments(subject_, draft_, call)) {
@@ -200,7 +214,8 @@ void guess_arguments(Value call, const Demand& certain) {
         Value value = operand_at(draft_, call, location);
         if (guessed.parameter_at(abi_, location) != nullptr) continue;
         if (!is_defined(value, certain) && is_skipped(guessed, location)) continue;
- if (!is_defined(value, certain)) break; const bool is_first = location == locations.front();
+        if (!is_defined(value, certain)) break;
+        const bool is_first = location == locations.front();
         is_speculative |= std::ranges::find(locations, location) - locations.begin() >=
                           static_cast<ptrdiff_t>(std::min(most, locations.size()));
         is_speculative |= is_explained(call, value, guessed.parameters) &&
@@ -256,9 +271,11 @@ void guess_arguments(Value call, const Demand& certain) {
       Value value = graph_.undefined(parameter.width);
       for (const auto& [location, offset, width] : parameter.parts(abi_)) {
         Value part = operand_at(draft_, call, location);
-        if (part == nullptr && !parameter.is_speculative) draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
+        if (part == nullptr && !parameter.is_speculative)
+          draft_.limitations.insert("an argument of the call at " + hex(call->origin) + " was not found");
         if (part == nullptr) continue;
-        if (parameter.declared == nullptr && is_open_[call->immediate]) part = graph_.zext(written_part(abi_, location, part), part->width);
+        if (parameter.declared == nullptr && is_open_[call->immediate])
+          part = graph_.zext(written_part(abi_, location, part), part->width);
         value = graph_.insert(value, graph_.extract(part, width), offset);
       }
       // Nothing is computed or kept only in case a callee wants it.
@@ -302,7 +319,8 @@ void guess_arguments(Value call, const Demand& certain) {
     add(abi_.float_results);
     if (results.empty()) add(abi_.integer_results);
     if (abi_.mixes_results && results.size() == 1 && results[0].is_float) add({abi_.integer_results[0]});
-    if (abi_.float_passing == FloatPassing::back_filled && !results.empty() && results[0].is_float) return pair_float_results(results);
+    if (abi_.float_passing == FloatPassing::back_filled && !results.empty() && results[0].is_float)
+      return pair_float_results(results);
     const bool are_single_floats = !abi_.mixes_results && std::ranges::all_of(results, [](const Parameter& r) {
       return r.is_float && r.width == 32;
     });
@@ -318,7 +336,7 @@ void guess_arguments(Value call, const Demand& certain) {
     for (Parameter& result : results) result.width = 64;
   }
 
-void settle_results(Value call) {
+  void settle_results(Value call) {
     Signature& signature = site_of(call).signature;
     if (!is_known_[call->immediate]) complete_results(signature.results);
     call->width = is_double_word(abi_, signature) ? 64 : signature.results.size() == 1 ? signature.results[0].width : 0;
@@ -332,8 +350,10 @@ void settle_results(Value call) {
     if (result == nullptr)
       return signature.record_size && node->immediate == abi_.integer_results[0] ? call->in[1]
                                                                                  : graph_.undefined(node->width);
-    if (is_double_word(abi_, signature)) return graph_.extract(call, 32, (result == signature.results.data()) == abi_.is_big_endian() ? 32 : 0);
-    return part_of(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, result->location), *result, node);
+    if (is_double_word(abi_, signature))
+      return graph_.extract(call, 32, (result == signature.results.data()) == abi_.is_big_endian() ? 32 : 0);
+    return part_of(call->width != 0 ? call : graph_.make(Op::result, result->width, {call}, result->location), *result,
+                   node);
   }
 
   // What only reaches a return, with nothing computed from it, may be no result on that path.
@@ -362,7 +382,8 @@ void settle_results(Value call) {
     const auto location = static_cast<Location>(node->immediate);
     const Parameter* parameter = own_.parameter_at(abi_, location);
     if (parameter == nullptr) return is_ambient(abi_, location) ? node : graph_.undefined(node->width);
-    return part_of(graph_.make(Op::entry, parameter->width, {}, parameter->location), *parameter, node); }
+    return part_of(graph_.make(Op::entry, parameter->width, {}, parameter->location), *parameter, node);
+  }
 
   const Subject& subject_;
   const Abi& abi_;

@@ -90,7 +90,11 @@ void retype_parameters(const Subject& subject, FunctionRow function, Signature& 
         is_on_stack(parameter.location)
             ? typed.words(subject.abi) == parameter.words(subject.abi) &&
                   (typed.is_float == parameter.is_float || subject.abi.float_arguments.empty())
-            : typed.words(subject.abi) == parameter.words(subject.abi) && typed.width <= 64 && (typed.is_float == parameter.is_float || (!subject.abi.is_float(typed.location) && subject.abi.passes_as_integer(typed.width))) && !(subject.abi.float_passing == FloatPassing::leading && subject.abi.is_float(typed.location) && typed.width != parameter.width);
+            : typed.words(subject.abi) == parameter.words(subject.abi) && typed.width <= 64 &&
+                  (typed.is_float == parameter.is_float ||
+                   (!subject.abi.is_float(typed.location) && subject.abi.passes_as_integer(typed.width))) &&
+                  !(subject.abi.float_passing == FloatPassing::leading && subject.abi.is_float(typed.location) &&
+                    typed.width != parameter.width);
     if (stays) parameter = typed;
     signature.is_analysts |= stays;
   }
@@ -115,7 +119,9 @@ Signature Interfaces::infer(FunctionRow function) const {
   const Usage& used = usage(function);
   const std::shared_ptr<const Draft> draft = drafts_.of(function);
   Signature signature{.results = results_.of(function), .is_variadic = used.is_variadic};
-  const bool floats_may_overflow = !abi.pairs_registers() && (abi.float_arguments.empty() || abi.arguments_share_places || used.bits.contains(abi.float_arguments.back()));
+  const bool floats_may_overflow =
+      !abi.pairs_registers() &&
+      (abi.float_arguments.empty() || abi.arguments_share_places || used.bits.contains(abi.float_arguments.back()));
   const bool uses_stack = !used.bits.empty() && is_on_stack(used.bits.rbegin()->first);
   const std::map<Location, Width> floats =
       uses_stack && floats_may_overflow ? floats_on_stack(*draft) : std::map<Location, Width>();
@@ -128,16 +134,19 @@ Signature Interfaces::infer(FunctionRow function) const {
                         abi.is_float(location)};
     const auto read =
         draft->frame.argument_reads.find((location - first_stack_word) * static_cast<int64_t>(abi.word_size()));
-    if (read != draft->frame.argument_reads.end() && read->second > abi.word && !abi.pairs_registers()) parameter.width = read->second;
+    if (read != draft->frame.argument_reads.end() && read->second > abi.word && !abi.pairs_registers())
+      parameter.width = read->second;
     if (const auto as_float = floats.find(location); as_float != floats.end())
       parameter.width = std::max(parameter.width, as_float->second);
     parameter.is_float |=
         parameter.width == 80 || (floats.contains(location) && floats.at(location) == parameter.width);
-    add(used.shapes.parameter_at(abi, location).value_or(parameter)); }
+    add(used.shapes.parameter_at(abi, location).value_or(parameter));
+  }
   for (const Location location : used.passed_on) add({location, abi.word, false, true});
   if (!signature.results.empty() && signature.results[0].is_speculative &&
       abi.is_standard_argument(signature.results[0].location))
-    add({signature.results[0].location, signature.results[0].is_float ? Width{64} : abi.word, signature.results[0].is_float, true});
+    add({signature.results[0].location, signature.results[0].is_float ? Width{64} : abi.word,
+         signature.results[0].is_float, true});
 
   const uint64_t popped = outlines_.popped_by({function}).value_or(0);
   const size_t words =

@@ -26,7 +26,7 @@ class Interfaces {
     std::map<Location, uint64_t> bits;
     std::set<Location> passed_on;  // untouched, to a function that is not known
     bool is_variadic = false;
-Shapes shapes;
+    Shapes shapes;
 
     bool operator==(const Usage&) const = default;
   };

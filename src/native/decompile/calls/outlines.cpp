@@ -34,7 +34,9 @@ const Outlines::Outline& Outlines::outline(FunctionRow function) const {
       if (node.op == Op::system_call) add_callee({});
     }
     for (const Run& run : routine.runs) {
-      const auto callee_at_end = [&](const Piece& piece) { return callee_of(subject_, routine.code, routine.last_node(piece), piece.address); };
+      const auto callee_at_end = [&](const Piece& piece) {
+        return callee_of(subject_, routine.code, routine.last_node(piece), piece.address);
+      };
       for (const Piece& piece : run.pieces) {
         if (routine.calls(piece)) add_callee(callee_at_end(piece));
       }
@@ -42,9 +44,8 @@ const Outlines::Outline& Outlines::outline(FunctionRow function) const {
       if (run.end == RunEnd::ret)
         made.popped = added_to_stack(routine.code, run.pieces.back()) - subject_.abi.pushed_by_call;
       if (run.end != RunEnd::tail_call) continue;
-      add_callee(made.tail_callees.emplace_back(
-          run.destination ? subject_.callee_at(*run.destination)
-                          : callee_at_end(run.pieces.back())));
+      add_callee(made.tail_callees.emplace_back(run.destination ? subject_.callee_at(*run.destination)
+                                                                : callee_at_end(run.pieces.back())));
     }
     return made;
   });
@@ -76,7 +77,8 @@ Registers Outlines::written_by(Callee callee) const {
 
 const ArithmeticRoutine* Outlines::arithmetic_of(Callee callee) const {
   if (!subject_.abi.pairs_registers() || !subject_.rules.has(Pass::arithmetic_routines)) return nullptr;
-  if (callee.function == nullptr) return callee.import != nullptr ? routine_named(subject_.abi, callee.import->name) : nullptr;
+  if (callee.function == nullptr)
+    return callee.import != nullptr ? routine_named(subject_.abi, callee.import->name) : nullptr;
   return arithmetic_.get(callee.function, [&] { return recognise_routine(subject_, callee.function); });
 }
 

@@ -30,9 +30,11 @@ class Results::Chooser {
     const auto [has_integer, has_float] = choose_classes();
     if (has_integer) add_class(abi_.integer_results);
     if (has_float) add_class(abi_.float_results);
-    if (has_float && abi_.float_passing == FloatPassing::back_filled) pair_floats();
- else if (chosen_.size() > 1) fit_in_record();
- if (has_integer && abi_.pairs_registers()) find_soft_float();
+    if (has_float && abi_.float_passing == FloatPassing::back_filled)
+      pair_floats();
+    else if (chosen_.size() > 1)
+      fit_in_record();
+    if (has_integer && abi_.pairs_registers()) find_soft_float();
     if (chosen_.size() == 1 && has_integer) chosen_[0].is_speculative = is_only_left_over();
     if (!chosen_.empty()) {
       const Location first = chosen_[0].location;
@@ -97,8 +99,12 @@ class Results::Chooser {
 
   // ARM's doubles are in pairs of the registers that its floats are in. A record has at most four fields.
   void pair_floats() {
-    const auto has = [&](ir::Width width) { return std::ranges::any_of(chosen_, [&](const Parameter& one) { return offers_[one.location].float_width == width; }); };
-    const bool are_doubles = chosen_.size() > 4 || offers_[chosen_[0].location].float_width == 64 || (!has(32) && (chosen_.size() == 2 || has(64)));
+    const auto has = [&](ir::Width width) {
+      return std::ranges::any_of(chosen_,
+                                 [&](const Parameter& one) { return offers_[one.location].float_width == width; });
+    };
+    const bool are_doubles = chosen_.size() > 4 || offers_[chosen_[0].location].float_width == 64 ||
+                             (!has(32) && (chosen_.size() == 2 || has(64)));
     if (are_doubles) std::erase_if(chosen_, [&](const Parameter& one) { return !abi_.starts_pair(one.location); });
     for (Parameter& one : chosen_) one.width = are_doubles ? 64 : 32;
   }
@@ -106,11 +112,12 @@ class Results::Chooser {
   void find_soft_float() {
     const ir::Width width = offers_[abi_.integer_results[0]].float_width;
     if (width == 0 || !abi_.passes_as_integer(width)) return;
-    if (width == 64 && chosen_.size() == 1 && offers_[abi_.integer_results[1]].float_width == 64) add(abi_.integer_results[1]);
+    if (width == 64 && chosen_.size() == 1 && offers_[abi_.integer_results[1]].float_width == 64)
+      add(abi_.integer_results[1]);
     for (Parameter& one : chosen_) one.is_float = width == 32 * chosen_.size();
   }
 
-// Only floats that each have a register of their own may be narrow, and a record of mixed classes has one of each.
+  // Only floats that each have a register of their own may be narrow, and a record of mixed classes has one of each.
   void fit_in_record() {
     if (chosen_.front().is_float != chosen_.back().is_float)
       std::erase_if(chosen_, [&](const Parameter& one) {
@@ -119,7 +126,8 @@ class Results::Chooser {
     const auto has_width = [&](ir::Width width) {
       return std::ranges::any_of(chosen_, [&](const Parameter& one) { return offers_[one.location].width == width; });
     };
-    const bool are_single = (!abi_.mixes_results || abi_.float_passing == FloatPassing::overflowing) && has_width(32) && !has_width(64);
+    const bool are_single =
+        (!abi_.mixes_results || abi_.float_passing == FloatPassing::overflowing) && has_width(32) && !has_width(64);
     for (Parameter& one : chosen_) one.width = !one.is_float ? abi_.word : are_single ? 32 : 64;
   }
 
@@ -136,8 +144,7 @@ class Results::Chooser {
     const auto is_set = [&](Location location) {
       return offers_[location].grade >= Grade::defined && !offers_[location].is_sometimes_unset;
     };
-    if (chosen_.empty() && offers_[abi_.float_result()].is_untouched)
-      add(abi_.float_result()).is_speculative = true;
+    if (chosen_.empty() && offers_[abi_.float_result()].is_untouched) add(abi_.float_result()).is_speculative = true;
     if (chosen_.size() != 1 || chosen_[0].is_speculative) return;
     const bool is_float = chosen_[0].is_float;
     if (abi_.pairs_registers()) {

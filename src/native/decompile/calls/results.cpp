@@ -32,9 +32,7 @@ bool is_left_over(Value value) {
 Width float_width(Value value) {
   if (value->width == 80) return value->is(Op::fconvert) ? value->in[0]->width : value->equals(0) ? 0 : 80;
   if (value->equals(0) || value->is(Op::entry)) return 0;
-  return holds_single(value) ? 32
-         : value->op >= Op::bit_and && value->op <= Op::bit_not          ? 0
-                                                                         : 64;
+  return holds_single(value) ? 32 : value->op >= Op::bit_and && value->op <= Op::bit_not ? 0 : 64;
 }
 
 // For a word: 32 if it is a float, 64 if it is half of a double, and otherwise zero.
@@ -96,9 +94,11 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
           offer.width = offer.is_partly_written ? std::max(offer.width, part->width) : part->width;
           offer.is_partly_written = true;
         } else if (!offer.is_partly_written) {
-          offer.width = std::max<Width>(offer.width, abi.is_float(location)         ? float_width(source)
-                                                     : integer_width(abi, source)); }
- if (abi.pairs_registers()) offer.float_width = std::max(offer.float_width, float_in_word(source, abi.is_float(location)));
+          offer.width =
+              std::max<Width>(offer.width, abi.is_float(location) ? float_width(source) : integer_width(abi, source));
+        }
+        if (abi.pairs_registers())
+          offer.float_width = std::max(offer.float_width, float_in_word(source, abi.is_float(location)));
       }
       offer.is_meant_somewhere = is_meant;
       offer.is_untouched = !values.empty() && std::ranges::all_of(values, [&](Value value) {
@@ -118,7 +118,9 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
 Results::Offer Results::import_offer(Callee callee, Location location) const {
   const std::optional<Signature> signature = known_signature(subject_, callee);
   if (const Parameter* result = signature ? signature->result_at(subject_.abi, location) : nullptr)
-    return {.grade = Grade::meant, .width = result->width, .float_width = static_cast<Width>(result->is_float ? 8 * result->declared->size : 0)};
+    return {.grade = Grade::meant,
+            .width = result->width,
+            .float_width = static_cast<Width>(result->is_float ? 8 * result->declared->size : 0)};
   if (signature) return {.is_sometimes_unset = true};
   const bool is_first = location == subject_.abi.integer_results[0];
   return {.grade = is_first ? Grade::defined : Grade::absent,
@@ -141,7 +143,8 @@ Results::Offer Results::offer(FunctionRow function, Location location, std::vect
     whole.is_sometimes_unset |= part.grade == Grade::absent;
     whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;
     whole.float_width = std::max(whole.float_width, part.float_width);
-if (!whole.is_partly_written) whole.width = std::max(whole.width, std::min(part.width, subject_.abi.width_of(location)));
+    if (!whole.is_partly_written)
+      whole.width = std::max(whole.width, std::min(part.width, subject_.abi.width_of(location)));
   }
   const bool is_needed_float = whole.grade >= Grade::needed && subject_.abi.is_standard_argument(location) &&
                                own_offers(function).at(location).forwarded.empty();

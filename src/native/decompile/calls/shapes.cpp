@@ -33,7 +33,9 @@ void Shapes::note_pair(const Abi& abi, Halves halves, bool is_float) {
     if (!low->is(Op::entry)) continue;
     const auto location = static_cast<Location>(low->immediate);
     const bool is_second = order_at(abi, location) == std::endian::big;
-    const auto is_partner = [&](Value high) { return high->is(Op::entry) && high->immediate == static_cast<Location>(location + (is_second ? -1 : 1)); };
+    const auto is_partner = [&](Value high) {
+      return high->is(Op::entry) && high->immediate == static_cast<Location>(location + (is_second ? -1 : 1));
+    };
     const auto first = static_cast<Location>(location - (is_second ? 1 : 0));
     if (abi.starts_pair(first) && std::ranges::any_of(highs, is_partner)) note(first, {64, is_float});
   }
@@ -41,7 +43,8 @@ void Shapes::note_pair(const Abi& abi, Halves halves, bool is_float) {
 
 void Shapes::note_singles(const Abi& abi, std::span<const Value> values) {
   for (Value source : sources_of(values)) {
-    if (source->is(Op::entry) && source->width == 32 && abi.is_standard_argument(source->immediate)) note(source->immediate, {32, true});
+    if (source->is(Op::entry) && source->width == 32 && abi.is_standard_argument(source->immediate))
+      note(source->immediate, {32, true});
   }
 }
 
@@ -80,7 +83,8 @@ std::optional<Parameter> Shapes::parameter_at(const Abi& abi, Location location)
   if (found == shapes_.end() || found->second.width != 64) found = shapes_.find(location);
   if (found == shapes_.end()) return std::nullopt;
   const auto& [first, shape] = *found;
-  return Parameter{first, shape.width, abi.is_float(first) || (shape.is_float && may_hold_float(abi, first, shape.width))};
+  return Parameter{first, shape.width,
+                   abi.is_float(first) || (shape.is_float && may_hold_float(abi, first, shape.width))};
 }
 
 bool pair_arguments(const Abi& abi, Draft& draft) {
@@ -92,10 +96,15 @@ bool pair_arguments(const Abi& abi, Draft& draft) {
     for (size_t place = fixed; place + 1 < parameters.size(); ++place) {
       Parameter& first = parameters[place];
       const Parameter& second = parameters[place + 1];
-      if (first.declared != nullptr || first.width != 32 || second.width != 32 || second.location != first.location + 1 || !abi.starts_pair(first.location)) continue;
+      if (first.declared != nullptr || first.width != 32 || second.width != 32 ||
+          second.location != first.location + 1 || !abi.starts_pair(first.location))
+        continue;
       draft.graph.origin = call->origin;
-      Value whole = joined(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]));
-      if (halves_of(whole) || whole->is_extension() || whole->is(Op::unspecified) || (whole->is_constant() && !abi.is_float(first.location))) continue;
+      Value whole =
+          joined(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]));
+      if (halves_of(whole) || whole->is_extension() || whole->is(Op::unspecified) ||
+          (whole->is_constant() && !abi.is_float(first.location)))
+        continue;
       first.width = 64;
       first.is_float |= gives_float(whole->op) && (place >= site.named_parameters || abi.passes_as_integer(64));
       first.is_speculative &= second.is_speculative;

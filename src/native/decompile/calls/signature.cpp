@@ -17,7 +17,8 @@ size_t count_among(const Signature& signature, std::span<const Location> locatio
 }
 
 const Parameter* found_at(const Abi& abi, std::span<const Parameter> all, Location location) {
-  const auto found = std::ranges::find_if(all, [&](const Parameter& one) { return one.part_at(abi, location).has_value(); });
+  const auto found =
+      std::ranges::find_if(all, [&](const Parameter& one) { return one.part_at(abi, location).has_value(); });
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -29,14 +30,18 @@ bool is_unnamed_next(const Signature& signature) {
 std::optional<Location> next_float_location(const Abi& abi, const Signature& signature, ir::Width width) {
   const std::vector<Location>& floats = abi.float_arguments;
   const size_t used = count_among(signature, floats);
-  if (abi.passes_as_integer(width) || (abi.float_passing == FloatPassing::overflowing ? is_unnamed_next(signature) : signature.is_variadic)) return std::nullopt;
+  if (abi.passes_as_integer(width) ||
+      (abi.float_passing == FloatPassing::overflowing ? is_unnamed_next(signature) : signature.is_variadic))
+    return std::nullopt;
   if (abi.float_passing != FloatPassing::back_filled) {
-    const bool fits = used < floats.size() && (abi.float_passing == FloatPassing::overflowing || used == signature.parameters.size());
+    const bool fits =
+        used < floats.size() && (abi.float_passing == FloatPassing::overflowing || used == signature.parameters.size());
     return fits ? std::optional(floats[used]) : std::nullopt;
   }
   const size_t words = width / 32U;
   const auto is_taken = [&](Location location) { return signature.parameter_at(abi, location) != nullptr; };
-  const bool is_full = std::ranges::any_of(signature.parameters, [](const Parameter& p) { return p.is_float && is_on_stack(p.location); });
+  const bool is_full = std::ranges::any_of(signature.parameters,
+                                           [](const Parameter& p) { return p.is_float && is_on_stack(p.location); });
   for (size_t place = 0; !is_full && place < floats.size(); place += words) {
     if (std::ranges::none_of(std::span(floats).subspan(place, words), is_taken)) return floats[place];
   }
@@ -53,7 +58,8 @@ Location next_integer_location(const Abi& abi, const Signature& signature, ir::W
       if (abi.float_passing == FloatPassing::leading) place = (place + words - 1) / words * words + words;
     } else if (!is_on_stack(parameter.location)) {
       place = parameter.location - integers[0] + words;
-    } else if (!parameter.is_float || abi.float_passing != FloatPassing::back_filled || signature.is_variadic || abi.float_arguments.empty()) {
+    } else if (!parameter.is_float || abi.float_passing != FloatPassing::back_filled || signature.is_variadic ||
+               abi.float_arguments.empty()) {
       place = integers.size();
     }
   }
@@ -90,9 +96,11 @@ class Arranger {
       place_shared(stack_words != 0);
     } else {
       const bool leads = abi_.float_passing == FloatPassing::leading;
-      const bool has_one_stack = abi_.float_arguments.empty() || leads || abi_.float_passing == FloatPassing::overflowing;
+      const bool has_one_stack =
+          abi_.float_arguments.empty() || leads || abi_.float_passing == FloatPassing::overflowing;
       const size_t taken = leads ? place_leading_floats() : 0;
-      place_registers(std::span(abi_.integer_arguments).subspan(taken), has_one_stack ? stack_words != 0 : needs_stack(false));
+      place_registers(std::span(abi_.integer_arguments).subspan(taken),
+                      has_one_stack ? stack_words != 0 : needs_stack(false));
       if (!leads) place_registers(abi_.float_arguments, needs_stack(true));
       if (leads) keep_out_of_float_registers();
     }
@@ -116,7 +124,9 @@ class Arranger {
     if (!placed_.empty() && placed_.back().part_at(abi_, location)) return false;
     if (take(location)) return true;
     const Parameter* next = abi_.aligns_pairs ? found_.parameter_at(abi_, abi_.after(location)) : nullptr;
-    if (next != nullptr && next->width == 64 && !abi_.starts_pair(location) && !abi_.is_float(location) && !next->is_speculative) return false;
+    if (next != nullptr && next->width == 64 && !abi_.starts_pair(location) && !abi_.is_float(location) &&
+        !next->is_speculative)
+      return false;
     add_unused(location);
     return true;
   }
@@ -126,7 +136,9 @@ class Arranger {
   Evidence evidence_of(Location location) const {
     const Parameter* parameter = found_.parameter_at(abi_, location);
     if (parameter == nullptr) return Evidence::none;
-    return parameter->is_speculative ? Evidence::speculative : parameter->is_left_over ? Evidence::left_over : Evidence::sure;
+    return parameter->is_speculative ? Evidence::speculative
+           : parameter->is_left_over ? Evidence::left_over
+                                     : Evidence::sure;
   }
 
   // A float and an integer may both seem to be in one place. Gives how many places the floats have.
@@ -156,7 +168,7 @@ class Arranger {
     }
   }
 
-// One past the last that is in use, or that is known to be.
+  // One past the last that is in use, or that is known to be.
   size_t extent(std::span<const Location> locations, bool surely) const {
     for (size_t end = locations.size(); end != 0; --end) {
       const Parameter* parameter = found_.parameter_at(abi_, locations[end - 1]);
@@ -196,7 +208,8 @@ boost::container::static_vector<Part, 4> Parameter::parts(const Abi& abi) const 
   const unsigned count = words(abi);
   const unsigned each = abi.width_of(location);
   for (Location next = location; all.size() < count; next = abi.after(next)) {
-    const auto place = static_cast<unsigned>(abi.is_big_endian() && !abi.is_float(location) ? count - 1 - all.size() : all.size());
+    const auto place =
+        static_cast<unsigned>(abi.is_big_endian() && !abi.is_float(location) ? count - 1 - all.size() : all.size());
     all.push_back({next, place * each, static_cast<ir::Width>(std::min(each, width - place * each))});
   }
   return all;
@@ -219,9 +232,13 @@ size_t Signature::stack_words(const Abi& abi) const {
   return words;
 }
 
-const Parameter* Signature::parameter_at(const Abi& abi, Location location) const { return found_at(abi, parameters, location); }
+const Parameter* Signature::parameter_at(const Abi& abi, Location location) const {
+  return found_at(abi, parameters, location);
+}
 
-const Parameter* Signature::result_at(const Abi& abi, Location location) const { return found_at(abi, results, location); }
+const Parameter* Signature::result_at(const Abi& abi, Location location) const {
+  return found_at(abi, results, location);
+}
 
 void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::string name) {
   const bool is_float = type->is(c::TypeKind::floating);
@@ -237,7 +254,8 @@ void add_parameter(const Abi& abi, Signature& signature, c::Type type, std::stri
   const size_t used = abi.arguments_share_places ? signature.parameters.size() : count_among(signature, registers);
   size_t word = signature.stack_words(abi);
   if (abi.word == 64 && type->size > 8) word += word % 2;
-  const bool fits = used < registers.size() && type->size <= abi.word_size() && !(abi.passes_unnamed_on_stack && is_unnamed_next(signature));
+  const bool fits = used < registers.size() && type->size <= abi.word_size() &&
+                    !(abi.passes_unnamed_on_stack && is_unnamed_next(signature));
   signature.parameters.push_back(
       parameter_of(type, fits ? registers[used] : static_cast<Location>(first_stack_word + word), std::move(name)));
 }
@@ -252,7 +270,9 @@ std::optional<Signature> declared_signature(const Abi& abi, const Prototype& pro
     add_parameter(abi, signature, parameter.type, parameter.name);
   }
   const bool is_float = type.target->is(c::TypeKind::floating);
-  const bool is_soft = abi.float_passing != FloatPassing::apart && (abi.passes_as_integer(8 * type.target->size) || (type.is_variadic && abi.float_passing == FloatPassing::back_filled));
+  const bool is_soft = abi.float_passing != FloatPassing::apart &&
+                       (abi.passes_as_integer(8 * type.target->size) ||
+                        (type.is_variadic && abi.float_passing == FloatPassing::back_filled));
   if (is_float && !is_soft) {
     const bool is_extended = abi.returns_floats_extended || type.target->size > 8;
     if (is_extended && !abi.extended_result) return std::nullopt;

@@ -2,10 +2,10 @@
 
 // Where a function takes its arguments and leaves its results.
 
+#include <boost/container/static_vector.hpp>
 #include <map>
 #include <string>
 #include <vector>
-#include <boost/container/static_vector.hpp>
 
 #include "native/decompile/calls/abi.h"
 #include "native/decompile/known/declared_types.h"

@@ -31,7 +31,7 @@ class Interfaces::Analysis {
       }
     }
     if (abi_.pairs_registers()) usage_.shapes.note_operations(abi_, nodes_);
-find_undecided();
+    find_undecided();
     for (Value call : draft_->call_nodes()) {
       const bool matters = std::ranges::any_of(call->in, [&](Value operand) { return is_undecided_[operand->id]; });
       if (matters || draft_->calls[call->immediate].is_tail) add_call(call);
@@ -124,7 +124,7 @@ find_undecided();
       for (const Location location : std::span(locations).first(std::min(locations.size(), most))) {
         Value value = operand_at(*draft_, call, location);
         if (is_left_by_call(abi_, value) && !abi_.arguments_share_places) break;
- if (is_variadic && abi_.is_float(location) && abi_.float_passing != FloatPassing::apart) break;
+        if (is_variadic && abi_.is_float(location) && abi_.float_passing != FloatPassing::apart) break;
         Value part = written_part(abi_, location, value);
         if (!part->is(Op::entry) && !part->is(Op::phi) && !is_on_stack(location)) demand_.add(part, UINT64_MAX);
         pass_on(call, location);
@@ -144,8 +144,9 @@ find_undecided();
     if (callee.function != nullptr && !signature) {
       const Usage& other = lookup_(callee.function);
       for (const auto& [location, bits] : other.bits) take(call, location, ones(width_holding(bits)));
-      for (const auto& [location, shape] : other.shapes.all()) usage_.shapes.note_argument(abi_, *draft_, call, location, shape);
-for (const Location location : other.passed_on) {
+      for (const auto& [location, shape] : other.shapes.all())
+        usage_.shapes.note_argument(abi_, *draft_, call, location, shape);
+      for (const Location location : other.passed_on) {
         if (!is_on_stack(location) && draft_->calls[call->immediate].is_meant(location))
           demand_.add(written_part(abi_, location, operand_at(*draft_, call, location)), UINT64_MAX);
         if (draft_->calls[call->immediate].is_tail) pass_on(call, location);
@@ -158,7 +159,8 @@ for (const Location location : other.passed_on) {
       add_unknown(call, false);
     for (const Parameter& parameter : signature ? signature->parameters : std::vector<Parameter>()) {
       for (const Part& part : parameter.parts(abi_)) take(call, part.location, ones(part.width));
-      if (abi_.pairs_registers()) usage_.shapes.note_argument(abi_, *draft_, call, parameter.location, {parameter.width, parameter.is_float});
+      if (abi_.pairs_registers())
+        usage_.shapes.note_argument(abi_, *draft_, call, parameter.location, {parameter.width, parameter.is_float});
     }
   }
 
@@ -200,7 +202,7 @@ const Interfaces::Usage& Interfaces::usage(FunctionRow root) const {
     Open& own = open[function];
     for (const auto& [location, bits] : own.usage.bits) revised.bits[location] |= bits;
     revised.shapes.merge(own.usage.shapes);
-if (std::exchange(own.usage, revised) == revised) continue;
+    if (std::exchange(own.usage, revised) == revised) continue;
     for (FunctionRow caller : own.callers) queue(caller, true);
   }
   for (auto& [function, own] : open) usages_.keep(function, std::move(own.usage));

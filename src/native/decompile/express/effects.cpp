@@ -11,7 +11,7 @@ c::Type Writer::result_type(const Signature& signature) {
   if (signature.results.size() == 1 || signature.results[0].declared != nullptr)
     return typing_.plain(signature.results[0]);
   if (!is_double_word(subject_.abi, signature)) return typing_.record_of(signature.results);
- return signature.results[0].is_float ? c::float_type(8) : c::integer_type(8, true);
+  return signature.results[0].is_float ? c::float_type(8) : c::integer_type(8, true);
 }
 
 Expression Writer::call(Value node) {
@@ -116,8 +116,8 @@ Expression Writer::effect(Value node) {
         return intrinsic(node->in[0], plain, "_result" + std::to_string(node->immediate));
       const Signature& signature = draft_.calls[node->in[0]->immediate].signature;
       Expression record = value(node->in[0]);
-      const uint64_t offset =
-          (signature.result_at(subject_.abi, node->immediate) - signature.results.data()) * signature.results.back().width / 8U;
+      const uint64_t offset = (signature.result_at(subject_.abi, node->immediate) - signature.results.data()) *
+                              signature.results.back().width / 8U;
       const c::Member& member = *std::ranges::find(record.type->members, offset, &c::Member::offset);
       Expression field = make(Kind::member, member.type, list(std::move(record)));
       field.text = member.name;

@@ -237,7 +237,8 @@ class Expresser {
     for (const c::Member& member : members) {
       const size_t place = member.offset / stride;
       const bool is_filler = member.offset % stride != 0;
-      fields.push_back(is_filler ? with_type(member.type, c::make_integer(int_type(), 0)) : writer_->assigned(member.type, exit->in[place]));
+      fields.push_back(is_filler ? with_type(member.type, c::make_integer(int_type(), 0))
+                                 : writer_->assigned(member.type, exit->in[place]));
       fields.back().is_speculative = is_filler || signature_.results[place].is_speculative;
     }
     if (signature_.results.back().is_speculative) {

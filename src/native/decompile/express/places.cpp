@@ -188,7 +188,8 @@ Expression Writer::accessed(Value access) {
   Value contents = access->is(Op::load) ? access : access->in[1];
   if (access->is_volatile()) {
     const c::Type type = c::integer_type(contents->width / 8, false);
-    Expression device = c::make_unary(Operator::dereference, type, c::make_integer(typing_.pointer_to(type), access->in[0]->immediate));
+    Expression device =
+        c::make_unary(Operator::dereference, type, c::make_integer(typing_.pointer_to(type), access->in[0]->immediate));
     device.is_volatile = true;
     return device;
   }

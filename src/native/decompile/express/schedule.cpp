@@ -187,7 +187,8 @@ class Scheduler {
       return std::ranges::all_of(uses, &Use::is_address) && sizes_[node->id] <= 3;
     if (node->in.empty() && node->block == nullptr) return true;
     if (std::ranges::any_of(uses, [](const Use& use) { return use.depth >= deepest_expression; })) return false;
-    if (node->is(Op::load) && !node->is_volatile()) { const bool may_repeat = std::ranges::none_of(uses, &Use::is_phi_operand) && is_plain_load(node, uses.size());
+    if (node->is(Op::load) && !node->is_volatile()) {
+      const bool may_repeat = std::ranges::none_of(uses, &Use::is_phi_operand) && is_plain_load(node, uses.size());
       return (uses.size() == 1 || may_repeat) &&
              std::ranges::all_of(uses, [&](const Use& use) { return can_move(node, use); });
     }

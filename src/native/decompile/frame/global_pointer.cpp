@@ -30,7 +30,8 @@ bool forward_slots(Graph& graph, Address pointer) {
   for (const FrameAccess& access : accesses) {
     const auto slot = held.find(access.start);
     if (slot == held.end() || slot->second == nullptr || access.end - access.start != graph.word / 8) continue;
-    access.is_store() ? void(std::erase(access.node->block->effects, access.node)) : void(loaded[access.node] = slot->second);
+    access.is_store() ? void(std::erase(access.node->block->effects, access.node))
+                      : void(loaded[access.node] = slot->second);
   }
   return replace(graph, loaded);
 }
@@ -40,7 +41,8 @@ bool forward_slots(Graph& graph, Address pointer) {
 void forward_global_pointer(const Subject& subject, Draft& draft) {
   constexpr int most_copies = 4;
   if (!subject.abi.own_address || !draft.global_pointer) return;
-  for (int copy = 0; copy < most_copies && forward_slots(draft.graph, *draft.global_pointer); ++copy) simplify_with_image(subject, draft);
+  for (int copy = 0; copy < most_copies && forward_slots(draft.graph, *draft.global_pointer); ++copy)
+    simplify_with_image(subject, draft);
 }
 
 }  // namespace rea::native::decompile

@@ -18,14 +18,14 @@ class LayoutFinder {
       if (const auto access = access_of(node)) layout_.accesses.push_back(*access);
     }
     find_private_words();
- if (abi_.adjoins_arguments) layout_.locals_end = -static_cast<int64_t>(abi_.home_area);
- for (Value node : nodes) {
+    if (abi_.adjoins_arguments) layout_.locals_end = -static_cast<int64_t>(abi_.home_area);
+    for (Value node : nodes) {
       for (size_t place = access_of(node) ? 1 : 0; place < node->in.size(); ++place) {
         if (node->in[place]->is(Op::frame)) note_escape(node, node->in[place]->signed_immediate());
       }
     }
     if (abi_.adjoins_arguments) join_argument_areas();
-if (layout_.lowest_argument) include_unnamed_arguments();
+    if (layout_.lowest_argument) include_unnamed_arguments();
     if (is_walked_ && layout_.lowest_local) include_unread_stores();
     if (draft_.frame.is_resumed) {
       for (const FrameAccess& access : layout_.accesses) {
@@ -58,7 +58,7 @@ if (layout_.lowest_argument) include_unnamed_arguments();
     const bool is_only_a_bound = ir::info(user->op).shape == ir::Shape::compare || user->is(Op::sub) ||
                                  (user->is(Op::call) && abi_.pushed_by_call == 0);
     if (offset == 0 && is_only_a_bound && !saves_last_register()) return;
- if (offset >= -static_cast<int64_t>(abi_.home_area) && offset < 0) reaches_home_ = true;
+    if (offset >= -static_cast<int64_t>(abi_.home_area) && offset < 0) reaches_home_ = true;
     std::optional<int64_t>& lowest = offset < 0 ? layout_.lowest_local : layout_.lowest_argument;
     lowest = std::min(lowest.value_or(offset), offset);
     is_walked_ |= user->block == nullptr || user->is(Op::phi);
@@ -67,9 +67,9 @@ if (layout_.lowest_argument) include_unnamed_arguments();
   // Just below the arguments on the stack.
   bool saves_last_register() const {
     return abi_.adjoins_arguments && std::ranges::any_of(layout_.accesses, [&](const FrameAccess& access) {
-      Value value = access.is_store() && access.end == 0 ? access.node->in[1] : nullptr;
-      return value != nullptr && value->is(Op::entry) && value->immediate == abi_.integer_arguments.back();
-    });
+             Value value = access.is_store() && access.end == 0 ? access.node->in[1] : nullptr;
+             return value != nullptr && value->is(Op::entry) && value->immediate == abi_.integer_arguments.back();
+           });
   }
 
   // A pointer among the registers that were saved may run on into the arguments on the stack.
@@ -78,7 +78,7 @@ if (layout_.lowest_argument) include_unnamed_arguments();
     if (layout_.lowest_local && layout_.locals_end == 0 && saves_last_register()) layout_.lowest_argument = 0;
   }
 
-void lower_to(int64_t offset) { layout_.lowest_local = std::min(layout_.lowest_local.value_or(offset), offset); }
+  void lower_to(int64_t offset) { layout_.lowest_local = std::min(layout_.lowest_local.value_or(offset), offset); }
 
   // A va_list may start beyond the first unnamed word, and may point to the end of the registers that were saved.
   void include_unnamed_arguments() {
@@ -110,7 +110,7 @@ void lower_to(int64_t offset) { layout_.lowest_local = std::min(layout_.lowest_l
       for (int64_t byte = access.start; reads && byte < access.end; ++byte) read.insert(byte);
     }
     for (const FrameAccess& access : layout_.accesses) {
-      if (access.is_store() &&  !read.contains(access.start) && !layout_.private_words.contains(access.start) &&
+      if (access.is_store() && !read.contains(access.start) && !layout_.private_words.contains(access.start) &&
           !access.node->in[1]->is(Op::entry))
         lower_to(access.start);
     }
@@ -121,14 +121,15 @@ void lower_to(int64_t offset) { layout_.lowest_local = std::min(layout_.lowest_l
   const Draft& draft_;
   Layout layout_;
   bool is_walked_ = false;
-bool reaches_home_ = false;
+  bool reaches_home_ = false;
 };
 
 }  // namespace
 
 bool Layout::is_in_memory(const FrameAccess& access) const {
   if (access.start >= 0) return lowest_argument && access.end > *lowest_argument;
-  return lowest_local && access.end > *lowest_local && access.start < locals_end && !private_words.contains(access.start);
+  return lowest_local && access.end > *lowest_local && access.start < locals_end &&
+         !private_words.contains(access.start);
 }
 
 std::optional<FrameAccess> access_of(Value node) {

@@ -116,7 +116,9 @@ class Promoter {
     for (int64_t start = std::max(place.start, from.start), end = std::min(place.end, from.end); start < end;) {
       const auto size = static_cast<int64_t>(end - start == 10 ? 10 : std::bit_floor<uint64_t>(end - start));
       const Width width = Cell{0, size}.width();
-      const auto offset_in = [&](Cell cell) { return 8 * graph_.place_in_memory(cell.width(), width, 8 * (start - cell.start)); };
+      const auto offset_in = [&](Cell cell) {
+        return 8 * graph_.place_in_memory(cell.width(), width, 8 * (start - cell.start));
+      };
       whole = graph_.insert(whole, graph_.extract(part, width, offset_in(from)), offset_in(place));
       start += size;
     }

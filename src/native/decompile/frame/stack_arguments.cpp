@@ -48,7 +48,7 @@ class StackArguments {
         if (effect->is(Op::store) && is_private_store(abi_, effect)) saves_.insert(effect->origin);
       }
     }
-for (Value phi : draft_.frame.stack_phis) {
+    for (Value phi : draft_.frame.stack_phis) {
       const auto is_lower = [&](Value in) { return in->is_by_constant(Op::add) && in->in[0] == phi; };
       if (std::ranges::any_of(phi->in, is_lower))
         draft_.limitations.insert("its frame grows in the loop at " + hex(phi->origin));
@@ -97,7 +97,8 @@ for (Value phi : draft_.frame.stack_phis) {
     const Offset start = base->is(Op::frame) ? Offset{nullptr, base->immediate} : split_offset(base);
     look_back(block, place, [&](Value effect) {
       const bool copies = effect->is(Op::copy) && effect->in[2]->is_constant();
-      if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect) || saves_.contains(effect->origin))) return;
+      if (!copies && (!effect->is(Op::store) || is_private_store(abi_, effect) || saves_.contains(effect->origin)))
+        return;
       const uint64_t size =
           copies ? std::min(effect->in[2]->immediate, most_words) * effect->immediate : effect->in[1]->width / 8;
       const Offset at =
@@ -177,7 +178,7 @@ for (Value phi : draft_.frame.stack_phis) {
   Draft& draft_;
   Graph& graph_;
   std::set<int64_t> stored_anywhere_;
-std::set<Address> saves_;
+  std::set<Address> saves_;
 };
 
 }  // namespace

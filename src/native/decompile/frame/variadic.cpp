@@ -63,7 +63,7 @@ class SaveAreas {
 
 void lay_out_arguments(const Abi& abi, const Layout& layout, Draft& draft) {
   const bool may_have_home = abi.home_area != 0 && !abi.adjoins_arguments && layout.lowest_local;
- if (!layout.lowest_argument && !may_have_home) return;
+  if (!layout.lowest_argument && !may_have_home) return;
   Frame& frame = draft.frame;
   Graph& graph = draft.graph;
   const auto size = static_cast<int64_t>(abi.word_size());
@@ -72,7 +72,7 @@ void lay_out_arguments(const Abi& abi, const Layout& layout, Draft& draft) {
   const bool has_home = may_have_home && areas.take(abi.integer_arguments, 1, false);
   if (!layout.lowest_argument && !has_home) return;
   if (abi.home_area == 0 && !abi.adjoins_arguments) areas.take(abi.float_arguments, 0, true);
- if (abi.home_area == 0 || abi.adjoins_arguments) areas.take(abi.integer_arguments, 1, false);
+  if (abi.home_area == 0 || abi.adjoins_arguments) areas.take(abi.integer_arguments, 1, false);
 
   const int64_t lowest = layout.lowest_argument.value_or(0) / size * size;
   int64_t named_end = std::max<int64_t>(lowest, abi.integer_arguments.empty() ? size : 0);

@@ -20,7 +20,7 @@ struct Platform {
   DataModel data_model;
 
   bool is_narrow() const { return data_model.pointer_size == 4; }
-bool is_arm() const { return architecture == Architecture::aarch64 || architecture == Architecture::arm; }
+  bool is_arm() const { return architecture == Architecture::aarch64 || architecture == Architecture::arm; }
   // x87's, a double, or the record `float128`. On Windows it is Microsoft's.
   c::Type long_double() const;
   // These two are as in a record. The first counts the padding of an x87 number.

@@ -63,7 +63,7 @@ class CopyFinder {
     size_t length = 0;
     for (size_t count = 1; Value effect : effects.first(std::min(effects.size(), longest))) {
       if (effect->is_volatile()) break;
- if (effect->is(Op::load) && uses_[effect->id] == 1 && loaded.size() < 16) {
+      if (effect->is(Op::load) && uses_[effect->id] == 1 && loaded.size() < 16) {
         loaded.push_back(effect);
       } else if (effect->is(Op::store) && is_like(effect, stores.empty() ? effect : stores.begin()->second) &&
                  (effect->in[1]->equals(0) || std::erase(loaded, effect->in[1]) != 0)) {

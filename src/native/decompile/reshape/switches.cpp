@@ -70,7 +70,8 @@ class SwitchReader {
  private:
   bool is_into_code() const {
     Value sum = block_->exit->in[0];
-    return image_.architecture == Architecture::arm && sum->is(Op::add) && sum->in[0]->is_by_constant(Op::mul) && sum->in[0]->number() == 4 && sum->in[1]->is(Op::address);
+    return image_.architecture == Architecture::arm && sum->is(Op::add) && sum->in[0]->is_by_constant(Op::mul) &&
+           sum->in[0]->number() == 4 && sum->in[1]->is(Op::address);
   }
 
   bool find_index() {
@@ -78,7 +79,9 @@ class SwitchReader {
     for (int depth = 0; node != nullptr && !node->is(Op::load) && depth < deepest; ++depth)
       node = varying_operand(node);
     // ARM may jump into a row of jumps, with no table.
-    Value sum = node != nullptr && node->is(Op::load) && !is_into_code() ? node->in[0] : is_into_code() ? block_->exit->in[0] : nullptr;
+    Value sum = node != nullptr && node->is(Op::load) && !is_into_code() ? node->in[0]
+                : is_into_code()                                         ? block_->exit->in[0]
+                                                                         : nullptr;
     node = sum != nullptr && sum->is(Op::add) ? varying_operand(sum) : nullptr;
     if (node == nullptr) return false;
     if (node->is_by_constant(Op::mul)) node = node->in[0];

@@ -10,7 +10,16 @@
 namespace rea::native {
 
 // The whole-function passes that only make code simpler, and can be switched off as a rule can.
-enum class Pass : uint8_t { narrow, merge_tests, thread_constants, copy_returns, inlined_copies, join_pairs, arithmetic_routines, count };
+enum class Pass : uint8_t {
+  narrow,
+  merge_tests,
+  thread_constants,
+  copy_returns,
+  inlined_copies,
+  join_pairs,
+  arithmetic_routines,
+  count
+};
 
 // Wrong output is traced to one rule by switching rules off.
 class RuleSet {

@@ -11,8 +11,8 @@ namespace rea::native {
 namespace {
 
 constexpr auto first_rule = static_cast<size_t>(Pass::count);
-constexpr std::array<std::string_view, first_rule> pass_names{"narrow", "merge-tests", "thread-constants",
-                                                              "copy-returns", "inlined-copies", "join-pairs", "arithmetic-routines"};
+constexpr std::array<std::string_view, first_rule> pass_names{
+    "narrow", "merge-tests", "thread-constants", "copy-returns", "inlined-copies", "join-pairs", "arithmetic-routines"};
 
 struct Catalogue {
   std::vector<rules::Rule> all;

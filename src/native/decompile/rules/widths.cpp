@@ -131,7 +131,8 @@ Value both_halves(Graph& g, const Node& n) {
     const bool has_upper = whole->is(Op::insert) && whole->immediate == 32 && whole->in[1]->width == 32;
     return has_upper && !gives_float(n.in[1]->op) ? g.insert(g.zext(n.in[1], 64), whole->in[1], 32) : nullptr;
   }
-  const bool has_lower = (whole->is(Op::insert) && whole->immediate == 0 && whole->in[1]->width == 32) || (!whole->is_constant() && (whole->possible & ones(32)) == 0);
+  const bool has_lower = (whole->is(Op::insert) && whole->immediate == 0 && whole->in[1]->width == 32) ||
+                         (!whole->is_constant() && (whole->possible & ones(32)) == 0);
   return n.immediate == 32 && has_lower ? g.insert(g.zext(g.extract(whole, 32), 64), n.in[1], 32) : nullptr;
 }
 
@@ -164,7 +165,7 @@ std::vector<Rule> width_rules() {
       {"shifted-part", {extract}, shifted_part},
       {"narrow-operation", {extract}, narrow_operation},
       {"insertion", {insert}, insertion},
-{"both-halves", {insert}, both_halves},
+      {"both-halves", {insert}, both_halves},
       {"extended-operands", {bit_and, bit_or, bit_xor, select}, extended_operands},
   };
 }

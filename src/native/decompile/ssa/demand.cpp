@@ -82,7 +82,8 @@ bool Demand::add(Value value, uint64_t bits) {
 }
 
 bool is_extended_word(Value value) {
-  return value->possible <= ones(31) || value->is(Op::sext) || (value->is_constant() && value->signed_immediate() == as_signed(value->immediate, 32));
+  return value->possible <= ones(31) || value->is(Op::sext) ||
+         (value->is_constant() && value->signed_immediate() == as_signed(value->immediate, 32));
 }
 
 Width width_holding(uint64_t bits) {

@@ -11,10 +11,10 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include <bit>
 #include <optional>
 #include <span>
 #include <vector>
-#include <bit>
 
 #include "base/address.h"
 #include "native/decompile/rules/rule_set.h"
@@ -69,7 +69,7 @@ struct Node {
   bool is_symbol() const { return op == Op::address || op == Op::frame; }
   bool is_non_negative() const { return (possible & sign_bit(width)) == 0; }
   bool is_volatile() const { return (op == Op::load || op == Op::store) && immediate == volatile_access; }
- bool writes() const { return block != nullptr && op != Op::phi && (op != Op::load || is_volatile()); }
+  bool writes() const { return block != nullptr && op != Op::phi && (op != Op::load || is_volatile()); }
 };
 
 struct Case {
@@ -91,7 +91,8 @@ struct Block {
 
 class Graph {
  public:
-  Graph(Width pointer_width, RuleSet rules, std::endian order = std::endian::little) : word(pointer_width), byte_order(order), rules_(rules), floating_(512) {}
+  Graph(Width pointer_width, RuleSet rules, std::endian order = std::endian::little)
+      : word(pointer_width), byte_order(order), rules_(rules), floating_(512) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -114,13 +115,15 @@ class Graph {
   Value insert(Value whole, Value part, uint64_t offset);
 
   // How many bytes into a value in memory its bits from `offset` up lie; or the reverse, if `offset` is 8 times those.
-  uint64_t place_in_memory(unsigned whole, unsigned part, uint64_t offset) const { return (byte_order == std::endian::big ? whole - part - offset : offset) / 8; }
+  uint64_t place_in_memory(unsigned whole, unsigned part, uint64_t offset) const {
+    return (byte_order == std::endian::big ? whole - part - offset : offset) / 8;
+  }
 
-size_t node_count() const { return nodes_.size(); }
+  size_t node_count() const { return nodes_.size(); }
   bool uses(Pass pass) const { return rules_.has(pass); }
 
   const Width word;
-const std::endian byte_order;
+  const std::endian byte_order;
   std::vector<Block*> blocks;  // in reverse postorder, after `tidy_blocks`
   Address origin;              // that new nodes get
 

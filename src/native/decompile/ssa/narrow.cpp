@@ -15,7 +15,8 @@ bool has_lanes(Value value) {
 
 class Narrower {
  public:
-  Narrower(Graph& graph, bool extends_by_sign) : graph_(graph), extends_by_sign_(extends_by_sign), nodes_(live_nodes(graph)), demand_(graph) {}
+  Narrower(Graph& graph, bool extends_by_sign)
+      : graph_(graph), extends_by_sign_(extends_by_sign), nodes_(live_nodes(graph)), demand_(graph) {}
 
   bool run() {
     find_upper_zeros();
@@ -34,7 +35,7 @@ class Narrower {
   void find_upper_zeros() {
     possible_.assign(graph_.node_count(), 0);
     sources_.assign(graph_.node_count(), 0);
- is_wide_.assign(graph_.node_count(), !extends_by_sign_);
+    is_wide_.assign(graph_.node_count(), !extends_by_sign_);
     for (bool changed = true; changed;) {
       changed = false;
       for (const Block* block : graph_.blocks) {
@@ -48,10 +49,11 @@ class Narrower {
                                  : operand->is(Op::zext) ? operand->in[0]->width
                                  : operand->in.empty()   ? 0
                                                          : operand->width;
-            const bool is_wide = is_phi ? is_wide_[operand->id] : !is_extended_word(operand) && !operand->is(Op::unspecified);
+            const bool is_wide =
+                is_phi ? is_wide_[operand->id] : !is_extended_word(operand) && !operand->is(Op::unspecified);
             changed |= is_wide && !is_wide_[phi->id];
             is_wide_[phi->id] = is_wide_[phi->id] || is_wide;
-changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
+            changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
             possible_[phi->id] |= bits;
             sources_[phi->id] = std::max(sources_[phi->id], source);
           }
@@ -113,7 +115,8 @@ changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
     if (!has_lanes(value)) return block->effects.push_back(graph_.pin(block, Op::store, 0, {address, value}));
     const Width half = value->width / 2;
     for (const unsigned offset : {0U, unsigned{half}})
-      store_lanes(block, graph_.with(Op::add, address, offset / 8), graph_.extract(value, half, 8 * graph_.place_in_memory(value->width, half, offset)));
+      store_lanes(block, graph_.with(Op::add, address, offset / 8),
+                  graph_.extract(value, half, 8 * graph_.place_in_memory(value->width, half, offset)));
   }
 
   // A load that is only ever taken apart becomes a load of each part.
@@ -133,7 +136,8 @@ changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
         if (is_used_whole[effect->id] || effect->is_volatile() || !parts.contains(effect)) continue;
         graph_.origin = effect->origin;
         for (Value part : parts[effect]) {
-          Value address = graph_.with(Op::add, effect->in[0], graph_.place_in_memory(effect->width, part->width, part->immediate));
+          Value address =
+              graph_.with(Op::add, effect->in[0], graph_.place_in_memory(effect->width, part->width, part->immediate));
           replacements_[part] = block->effects.emplace_back(graph_.pin(block, Op::load, part->width, {address}));
         }
       }
@@ -141,16 +145,20 @@ changed |= (bits & ~possible_[phi->id]) != 0 || source > sources_[phi->id];
     return replace(graph_, replacements_);
   }
 
-  Graph& graph_; bool extends_by_sign_; std::vector<Value> nodes_;
+  Graph& graph_;
+  bool extends_by_sign_;
+  std::vector<Value> nodes_;
   Demand demand_;
   std::vector<uint64_t> possible_;
   std::vector<Width> sources_;
-std::vector<bool> is_wide_;  // not known to be 32 bits, extended by their sign
+  std::vector<bool> is_wide_;  // not known to be 32 bits, extended by their sign
   Replacements replacements_;
 };
 
 }  // namespace
 
-bool narrow(Graph& graph, bool extends_by_sign) { return graph.uses(Pass::narrow) && Narrower(graph, extends_by_sign).run(); }
+bool narrow(Graph& graph, bool extends_by_sign) {
+  return graph.uses(Pass::narrow) && Narrower(graph, extends_by_sign).run();
+}
 
 }  // namespace rea::native::ssa

@@ -14,7 +14,9 @@ class Joiner {
   bool run() {
     for (Value node : live_nodes(graph_)) {
       const std::optional<Halves> halves = halves_of(node);
-      if (!halves || halves->low == halves->high || replacements_.contains(halves->low) || replacements_.contains(halves->high)) continue;
+      if (!halves || halves->low == halves->high || replacements_.contains(halves->low) ||
+          replacements_.contains(halves->high))
+        continue;
       graph_.origin = halves->low->origin;
       if (Value whole = halves->low->op == halves->high->op ? join(*halves) : nullptr) {
         replacements_[halves->low] = graph_.extract(whole, 32);
@@ -36,11 +38,13 @@ class Joiner {
 
   Value join_phis(Halves phis) {
     Operands operands;
-    for (size_t place = 0; place < phis.low->in.size(); ++place) operands.push_back(joined(graph_, {phis.low->in[place], phis.high->in[place]}));
+    for (size_t place = 0; place < phis.low->in.size(); ++place)
+      operands.push_back(joined(graph_, {phis.low->in[place], phis.high->in[place]}));
     // Two words that are only returned or passed together may be unrelated.
     const auto is_whole = [](Value value) {
       const std::optional<Halves> halves = halves_of(value);
-      return halves ? halves->low->is(Op::phi) && halves->high->is(Op::phi) : !value->is_constant() && !value->is(Op::zext);
+      return halves ? halves->low->is(Op::phi) && halves->high->is(Op::phi)
+                    : !value->is_constant() && !value->is(Op::zext);
     };
     if (std::ranges::none_of(operands, is_whole)) return nullptr;
     return phis.low->block->phis.emplace_back(graph_.pin(phis.low->block, Op::phi, 64, std::move(operands)));
@@ -49,7 +53,8 @@ class Joiner {
   // The lower address, if the two accesses are side by side.
   Value start_of(Halves accesses) {
     const auto [first, second] = in_order(graph_.byte_order, accesses.low, accesses.high);
-    if (first->is_volatile() || second->is_volatile() || graph_.with(Op::add, first->in[0], 4) != second->in[0]) return nullptr;
+    if (first->is_volatile() || second->is_volatile() || graph_.with(Op::add, first->in[0], 4) != second->in[0])
+      return nullptr;
     return first->in[0];
   }
 
@@ -65,14 +70,16 @@ class Joiner {
     std::vector<Value>& effects = loads.low->block->effects;
     const auto is_half = [&](Value effect) { return effect == loads.low || effect == loads.high; };
     const auto first = std::ranges::find_if(effects, is_half);
-    const auto next = std::find_if(first + 1, effects.end(), [&](Value effect) { return is_half(effect) || effect->writes(); });
+    const auto next =
+        std::find_if(first + 1, effects.end(), [&](Value effect) { return is_half(effect) || effect->writes(); });
     return is_half(*next) ? *effects.insert(first, add_access(loads, {start})) : nullptr;
   }
 
   // The value that two stores write the halves of, if they do.
   Value stored_whole(Halves stores) {
     Value high = stores.high->in[1];
-    if (!high->is(Op::extract) || high->width != 32 || high->immediate != 32 || stores.low->in[1]->width != 32) return nullptr;
+    if (!high->is(Op::extract) || high->width != 32 || high->immediate != 32 || stores.low->in[1]->width != 32)
+      return nullptr;
     return joined(graph_, {stores.low->in[1], high}) == high->in[0] ? high->in[0] : nullptr;
   }
 
@@ -103,11 +110,15 @@ class Joiner {
 }  // namespace
 
 std::optional<Halves> halves_of(Value value) {
-  if (!value->is(Op::insert) || value->width != 64 || value->immediate != 32 || value->in[1]->width != 32) return std::nullopt;
+  if (!value->is(Op::insert) || value->width != 64 || value->immediate != 32 || value->in[1]->width != 32)
+    return std::nullopt;
   Value rest = value->in[0];
-  return rest->is(Op::zext) && rest->in[0]->width == 32 ? std::optional(Halves{rest->in[0], value->in[1]}) : std::nullopt;
+  return rest->is(Op::zext) && rest->in[0]->width == 32 ? std::optional(Halves{rest->in[0], value->in[1]})
+                                                        : std::nullopt;
 }
 
-bool join_pairs(Graph& graph, std::set<Address>& unaligned) { return graph.uses(Pass::join_pairs) && Joiner(graph, unaligned).run(); }
+bool join_pairs(Graph& graph, std::set<Address>& unaligned) {
+  return graph.uses(Pass::join_pairs) && Joiner(graph, unaligned).run();
+}
 
 }  // namespace rea::native::ssa

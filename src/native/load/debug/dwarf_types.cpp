@@ -197,7 +197,9 @@ void DwarfTypes::read_base_type(DWARFDie entry, DebugType& type) const {
       break;
     case dw::DW_ATE_float:
       type.kind = Kind::floating;
-      if (type.size > 8 && (image_.architecture == Architecture::x86 || image_.architecture == Architecture::x86_64) && !type.name.contains("128")) type.size = 10;
+      if (type.size > 8 && (image_.architecture == Architecture::x86 || image_.architecture == Architecture::x86_64) &&
+          !type.name.contains("128"))
+        type.size = 10;
       break;
     case dw::DW_ATE_complex_float:
       type.kind = Kind::complex;
@@ -338,8 +340,8 @@ std::optional<int64_t> DwarfTypes::frame_base_of(DWARFDie function) const {
   if (base.size() != 1) return std::nullopt;
   if (base[0] == dw::DW_OP_call_frame_cfa) return 0;
   const bool is_risc_v = image_.architecture == Architecture::riscv32 || image_.architecture == Architecture::riscv64;
-if (is_risc_v && base[0] == dw::DW_OP_reg8) return 0;
-if (image_.architecture == Architecture::x86 && base[0] == dw::DW_OP_reg5) return -8;
+  if (is_risc_v && base[0] == dw::DW_OP_reg8) return 0;
+  if (image_.architecture == Architecture::x86 && base[0] == dw::DW_OP_reg5) return -8;
   if (image_.architecture == Architecture::x86_64 && base[0] == dw::DW_OP_reg6 && image_.format != Format::pe)
     return -16;
   return std::nullopt;

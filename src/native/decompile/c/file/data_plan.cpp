@@ -60,7 +60,7 @@ Pointee DataPlan::object_at(Address address, bool is_taken) const {
 }
 
 Pointee DataPlan::pointee_of(Address target) const {
- target = decompile::without_thumb_bit(index_, target);
+  target = decompile::without_thumb_bit(index_, target);
   if (index_.function_at(target) != nullptr) target = index_.destination(target);
   if (const auto import = imports_.find(target); import != imports_.end())
     return {Kind::import, target, import->second};

@@ -281,7 +281,8 @@ class FunctionPrinter final : public Printer {
 
   Text aggregate(const Expression& expression) {
     if (expression.type->is_scalar()) {
-      const std::string helper = file_.helpers.define("two_words", "i64 @(int a, int b) { return (union { int words[2]; i64 whole; }){{a, b}}.whole; }");
+      const std::string helper = file_.helpers.define(
+          "two_words", "i64 @(int a, int b) { return (union { int words[2]; i64 whole; }){{a, b}}.whole; }");
       return {helper + '(' + arguments(expression.operands) + ')'};
     }
     const std::vector<Records::Field>& fields = file_.records.fields(expression.type);

@@ -192,7 +192,9 @@ Text Globals::address(const Pointee& object, Address user) {
 
 uint64_t Globals::thread_pointer_offset() const {
   const ThreadData& data = image_.thread_data.value();
-  const auto aligned = [&](uint64_t distance) { return (distance + data.alignment - 1) / data.alignment * data.alignment; };
+  const auto aligned = [&](uint64_t distance) {
+    return (distance + data.alignment - 1) / data.alignment * data.alignment;
+  };
   switch (image_.architecture) {
     case Architecture::aarch64:
     case Architecture::arm:

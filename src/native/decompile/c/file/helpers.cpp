@@ -134,7 +134,7 @@ std::optional<std::string_view> pattern_of(Op operation, Architecture architectu
   if (operation == Op::fsqrt && size == 10) architecture = Architecture::x86;
   if (operation == Op::fma && architecture == Architecture::x86) architecture = Architecture::x86_64;
   if (architecture == Architecture::riscv32) architecture = Architecture::riscv64;
-const auto found = particular.find({architecture, operation});
+  const auto found = particular.find({architecture, operation});
   return found == particular.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -184,7 +184,9 @@ std::optional<std::string> Helpers::builtin(const Expression& expression) {
             : size == 8 ? ""
                         : "l"},
       {'x', size == 4 ? "ss" : "sd"},
-      {'r', size == 4 ? "s" : "d"}, {'t', size == 4 ? "t" : "w"}, {'P', size == 4 ? "" : "P"}};
+      {'r', size == 4 ? "s" : "d"},
+      {'t', size == 4 ? "t" : "w"},
+      {'P', size == 4 ? "" : "P"}};
   const std::string definition = filled_in(*pattern, words);
   const bool is_sized = pattern->contains("$U") || pattern->contains("$S") || pattern->contains("$F");
   return define(fmt::format("{}_{}", ir::info(operation).name, is_sized ? std::to_string(bits) : ""), definition);

@@ -321,7 +321,8 @@ int pthread_mutexattr_settype(void *attributes, int type), pthread_condattr_setc
 }  // namespace
 
 void add_posix_headers(Headers& headers, const Platform& platform) {
-  const bool is_gnu_arm = platform.system == System::gnu && platform.is_arm(); headers.push_back({types, {{"", is_gnu_arm ? "unsigned" : "int"}}});
+  const bool is_gnu_arm = platform.system == System::gnu && platform.is_arm();
+  headers.push_back({types, {{"", is_gnu_arm ? "unsigned" : "int"}}});
   headers.insert(headers.end(), {{streams}, {text}, {files}, {processes}, {clocks}, {terminals}, {sockets}, {threads}});
   if (platform.system == System::apple) {
     headers.insert(headers.end(), {{apple}, {large_files, {{"", "off_t"}}}});

@@ -24,8 +24,7 @@ void RecordLayout::add_bit_field(c::Type type, uint64_t width, bool is_named) {
   const uint64_t alignment = platform_.scalar_alignment(type);
   const bool straddles = next_bit_ % (8 * alignment) + width > 8 * type->size;
   end_at((width == 0 || straddles ? rounded_up(next_bit_, 8 * alignment) : next_bit_) + width);
-  if (is_named || (platform_.is_arm() && platform_.system == System::gnu))
-    alignment_ = std::max(alignment_, alignment);
+  if (is_named || (platform_.is_arm() && platform_.system == System::gnu)) alignment_ = std::max(alignment_, alignment);
 }
 
 void RecordLayout::add_microsoft_bit_field(c::Type type, uint64_t width) {
