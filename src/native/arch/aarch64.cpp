@@ -5,6 +5,7 @@
 #include "native/arch/aarch64.h"
 
 #include "native/arch/aarch64_encoding.h"
+#include "native/arch/disassembler.h"
 
 namespace rea::native {
 namespace {
@@ -12,8 +13,6 @@ namespace {
 constexpr Register frame_pointer = 29;
 constexpr Register link_register = 30;
 constexpr Register stack_pointer = 31;
-
-constexpr RegisterSet registers(Register first, Register last) { return (only(last) << 1) - only(first); }
 
 // Each method lowers one group, and returns false for an unallocated encoding.
 class Lowering : aarch64::Encoding {
@@ -339,9 +338,9 @@ class Aarch64Decoder final : public Decoder {
                  .frame_pointer = frame_pointer,
                  .first_argument = 0,
                  .result = 0,
-                 .preserved = registers(19, link_register),
-                 .undefined_at_entry = registers(9, 15) | registers(19, frame_pointer) | only(flags_register),
-                 .clobbered_by_calls = registers(0, 17) | only(link_register) | only(flags_register)}) {}
+                 .preserved = register_range(19, link_register),
+                 .undefined_at_entry = register_range(9, 15) | register_range(19, frame_pointer) | only(flags_register),
+                 .clobbered_by_calls = register_range(0, 17) | only(link_register) | only(flags_register)}) {}
 
   bool decode(Bytes bytes, Address address, Instruction& instruction) const override {
     if (bytes.size() < 4 || address.value % 4 != 0) return false;
@@ -353,6 +352,11 @@ class Aarch64Decoder final : public Decoder {
 };
 
 }  // namespace
+
+std::string aarch64_text(Bytes bytes, Address address) {
+  static const Disassembler disassembler("aarch64", "", "+all");
+  return disassembler.text(bytes, address);
+}
 
 const Decoder& aarch64_decoder() {
   static const Aarch64Decoder decoder;

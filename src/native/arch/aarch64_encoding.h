@@ -4,20 +4,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "native/arch/instruction.h"
+#include "native/arch/encoding.h"
 
 namespace rea::native::aarch64 {
 
-// The bit fields of one instruction word.
-class Encoding {
+class Encoding : public native::Encoding {
  public:
-  explicit Encoding(uint32_t word) : word_(word) {}
-
-  uint32_t word() const { return word_; }
-  uint32_t bits(unsigned high, unsigned low) const { return (word_ >> low) & ((2U << (high - low)) - 1); }
-  bool bit(unsigned position) const { return bits(position, position) != 0; }
-  int64_t signed_bits(unsigned high, unsigned low) const { return sign_extended(bits(high, low), high - low + 1); }
-  bool matches(uint32_t mask, uint32_t value) const { return (word_ & mask) == value; }
+  using native::Encoding::Encoding;
 
   // The repeating run of ones that a logical instruction's N, immr and imms fields describe.
   std::optional<uint64_t> bit_mask() const {
@@ -28,9 +21,6 @@ class Encoding {
     for (uint32_t filled = size; filled < 64; filled *= 2) pattern |= pattern << filled;
     return std::rotr(pattern, static_cast<int>(bits(21, 16)));
   }
-
- private:
-  uint32_t word_;
 };
 
 }  // namespace rea::native::aarch64

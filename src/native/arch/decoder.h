@@ -21,6 +21,10 @@ struct Convention {
   RegisterSet undefined_at_entry = 0;   // a function writes these before it uses them
   RegisterSet clobbered_by_calls = 0;
   bool reads_pc_by_call = false;
+  uint8_t function_alignment = 16;  // that optimising compilers keep, unless they optimise for size
+  bool builds_addresses = false;    // of parts that may be plain numbers, so that all values must be followed
+  Register own_address = no_register;     // holds a function's address when it is entered
+  Register global_pointer = no_register;  // holds Image::got unless the function sets it
 };
 
 // Any thread may use a decoder.
@@ -31,8 +35,14 @@ class Decoder {
 
   // Overwrites `instruction`. False where the bytes do not start with a whole instruction.
   virtual bool decode(Bytes bytes, Address address, Instruction& instruction) const = 0;
+  // Adds what the instruction just before shows: a condition that it sets, or half of a target.
+  virtual void continue_from(const Instruction& /*previous*/, Instruction& /*instruction*/) const {}
   // With destinations and addresses absolute.
   virtual std::string text(Bytes bytes, Address address) const = 0;
+  // The same, with what `continue_from` has added.
+  virtual std::string text_in_context(Bytes bytes, const Instruction& instruction) const {
+    return text(bytes, instruction.address);
+  }
 
   const Convention& convention() const { return convention_; }
 
@@ -40,7 +50,12 @@ class Decoder {
   Convention convention_;
 };
 
-// Null for an architecture that has none.
-const Decoder* decoder_for(const Image& image);
+// Null for an architecture that has none. `is_thumb` counts only where ARM code can be of either kind.
+const Decoder* decoder_for(const Image& image, bool is_thumb = false);
+
+// Where a pointer to code leads: ARM marks one to Thumb code with its lowest bit.
+inline Address untagged(const Image& image, Address pointer) {
+  return {image.architecture == Architecture::arm ? pointer.value & ~uint64_t{1} : pointer.value};
+}
 
 }  // namespace rea::native

@@ -18,6 +18,7 @@ inline constexpr Register flags_register = 32;
 inline constexpr Register no_register = 63;
 
 constexpr RegisterSet only(Register reg) { return reg == no_register ? 0 : RegisterSet{1} << reg; }
+constexpr RegisterSet register_range(Register first, Register last) { return (only(last) << 1) - only(first); }
 
 // base + (index << shift) + displacement. One relative to the program counter is given as absolute.
 struct Sum {
@@ -27,12 +28,16 @@ struct Sum {
   uint8_t shift = 0;
   bool index_is_signed = false;
   bool is_address = false;  // the encoding shows that the displacement is an address rather than a number
+  bool adds_pc = false;     // the displacement comes from the program counter, and a register may hold an offset
 };
 
 enum class Control : uint8_t { next, call, jump, branch, return_, trap };
 
 // When a branch is taken. Only unsigned order bounds a table.
 enum class Condition : uint8_t { other, above, above_or_equal, below, below_or_equal };
+
+// Whether the instruction after a transfer runs before control moves.
+enum class DelaySlot : uint8_t { none, always, if_taken };
 
 enum class Access : uint8_t { none, read, write };
 
@@ -47,11 +52,15 @@ enum class Operation : uint8_t {
   insert,  // the 16 bits of destination that start at sum.shift = those of immediate
   store,   // memory = input
   push,    // the new top of the stack = input
+  upper,   // destination = immediate, the upper part of a number that may be an address
+  set_bits,      // destination = source | immediate
+  shift_right,   // destination = source >> immediate
+  table_branch,  // control goes to the end of the instruction + 2 * input
 };
 
 struct Instruction {
   Address address;
-  Address target;  // of a direct call, jump or branch; an indirect one goes to the input
+  Address target;  // of a direct call, jump or branch; an indirect one goes to the input, or to the sum
   int64_t immediate = 0;
   Sum sum;  // the address of memory, if there is an access
   RegisterSet reads = 0;
@@ -66,15 +75,25 @@ struct Instruction {
   Access access = Access::none;
   Register destination = no_register;
   Register source = no_register;
+  Register against = no_register;  // what the input is compared with, if that is not `immediate`
+  DelaySlot delay_slot = DelaySlot::none;
+  // Not zero if it runs only under a condition. Those under the same one have the same number, and opposite
+  // conditions differ in the lowest bit alone.
+  uint8_t predicate = 0;
+  uint8_t if_then = 0;  // Thumb's state for the next instruction
   bool has_immediate : 1 = false;
   bool sign_extends : 1 = false;
-  bool compares : 1 = false;  // the flags tell how the input stood to `immediate`
+  bool compares : 1 = false;  // the flags, or else the destination, tell how the input stood to `immediate`
   bool is_indirect : 1 = false;
   bool is_padding : 1 = false;
   bool is_marker : 1 = false;   // only allows an indirect transfer to land here
   bool is_unusual : 1 = false;  // compilers do not emit it, so it hints that data is being read as code
+  bool is_literal : 1 = false;  // it loads a constant that lies among the code
+  bool changes_set : 1 = false;  // the target is Thumb code if this is ARM code, and the reverse
 
   Address end() const { return address + length; }
+  // A call aside.
+  bool falls_through() const { return control == Control::next || control == Control::branch || predicate != 0; }
 };
 
 constexpr uint64_t truncated(uint64_t value, unsigned size) {
