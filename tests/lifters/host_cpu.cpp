@@ -99,10 +99,10 @@ class HostCpu final : public Oracle {
               {number_of("sf"), 7}, {number_of("df"), 10}, {number_of("of"), 11}};
   }
 
-  std::optional<Run> run(Bytes instruction, const std::vector<ir::Bits>& registers) override {
+  std::optional<Run> run(const Sample& sample, const std::vector<ir::Bits>& registers) override {
     constexpr std::array<uint8_t, 6> jump_through_next_word{0xff, 0x25};
     void (*const resume)() = check_resume;
-    uint8_t* end = std::ranges::copy(instruction, &byte_at(code_address)).out;
+    uint8_t* end = std::ranges::copy(sample.bytes, &byte_at(code_address)).out;
     std::memcpy(std::ranges::copy(jump_through_next_word, end).out, static_cast<const void*>(&resume), sizeof resume);
 
     std::copy_n(&registers[first_general_], check_state.general.size(), check_state.general.begin());
@@ -112,7 +112,7 @@ class HostCpu final : public Oracle {
     check_state.instruction = code_address.value;
     if (!enter()) return std::nullopt;
 
-    Run run{registers, code_address + instruction.size()};
+    Run run{registers, code_address + sample.bytes.size()};
     std::ranges::copy(check_state.general, &run.registers[first_general_]);
     std::ranges::copy(check_state.vector, &run.registers[first_vector_]);
     for (const auto& [reg, position] : flags_) run.registers[reg] = check_state.flags >> position & 1;

@@ -4,6 +4,22 @@
 
 namespace rea::native::ir {
 
+Term field_of(Term value, unsigned offset, unsigned size, bool is_signed) {
+  const Width width = value.width;
+  if (offset + size == width) return shifted(is_signed ? Op::ashr : Op::lshr, value, offset);
+  if (size >= 8 && std::has_single_bit(size)) return extend(extract(value, size, offset), width, is_signed);
+  if (is_signed) return ashr(shl(value, width - offset - size), width - size);
+  return shifted(Op::lshr, value, offset) & ones(size);
+}
+
+Term with_field(Term whole, Term part, unsigned offset, unsigned size) {
+  const Term cleared = whole & ~(ones(size) << offset);
+  if (part.constant() == 0) return cleared;
+  return cleared | shifted(Op::shl, offset + size == whole.width ? part : part & ones(size), offset);
+}
+
+Term joined(Term low, Term high) { return insert(zext(low, 2 * low.width), high, low.width); }
+
 Arithmetic add_with_flags(Term left, Term right, std::optional<Term> carry) {
   const Term result = carry ? left + right + zext(*carry, left.width) : left + right;
   // With a carry in, a sum that comes back round to `left` has wrapped too.

@@ -9,6 +9,19 @@
 
 namespace rea::native::ir {
 
+constexpr uint64_t ones(unsigned count) { return count < 64 ? (uint64_t{1} << count) - 1 : UINT64_MAX; }
+
+// These two give the value itself for zero.
+inline Term shifted(Op op, Term value, unsigned count) { return count == 0 ? value : apply(op, value, count); }
+inline Term displaced(Term address, int64_t offset) { return offset == 0 ? address : address + offset; }
+
+// `size` bits from `offset` up, extended, in the plainest form that gives them.
+Term field_of(Term value, unsigned offset, unsigned size, bool is_signed);
+// `whole`, with the low `size` bits of `part` in place of those from `offset` up.
+Term with_field(Term whole, Term part, unsigned offset, unsigned size);
+// One value of twice their width.
+Term joined(Term low, Term high);
+
 struct Arithmetic {
   Term result;
   Term carry;  // for a subtraction, the borrow

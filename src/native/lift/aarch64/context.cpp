@@ -48,34 +48,8 @@ bool Context::set_vector(unsigned number, const Lanes& lanes) const {
   return set_element(number, 1, halves.size() > 1 ? halves[1] : constant(0, 64));
 }
 
-Term Context::holds(unsigned condition) const {
-  const auto negated_if = [&](bool negates, Term test) { return negates ? ~test : test; };
-  const bool is_odd = condition % 2 != 0;
-  switch (condition / 2) {
-    case 0b000:
-      return negated_if(is_odd, flag(flag_z));
-    case 0b001:
-      return negated_if(is_odd, flag(flag_c));
-    case 0b010:
-      return negated_if(is_odd, flag(flag_n));
-    case 0b011:
-      return negated_if(is_odd, flag(flag_v));
-    case 0b100:
-      return negated_if(!is_odd, ~flag(flag_c) | flag(flag_z));
-    case 0b101:
-      return negated_if(!is_odd, flag(flag_n) ^ flag(flag_v));
-    case 0b110:
-      return negated_if(!is_odd, (flag(flag_n) ^ flag(flag_v)) | flag(flag_z));
-    default:
-      return constant(1, 1);
-  }
-}
-
 bool Context::set_flags(const Flags& flags) const {
-  builder_.set(flag_n, flags.n);
-  builder_.set(flag_z, flags.z);
-  builder_.set(flag_c, flags.c);
-  builder_.set(flag_v, flags.v);
+  flags.write(builder_, flag_n);
   return true;
 }
 

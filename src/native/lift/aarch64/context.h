@@ -2,11 +2,12 @@
 
 #include "base/address.h"
 #include "native/arch/aarch64_encoding.h"
-#include "native/lift/idioms.h"
+#include "native/lift/arm_family.h"
 
 namespace rea::native::aarch64 {
 
-using ir::Lanes, ir::Op, ir::Rounding, ir::Term, ir::Width;
+using arm_family::expanded_float, arm_family::Flags;
+using ir::Lanes, ir::ones, ir::Op, ir::Rounding, ir::Term, ir::Width;
 
 constexpr size_t instruction_size = 4;
 
@@ -15,12 +16,6 @@ enum : size_t { link_register = 30, stack_pointer, flag_n, flag_z, flag_c, flag_
 // A list of vector registers wraps round from v31 to v0.
 constexpr size_t vector_half(size_t number, size_t half) { return first_vector + 2 * (number % 32) + half; }
 constexpr size_t register_count = vector_half(31, 1) + 1;
-
-constexpr uint64_t ones(unsigned count) { return count < 64 ? (uint64_t{1} << count) - 1 : UINT64_MAX; }
-
-struct Flags {
-  Term n, z, c, v;
-};
 
 // The instruction being lifted, and the registers as it sees them. A write gives true, so as to end a handler.
 class Context : public Encoding {
@@ -60,7 +55,7 @@ class Context : public Encoding {
   bool set_vector(unsigned number, const Lanes& lanes) const;
 
   Term flag(size_t place) const { return builder_.get(place); }
-  Term holds(unsigned condition) const;
+  Term holds(unsigned condition) const { return arm_family::holds(builder_, flag_n, condition); }
   bool set_flags(const Flags& flags) const;
   // For a conditional comparison: these flags if its condition holds, and its own `nzcv` field if not.
   bool set_flags_conditionally(const Flags& flags) const;

@@ -32,11 +32,7 @@ class Floating : Context {
   bool set(Term value) const { return set_vector(rd(), {value}); }
   bool is_signed() const { return !bit(16); }
 
-  Flags comparison(Term right) const {
-    const Term left = first();
-    const Term is_less = apply(Op::flt, left, right);
-    return {is_less, apply(Op::feq, left, right), ~is_less, apply(Op::funordered, left, right)};
-  }
+  Flags comparison(Term right) const { return Flags::of_floats(first(), right); }
 
   bool move_general(Width width, unsigned index) const {
     if (!bit(16)) return set_x(rd(), element(rn(), width, index));

@@ -8,8 +8,6 @@ namespace {
 
 constexpr std::array shifts{Op::shl, Op::lshr, Op::ashr, Op::rotr};
 
-Term shifted(Op op, Term value, unsigned count) { return count == 0 ? value : apply(op, value, count); }
-
 class Integer : Context {
  public:
   explicit Integer(const Context& context) : Context(context) {}
@@ -66,10 +64,7 @@ class Integer : Context {
     return subtracts() ? subtract_with_flags(left, right, carry) : add_with_flags(left, right, carry);
   }
 
-  // After a subtraction, C is set if there was no borrow.
-  Flags flags_of(const ir::Arithmetic& sum) const {
-    return {is_negative(sum.result), eq(sum.result, 0), subtracts() ? ~sum.carry : sum.carry, sum.overflow};
-  }
+  Flags flags_of(const ir::Arithmetic& sum) const { return Flags::of(sum, subtracts()); }
 
   bool set_with_flags(const ir::Arithmetic& sum) const { return set_flags(flags_of(sum)) && set_x(rd(), sum.result); }
 
@@ -116,15 +111,6 @@ class Integer : Context {
     return set_x(rd(), constant(opc == 0b00 ? ~number : number, width_));
   }
 
-  // `size` bits of Rn from `offset` up, extended, in the plainest form that gives them.
-  Term field(unsigned offset, unsigned size, bool is_signed) const {
-    const Term source = first();
-    if (offset + size == width_) return shifted(is_signed ? Op::ashr : Op::lshr, source, offset);
-    if (size >= 8 && std::has_single_bit(size)) return extend(extract(source, size, offset), width_, is_signed);
-    if (is_signed) return ashr(shl(source, width_ - offset - size), width_ - size);
-    return shifted(Op::lshr, source, offset) & ones(size);
-  }
-
   bool bit_field() const {
     const unsigned opc = bits(30, 29);
     const unsigned immr = bits(21, 16);
@@ -135,7 +121,7 @@ class Integer : Context {
     const unsigned to = moves_up ? width_ - immr : 0;
     const unsigned size = imms + 1 - from;
     const bool is_plain_shift = moves_up && to + size == width_;
-    const Term moved = shifted(Op::shl, is_plain_shift ? first() : field(from, size, opc == 0b00), to);
+    const Term moved = shifted(Op::shl, is_plain_shift ? first() : field_of(first(), from, size, opc == 0b00), to);
     return set_x(rd(), opc == 0b01 ? (x(rd(), width_) & ~(ones(size) << to)) | moved : moved);
   }
 

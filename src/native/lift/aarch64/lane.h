@@ -25,30 +25,6 @@ inline Term signed_limit(Term value) {
   return select(is_negative(value), value.like(~most), most);
 }
 
-// The number that an 8-bit floating-point immediate stands for.
-inline uint64_t expanded_float(uint64_t imm8, Width width) {
-  const unsigned fraction_bits = width == 64 ? 52 : 23;
-  const uint64_t bias = ones(width - fraction_bits - 2);
-  const uint64_t exponent = bias - 3 + ((imm8 >> 4 & 7) ^ 4);
-  return (imm8 >> 7) << (width - 1) | exponent << fraction_bits | (imm8 & 15) << (fraction_bits - 4);
-}
-
-// Times two to the power of `exponent`.
-inline Term scaled(Term value, int64_t exponent) {
-  if (exponent == 0) return value;
-  return apply(Op::fmul, value, value.width == 64 ? (1023 + exponent) << 52 : (127 + exponent) << 23);
-}
-
-// The hardware saturates a number that does not fit. Here the result is unspecified, as that of C's cast is.
-inline Term to_integer(Term value, Width width, bool is_signed, Rounding rounding, unsigned fraction_bits = 0) {
-  const Term whole = rounding == Rounding::towards_zero ? scaled(value, fraction_bits) : fround(value, rounding);
-  return convert(is_signed ? Op::to_signed : Op::to_unsigned, whole, width);
-}
-
-inline Term to_float(Term value, Width width, bool is_signed, unsigned fraction_bits = 0) {
-  return scaled(convert(is_signed ? Op::from_signed : Op::from_unsigned, value, width), -int64_t{fraction_bits});
-}
-
 // By the two bits that encode it.
 inline Rounding rounding_mode(unsigned rmode) {
   return std::array{Rounding::nearest_even, Rounding::up, Rounding::down, Rounding::towards_zero}[rmode];
@@ -59,7 +35,5 @@ inline Term float_extreme(Term left, Term right, bool is_minimum, bool passes_ov
   const Term extreme = apply(is_minimum ? Op::fmin : Op::fmax, left, right);
   return passes_over_nan ? extreme : select(apply(Op::funordered, left, right), apply(Op::fadd, left, right), extreme);
 }
-
-inline Term fneg_if(bool negates, Term value) { return negates ? apply(Op::fneg, value) : value; }
 
 }  // namespace rea::native::aarch64

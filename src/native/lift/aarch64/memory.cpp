@@ -28,7 +28,6 @@ class Memory : Context {
   bool is_vector() const { return bit(26); }
   Width sized_width() const { return 8U << bits(31, 30); }
   Term base() const { return x_or_sp(rn()); }
-  static Term displaced(Term address, int64_t offset) { return offset == 0 ? address : address + offset; }
   bool is_base(unsigned number) const { return !is_vector() && number == rn() && number != 31; }
   void fence_if(bool orders) const {
     if (orders) perform(Op::fence);
@@ -118,7 +117,7 @@ class Memory : Context {
     return builder().emit(Op::compare_swap, expected.width, {base(), expected, replacement});
   }
   // Two 32-bit registers, as they lie in memory.
-  Term joined(unsigned low, unsigned high) const { return regroup(Lanes{x(low, 32), x(high, 32)}, 64).front(); }
+  Term joined(unsigned low, unsigned high) const { return ir::joined(x(low, 32), x(high, 32)); }
 
   bool exclusive_or_ordered() const {
     const Width width = sized_width();
