@@ -34,7 +34,7 @@ endfunction()
 rea_llvm_config(LLVM_VERSION --version)
 rea_llvm_config(llvm_headers --includedir)
 rea_llvm_config(llvm_archives --libfiles demangle debuginfodwarf aarch64disassembler armdisassembler
-                 mipsdisassembler powerpcdisassembler riscvdisassembler)
+                 mipsdesc mipsdisassembler powerpcdesc powerpcdisassembler riscvdisassembler)
 add_library(rea::llvm INTERFACE IMPORTED)
 target_include_directories(rea::llvm INTERFACE ${llvm_headers})
 target_link_libraries(rea::llvm INTERFACE ${llvm_archives} rea::zlib rea::zstd)
