@@ -96,7 +96,7 @@ class XrefFinder {
     answer_.rest_on(confidence);
     if (function != nullptr) {
       row.function = place_at(index_, function->entry);
-      row.instruction = model_.program().instruction_text(function->entry, site);
+      row.instruction = model_.program().instruction_text(function->entry + (function->is_thumb ? 1 : 0), site);
     } else if (const Region* region = model_.region_at(site)) {
       row.within = name_at(index_, site).value_or(region->name);
     }

@@ -51,6 +51,7 @@ Code add_functions(Knowledge knowledge, const Clues& clues, unsigned jobs, const
                                .origin = start.origin,
                                .confidence = start.confidence,
                                .no_return = knowledge.returns(entry) == Returns::never,
+                               .is_thumb = start.is_thumb,
                                .ranges = std::move(trace.ranges),
                                .references = std::move(trace.references),
                                .flows = std::move(trace.flows)});
@@ -62,10 +63,13 @@ Code add_functions(Knowledge knowledge, const Clues& clues, unsigned jobs, const
 void resolve_references(const Image& image, unsigned jobs, CodeFacts& facts) {
   boost::unordered_flat_map<uint64_t, Address> forwards;
   for (const Forward& forward : facts.forwards) forwards[forward.from.value] = forward.to;
+  for (const FunctionFacts& function : facts.functions) {
+    if (function.is_thumb) forwards[function.entry.value + 1] = function.entry;
+  }
   const auto resolve = [&](std::vector<Reference>& references) {
     for (Reference& reference : references) {
-      // A slot may hold the address of a stub.
-      for (int hop = 0; hop < 2; ++hop) {
+      // A slot may hold the address of a stub, or of Thumb code.
+      for (int hop = 0; hop < 3; ++hop) {
         if (const auto found = forwards.find(reference.to.value); found != forwards.end()) reference.to = found->second;
       }
     }
@@ -151,6 +155,10 @@ CodeFacts discover(const Image& image, Clues clues, unsigned jobs, const Progres
   linkage.name_imports(code.stubs, facts);
   facts.pointers = find_pointers(image, code.claimed);
   resolve_references(image, jobs, facts);
+  for (Forward& forward : facts.forwards) {
+    if (std::ranges::binary_search(facts.functions, untagged(image, forward.to), {}, &FunctionFacts::entry))
+      forward.to = untagged(image, forward.to);
+  }
   add_strings(image, code.claimed, jobs, facts);
   discount_strings(facts);
   return facts;

@@ -105,16 +105,22 @@ class Search {
       for (const Transfer& transfer : trace.transfers) {
         const bool is_call = transfer.kind == Transfer::Kind::call;
         propose(transfer.to, is_call ? FunctionOrigin::call : FunctionOrigin::tail_call,
-                std::max(start.confidence, Confidence::derived));
+                std::max(start.confidence, Confidence::derived), transfer.is_thumb);
       }
-      if (trace.next_function) propose(*trace.next_function, FunctionOrigin::gap, Confidence::inferred);
+      if (trace.next_function) propose_from_gap(*trace.next_function);
     }
     traces_.insert_or_assign(entry, std::move(trace));
   }
 
-  void propose(Address entry, FunctionOrigin origin, Confidence confidence) {
+  void propose_from_gap(Address entry) {
+    propose(entry, FunctionOrigin::gap, Confidence::inferred, knowledge_.is_thumb_at(entry));
+  }
+
+  void propose(Address entry, FunctionOrigin origin, Confidence confidence, bool is_thumb) {
     if (knowledge_.removed.contains(entry.value)) return;
     const bool is_call = origin == FunctionOrigin::call;
+    knowledge_.has_thumb |= is_thumb && origin != FunctionOrigin::pointer;
+    is_thumb = knowledge_.image.is_all_thumb || (is_thumb && knowledge_.has_thumb);
     if (const auto known = knowledge_.starts.find(entry); known != knowledge_.starts.end()) {
       Start& start = known->second;
       start.origin = std::min(start.origin, origin);
@@ -122,7 +128,8 @@ class Search {
       if (!is_call) return;
       start.confidence = std::min(start.confidence, confidence);
       const Standing before = std::exchange(start.standing, Standing::certain);
-      if (before == Standing::fragment) pending_.push_back(entry);
+      const bool was_misread = before != Standing::certain && std::exchange(start.is_thumb, is_thumb) != is_thumb;
+      if (before == Standing::fragment || was_misread) pending_.push_back(entry);
       if (before != Standing::certain) promoted_.push_back(entry);
       return;
     }
@@ -133,7 +140,8 @@ class Search {
                 .origin = origin,
                 .confidence = is_call ? confidence : Confidence::inferred,
                 .end = territory.is_listed ? territory.range.end : entry,
-                .is_pointed_to = origin == FunctionOrigin::pointer};
+                .is_pointed_to = origin == FunctionOrigin::pointer,
+                .is_thumb = is_thumb};
     if (const auto stub = knowledge_.linkage.stub_at(entry, knowledge_.decoder)) start = stub_start(knowledge_, *stub);
     if (start.returns != Returns::maybe) changed_.push_back(entry);
     knowledge_.starts.emplace(entry, std::move(start));
@@ -251,11 +259,14 @@ class Search {
   // A pointer to code that no function has is the start of one. A pointer into a function is one of its labels.
   bool admit_pointers(const std::vector<Address>& targets) {
     const RangeSet taken = claimed();
-    for (const Address target : targets) {
+    for (const Address pointer : targets) {
+      const Address target = untagged(knowledge_.image, pointer);
+      // An even address among Thumb code is that of data.
+      if (target == pointer && knowledge_.is_thumb_at(target)) continue;
       const Section* section = knowledge_.image.section_at(target);
       if (section == nullptr || !section->executable) continue;
       const bool is_free = section->role == SectionRole::code && range_holding(taken, target) == nullptr;
-      if (is_free || knowledge_.starts.contains(target)) propose(target, FunctionOrigin::pointer, Confidence::inferred);
+      if (is_free || knowledge_.starts.contains(target)) propose(target, FunctionOrigin::pointer, Confidence::inferred, target != pointer);
     }
     return !pending_.empty();
   }
@@ -273,7 +284,7 @@ class Search {
       parallel_for(sweeps.size(), jobs_, [&](size_t i) { sweeps[i] = sweep_gap(knowledge_, gaps[first + i], taken); });
       for (const Sweep& sweep : sweeps) {
         work_ += sweep.work;
-        for (const Address entry : sweep.functions) propose(entry, FunctionOrigin::gap, Confidence::inferred);
+        for (const Address entry : sweep.functions) propose_from_gap(entry);
       }
     }
     return !pending_.empty();

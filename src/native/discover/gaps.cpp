@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "native/arch/arm.h"
 #include "native/discover/trace.h"
 
 namespace rea::native {
@@ -12,9 +13,13 @@ constexpr size_t patience = 4;
 constexpr size_t work_per_byte = 16;
 constexpr size_t work_per_gap = 100'000;
 
+uint64_t function_alignment(const Knowledge& knowledge) {
+  return knowledge.has_thumb ? 2 : knowledge.decoder.convention().function_alignment;
+}
+
 Address skip_padding(const Knowledge& knowledge, AddressRange range) {
   const Bytes bytes = knowledge.image.bytes_at(range.start);
-  const uint64_t step = knowledge.decoder.convention().instruction_alignment;
+  const uint64_t step = knowledge.has_thumb ? 2 : knowledge.decoder.convention().instruction_alignment;
   Instruction instruction;
   Address at = range.start;
   while (at < range.end && at - range.start < bytes.size()) {
@@ -22,6 +27,8 @@ Address skip_padding(const Knowledge& knowledge, AddressRange range) {
     if (at.value % step != 0 || (step == 1 && rest[0] == 0)) {
       at = at + 1;
     } else if (knowledge.decoder.decode(rest, at, instruction) && instruction.is_padding) {
+      at = instruction.end();
+    } else if (knowledge.has_thumb && thumb_decoder().decode(rest, at, instruction) && instruction.is_padding && knowledge.looks_like_thumb(at)) {
       at = instruction.end();
     } else {
       break;
@@ -34,8 +41,8 @@ Address skip_padding(const Knowledge& knowledge, AddressRange range) {
 bool is_jump_over_padding(const Knowledge& knowledge, Address address) {
   const auto jump = knowledge.instruction_at(address);
   if (!jump || jump->control != Control::jump || jump->is_indirect) return false;
-  return jump->target > jump->end() && jump->target - address < 64 && jump->target.value % function_alignment == 0 &&
-         address.value % function_alignment != 0 &&
+  return jump->target > jump->end() && jump->target - address < 64 && jump->target.value % function_alignment(knowledge) == 0 &&
+         address.value % function_alignment(knowledge) != 0 &&
          skip_padding(knowledge, {jump->end(), jump->target}) == jump->target;
 }
 
@@ -43,7 +50,7 @@ bool is_jump_over_padding(const Knowledge& knowledge, Address address) {
 // therefore the function's own, as is one before a literal load: it has been put in place of another instruction.
 bool begins_with_no_op(const Knowledge& knowledge, Address after_padding) {
   const uint64_t word = knowledge.decoder.convention().instruction_alignment;
-  if (word == 1) return false;
+  if (word == 1 || word >= function_alignment(knowledge)) return false;
   const auto last = knowledge.instruction_at(after_padding - word);
   const auto first = knowledge.instruction_at(after_padding);
   if (!last || !first || last->control != Control::next) return false;
@@ -81,7 +88,7 @@ class Sweeper {
     const AddressRange* first_part = range_holding(trace.ranges, at);
     if (trace.shape == Shape::garbage || first_part == nullptr) {
       ++failures_;
-      return {(at.value / function_alignment + 1) * function_alignment};
+      return {(at.value / function_alignment(knowledge_) + 1) * function_alignment(knowledge_)};
     }
     if (trace.shape == Shape::fragment || knowledge_.withdrawn.contains(at.value) || enters_other_code(trace)) {
       return end_of_fragment(trace, {at, first_part->end});
@@ -113,8 +120,9 @@ class Sweeper {
   Address end_of_fragment(const Trace& trace, AddressRange part) const {
     for (const Reference& reference : trace.references) {
       if (reference.kind != ReferenceKind::call || !part.contains(reference.from)) continue;
-      const Address after = skip_padding(knowledge_, {knowledge_.instruction_at(reference.from)->end(), part.end});
-      if (after.value % function_alignment == 0) return after;
+      const Instruction call = *knowledge_.instruction_at(reference.from, knowledge_.is_thumb_at(part.start));
+      const Address after = skip_padding(knowledge_, {call.end() + (call.delay_slot != DelaySlot::none ? call.length : 0), part.end});
+      if (after.value % function_alignment(knowledge_) == 0) return after;
       const auto next = knowledge_.instruction_at(after);
       if (next && (next->is_marker ||
                    (next->stack_growth > 0 && (next->reads & knowledge_.decoder.convention().preserved) != 0))) {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "native/arch/arm.h"
+
 namespace rea::native {
 namespace {
 
@@ -33,7 +35,8 @@ Stack after(Stack stack, const Instruction& instruction, const Convention& conve
     stack.frame = result && instruction.destination == fp ? static_cast<int32_t>(*result) : Stack::no_frame;
   }
   if (depth > stack.depth) stack.is_released = false;
-  if (depth < stack.depth && (instruction.writes & convention.preserved) != 0) stack.is_released = true;
+  if (depth < stack.depth && (instruction.writes & convention.preserved) != 0)
+    stack.is_released = !convention.builds_addresses || !stack.is_exact();
   stack.depth = static_cast<int32_t>(std::clamp<int64_t>(depth, INT32_MIN / 4, INT32_MAX / 4));
   return stack;
 }
@@ -41,7 +44,7 @@ Stack after(Stack stack, const Instruction& instruction, const Convention& conve
 }  // namespace
 
 Graph::Graph(const Knowledge& knowledge, Address entry, const Hindsight& hindsight)
-    : knowledge_(knowledge), hindsight_(hindsight), entry_(entry), home_(knowledge.territory_of(entry)) {
+    : knowledge_(knowledge), hindsight_(hindsight), entry_(entry), is_thumb_(knowledge.is_thumb_at(entry)), decoder_(is_thumb_ ? thumb_decoder() : knowledge.decoder), home_(knowledge.territory_of(entry)) {
   if (home_.bytes.empty()) return;
   home_.bytes = home_.bytes.subspan(entry - home_.range.start);
   home_.range = {entry, hindsight.next_function.value_or(home_.range.end)};
@@ -56,6 +59,30 @@ Graph::Graph(const Knowledge& knowledge, Address entry, const Hindsight& hindsig
 std::span<const NodeId> Graph::cases(NodeId jump) const {
   const auto found = cases_.find(jump);
   return found == cases_.end() ? std::span<const NodeId>() : found->second;
+}
+
+RangeSet Graph::ranges() const {
+  RangeSet all = merged(runs_);
+  if (literals_.empty()) return all;
+  std::vector<AddressRange> words;
+  for (const uint64_t word : literals_) words.push_back({{word}, {word + 4}});
+  words = merged(std::move(words));
+  RangeSet code;
+  for (const AddressRange& run : all) std::ranges::copy(uncovered(run, words), std::back_inserter(code));
+  return code;
+}
+
+std::vector<Address> Graph::calls_before_data() const {
+  std::vector<Address> calls;
+  for (const uint64_t word : literals_) {
+    const auto found = node_at_.find(word);
+    for (NodeId id = found == node_at_.end() ? 0 : found->second; id > 0 && nodes_[id - 1].next == id; --id) {
+      const Instruction& before = nodes_[id - 1].instruction;
+      if (before.control == Control::call) calls.push_back(before.address);
+      if (!before.is_padding || word - before.address.value > 8) break;
+    }
+  }
+  return calls;
 }
 
 bool Graph::splits_an_instruction(Address address) const {
@@ -109,12 +136,51 @@ Territory Graph::enter(Address address) {
   return territory;
 }
 
+bool Graph::decode(const Territory& territory, Address address, NodeId previous, Node& node) {
+  Instruction& instruction = node.instruction;
+  if (territory.bytes.empty() || (!literals_.empty() && literals_.contains(address.value))) return false;
+  const Bytes bytes = territory.bytes.subspan(address - territory.range.start);
+  if (!decoder_.decode(bytes, address, instruction)) return false;
+  if (previous != no_node) decoder_.continue_from(nodes_[previous].instruction, instruction);
+  if (instruction.is_literal) {
+    const Address literal{truncated(instruction.sum.displacement, 4)};
+    for (uint64_t offset = 0; offset < instruction.input_size; offset += 4) literals_.insert(literal.value + offset);
+    data_.push_back({literal, literal + std::max<uint64_t>(instruction.input_size, 4)});
+  }
+  if (instruction.delay_slot == DelaySlot::none) return true;
+  Node slot;
+  if (!decoder_.decode(bytes.subspan(instruction.length), instruction.end(), slot.instruction) ||
+      slot.instruction.delay_slot != DelaySlot::none) {
+    return false;
+  }
+  instruction.length += slot.instruction.length;
+  instruction.is_unusual |= slot.instruction.is_unusual;
+  node.slot = static_cast<NodeId>(slots_.size());
+  slots_.push_back(slot);
+  return true;
+}
+
+// Gives the node its stack, and returns that of the instruction after it.
+Stack Graph::advance(Node& node, Stack stack, Predicated& predicated) {
+  const Instruction& instruction = node.instruction;
+  node.stack = instruction.predicate != 0 && instruction.predicate == predicated.predicate ? predicated.stack : stack;
+  if (node.slot != no_node) {
+    slots_[node.slot].stack = stack;
+    node.stack = after(stack, slots_[node.slot].instruction, convention());
+  }
+  const Stack changed = after(node.stack, instruction, convention());
+  if (instruction.predicate != 0 && changed != node.stack) predicated = {instruction.predicate, changed};
+  if (instruction.predicate == 0 && (instruction.writes & only(flags_register)) != 0) predicated = {};
+  return instruction.predicate != 0 || instruction.delay_slot == DelaySlot::if_taken ? stack : changed;
+}
+
 // Decodes onwards from an address that has no node yet, until control cannot fall through.
 NodeId Graph::walk_run(Address address, Stack stack) {
   const auto first = static_cast<NodeId>(nodes_.size());
   NodeId previous = no_node;
   NodeId last_call = no_node;  // while only padding has followed it
   Territory territory = enter(address);
+  Predicated predicated;
   for (bool falls_through = true; falls_through;) {
     if (previous != no_node && address >= territory.range.end) {
       if (stops_at_boundary(address, previous, last_call)) break;
@@ -129,10 +195,7 @@ NodeId Graph::walk_run(Address address, Stack stack) {
     }
     if (!home_.range.contains(address)) ++stray_count_;
     Node& node = nodes_.emplace_back();
-    node.stack = stack;
-    if (territory.bytes.empty() || id >= instruction_limit || has_strayed_too_far() ||
-        !knowledge_.decoder.decode(territory.bytes.subspan(address - territory.range.start), address,
-                                   node.instruction)) {
+    if (id >= instruction_limit || has_strayed_too_far() || !decode(territory, address, previous, node)) {
       nodes_.pop_back();
       node_at_.erase(known);
       if (previous != no_node) nodes_[previous].next = no_node;
@@ -145,9 +208,9 @@ NodeId Graph::walk_run(Address address, Stack stack) {
       end_run_after_call(last_call);
       break;
     }
-    stack = after(stack, instruction, knowledge_.decoder.convention());
+    stack = advance(node, stack, predicated);
     falls_through = instruction.control == Control::next || follow_control(id, territory);
-    if (!instruction.is_padding) last_call = instruction.control == Control::call ? id : no_node;
+    if (!instruction.is_padding) last_call = instruction.control == Control::call && instruction.predicate == 0 ? id : no_node;
     previous = id;
     address = instruction.end();
   }
@@ -180,12 +243,13 @@ bool Graph::follow_control(NodeId id, const Territory& territory) {
   Node& node = nodes_[id];
   Instruction& instruction = node.instruction;
   if (instruction.control == Control::call) {
-    if (knowledge_.decoder.convention().reads_pc_by_call) recognise_pc_thunk(instruction);
+    if (convention().reads_pc_by_call) recognise_pc_thunk(instruction);
     if (const auto pad = knowledge_.landing_pad_of(instruction)) pending_.push_back({id, *pad, node.stack});
     const bool is_through_slot = instruction.is_indirect && instruction.sum.is_address;
     const Address callee =
         is_through_slot ? Address{static_cast<uint64_t>(instruction.sum.displacement)} : instruction.target;
     const bool is_known = !instruction.is_indirect || is_through_slot;
+    if (instruction.predicate != 0) return true;
     if (is_known) node.callee = knowledge_.returns(callee);
     if (node.callee == Returns::never || std::ranges::binary_search(hindsight_.dead_ends, instruction.address)) {
       node.exit = Exit::no_return;
@@ -200,11 +264,12 @@ bool Graph::follow_control(NodeId id, const Territory& territory) {
       pending_.push_back({id, instruction.target, node.stack});
     }
   }
-  return instruction.control == Control::branch;
+  return instruction.falls_through();
 }
 
 bool Graph::is_tail_call(const Node& node, const Territory& territory) const {
   const Address target = node.instruction.target;
+  if (node.instruction.changes_set) return true;
   if (home_.range.contains(target)) return false;
   const bool is_jump = node.instruction.control == Control::jump;
   const bool is_possible = is_jump ? node.stack.allows_tail_call() : node.stack.depth == 0;
@@ -221,7 +286,7 @@ bool Graph::is_tail_call(const Node& node, const Territory& territory) const {
 void Graph::recognise_pc_thunk(Instruction& call) const {
   const auto load = call.is_indirect ? std::nullopt : knowledge_.instruction_at(call.target);
   if (!load || load->operation != Operation::move || load->access != Access::read || load->stack_growth != 0 ||
-      load->sum.base != knowledge_.decoder.convention().stack_pointer || load->sum.displacement != 0) {
+      load->sum.base != convention().stack_pointer || load->sum.displacement != 0) {
     return;
   }
   const auto back = knowledge_.instruction_at(load->end());
@@ -267,15 +332,22 @@ void Graph::fill(AddressRange hole, bool may_hold_code) {
   for (const AddressRange& piece : uncovered(hole, knowledge_.data_in_code)) {
     const Bytes bytes = knowledge_.image.bytes_at(piece.start);
     std::vector<Address> code;
+    boost::unordered_flat_set<uint64_t> pool;
     Instruction instruction{.address = piece.start};
     while (instruction.end() < piece.end) {
       const Address at = instruction.end();
+      const bool is_delay_slot = instruction.delay_slot != DelaySlot::none;
+      if (pool.contains(at.value)) {
+        instruction = {.address = at, .length = 4};
+        continue;
+      }
       if (at - piece.start >= bytes.size() || code.size() > instruction_limit ||
-          !knowledge_.decoder.decode(bytes.subspan(at - piece.start), at, instruction) || instruction.is_unusual ||
+          !decoder_.decode(bytes.subspan(at - piece.start), at, instruction) || instruction.is_unusual ||
           (!instruction.is_padding && !may_hold_code)) {
         return;
       }
-      if (!instruction.is_padding) code.push_back(at);
+      if (instruction.is_literal) pool.insert(instruction.sum.displacement);
+      if (!instruction.is_padding && !is_delay_slot) code.push_back(at);
     }
     if (instruction.end() != piece.end) return;
     runs_.push_back(piece);

@@ -30,6 +30,7 @@ struct Stack {
   int32_t frame = no_frame;  // the depth that the frame pointer points to
   bool is_released = false;  // saved registers have just been restored
 
+  bool operator==(const Stack&) const = default;
   bool is_exact() const { return depth < unknown_gap / 2; }
   bool allows_tail_call() const { return depth == 0 || is_released; }
 };
@@ -42,11 +43,13 @@ enum class Exit : uint8_t {
   undecodable,  // control goes on to bytes that cannot be followed
 };
 
+// An instruction with a delay slot is as long as both, and its stack is that after the slot.
 struct Node {
   Instruction instruction;
   Stack stack;             // before the instruction
   NodeId next = no_node;   // by falling through
   NodeId taken = no_node;  // a direct jump's target, or a call's landing pad
+  NodeId slot = no_node;   // among the graph's delay slots
   Exit exit = Exit::none;
   Returns callee = Returns::maybe;
   bool is_leader = false;  // reached by more than falling through from the node before it
@@ -69,17 +72,23 @@ class Graph {
   bool add_leftovers();
 
   const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Node>& delay_slots() const { return slots_; }
+  const Node* slot_of(const Node& node) const { return node.slot == no_node ? nullptr : &slots_[node.slot]; }
+  bool is_thumb() const { return is_thumb_; }
+  const Convention& convention() const { return decoder_.convention(); }
   std::span<const NodeId> cases(NodeId jump) const;
   // Nodes from here on are leftovers.
   NodeId reachable_count() const { return std::min<NodeId>(first_leftover_, nodes_.size()); }
   const Territory& home() const { return home_; }
   // With the padding between its blocks, once leftovers are added.
-  RangeSet ranges() const { return merged(runs_); }
+  RangeSet ranges() const ;
   // Other starts whose code it took as its own.
   const std::vector<Address>& absorbed() const { return absorbed_; }
   // Other starts that it ran up against.
   const std::vector<Address>& neighbours() const { return neighbours_; }
   bool splits_an_instruction(Address address) const;
+  // The calls that only padding parts from data, and that therefore do not return.
+  std::vector<Address> calls_before_data() const;
   void add_data(AddressRange range) { data_.push_back(range); }
   RangeSet data() const { return merged(data_); }
 
@@ -98,7 +107,15 @@ class Graph {
     Stack stack;
   };
 
+  // What a run's conditional instructions have done to the stack, for those under the same condition.
+  struct Predicated {
+    uint8_t predicate = 0;
+    Stack stack;
+  };
+
   void drain();
+  bool decode(const Territory& territory, Address address, NodeId previous, Node& node);
+  Stack advance(Node& node, Stack stack, Predicated& predicated);
   NodeId walk_run(Address address, Stack stack);
   bool stops_at_boundary(Address address, NodeId previous, NodeId last_call);
   void end_run_after_call(NodeId call);
@@ -112,8 +129,12 @@ class Graph {
   const Knowledge& knowledge_;
   const Hindsight& hindsight_;
   Address entry_;
+  bool is_thumb_;
+  const Decoder& decoder_;
   Territory home_;
   std::vector<Node> nodes_;
+  std::vector<Node> slots_;
+  boost::unordered_flat_set<uint64_t> literals_;  // the address of each word
   boost::unordered_flat_map<uint64_t, NodeId> node_at_;
   boost::unordered_flat_map<NodeId, std::vector<NodeId>> cases_;
   std::vector<Edge> pending_;

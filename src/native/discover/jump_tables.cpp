@@ -19,10 +19,11 @@ std::optional<Address> target_of_entry(const Image& image, const Value& entry, u
   const Address at{entry.table + index * entry.entry_size};
   const Bytes bytes = image.bytes_at(at);
   if (bytes.size() < entry.entry_size || entry.entry_size > 8) return std::nullopt;
-  if (entry.entry_size == pointer_size && entry.offset == 0) return image.pointer_at(at);
+  if (entry.entry_size == pointer_size && entry.offset == 0)
+    return image.pointer_at(at).transform([&](Address pointer) { return untagged(image, pointer); });
   uint64_t number = ByteReader(bytes, "jump table", image.data_model.byte_order).word(entry.entry_size);
   if (entry.is_signed) number = sign_extended(number, 8 * entry.entry_size);
-  return Address{truncated(entry.offset + (number << entry.shift), pointer_size)};
+  return untagged(image, {truncated(entry.offset + (number << entry.shift), pointer_size)});
 }
 
 uint64_t most_entries(const Knowledge& knowledge, const Value& entry) {
@@ -72,6 +73,17 @@ JumpTable read_jump_table(const Knowledge& knowledge, const Graph& graph, const 
   std::ranges::sort(table.targets);
   table.targets.erase(std::ranges::unique(table.targets).begin(), table.targets.end());
   return table;
+}
+
+std::vector<Address> read_ladder(const Graph& graph, const Value& destination) {
+  std::vector<Address> rungs;
+  const AddressRange span{{destination.offset}, {destination.offset + (uint64_t{destination.count} << destination.shift)}};
+  if (!destination.is_anchored || !destination.is_tested || destination.shift < 2 || destination.shift > 4 ||
+      !graph.home().range.contains(span.start) || span.end > graph.home().range.end) {
+    return rungs;
+  }
+  for (Address at = span.start; at < span.end; at = at + (uint64_t{1} << destination.shift)) rungs.push_back(at);
+  return rungs;
 }
 
 uint32_t count_selected_by(const Image& image, const Value& entry) {

@@ -17,6 +17,9 @@ struct JumpTable {
 // The table behind a jump to `destination`, an entry. It has no targets if it does not lead to the function's own code.
 JumpTable read_jump_table(const Knowledge& knowledge, const Graph& graph, const Node& jump, const Value& destination);
 
+// The targets of a jump into a row of equally long pieces of code, as ARM has in place of a table.
+std::vector<Address> read_ladder(const Graph& graph, const Value& destination);
+
 // How long a table must be for an entry of another to be its index; zero if that is not known.
 uint32_t count_selected_by(const Image& image, const Value& entry);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "native/arch/arm.h"
+
 namespace rea::native {
 
 const Start* Knowledge::start_at(Address address) const {
@@ -40,12 +42,23 @@ std::optional<Address> Knowledge::landing_pad_of(const Instruction& call) const 
   return after[-1].pad;
 }
 
-std::optional<Instruction> Knowledge::instruction_at(Address address) const {
+std::optional<Instruction> Knowledge::instruction_at(Address address, bool is_thumb) const {
+  const Decoder& reader = is_thumb ? thumb_decoder() : decoder;
   Instruction instruction;
-  if (!image.is_executable(address) || !decoder.decode(image.bytes_at(address), address, instruction)) {
+  if (!image.is_executable(address) || !reader.decode(image.bytes_at(address), address, instruction)) {
     return std::nullopt;
   }
   return instruction;
+}
+
+bool Knowledge::is_thumb_at(Address address) const {
+  if (!has_thumb) return false;
+  const Start* start = start_at(address);
+  return start != nullptr ? start->is_thumb : looks_like_thumb(address);
+}
+
+bool Knowledge::looks_like_thumb(Address address) const {
+  return image.architecture == Architecture::arm && (image.is_all_thumb || !looks_like_arm(image.bytes_at(address), address));
 }
 
 }  // namespace rea::native

@@ -31,6 +31,7 @@ struct Start {
   std::vector<Address> fragments;  // that a table gives to this function
   std::optional<Stub> stub;
   bool is_pointed_to = false;
+  bool is_thumb = false;
 };
 
 // The addresses around one that hold no other start and no edge of a table's range.
@@ -53,6 +54,7 @@ struct Knowledge {
   boost::unordered_flat_set<uint64_t> removed;
   std::map<Address, Returns> given_returns;
   std::map<Address, std::vector<Address>> given_targets;
+  bool has_thumb = false;  // some function is known to be Thumb code
 
   const Start* start_at(Address address) const;
   // Of a function, a stub or an import's slot.
@@ -61,7 +63,10 @@ struct Knowledge {
   Territory territory_of(Address address) const;
   std::optional<Address> landing_pad_of(const Instruction& call) const;
   // Nothing where there is no instruction, or no executable byte.
-  std::optional<Instruction> instruction_at(Address address) const;
+  std::optional<Instruction> instruction_at(Address address, bool is_thumb = false) const;
+  // Of the start at that address, or else by the look of the bytes.
+  bool is_thumb_at(Address address) const;
+  bool looks_like_thumb(Address address) const;
 };
 
 }  // namespace rea::native

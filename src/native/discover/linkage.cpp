@@ -9,6 +9,7 @@ namespace rea::native {
 namespace {
 
 constexpr int longest_stub = 6;  // in instructions
+constexpr uint64_t mips_page_size = 0x10000;
 
 // Follows the few instructions that may come before a stub's jump.
 class StubReader {
@@ -24,7 +25,7 @@ class StubReader {
     if (instruction.access != Access::read || sum.index != no_register) return std::nullopt;
     if (sum.is_address) return Address{truncated(sum.displacement, instruction.input_size)};
     if (sum.base == no_register || !constants_[sum.base]) return std::nullopt;
-    return Address{*constants_[sum.base] + sum.displacement};
+    return Address{truncated(*constants_[sum.base] + sum.displacement, instruction.input_size)};
   }
 
   // False for an instruction that no stub has.
@@ -32,19 +33,27 @@ class StubReader {
     if (instruction.control != Control::next) return false;
     switch (instruction.operation) {
       case Operation::anchor:
+      case Operation::upper:
         constants_[instruction.destination] = instruction.immediate;
         return true;
       case Operation::move:
         loaded_from_[instruction.destination] = slot_of(instruction);
         return loaded_from_[instruction.destination].has_value();
       case Operation::sum:
-        return instruction.sum.base == instruction.destination && constants_[instruction.destination];
+        return add(instruction.destination, instruction.sum);
       default:
         return instruction.writes == 0 && instruction.reads == 0 && !instruction.is_padding;
     }
   }
 
  private:
+  bool add(Register destination, const Sum& sum) {
+    const std::optional<uint64_t> base = sum.adds_pc ? 0 : constants_[sum.base];
+    if (!base || sum.index != no_register || (!sum.adds_pc && sum.base == no_register)) return false;
+    constants_[destination] = *base + sum.displacement;
+    return true;
+  }
+
   std::array<std::optional<uint64_t>, no_register + 1> constants_;
   std::array<std::optional<Address>, no_register + 1> loaded_from_;
 };
@@ -92,6 +101,8 @@ Linkage::Linkage(const Image& image) : image_(image) {
           !image.relocatable || std::ranges::binary_search(image.relocations, slot, {}, &Relocation::slot);
       const Section* home = held && is_pointer ? image.section_at(*held) : nullptr;
       if (home != nullptr && home->role != SectionRole::metadata) slots_[slot.value].definition = held;
+      if (image.architecture == Architecture::mips && held && is_pointer && held->value % mips_page_size == 0 && (held->value != 0 || image.relocatable))
+        slots_[slot.value] = {.definition = held, .is_page = true};
     }
   }
   for (const Relocation& ifunc : image.ifunc_slots) slots_[ifunc.slot.value] = {};
@@ -104,6 +115,17 @@ Linkage::Linkage(const Image& image) : image_(image) {
   for (const Import& import : image.imports) {
     const bool is_always_in_got = import.name == "__gmon_start__" || import.name == "__cxa_finalize";
     if (is_always_in_got && !import.slots.empty()) add_unmarked_got(import.slots.front());
+  }
+  add_lazy_stubs();
+}
+
+void Linkage::add_lazy_stubs() {
+  const Section* stubs = image_.section_named(".MIPS.stubs");
+  if (stubs == nullptr) return;
+  for (const Import& import : image_.imports) {
+    if (import.slots.empty() || image_.bytes_at(import.slots.front()).size() < 4) continue;
+    const Address held{image_.read_at(import.slots.front(), "GOT").u32()};
+    if (stubs->range.contains(held)) lazy_slots_[held.value] = import.slots.front();
   }
 }
 
@@ -131,6 +153,14 @@ std::optional<Stub> Linkage::stub_at(Address address, const Decoder& decoder) co
   // Among a compiler's own code, a jump through a slot is a function that ends in a tail call. PE linkers alone
   // put their stubs there.
   if (section == nullptr || (section->role == SectionRole::code && image_.format != Format::pe)) return std::nullopt;
+  if (const auto lazy = lazy_slots_.find(address.value); lazy != lazy_slots_.end())
+    return Stub{{address, std::min(address + 16, section->range.end)}, address + 8, lazy->second};
+  // Thumb code that jumps to a stub needs `bx pc` before it.
+  if (image_.architecture == Architecture::arm && as_text(image_.bytes_at(address)).starts_with("\x78\x47")) {
+    const bool is_repeated = as_text(image_.bytes_at(address + 4)).starts_with("\x78\x47");
+    const auto stub = is_repeated ? std::nullopt : stub_at(address + 4, decoder);
+    return stub ? std::optional(Stub{{address, address + 4}, address, stub->slot, true}) : std::nullopt;
+  }
   StubReader reader(image_, decoder.convention());
   Instruction instruction{.address = address};
   for (int count = 0; count < longest_stub; ++count) {
@@ -139,7 +169,8 @@ std::optional<Stub> Linkage::stub_at(Address address, const Decoder& decoder) co
     if (instruction.control == Control::jump && instruction.is_indirect) {
       const auto slot = reader.slot_of(instruction);
       if (!slot || slot_at(*slot) == nullptr) break;
-      return Stub{{address, end_of_lazy_binding(image_, decoder, instruction.end())}, instruction.address, *slot};
+      const Address end = instruction.end() + (instruction.delay_slot != DelaySlot::none ? instruction.length : 0);
+      return Stub{{address, end_of_lazy_binding(image_, decoder, end)}, instruction.address, *slot};
     }
     if (!reader.step(instruction)) break;
   }
@@ -169,7 +200,9 @@ void Linkage::name_imports(std::span<const Stub> stubs, CodeFacts& facts) const 
   const std::string_view stub_suffix = image_.format == Format::elf ? "@plt" : "@stub";
 
   boost::unordered_flat_map<const Import*, Address> first_stubs;
-  for (const Stub& stub : stubs) first_stubs.try_emplace(slot_at(stub.slot)->import, stub.range.start);
+  for (const Stub& stub : stubs) {
+    if (!stub.is_thumb) first_stubs.try_emplace(slot_at(stub.slot)->import, stub.range.start);
+  }
   boost::unordered_flat_map<const Import*, Address> own_addresses;
   for (const Import& import : image_.imports) {
     if (import.slots.empty()) continue;
@@ -190,17 +223,17 @@ void Linkage::name_imports(std::span<const Stub> stubs, CodeFacts& facts) const 
     }
   };
   const auto forward = [&](Address from, const Slot& slot, std::string_view suffix, SymbolKind kind) {
-    if (!slot.is_known()) return;
+    if (!slot.is_known() || slot.is_page) return;
     const Address to = slot.definition ? *slot.definition : own_addresses.at(slot.import);
     if (from == to) return;
     facts.forwards.push_back({from, to});
-    name_after(to, from, suffix, kind);
+    name_after(image_.is_executable(to) ? untagged(image_, to) : to, from, suffix, kind);
   };
   for (const Stub& stub : stubs) {
     forward(stub.range.start, *slot_at(stub.slot), stub_suffix, SymbolKind::function);
     const auto ifunc = std::ranges::lower_bound(image_.ifunc_slots, stub.slot, {}, &Relocation::slot);
     if (ifunc != image_.ifunc_slots.end() && ifunc->slot == stub.slot) {
-      name_after(ifunc->target, stub.range.start, stub_suffix, SymbolKind::function);
+      name_after(untagged(image_, ifunc->target), stub.range.start, stub_suffix, SymbolKind::function);
     }
   }
   std::vector<Address> addresses;

@@ -19,6 +19,7 @@ struct Slot {
   const Import* import = nullptr;
   std::optional<Address> definition;
   Returns returns = Returns::maybe;
+  bool is_page = false;  // MIPS code adds an offset to the definition, which is no address of anything
 
   bool is_known() const { return import != nullptr || definition; }
 };
@@ -27,6 +28,7 @@ struct Stub {
   AddressRange range;
   Address jump;
   Address slot;
+  bool is_thumb = false;
 };
 
 class Linkage {
@@ -43,9 +45,11 @@ class Linkage {
 
  private:
   void add_unmarked_got(Address inside);
+  void add_lazy_stubs();
 
   const Image& image_;
   boost::unordered_flat_map<uint64_t, Slot> slots_;
+  boost::unordered_flat_map<uint64_t, Address> lazy_slots_;  // by the MIPS stub that each starts out pointing to
 };
 
 }  // namespace rea::native

@@ -23,6 +23,7 @@ class BlockFinder {
     std::vector<BasicBlock> blocks;
     bool is_open = false;     // the last block may take more instructions
     bool is_entered = false;  // control falls out of the last instruction
+    const Instruction* delayed = nullptr;  // the transfer whose slot comes next
     for (const Instruction& instruction : instructions_) {
       const bool is_leader = std::ranges::binary_search(leaders, instruction.address);
       is_entered = is_entered && blocks.back().range.end == instruction.address;
@@ -33,9 +34,13 @@ class BlockFinder {
       }
       BasicBlock& block = blocks.back();
       block.range.end = instruction.end();
-      block.successors = targets(instruction);
-      is_entered = falls_through(instruction);
-      is_open = block.successors.empty() && instruction.control != Control::branch;
+      const Instruction& last = delayed != nullptr ? *delayed : instruction;
+      delayed = instruction.delay_slot != DelaySlot::none ? &instruction : nullptr;
+      is_entered = is_open = true;
+      if (delayed != nullptr) continue;
+      block.successors = targets(last);
+      is_entered = falls_through(last) || (is_leader && &last != &instruction);
+      is_open = block.successors.empty() && last.control <= Control::call;
     }
     for (BasicBlock& block : blocks) {
       std::ranges::sort(block.successors);
@@ -54,7 +59,7 @@ class BlockFinder {
     const auto flows = flows_of(instruction);
     if (instruction.control == Control::call)
       return std::ranges::find(flows, FlowKind::no_return, &Flow::kind) == flows.end();
-    return instruction.control == Control::next || instruction.control == Control::branch;
+    return instruction.falls_through();
   }
 
   // A jump over a lock prefix enters the middle of an instruction, and is shown as an edge to that instruction.
@@ -85,11 +90,13 @@ bool holds(uint64_t operand, unsigned size, uint64_t value) {
 }  // namespace
 
 std::vector<Instruction> decode_function(const Image& image, const Decoder& decoder, const FunctionFacts& function) {
+  const Decoder& reader = function.is_thumb ? *decoder_for(image, true) : decoder;
   std::vector<Instruction> instructions;
   for (const AddressRange& range : function.ranges) {
     Instruction instruction;
     for (Address at = range.start; at < range.end;) {
-      const bool decoded = decoder.decode(image.bytes_at(at), at, instruction);
+      const bool decoded = reader.decode(image.bytes_at(at), at, instruction);
+      if (decoded && !instructions.empty() && instructions.back().end() == at) reader.continue_from(instructions.back(), instruction);
       if (decoded) instructions.push_back(instruction);
       at = decoded ? instruction.end() : at + 1;
     }
@@ -98,13 +105,13 @@ std::vector<Instruction> decode_function(const Image& image, const Decoder& deco
 }
 
 FunctionBody list_function(const Image& image, const FunctionFacts& function) {
-  const Decoder* decoder = decoder_for(image);
+  const Decoder* decoder = decoder_for(image, function.is_thumb);
   if (decoder == nullptr) return {};
   const std::vector<Instruction> instructions = decode_function(image, *decoder, function);
   FunctionBody body{.blocks = BlockFinder(function, instructions).blocks()};
   for (const Instruction& instruction : instructions) {
     const Address at = instruction.address;
-    body.instructions.push_back({at, decoder->text(image.bytes_at(at), at)});
+    body.instructions.push_back({at, decoder->text_in_context(image.bytes_at(at), instruction)});
   }
   // A cold part usually lies before the entry.
   std::ranges::rotate(body.instructions,
@@ -115,7 +122,7 @@ FunctionBody list_function(const Image& image, const FunctionFacts& function) {
 }
 
 std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& function, uint64_t value) {
-  const Decoder* decoder = decoder_for(image);
+  const Decoder* decoder = decoder_for(image, function.is_thumb);
   if (decoder == nullptr) return {};
   std::vector<ConstantUse> uses;
   std::array<uint64_t, no_register + 1> built{};
@@ -135,7 +142,7 @@ std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& 
         sum.displacement != 0 && (instruction.access != Access::none || !instruction.has_immediate);
     if ((instruction.has_immediate && holds(immediate, instruction.width, value)) ||
         (has_displacement && holds(sum.displacement, sum.is_address ? 8 : 4, value))) {
-      uses.push_back({instruction.address, decoder->text(image.bytes_at(instruction.address), instruction.address)});
+      uses.push_back({instruction.address, decoder->text_in_context(image.bytes_at(instruction.address), instruction)});
     }
   }
   return uses;

@@ -10,7 +10,7 @@ constexpr uint64_t lowest_likely_address = 0x1000;
 
 // Whether a number that the instruction holds is an address. A relocation says so; without any, it is a guess.
 std::optional<Confidence> confidence_in_literal(const Image& image, const Instruction& instruction, Address literal) {
-  const bool has_room = instruction.length > 4;
+  const bool has_room = instruction.length > 4 && instruction.delay_slot == DelaySlot::none;
   if (!has_room || literal.value < lowest_likely_address) return std::nullopt;
   const Section* section = image.section_at(literal);
   if (section == nullptr || section->role == SectionRole::metadata) return std::nullopt;
@@ -34,11 +34,19 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
   const Image& image = knowledge.image;
   const Instruction& instruction = node.instruction;
   const Sum& sum = instruction.sum;
+  const Convention& convention = knowledge.decoder.convention();
+  const bool sets_gp = instruction.destination != no_register && instruction.destination == convention.global_pointer;
+  if (sets_gp || (instruction.is_indirect && instruction.operation == Operation::sum)) return;
   const auto add = [&](Address to, ReferenceKind kind, Confidence confidence) {
-    if (to == image.got || image.section_at(to) == nullptr) return;
+    // RISC-V's `gp` points among the variables.
+    const bool is_from_gp = sum.base != no_register && sum.base == convention.global_pointer;
+    const Section* section = image.section_at(to);
+    if ((to == image.got && !is_from_gp) || section == nullptr) return;
+    if (confidence == Confidence::inferred && (to.value < lowest_likely_address || section->role == SectionRole::metadata)) return;
+    const Slot* slot = kind == ReferenceKind::read ? knowledge.linkage.slot_at(to) : nullptr;
+    if (slot != nullptr && slot->is_page) return;
     // To load from a slot is to take the address of what it stands for.
-    const bool is_slot = kind == ReferenceKind::read && knowledge.linkage.slot_at(to) != nullptr;
-    references.push_back({instruction.address, to, is_slot ? ReferenceKind::address : kind, confidence});
+    references.push_back({instruction.address, to, slot != nullptr ? ReferenceKind::address : kind, confidence});
   };
   const auto add_literal = [&](int64_t number, ReferenceKind kind) {
     const Address literal{truncated(number, image.data_model.pointer_size)};
@@ -46,17 +54,24 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
   };
 
   const Operation operation = instruction.operation;
-  if (sum.is_address) {
+  const auto confidence_in = [](const Value& value) { return value.is_guessed ? Confidence::inferred : Confidence::derived; };
+  if (instruction.is_literal || operation == Operation::insert || operation == Operation::set_bits) {
+    const Value value = machine.result(state, node);
+    if (value.is_anchored) add({value.offset}, ReferenceKind::address, confidence_in(value));
+    if (value.kind == Value::Kind::import) add({value.table}, ReferenceKind::read, Confidence::derived);
+    if (instruction.is_literal && operation != Operation::move && !instruction.is_indirect)
+      add({truncated(sum.displacement, 4)}, ReferenceKind::read, Confidence::derived);
+  } else if (sum.is_address) {
     add({truncated(sum.displacement, image.data_model.pointer_size)}, kind_of(instruction.access), Confidence::derived);
   } else if (instruction.access != Access::none || operation == Operation::sum) {
-    const Value value = state.is_empty() ? Value{} : machine.sum(state, node);
-    const bool only_indexes = instruction.access == Access::none && !value.is_constant() && sum.displacement == 0;
+    const Value value = state.is_empty() && !convention.builds_addresses ? Value{} : machine.sum(state, node);
+    const bool only_indexes = instruction.access == Access::none && !value.is_constant() && (sum.displacement == 0 || sum.adds_pc);
     if (value.kind == Value::Kind::import && instruction.access != Access::none) {
       references.push_back({instruction.address, {value.table}, kind_of(instruction.access)});
     } else if (!value.is_anchored) {
       add_literal(sum.displacement, kind_of(instruction.access));
     } else if (!only_indexes) {
-      add({value.offset}, kind_of(instruction.access), Confidence::derived);
+      add({value.offset}, kind_of(instruction.access), confidence_in(value));
     }
   }
   const bool passes_on = operation == Operation::move || operation == Operation::store || operation == Operation::push;

@@ -27,13 +27,13 @@ bool finds_got(const Image& image, const Instruction& instruction) {
 }  // namespace
 
 std::vector<PortableInstruction> list_portably(const Image& image, const FunctionFacts& function) {
-  const Decoder* decoder = decoder_for(image);
+  const Decoder* decoder = decoder_for(image, function.is_thumb);
   if (decoder == nullptr) return {};
   std::vector<PortableInstruction> listed;
   for (const Instruction& instruction : decode_function(image, *decoder, function)) {
     if (instruction.is_padding) continue;
     const Address at = instruction.address;
-    PortableInstruction& row = listed.emplace_back(PortableInstruction{{at, decoder->text(image.bytes_at(at), at)}});
+    PortableInstruction& row = listed.emplace_back(PortableInstruction{{at, decoder->text_in_context(image.bytes_at(at), instruction)}});
     if (instruction.access != Access::none) row.access_size = instruction.input_size;
     const bool transfers = instruction.control >= Control::call && instruction.control <= Control::branch;
     if (transfers && !instruction.is_indirect) row.target = instruction.target;

@@ -18,7 +18,7 @@ class Propagation {
   void settle() {
     for (NodeId root = 0; root < nodes_.size(); ++root) {
       if (!nodes_[root].is_leader || leaders_.contains(root)) continue;
-      arrive(root, root, {});
+      arrive(root, root, root == 0 ? machine_.at_entry() : State());
       while (!queue_.empty()) {
         if (steps_ > most_steps_per_node * nodes_.size()) return leaders_.clear();
         const NodeId leader = queue_.top().second;
@@ -55,7 +55,7 @@ class Propagation {
       const Node& node = nodes_[id];
       ++steps_;
       machine_.step(state, id);
-      if (node.taken != no_node && node.instruction.condition == Condition::other) {
+      if (node.taken != no_node && node.instruction.condition == Condition::other && node.instruction.predicate == 0 && node.slot == no_node) {
         arrive(id, node.taken, state);
       } else if (node.taken != no_node) {
         State taken = state;

@@ -56,7 +56,7 @@ bool leads_back(const Trace& part, Address entry, const Trace& function) {
 // A function with no frame reaches its cold part just as it would make a tail call. But compilers call a function
 // that never returns rather than jump to it, and they do not align a cold part.
 bool looks_cold(const Knowledge& knowledge, Address entry, const Trace& part, const Visitors& seen) {
-  const auto is_aligned = [](Address address) { return address.value % function_alignment == 0; };
+  const auto is_aligned = [&](Address address) { return address.value % knowledge.decoder.convention().function_alignment == 0; };
   // One start is often aligned by chance, and two in a row seldom are.
   const auto lies_among_aligned = [&](Address start) {
     const auto next = knowledge.starts.upper_bound(start);

@@ -71,12 +71,27 @@ void add_symbols(Knowledge& knowledge, const std::vector<SymbolFacts>& symbols) 
 
 void add_entries(Knowledge& knowledge, const std::vector<Address>& given) {
   const Image& image = knowledge.image;
-  std::vector<Address> entries = given;
+  std::vector<Address> entries;
+  for (const Address entry : given) entries.push_back(untagged(image, entry));
   if (image.entry) entries.push_back(*image.entry);
   for (const Place& place : image.other_entries) entries.push_back(place.address);
   for (const Address entry : entries) {
     if (holds_code(image, entry)) add_certain(knowledge, entry, FunctionOrigin::entry_point);
   }
+}
+
+// An unwind table does not say which of ARM's instruction sets a function is in.
+void choose_instruction_sets(Knowledge& knowledge, std::map<Address, bool> is_thumb, const std::vector<Address>& given) {
+  const Image& image = knowledge.image;
+  for (const Address entry : image.thumb_entries) is_thumb.try_emplace(entry, true);
+  for (const Address entry : given) is_thumb.try_emplace(untagged(image, entry), entry.value % 2 != 0);
+  if (image.entry) is_thumb.try_emplace(*image.entry, false);
+  for (auto& [entry, start] : knowledge.starts) {
+    const auto stated = is_thumb.find(entry);
+    start.is_thumb = image.is_all_thumb || (stated != is_thumb.end() ? stated->second : knowledge.looks_like_thumb(entry));
+    knowledge.has_thumb |= start.is_thumb;
+  }
+  knowledge.has_thumb |= image.is_all_thumb;
 }
 
 void add_stubs(Knowledge& knowledge) {
@@ -100,7 +115,8 @@ Start stub_start(const Knowledge& knowledge, const Stub& stub) {
           .confidence = Confidence::derived,
           .returns = knowledge.linkage.slot_at(stub.slot)->returns,
           .end = stub.range.end,
-          .stub = stub};
+          .stub = stub,
+          .is_thumb = stub.is_thumb};
 }
 
 void seed(Knowledge& knowledge, const CodeTables& tables, const std::vector<SymbolFacts>& symbols,
@@ -109,6 +125,7 @@ void seed(Knowledge& knowledge, const CodeTables& tables, const std::vector<Symb
   add_tables(knowledge, tables);
   add_symbols(knowledge, symbols);
   add_entries(knowledge, entry_points);
+  if (knowledge.image.architecture == Architecture::arm) choose_instruction_sets(knowledge, tables.is_thumb, entry_points);
   add_stubs(knowledge);
   knowledge.data_in_code = merged(std::move(knowledge.data_in_code));
 }
@@ -133,7 +150,9 @@ void apply_repairs(Knowledge& knowledge, const std::map<Address, Repair>& repair
       }
     } else if (repair.is_function == true && holds_code(knowledge.image, address)) {
       const Territory around = knowledge.territory_of(address);
+      const bool is_thumb = knowledge.is_thumb_at(address);
       Start& start = knowledge.starts[address];
+      start.is_thumb = is_thumb;
       start.standing = Standing::certain;
       start.origin = std::min(start.origin, FunctionOrigin::analyst);
       if (around.is_listed) start.end = std::max(start.end, around.range.end);

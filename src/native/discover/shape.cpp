@@ -28,39 +28,57 @@ bool is_lazy_binding(std::span<const Node> nodes) {
          !last.stack.allows_tail_call();
 }
 
-// Follows the path that takes no branch.
-bool breaks_convention(const Convention& convention, std::span<const Node> nodes) {
-  const bool returns =
-      std::ranges::any_of(nodes, [](const Node& n) { return n.instruction.control == Control::return_; });
-  // Such code has shown that it needs no frame but its own, so it may save registers as it likes.
-  const bool stands_alone = returns && std::ranges::none_of(nodes, calls_with_no_frame);
-  RegisterSet unsaved = stands_alone ? 0 : convention.preserved;
-  RegisterSet undefined = convention.undefined_at_entry & ~(stands_alone ? convention.preserved : 0);
-  NodeId id = 0;
-  for (size_t steps = 0; id < nodes.size() && steps < 64; ++steps) {
-    const Node& node = nodes[id];
-    const Instruction& instruction = node.instruction;
+// The registers that a function may not yet overwrite, and those that it may not yet use.
+struct Obligations {
+  RegisterSet unsaved;
+  RegisterSet undefined;
+
+  bool are_broken_by(const Instruction& instruction) {
     const bool saves = instruction.operation == Operation::push || instruction.operation == Operation::store;
     const RegisterSet addressing = only(instruction.sum.base) | only(instruction.sum.index);
     if (((saves ? addressing : instruction.reads) & undefined) != 0) return true;
     if (saves) unsaved &= ~instruction.reads;
-    if ((instruction.writes & unsaved) != 0) return true;
     undefined &= ~instruction.writes;
+    return (instruction.writes & unsaved) != 0;
+  }
+};
+
+// Follows the path that takes no branch.
+bool breaks_convention(const Graph& graph, std::span<const Node> nodes) {
+  const Convention& convention = graph.convention();
+  const bool returns =
+      std::ranges::any_of(nodes, [](const Node& n) { return n.instruction.control == Control::return_; });
+  // Such code has shown that it needs no frame but its own, so it may save registers as it likes.
+  const bool stands_alone = returns && std::ranges::none_of(nodes, calls_with_no_frame);
+  Obligations obligations{stands_alone ? 0 : convention.preserved,
+                          convention.undefined_at_entry & ~(stands_alone ? convention.preserved : 0)};
+  NodeId id = 0;
+  for (size_t steps = 0; id < nodes.size() && steps < 64; ++steps) {
+    const Node& node = nodes[id];
+    const Instruction& instruction = node.instruction;
+    if (instruction.delay_slot == DelaySlot::always && obligations.are_broken_by(graph.slot_of(node)->instruction)) return true;
+    if (obligations.are_broken_by(instruction)) return true;
     if (calls_with_no_frame(node) && (!returns || node.exit == Exit::no_return)) return true;
-    if (instruction.control == Control::call) undefined &= ~convention.clobbered_by_calls;
+    if (instruction.control == Control::call) obligations.undefined &= ~convention.clobbered_by_calls;
     id = instruction.control == Control::jump ? node.taken : node.next;
   }
   return false;
 }
 
 // A compiler may leave a function's last few instructions behind a jump. They are not aligned as a function is.
-bool is_stray_return(const std::vector<Node>& nodes, NodeId id) {
-  if (nodes[id].instruction.address.value % function_alignment == 0) return false;
+bool is_stray_return(const Graph& graph, NodeId id) {
+  const auto& nodes = graph.nodes();
+  if (nodes[id].instruction.address.value % graph.convention().function_alignment == 0) return false;
   for (int steps = 0; steps < 2 && nodes[id].instruction.control == Control::next && nodes[id].next != no_node;
        ++steps) {
     id = nodes[id].next;
   }
   return nodes[id].instruction.control == Control::return_;
+}
+
+// Where the return address is in a register, a return may take the frame down as well.
+int32_t depth_on_leaving(const Graph& graph, const Node& node) {
+  return node.stack.depth + (graph.convention().return_address_size == 0 ? node.instruction.stack_growth : 0);
 }
 
 // Counts, for each place between two instructions, the edges that tie what is before it to what is after.
@@ -118,7 +136,7 @@ Shape shape_of(const Knowledge& knowledge, const Graph& graph) {
   const bool underflows = std::ranges::any_of(reachable, [](const Node& node) { return node.stack.depth < 0; });
   const bool only_traps = reachable.size() <= 3 && reachable.back().instruction.control == Control::trap;
   const bool is_fragment = underflows || only_traps || is_lazy_binding(reachable) ||
-                           breaks_convention(knowledge.decoder.convention(), reachable);
+                           breaks_convention(graph, reachable);
   return is_fragment ? Shape::fragment : Shape::function;
 }
 
@@ -136,7 +154,7 @@ std::optional<Address> find_next_function(const Knowledge& knowledge, const Grap
   for (size_t place = order.size(); place-- > 0;) {
     const Node& node = nodes[order[place]];
     const bool leaves = node.instruction.control == Control::return_ || node.exit == Exit::tail_call;
-    exit_depths[place] = leaves ? node.stack.depth : exit_depths[place + 1];
+    exit_depths[place] = leaves ? depth_on_leaving(graph, node) : exit_depths[place + 1];
   }
 
   int open_ties = 0;
@@ -148,13 +166,13 @@ std::optional<Address> find_next_function(const Knowledge& knowledge, const Grap
     if (instruction.is_padding) continue;
     const Node& previous = *std::exchange(before, &node);
     if (open_ties != 0 || knowledge.withdrawn.contains(instruction.address.value)) continue;
-    if (previous.next == no_node && ties.is_jumped_to(place) && !is_stray_return(nodes, order[place])) {
+    if (previous.next == no_node && ties.is_jumped_to(place) && !is_stray_return(graph, order[place])) {
       return instruction.address;
     }
     if (previous.instruction.control != Control::call || previous.instruction.operation == Operation::anchor) continue;
     const bool follows_padding = previous.instruction.end() != instruction.address;
     const bool begins_anew = follows_padding || instruction.is_marker || instruction.stack_growth > 0 ||
-                             knowledge.image.data_model.pointer_size == 8;
+                             knowledge.image.data_model.pointer_size == 8 || graph.convention().builds_addresses;
     const bool is_tail_called = node.stack.depth == 0 && previous.stack.depth != 0;
     const bool keeps_frame = node.stack.depth != 0 && exit_depths[place] == node.stack.depth;
     if (is_tail_called || (begins_anew && keeps_frame)) return instruction.address;

@@ -8,9 +8,6 @@
 
 namespace rea::native {
 
-// What optimising compilers align a function to, unless they optimise for size.
-inline constexpr uint64_t function_alignment = 16;
-
 enum class Shape : uint8_t {
   function,
   fragment,  // good code that expects a frame or registers which no caller would have set up

@@ -47,8 +47,10 @@ class Tracer {
     const auto next_function = find_next_function(knowledge_, graph_);
     if (next_function) hindsight.next_function = next_function;
     hindsight.dead_ends.insert(hindsight.dead_ends.end(), dead_ends_.begin(), dead_ends_.end());
+    const std::vector<Address> before_data = graph_.calls_before_data();
+    hindsight.dead_ends.insert(hindsight.dead_ends.end(), before_data.begin(), before_data.end());
     sort_unique(hindsight.dead_ends);
-    return next_function || !dead_ends_.empty();
+    return next_function || !dead_ends_.empty() || !before_data.empty();
   }
 
   Trace finish() {
@@ -64,7 +66,7 @@ class Tracer {
     sort_unique(trace_.absorbed);
     sort_unique(trace_.assumed_to_return);
     sort_unique(trace_.transfers);
-    std::ranges::sort(trace_.references, {}, [](const Reference& r) { return std::tuple(r.from, r.kind, r.to); });
+    settle_references();
     std::ranges::sort(trace_.flows, {}, [](const Flow& flow) { return std::tuple(flow.from, flow.kind, flow.to); });
     return std::move(trace_);
   }
@@ -72,8 +74,28 @@ class Tracer {
   size_t work() const { return work_; }
 
  private:
+  // Drops those that proved to be only steps towards another, and those of a delay slot that is also jumped to.
+  void settle_references() {
+    auto& references = trace_.references;
+    sort_unique(offsets_);
+    sort_unique(call_loads_);
+    std::erase_if(references, [&](const Reference& reference) {
+      if (reference.kind != ReferenceKind::address) return false;
+      if (reference.confidence == Confidence::inferred && std::ranges::binary_search(offsets_, reference.to)) return true;
+      if (!std::ranges::binary_search(call_loads_, reference.from)) return false;
+      const Slot* slot = knowledge_.linkage.slot_at(reference.to);
+      const Address callee = slot != nullptr ? slot->definition.value_or(reference.to) : reference.to;
+      const auto transfer = std::ranges::lower_bound(trace_.transfers, callee, {}, &Transfer::to);
+      return transfer != trace_.transfers.end() && transfer->to == callee;
+    });
+    const auto key = [](const Reference& r) { return std::tuple(r.from, r.kind, r.to); };
+    std::ranges::sort(references, {}, key);
+    if (!graph_.delay_slots().empty()) references.erase(std::ranges::unique(references, {}, key).begin(), references.end());
+  }
+
   // Most x86-64 functions spell out every address that they use, and call only what they were given.
   bool needs_values() const {
+    if (graph_.convention().builds_addresses) return true;
     bool calls_indirectly = false;
     for (const Node& node : graph_.nodes()) {
       const Instruction& instruction = node.instruction;
@@ -97,6 +119,8 @@ class Tracer {
     trace_ = {};
     switches_.clear();
     dead_ends_.clear();
+    offsets_.clear();
+    call_loads_.clear();
     callees_.assign(graph_.nodes().size(), {});
     const Machine machine(knowledge_, graph_);
     if (needs_values()) {
@@ -108,25 +132,36 @@ class Tracer {
     }
   }
 
-  void read(const Machine& machine, const State& state, NodeId id) {
-    const Node& node = graph_.nodes()[id];
+  void read_operands(const Machine& machine, const State& state, const Node& node) {
     const Instruction& instruction = node.instruction;
     const size_t earlier_references = trace_.references.size();
     add_operand_references(knowledge_, machine, state, node, trace_.references);
     if (instruction.access == Access::read && trace_.references.size() > earlier_references) {
       note_data(machine.sum(state, node), instruction.input_size);
     }
+    if (instruction.destination != no_register && instruction.destination == graph_.convention().own_address)
+      call_loads_.push_back(instruction.address);
+    if (const auto offset = machine.offset_in(state, node)) offsets_.push_back(*offset);
+  }
+
+  void read(const Machine& machine, const State& state, NodeId id) {
+    const Node& node = graph_.nodes()[id];
+    const Instruction& instruction = node.instruction;
+    if (const Node* slot = graph_.slot_of(node)) read_operands(machine, state, *slot);
+    const size_t earlier_references = trace_.references.size();
+    read_operands(machine, state, node);
 
     if (instruction.is_indirect) {
-      if (read_indirect(machine.input(state, node), id)) trace_.references.resize(earlier_references);
-      if (callees_[id].value != 0) add_transfer(id, callees_[id]);
+      const Value destination = machine.destination(state, node);
+      if (read_indirect(destination, id)) trace_.references.resize(earlier_references);
+      if (callees_[id].value != 0) add_transfer(id, callees_[id], callees_[id].value != destination.offset && destination.is_constant());
     } else if ((instruction.control == Control::call && !calls_own_thunk(instruction)) ||
                node.exit == Exit::tail_call) {
-      add_transfer(id, instruction.target);
+      add_transfer(id, instruction.target, graph_.is_thumb() != instruction.changes_set);
     }
     if (callees_[id].value != 0) read_argument(machine.first_argument(state, node), id);
 
-    if (node.exit == Exit::falls_out) add_transfer(id, instruction.end());
+    if (node.exit == Exit::falls_out) add_transfer(id, instruction.end(), graph_.is_thumb());
     if (node.exit == Exit::no_return) add_flow(node, FlowKind::no_return);
     if (node.exit == Exit::undecodable) add_flow(node, FlowKind::undecodable);
     if (instruction.control == Control::call && node.taken != no_node) {
@@ -148,9 +183,9 @@ class Tracer {
       add_given_targets(id, given->second);
       return false;
     }
-    const Address constant{destination.offset};
+    const Address constant = untagged(knowledge_.image, {destination.offset});
     const bool is_code = destination.is_constant() && knowledge_.image.is_executable(constant);
-    const bool is_label = is_code && !is_call && graph_.home().range.contains(constant);
+    const bool is_label = is_code && !is_call && graph_.home().range.contains(constant) && !enters_function(node, destination);
     if (destination.kind == Value::Kind::import || (is_code && !is_label)) {
       callees_[id] = is_code ? constant : Address{destination.table};
       return true;
@@ -161,9 +196,18 @@ class Tracer {
     }
     if (is_label) switches_.emplace_back(id, std::vector{constant});
     if (destination.kind == Value::Kind::entry) read_table(destination, id);
+    if (destination.kind == Value::Kind::variable) {
+      if (auto rungs = read_ladder(graph_, destination); !rungs.empty()) switches_.emplace_back(id, std::move(rungs));
+    }
     for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
     if (graph_.cases(id).empty()) add_flow(node, FlowKind::unresolved_jump);
     return false;
+  }
+
+  bool enters_function(const Node& jump, const Value& destination) const {
+    const Register through = jump.instruction.source;
+    return (through != no_register && through == graph_.convention().own_address) || jump.instruction.is_literal ||
+           (knowledge_.image.architecture == Architecture::arm && (destination.offset % 2 != 0) != graph_.is_thumb());
   }
 
   // A jump to where no function starts is a switch.
@@ -176,7 +220,7 @@ class Tracer {
         cases.push_back(to);
         continue;
       }
-      trace_.transfers.push_back({to, Transfer::Kind::call});
+      trace_.transfers.push_back({to, Transfer::Kind::call, knowledge_.is_thumb_at(to)});
       trace_.references.push_back(
           {node.instruction.address, to, is_call ? ReferenceKind::call : ReferenceKind::jump, Confidence::inferred});
     }
@@ -199,9 +243,9 @@ class Tracer {
   void read_argument(const Value& argument, NodeId id) {
     const Node& node = graph_.nodes()[id];
     if (tracking_ == Tracking::always && argument.is_constant() && knowledge_.image.is_executable({argument.offset})) {
-      trace_.code_passed.push_back({argument.offset});
+      trace_.code_passed.push_back(untagged(knowledge_.image, {argument.offset}));
     }
-    if (node.instruction.control != Control::call || node.exit == Exit::no_return) return;
+    if (node.instruction.control != Control::call || node.exit == Exit::no_return || node.instruction.predicate != 0) return;
     const bool has_status = argument.is_constant() && truncated(argument.offset, 4) != 0;
     const Returns returns = node.instruction.is_indirect ? knowledge_.returns(callees_[id]) : node.callee;
     if (returns == Returns::never || (returns == Returns::if_first_argument_is_zero && has_status)) {
@@ -217,13 +261,13 @@ class Tracer {
     }
   }
 
-  void add_transfer(NodeId id, Address to) {
+  void add_transfer(NodeId id, Address to, bool is_thumb) {
     const Instruction& instruction = graph_.nodes()[id].instruction;
     const bool is_call = instruction.control == Control::call;
     const auto jump = instruction.control == Control::branch ? Transfer::Kind::branch : Transfer::Kind::jump;
     callees_[id] = to;
     if (is_call && graph_.nodes()[id].exit != Exit::no_return) trace_.assumed_to_return.push_back(to);
-    trace_.transfers.push_back({to, is_call ? Transfer::Kind::call : jump});
+    trace_.transfers.push_back({to, is_call ? Transfer::Kind::call : jump, is_thumb});
     trace_.references.push_back({instruction.address, to, is_call ? ReferenceKind::call : ReferenceKind::jump});
   }
 
@@ -241,6 +285,8 @@ class Tracer {
   std::vector<AddressRange> guessed_tables_;
   std::vector<Address> dead_ends_;
   std::vector<Address> callees_;
+  std::vector<Address> offsets_;     // numbers that look like addresses, but are added to one
+  std::vector<Address> call_loads_;  // instructions that set the register through which calls go
   size_t table_entries_ = 0;
   size_t work_ = 0;
 };
@@ -248,8 +294,9 @@ class Tracer {
 Trace trace_stub(const Knowledge& knowledge, const Stub& stub) {
   const Slot& slot = *knowledge.linkage.slot_at(stub.slot);
   Trace trace{.ranges = {stub.range}, .shape = Shape::function, .work = 1};
-  trace.return_paths.steps.push_back({.callee = slot.definition.value_or(stub.slot)});
-  if (slot.definition) trace.transfers.push_back({*slot.definition, Transfer::Kind::call});
+  const Address callee = slot.definition ? untagged(knowledge.image, *slot.definition) : stub.slot;
+  trace.return_paths.steps.push_back({.callee = callee});
+  if (slot.definition) trace.transfers.push_back({callee, Transfer::Kind::call, callee != *slot.definition});
   if (!slot.is_known()) trace.flows.push_back({stub.jump, {}, FlowKind::unresolved_jump});
   return trace;
 }

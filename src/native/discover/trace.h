@@ -16,6 +16,7 @@ struct Transfer {
 
   Address to;
   Kind kind = Kind::call;
+  bool is_thumb = false;
 
   auto operator<=>(const Transfer&) const = default;
 };

@@ -25,14 +25,23 @@ bool is_plain_variable(const Value& value) {
 Value shifted(Value value, unsigned shift) {
   if (shift == 0) return value;
   if (value.is_constant()) return constant(value.offset << (shift & 63));
-  if (value.kind == Kind::import || value.offset != 0 || value.shift + shift > 4) return {};
+  // RISC-V widens and scales an index by a long shift to the left, and a shorter one back.
+  const bool widens = shift >= 32 && is_plain_variable(value) && value.count != 0;
+  if (value.kind == Kind::import || value.offset != 0 || (value.shift + shift > 4 && !widens)) return {};
   value.shift += shift;
   value.identity = 0;
   return value;
 }
 
+Value shifted_right(Value value, unsigned shift) {
+  if (value.kind != Kind::variable || value.offset != 0 || value.shift < std::max(shift, 32U)) return {};
+  value.shift -= shift;
+  return value;
+}
+
 Value joined(Value left, Value right) {
   if (left == right) return left;
+  if (left.predicate != right.predicate) return {};
   if (left.is_constant() && right.is_constant()) return left.offset == right.offset ? constant(left.offset) : Value{};
   if (left.is_constant()) std::swap(left, right);
   if (right.is_constant()) {
@@ -82,16 +91,17 @@ bool State::join(const State& other) {
 
 Machine::Machine(const Knowledge& knowledge, const Graph& graph)
     : knowledge_(knowledge),
-      convention_(knowledge.decoder.convention()),
+      convention_(graph.convention()),
       graph_(graph),
-      pointer_size_(knowledge.image.data_model.pointer_size) {
-  for (const Node& node : graph.nodes()) {
+      pointer_size_(knowledge.image.data_model.pointer_size),
+      tracks_numbers_(convention_.builds_addresses) {
+  const auto survey = [&](const Node& node) {
     const Instruction& instruction = node.instruction;
     tracks_numbers_ |= (instruction.is_indirect && instruction.control == Control::jump) ||
                        node.callee == Returns::if_first_argument_is_zero;
     const bool sets_up_frame =
         instruction.destination == convention_.stack_pointer || instruction.destination == convention_.frame_pointer;
-    if (sets_up_frame) continue;
+    if (sets_up_frame) return;
     std::optional<Location> taken;
     if (instruction.operation == Operation::sum) taken = memory_location(node);
     if (instruction.operation == Operation::move && instruction.source == convention_.stack_pointer) {
@@ -100,7 +110,40 @@ Machine::Machine(const Knowledge& knowledge, const Graph& graph)
     if (taken && taken->base == convention_.stack_pointer) {
       lowest_escaped_slot_ = std::min(lowest_escaped_slot_, taken->offset);
     }
+  };
+  std::ranges::for_each(graph.nodes(), survey);
+  std::ranges::for_each(graph.delay_slots(), survey);
+}
+
+State Machine::at_entry() const {
+  State state;
+  if (convention_.own_address != no_register) {
+    state.set({.base = convention_.own_address},
+              {.offset = graph_.home().range.start.value, .kind = Kind::constant, .is_anchored = true});
   }
+  return state;
+}
+
+Value Machine::read(const State& state, Register reg, const Node& node) const {
+  Value value = state.get({.base = reg});
+  if (value.predicate != 0 && std::exchange(value.predicate, 0) != node.instruction.predicate) return {};
+  if (reg != convention_.global_pointer || value.is_constant() || !knowledge_.image.got) return value;
+  return {.offset = knowledge_.image.got->value, .kind = Kind::constant, .is_anchored = true, .is_anchor = true};
+}
+
+// Where every address has a relocation, a number with none is only a number.
+Value Machine::number_in_code(uint64_t number) const {
+  Value value = constant(truncated(number, pointer_size_));
+  value.is_anchored = value.is_guessed = !knowledge_.image.relocatable && value.offset > largest_small_number;
+  return value;
+}
+
+Value Machine::literal(Address address) const {
+  const Image& image = knowledge_.image;
+  const auto held = image.pointer_at(address);
+  if (!held) return {};
+  if (!std::ranges::binary_search(image.relocations, address, {}, &Relocation::slot)) return number_in_code(held->value);
+  return {.offset = held->value, .kind = Kind::constant, .is_anchored = true};
 }
 
 std::optional<State::Location> Machine::memory_location(const Node& node) const {
@@ -120,12 +163,13 @@ std::optional<State::Location> Machine::input_location(const Node& node) const {
 
 Value Machine::add(const Value& left, const Value& right) const {
   if (!right.is_constant()) return left.is_constant() ? add(right, left) : Value{};
-  if (right.offset == 0 && !left.is_anchor) return left;
+  if (right.offset == 0 && !left.is_anchor && !right.is_anchored) return left;
   if (left.kind == Kind::import) return {};
   Value total = left;
   total.offset = truncated(left.offset + right.offset, pointer_size_);
   total.identity = 0;
   total.is_anchored = left.is_anchored || right.is_anchored;
+  total.is_guessed = total.is_anchored && left.is_guessed == left.is_anchored && right.is_guessed == right.is_anchored;
   total.is_anchor = total.is_anchored && total.is_constant() && knowledge_.image.got == Address{total.offset};
   return total;
 }
@@ -133,11 +177,22 @@ Value Machine::add(const Value& left, const Value& right) const {
 Value Machine::sum(const State& state, const Node& node) const {
   const Sum& sum = node.instruction.sum;
   Value total = constant(truncated(sum.displacement, pointer_size_));
-  if (sum.base != no_register) total = add(state.get({.base = sum.base}), total);
+  total.is_anchored = sum.adds_pc;
+  if (sum.base != no_register) total = add(read(state, sum.base, node), total);
   if (sum.index == no_register) return total;
-  Value index = state.get({.base = sum.index});
+  Value index = read(state, sum.index, node);
   index.is_signed |= index.kind == Kind::entry && sum.index_is_signed;
   return add(total, shifted(index, sum.shift));
+}
+
+std::optional<Address> Machine::offset_in(const State& state, const Node& node) const {
+  const Sum& parts = node.instruction.sum;
+  if (!convention_.builds_addresses || parts.index == no_register) return std::nullopt;
+  for (const Register reg : {parts.index, parts.base}) {
+    const Value part = reg == no_register ? Value{} : read(state, reg, node);
+    if (part.is_guessed && part.is_constant() && sum(state, node).is_constant() && !sum(state, node).is_guessed) return Address{part.offset};
+  }
+  return std::nullopt;
 }
 
 Value Machine::load(const Value& address, const Instruction& instruction) const {
@@ -148,13 +203,14 @@ Value Machine::load(const Value& address, const Instruction& instruction) const 
     if (const Slot* slot = knowledge_.linkage.slot_at(at)) {
       if (slot->import != nullptr) return {.table = at.value, .kind = Kind::import};
       if (!slot->definition) return {};
-      return {.offset = slot->definition->value, .kind = Kind::constant, .is_anchored = true};
+      return {.offset = slot->definition->value, .kind = Kind::constant, .is_anchored = true, .is_anchor = slot->is_page};
     }
+    if (instruction.is_literal) return literal(at);
     const Section* section = image.section_at(at);
     const auto held = section != nullptr && !section->writable ? image.pointer_at(at) : std::nullopt;
     return held ? constant(held->value) : Value{};
   }
-  const bool steps_by_entries = address.kind != Kind::import && (1U << address.shift) == instruction.input_size;
+  const bool steps_by_entries = address.kind != Kind::import && (uint64_t{1} << address.shift) == instruction.input_size;
   const Section* section = steps_by_entries && address.offset != 0 ? image.section_at({address.offset}) : nullptr;
   if (section == nullptr || section->role == SectionRole::metadata) return {};
   Value entry{.table = address.offset,
@@ -172,7 +228,7 @@ Value Machine::load(const Value& address, const Instruction& instruction) const 
 
 Value Machine::input(const State& state, const Node& node) const {
   const Instruction& instruction = node.instruction;
-  if (instruction.source != no_register) return state.get({.base = instruction.source});
+  if (instruction.source != no_register) return read(state, instruction.source, node);
   if (instruction.access != Access::read) {
     return instruction.is_indirect ? Value{} : constant(truncated(instruction.immediate, pointer_size_));
   }
@@ -181,8 +237,19 @@ Value Machine::input(const State& state, const Node& node) const {
   return location && location->base == convention_.stack_pointer ? Value{} : load(sum(state, node), instruction);
 }
 
+Value Machine::destination(const State& state, const Node& node) const {
+  const Instruction& instruction = node.instruction;
+  std::optional<State> taken;
+  if (instruction.predicate != 0) narrow(taken.emplace(state), instruction, true);
+  if (instruction.operation == Operation::sum) return sum(taken ? *taken : state, node);
+  const Value value = input(taken ? *taken : state, node);
+  return instruction.operation == Operation::table_branch ? add(shifted(value, 1), constant(instruction.end().value)) : value;
+}
+
 Value Machine::first_argument(const State& state, const Node& node) const {
-  if (convention_.first_argument != no_register) return state.get({.base = convention_.first_argument});
+  if (const Node* slot = graph_.slot_of(node); slot != nullptr && (slot->instruction.writes & only(convention_.first_argument)) != 0)
+    return result(state, *slot);
+  if (convention_.first_argument != no_register) return read(state, convention_.first_argument, node);
   const bool is_call = node.instruction.control == Control::call;
   return state.get(stack_slot(node.stack.depth - (is_call ? 0 : convention_.return_address_size)));
 }
@@ -192,7 +259,17 @@ Value Machine::result(const State& state, const Node& node) const {
   Value value;
   switch (instruction.operation) {
     case Operation::other:
+    case Operation::table_branch:
       return {};
+    case Operation::upper:
+      value = number_in_code(instruction.immediate);
+      value.is_anchor = value.is_anchored;
+      break;
+    case Operation::set_bits:
+      value = input(state, node);
+      return value.is_constant() ? number_in_code(value.offset | instruction.immediate) : Value{};
+    case Operation::shift_right:
+      return shifted_right(input(state, node), instruction.immediate);
     case Operation::anchor:
       value = constant(instruction.immediate);
       value.is_anchored = value.is_anchor = true;
@@ -224,7 +301,8 @@ Value Machine::result(const State& state, const Node& node) const {
     case Operation::insert:
       value = state.get({.base = instruction.destination});
       if (!value.is_constant()) return {};
-      return constant((value.offset & ~(uint64_t{0xffff} << instruction.sum.shift)) | instruction.immediate);
+      value = constant((value.offset & ~(uint64_t{0xffff} << instruction.sum.shift)) | instruction.immediate);
+      return convention_.builds_addresses ? number_in_code(value.offset) : value;
   }
   if (value.is_constant()) value.offset = truncated(value.offset, instruction.width);
   return value;
@@ -238,7 +316,8 @@ void Machine::forget(State& state, const Node& node) const {
   const RegisterSet lost = instruction.writes | (calls ? convention_.clobbered_by_calls : 0);
   // A compiler that has seen the callee keeps values in any register that it leaves alone. If the register is
   // overwritten after all, it is not read again, unless it holds the result.
-  const RegisterSet spared = calls && !instruction.is_indirect ? ~(instruction.writes | only(convention_.result)) : 0;
+  const RegisterSet results = only(convention_.result) * (convention_.builds_addresses ? 3 : 1);
+  const RegisterSet spared = calls && !instruction.is_indirect ? ~(instruction.writes | results) : 0;
   const bool stores = instruction.access == Access::write;
   const auto stored = stores ? memory_location(node) : std::nullopt;
   const bool stores_to_stack = stored && stored->base == convention_.stack_pointer;
@@ -258,13 +337,38 @@ void Machine::forget(State& state, const Node& node) const {
   auto& facts = state.facts_;
   facts.erase(std::ranges::remove_if(facts, [&](const auto& f) { return is_lost(f.location, f.value); }).begin(),
               facts.end());
-  if (lost & only(flags_register)) state.comparison_.reset();
+  if (state.comparison_ && (lost & only(state.comparison_->holder)) != 0) state.comparison_.reset();
   // Copies of what was compared may outlive it.
   if (state.comparison_ && is_lost(state.comparison_->location, {})) state.comparison_->location = {};
 }
 
+std::optional<State::Comparison> Machine::comparison_by(const State& state, const Node& node) const {
+  const Instruction& instruction = node.instruction;
+  auto origin = tracks_numbers_ && instruction.compares ? input_location(node) : std::nullopt;
+  if (!origin) return std::nullopt;
+  Value limit = instruction.against == no_register ? constant(instruction.immediate) : read(state, instruction.against, node);
+  const bool is_reversed = !limit.is_constant();
+  if (is_reversed) {
+    limit = input(state, node);
+    origin = Location{.base = instruction.against};
+  }
+  const uint64_t number = truncated(limit.offset, instruction.input_size);
+  if (!limit.is_constant() || number >= most_table_entries) return std::nullopt;
+  const bool sets_flags = (instruction.writes & only(flags_register)) != 0 || instruction.destination == no_register;
+  return State::Comparison{(instruction.writes & only(origin->base)) != 0 ? Location{} : *origin, state.get(*origin).identity,
+                           static_cast<uint32_t>(number), sets_flags ? flags_register : instruction.destination, is_reversed};
+}
+
 void Machine::step(State& state, NodeId id) const {
   const Node& node = graph_.nodes()[id];
+  const Instruction& instruction = node.instruction;
+  // What follows a conditional return or jump is reached only if it did nothing.
+  if (instruction.predicate != 0 && instruction.control > Control::call) return;
+  if (node.slot != no_node && instruction.control != Control::branch) execute(state, *graph_.slot_of(node), 0);
+  execute(state, node, id + 1);
+}
+
+void Machine::execute(State& state, const Node& node, uint32_t identity) const {
   const Instruction& instruction = node.instruction;
   const Operation operation = instruction.operation;
   Value value = result(state, node);
@@ -273,22 +377,19 @@ void Machine::step(State& state, NodeId id) const {
       value.is_anchored || value.kind == Kind::import || (value.is_constant() && value.offset > largest_small_number);
   if (!tracks_numbers_ && !is_address) value = {};
   const bool copies = operation == Operation::move || operation == Operation::store;
-  const auto origin = tracks_numbers_ && (copies || instruction.compares) ? input_location(node) : std::nullopt;
+  const auto origin = tracks_numbers_ && copies && instruction.predicate == 0 ? input_location(node) : std::nullopt;
   const bool is_worth_naming = origin && (!origin->is_memory || origin->base == convention_.stack_pointer);
-  if (copies && is_worth_naming && is_plain_variable(value) && value.identity == 0) {
-    value.identity = id + 1;
+  if (is_worth_naming && is_plain_variable(value) && value.identity == 0) {
+    value.identity = identity;
     state.set(*origin, value);
   }
-  std::optional<State::Comparison> comparison;
-  if (instruction.compares && origin) {
-    const uint64_t limit = truncated(instruction.immediate, instruction.input_size);
-    if (limit < most_table_entries) comparison = {*origin, state.get(*origin).identity, static_cast<uint32_t>(limit)};
-    if (comparison && (instruction.writes & only(origin->base)) != 0) comparison->location = {};
-  }
+  const std::optional<State::Comparison> comparison = comparison_by(state, node);
 
   forget(state, node);
   if (comparison) state.comparison_ = comparison;
-  if (value == Value{}) return;
+  if (value == Value{} || instruction.is_indirect) return;
+  if (instruction.predicate != 0 && operation == Operation::store) return;
+  value.predicate = instruction.predicate;
   if (operation == Operation::store) {
     const auto location = memory_location(node);
     if (location && location->base == convention_.stack_pointer) state.set(*location, value);
@@ -300,11 +401,26 @@ void Machine::step(State& state, NodeId id) const {
 }
 
 void Machine::assume(State& state, const Node& branch, bool is_taken) const {
-  const Condition condition = branch.instruction.condition;
+  const Instruction& instruction = branch.instruction;
+  if (instruction.control == Control::next || instruction.control == Control::call) return;
+  narrow(state, instruction, is_taken);
+  if (instruction.predicate != 0) {
+    for (State::Fact& fact : state.facts_) {
+      if (fact.value.predicate == (instruction.predicate ^ (is_taken ? 0 : 1))) fact.value.predicate = 0;
+    }
+  }
+  const bool runs_slot = instruction.delay_slot == DelaySlot::always || (is_taken && branch.slot != no_node);
+  if (runs_slot && instruction.control == Control::branch) execute(state, *graph_.slot_of(branch), 0);
+}
+
+void Machine::narrow(State& state, const Instruction& branch, bool is_taken) const {
+  const Condition condition = branch.condition;
   if (!state.comparison_ || condition == Condition::other) return;
-  if (is_taken != (condition == Condition::below || condition == Condition::below_or_equal)) return;
   const State::Comparison compared = *state.comparison_;
-  const bool includes_limit = condition == Condition::above || condition == Condition::below_or_equal;
+  if (compared.holder != flags_register && compared.holder != branch.source) return;
+  const bool is_below = is_taken == (condition == Condition::below || condition == Condition::below_or_equal);
+  if (is_below == compared.is_reversed) return;
+  const bool includes_limit = (condition == Condition::above || condition == Condition::below_or_equal) != compared.is_reversed;
   Value narrowed = bounded(compared.limit + (includes_limit ? 1 : 0), true);
   if (narrowed.count == 0) return;
   narrowed.identity = compared.identity;

@@ -34,6 +34,8 @@ struct Value {
   bool is_tested = false;    // `count` comes from a comparison; a mask may allow more than the table holds
   bool is_anchored = false;  // `offset` was built from an anchor, or loaded from a slot
   bool is_anchor = false;    // it is still only the anchor, no address of anything
+  bool is_guessed = false;   // the anchor is a number in the code, and may be no more than that
+  uint8_t predicate = 0;     // it holds only under this one
 
   bool operator==(const Value&) const = default;
   bool is_constant() const { return kind == Kind::constant; }
@@ -64,6 +66,8 @@ class State {
     Location location;
     uint32_t identity = 0;
     uint32_t limit = 0;
+    Register holder = flags_register;
+    bool is_reversed = false;  // the limit was compared with the location
 
     bool operator==(const Comparison&) const = default;
   };
@@ -73,7 +77,7 @@ class State {
   void set(const Location& location, const Value& value);
 
   boost::container::small_vector<Fact, 2> facts_;
-  std::optional<Comparison> comparison_;  // that the flags hold
+  std::optional<Comparison> comparison_;
 };
 
 // Reads and advances states over the nodes of one graph.
@@ -81,13 +85,20 @@ class Machine {
  public:
   Machine(const Knowledge& knowledge, const Graph& graph);
 
+  State at_entry() const;
   Value sum(const State& state, const Node& node) const;
   Value input(const State& state, const Node& node) const;
+  // A number that might have been an address, but that the instruction adds to a sure one.
+  std::optional<Address> offset_in(const State& state, const Node& node) const;
+  // What the instruction gives its destination.
+  Value result(const State& state, const Node& node) const;
+  // Of an indirect call or jump.
+  Value destination(const State& state, const Node& node) const;
   // Of a call or a tail call.
   Value first_argument(const State& state, const Node& node) const;
 
   void step(State& state, NodeId id) const;
-  // Learns from the way that a branch went.
+  // Learns from the way that a branch went, and runs its delay slot.
   void assume(State& state, const Node& branch, bool is_taken) const;
 
  private:
@@ -98,8 +109,13 @@ class Machine {
   Location stack_slot(int64_t depth) const { return {-depth, convention_.stack_pointer, true}; }
   Value add(const Value& left, const Value& right) const;
   Value load(const Value& address, const Instruction& instruction) const;
-  Value result(const State& state, const Node& node) const;
+  Value read(const State& state, Register reg, const Node& node) const;
+  Value number_in_code(uint64_t number) const;
+  Value literal(Address address) const;
+  std::optional<State::Comparison> comparison_by(const State& state, const Node& node) const;
   void forget(State& state, const Node& node) const;
+  void execute(State& state, const Node& node, uint32_t identity) const;
+  void narrow(State& state, const Instruction& branch, bool is_taken) const;
 
   const Knowledge& knowledge_;
   const Convention& convention_;

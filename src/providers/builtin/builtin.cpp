@@ -107,8 +107,9 @@ class NativeProgram final : public Program {
     return native::list_portably(image_, function);
   }
 
-  std::string instruction_text(Address /*function*/, Address instruction) const override {
-    const FunctionBody listed = body({.entry = instruction, .ranges = {{instruction, instruction + 1}}});
+  std::string instruction_text(Address function, Address instruction) const override {
+    const bool is_thumb = native::untagged(image_, function) != function;
+    const FunctionBody listed = body({.entry = instruction, .is_thumb = is_thumb, .ranges = {{instruction, instruction + 1}}});
     return listed.instructions.empty() ? "" : listed.instructions.front().text;
   }
 
