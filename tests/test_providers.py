@@ -314,4 +314,4 @@ def test_builtin_reads_a_dos_programs_header_and_strings(rea, tmp_path):
         "0x10000",
     )
     assert rea.data("search", "gate.exe", "--pattern", "gate is")["items"][0]["value"] == "the gate is open"
-    assert rea.error("function", "gate.exe", "0x10000")["code"] == "capability_unavailable"
+    assert [row["address"] for row in rea.data("function", "gate.exe", "0x10000")["callees"]] == ["0x1000a"]

@@ -95,7 +95,7 @@ class Shaper::Maker {
     if (region == nullptr) return false;
     const Bytes bytes = shaper_.object_bytes(table, 0);
     for (const auto& [jump, targets] : switches_) {
-      for (const size_t size : {4, 8}) {
+      for (const size_t size : {4, 8, 2}) {
         std::string labels;
         for (const Address target : cases_in(bytes, size, targets, shaper_.model_.program().data_model().byte_order))
           labels += label(target, jump);
@@ -176,6 +176,8 @@ Bytes Shaper::object_bytes(Address address, uint64_t least) const {
   const Bytes start = rest.first(least == 0 ? std::min<size_t>(rest.size(), 8) : 0);
   least = std::max<uint64_t>(least, string != nullptr ? string->range.end - address
                                                       : std::ranges::find_if_not(start, is_text) - start.begin());
+  // Real-mode code passes the address of a variable as a plain number, so what follows a string is seldom its own.
+  if (string != nullptr && model_.program().data_model().pointer_size == 2) return rest.first(std::min(least, rest.size()));
   Address end = index_.referenced_above(address + std::max<uint64_t>(least, 1) - 1).value_or(region->range.end);
   if (region->executable) {
     const auto next = std::ranges::upper_bound(index_.functions(), address, {}, &CodeIndex::Function::entry);
@@ -204,7 +206,10 @@ Shaper::Content Shaper::read_content(Address address, uint64_t least, unsigned d
     // A table of offsets has entries narrower than a pointer.
     const bool is_whole = model_.program().pointer_at(pointer.from) == pointer.to || import_at(index_, pointer.to);
     const size_t offset = pointer.from - address;
-    const size_t size = std::min(is_whole ? model_.program().data_model().pointer_size : 4, bytes.size() - offset);
+    // A real-mode pointer is an offset, and a segment too if it is relocated.
+    const size_t word = model_.program().data_model().pointer_size;
+    const bool is_near = word == 2 && pointer.confidence == Confidence::inferred;
+    const size_t size = std::min(is_near ? 2 : is_whole ? std::max<size_t>(word, 4) : 4, bytes.size() - offset);
     bytes.replace(offset, size, size, '\1');
     if (const auto import = import_at(index_, pointer.to)) {
       pointed_to += *import;

@@ -4,7 +4,8 @@
 #include "native/arch/arm.h"
 #include "native/arch/mips.h"
 #include "native/arch/riscv.h"
-#include "native/arch/x86.h"
+#include "native/arch/x86/decoder.h"
+#include "native/load/format_reader.h"
 
 namespace rea::native {
 
@@ -23,6 +24,9 @@ const Decoder* decoder_for(const Image& image, bool is_thumb) {
     case Architecture::riscv32:
     case Architecture::riscv64:
       return &riscv_decoder(image.data_model.pointer_size);
+    case Architecture::ppc:
+    case Architecture::x86_16:
+      return image.reader->decoder.get();
     default:
       break;
   }

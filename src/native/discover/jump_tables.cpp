@@ -15,7 +15,7 @@ namespace {
 constexpr uint32_t longest_index_table = 1024;
 
 std::optional<Address> target_of_entry(const Image& image, const Value& entry, uint64_t index) {
-  const size_t pointer_size = image.data_model.pointer_size;
+  const size_t pointer_size = address_size(image);
   const Address at{entry.table + index * entry.entry_size};
   const Bytes bytes = image.bytes_at(at);
   if (bytes.size() < entry.entry_size || entry.entry_size > 8) return std::nullopt;

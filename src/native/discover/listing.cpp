@@ -126,13 +126,18 @@ std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& 
   if (decoder == nullptr) return {};
   std::vector<ConstantUse> uses;
   std::array<uint64_t, no_register + 1> built{};
-  RegisterSet building = 0;
+  RegisterSet building = 0, halves = 0;
   for (const Instruction& instruction : decode_function(image, *decoder, function)) {
     const Register reg = instruction.destination;
     uint64_t immediate = instruction.immediate;
     const bool inserts = instruction.operation == Operation::insert && (building & only(reg)) != 0;
     if (inserts) immediate |= built[reg] & ~(uint64_t{0xffff} << instruction.sum.shift);
+    const bool adds = instruction.operation == Operation::sum && instruction.has_immediate;
+    const bool completes = (adds || instruction.operation == Operation::set_bits) && (halves & only(instruction.source)) != 0;
+    if (completes) immediate += built[instruction.source];
     building &= ~instruction.writes;
+    halves = (halves & ~instruction.writes) | (instruction.operation == Operation::upper ? only(reg) : 0);
+    if (instruction.operation == Operation::upper) built[reg] = immediate;
     if (inserts || (instruction.operation == Operation::move && instruction.has_immediate)) {
       building |= only(reg);
       built[reg] = immediate;

@@ -41,6 +41,15 @@ std::optional<Address> main_passed_to_libc(const Knowledge& knowledge, const Fun
   return std::nullopt;
 }
 
+// On PowerPC it passes a record instead, of which it reads the first word. The second is main.
+std::optional<Address> main_in_start_record(const Image& image, const Functions& functions) {
+  const auto start = functions.traces.find(*image.entry);
+  if (start == functions.traces.end()) return std::nullopt;
+  const std::vector<Reference>& references = start->second.references;
+  const auto record = std::ranges::find(references, ReferenceKind::read, &Reference::kind);
+  return record != references.end() ? image.pointer_at(record->to + 4) : std::nullopt;
+}
+
 // GCC for Windows makes main begin by calling __main, which the start-up code has called just before it.
 std::optional<Address> main_of_mingw(const Knowledge& knowledge, const Functions& functions) {
   std::vector<Address> starters = callees_of(knowledge, functions, *knowledge.image.entry);
@@ -67,6 +76,8 @@ std::optional<Address> find_main(const Knowledge& knowledge, const Functions& fu
   if (!image.entry) return std::nullopt;
   std::optional<Address> main;
   if (image.format == Format::elf) main = main_passed_to_libc(knowledge, functions);
+  if (!main && image.format == Format::elf && image.architecture == Architecture::ppc)
+    main = main_in_start_record(image, functions);
   if (image.format == Format::pe) main = main_of_mingw(knowledge, functions);
   return main && functions.traces.contains(*main) ? main : std::nullopt;
 }

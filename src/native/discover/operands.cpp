@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "native/discover/real_mode.h"
+
 namespace rea::native {
 namespace {
 
@@ -33,6 +35,7 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
                             std::vector<Reference>& references) {
   const Image& image = knowledge.image;
   const Instruction& instruction = node.instruction;
+  if (image.architecture == Architecture::x86_16) return add_real_mode_references(image, instruction, references);
   const Sum& sum = instruction.sum;
   const Convention& convention = knowledge.decoder.convention();
   const bool sets_gp = instruction.destination != no_register && instruction.destination == convention.global_pointer;

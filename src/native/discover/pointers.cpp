@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "native/discover/real_mode.h"
+
 namespace rea::native {
 namespace {
 
@@ -14,6 +16,7 @@ bool holds_own_data(const Section* section) {
 
 // Where nothing marks the pointers, any aligned word that lands in the image may be one.
 void add_likely_pointers(const Image& image, AddressRange stretch, std::vector<Reference>& pointers) {
+  if (image.architecture == Architecture::x86_16) return add_near_pointers(image, stretch, pointers);
   const size_t size = image.data_model.pointer_size;
   const uint64_t misalignment = (size - stretch.start.value % size) % size;
   if (stretch.size() < misalignment + size) return;

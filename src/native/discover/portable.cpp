@@ -24,11 +24,22 @@ bool finds_got(const Image& image, const Instruction& instruction) {
          instruction.access == Access::none && truncated(reached - image.got->value, 4) < farthest_anchor;
 }
 
+// Whether some instruction adds a lower half to it, and so refers to something.
+bool is_half_of_address(const Instruction& instruction, std::span<const Address> referenced) {
+  constexpr uint64_t reach = 0x8000;
+  const Address upper{truncated(instruction.immediate, instruction.width)};
+  const auto near = std::ranges::lower_bound(referenced, upper - std::min(reach, upper.value));
+  return instruction.operation == Operation::upper && near != referenced.end() && *near < upper + 2 * reach;
+}
+
 }  // namespace
 
 std::vector<PortableInstruction> list_portably(const Image& image, const FunctionFacts& function) {
   const Decoder* decoder = decoder_for(image, function.is_thumb);
   if (decoder == nullptr) return {};
+  std::vector<Address> referenced(function.references.size());
+  std::ranges::transform(function.references, referenced.begin(), &Reference::to);
+  std::ranges::sort(referenced);
   std::vector<PortableInstruction> listed;
   for (const Instruction& instruction : decode_function(image, *decoder, function)) {
     if (instruction.is_padding) continue;
@@ -39,10 +50,12 @@ std::vector<PortableInstruction> list_portably(const Image& image, const Functio
     if (transfers && !instruction.is_indirect) row.target = instruction.target;
 
     bool is_immediate_address =
-        row.target || instruction.operation == Operation::anchor || finds_got(image, instruction);
+        row.target || instruction.operation == Operation::anchor || finds_got(image, instruction) ||
+        is_half_of_address(instruction, referenced);
     bool is_sum_address = instruction.sum.is_address;
     for (const Reference& reference : std::ranges::equal_range(function.references, at, {}, &Reference::from)) {
-      const bool is_immediate = instruction.has_immediate && reference.to.value == truncated(instruction.immediate, 4);
+      const bool is_immediate = instruction.has_immediate && (reference.to.value == truncated(instruction.immediate, 4) ||
+                                                              reference.to == instruction.target);
       const bool is_callee = reference.kind == ReferenceKind::call || reference.kind == ReferenceKind::jump;
       // A call through a slot that is reached from the GOT's address.
       const bool is_through_slot = instruction.access != Access::none && instruction.sum.index == no_register;

@@ -228,7 +228,11 @@ class Tracer {
     for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
   }
 
-  void read_table(const Value& destination, NodeId id) {
+  void read_table(Value destination, NodeId id) {
+    if (knowledge_.image.architecture == Architecture::x86_16) {
+      if (destination.entry_size != 2) return;
+      destination.offset += graph_.nodes()[id].instruction.target.value;  // the code segment
+    }
     if (table_entries_ > table_entry_limit) return;
     JumpTable table = read_jump_table(knowledge_, graph_, graph_.nodes()[id], destination);
     const size_t entries = table.range.size() / destination.entry_size;

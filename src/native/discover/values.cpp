@@ -93,7 +93,7 @@ Machine::Machine(const Knowledge& knowledge, const Graph& graph)
     : knowledge_(knowledge),
       convention_(graph.convention()),
       graph_(graph),
-      pointer_size_(knowledge.image.data_model.pointer_size),
+      pointer_size_(address_size(knowledge.image)),
       tracks_numbers_(convention_.builds_addresses) {
   const auto survey = [&](const Node& node) {
     const Instruction& instruction = node.instruction;

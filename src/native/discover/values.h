@@ -14,6 +14,9 @@ namespace rea::native {
 // No address is this low.
 inline constexpr uint64_t largest_small_number = 255;
 
+// A real-mode address is wider than the pointers that code holds.
+inline size_t address_size(const Image& image) { return std::max<size_t>(image.data_model.pointer_size, 4); }
+
 // offset + (X << shift), where X depends on the kind. The default says nothing.
 struct Value {
   enum class Kind : uint8_t {

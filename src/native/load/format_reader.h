@@ -11,6 +11,8 @@
 
 namespace rea::native {
 
+class Decoder;
+
 // One file's parsed headers. A format supplies what only it knows; what formats share is done above it.
 class FormatReader {
  public:
@@ -31,6 +33,9 @@ class FormatReader {
   // In any order, and not demangled.
   virtual void add_symbols(const Image& image, Names& names) const = 0;
   virtual DwarfSections dwarf_sections(Gaps& gaps) const = 0;
+
+  // Where the meaning of an instruction depends on the image that holds it.
+  std::shared_ptr<const Decoder> decoder;
 };
 
 // Throws `unsupported_target` if the file is of no native format, or its first header is unreadable.

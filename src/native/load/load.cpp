@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "native/load/entries.h"
 #include "native/load/firmware/firmware.h"
+#include "native/load/powerpc.h"
 #include "native/load/processors.h"
+#include "native/load/real_mode.h"
 
 namespace rea::native {
 namespace {
@@ -57,6 +59,8 @@ Image load_image(Bytes file, const LoadOptions& options) {
     throw damaged("nothing in the file can be mapped: " +
                   (image.gaps.empty() ? "it has no contents to load" : image.gaps.front()));
   }
+  if (image.architecture == Architecture::ppc) reader->decoder = complete_powerpc(image);
+  if (image.architecture == Architecture::x86_16 && !reader->decoder) reader->decoder = complete_bare_real_mode(image);
   image.reader = std::move(reader);
   sort_by_slot(image.ifunc_slots);
   list_unknown_slots(image);

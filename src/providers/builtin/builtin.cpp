@@ -10,6 +10,7 @@
 #include "native/decompile/decompiler.h"
 #include "native/discover/discover.h"
 #include "native/discover/listing.h"
+#include "native/lift/lifter.h"
 #include "native/load/details/core.h"
 #include "native/load/details/details.h"
 #include "providers/builtin/build_identity.h"
@@ -126,6 +127,7 @@ class NativeProgram final : public Program {
 
   std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> without_rules) const override {
+    if (native::lifter_for(image_) == nullptr) return nullptr;
     return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, annotations,
                                               native::RuleSet::without(without_rules));
   }

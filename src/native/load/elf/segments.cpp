@@ -97,6 +97,16 @@ std::vector<Part> parts_from_tables(const File& file, const Image& image) {
   return parts;
 }
 
+// What a core file leaves out has no place in the file, unlike what a truncation has lost.
+void split_off_undumped(Mapping& mapping, std::vector<Mapping>& undumped) {
+  if (mapping.file_size >= mapping.memory_size) return;
+  Mapping& rest = undumped.emplace_back(mapping);
+  rest.address = mapping.address + mapping.file_size;
+  rest.memory_size -= mapping.file_size;
+  rest.file_offset = rest.file_size = 0;
+  mapping.memory_size = mapping.file_size;
+}
+
 }  // namespace
 
 SectionRole role_of(const SectionHeader& section) {
@@ -124,14 +134,16 @@ SectionRole role_of(const SectionHeader& section) {
 }
 
 void map_segments(const File& file, Image& image) {
-  std::vector<Mapping> mappings;
+  std::vector<Mapping> mappings, undumped;
   for (const Segment& segment : file.segments) {
     if (segment.type != PT_LOAD) continue;
     const bool executable = (segment.flags & PF_X) != 0;
     mappings.push_back({fmt::format("{}{}", segment_prefix, mappings.size()), segment.address, segment.memory_size,
                         segment.offset, segment.file_size, executable, (segment.flags & PF_W) != 0,
                         executable ? SectionRole::mixed : SectionRole::data});
+    if (file.type == ET_CORE) split_off_undumped(mappings.back(), undumped);
   }
+  std::ranges::move(undumped, std::back_inserter(mappings));
   image.sections = map_sections(file.bytes, std::move(mappings), image.gaps);
   if (image.sections.empty()) return;
   // What a core file leaves out was not zero.

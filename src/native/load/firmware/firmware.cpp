@@ -9,6 +9,7 @@
 #include "native/load/firmware/records.h"
 #include "native/load/layout.h"
 #include "native/load/processors.h"
+#include "native/load/real_mode.h"
 #include "native/load/traces.h"
 
 namespace rea::native {
@@ -43,6 +44,7 @@ class Reader final : public FirmwareReader {
       : records_(std::move(records)), file_size_(file.size()) {
     const Processor* processor = given_processor(options);
     const std::string declared = processor != nullptr ? std::string(processor->name) : records_.architecture;
+    infers_com_ = processor == nullptr && declared == "x86_16";
     processor = processor_named(declared);
     image_ = {.file = records_.format == Format::raw ? file : records_.bytes,
               .format = records_.format,
@@ -61,6 +63,7 @@ class Reader final : public FirmwareReader {
   bool has_vector_table() const { return !tables_.empty(); }
 
   std::optional<std::string> guess() const override {
+    if (infers_com_) return "it is inferred to be a COM program, from a call to DOS near its start; load can say otherwise";
     if (tables_.empty() || (!infers_processor_ && !infers_base_)) return std::nullopt;
     const std::string base = "the base " + hex(image_.base);
     return fmt::format("{} inferred from what looks like a Cortex-M vector table at {}; load can say otherwise",
@@ -81,6 +84,10 @@ class Reader final : public FirmwareReader {
   void describe(const Image& image, Overview& overview) const override {
     overview.kind = !tables_.empty() ? "Cortex-M firmware" : records_.format == Format::raw ? "raw code" : "firmware";
     if (image.raw_architecture == "data") overview.kind = "data";
+    if (image.architecture == Architecture::x86_16) {
+      if (image.base == com_start) overview.kind = "COM program";
+      overview.synthetic_layout = describe_segments(image);
+    }
     if (overview.architecture.empty()) overview.architecture = "unknown";
     if (records_.format == Format::uf2) add_tool(overview, records_.label);
     if (records_.format == Format::s_record && !records_.label.empty()) add_tool(overview, "header: " + records_.label);
@@ -146,6 +153,7 @@ class Reader final : public FirmwareReader {
   std::vector<VectorTable> tables_;
   bool infers_processor_ = false;
   bool infers_base_ = false;
+  bool infers_com_ = false;
 };
 
 std::unique_ptr<FirmwareReader> open_raw(Bytes file, const LoadOptions& options) {
@@ -158,6 +166,9 @@ std::unique_ptr<FirmwareReader> open_raw(Bytes file, const LoadOptions& options)
     auto reader = std::make_unique<Reader>(file, Records{.pieces = {{*base, 0, file.size()}}}, options);
     if (reader->has_vector_table() || (processor != nullptr && options.base)) return reader;
   }
+  const bool is_com = processor != nullptr ? processor->architecture == Architecture::x86_16 : looks_like_com(file);
+  if (is_com && !options.base && !file.empty())
+    return std::make_unique<Reader>(file, Records{.pieces = {{com_start, 0, file.size()}}, .architecture = "x86_16"}, options);
   if (processor != nullptr) throw refusal("load has an architecture but no base, and no vector table shows one");
   if (options.base) throw refusal("load has a base but no architecture; a file is never rebased");
   return nullptr;

@@ -1,4 +1,4 @@
-#include "native/arch/x86.h"
+#include "native/arch/x86/decoder.h"
 
 #include <Zydis/Zydis.h>
 
@@ -200,8 +200,9 @@ class Lowering {
     if (reg == no_register) return;
     out_.destination = reg;
     const bool on_itself = second.type == ZYDIS_OPERAND_TYPE_REGISTER && second.reg.value == first.reg.value;
-    // A write to 8 or 16 bits leaves the rest of the register as it was.
-    if (first.size >= 32 || raw_.mnemonic == ZYDIS_MNEMONIC_AND) lower_assignment(second, by_immediate, on_itself);
+    // A write to less than a word leaves the rest of the register as it was.
+    if (first.size >= std::min<int>(32, raw_.stack_width) || raw_.mnemonic == ZYDIS_MNEMONIC_AND)
+      lower_assignment(second, by_immediate, on_itself);
     // A caller of a variadic function passes a count in AL.
     if (raw_.mnemonic == ZYDIS_MNEMONIC_TEST && on_itself && first.reg.value == ZYDIS_REGISTER_AL) out_.reads = 0;
   }
@@ -304,9 +305,10 @@ class Lowering {
 class X86Decoder final : public Decoder {
  public:
   explicit X86Decoder(const Convention& convention) : Decoder(convention) {
-    const bool is_64_bit = convention.return_address_size == 8;
-    ZydisDecoderInit(&decoder_, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    const uint8_t word_size = convention.return_address_size;
+    if (word_size == 2) ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_REAL_16, ZYDIS_STACK_WIDTH_16);
+    if (word_size == 4) ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    if (word_size == 8) ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisFormatterInit(&formatter_, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
@@ -353,6 +355,19 @@ class X86Decoder final : public Decoder {
 };
 
 }  // namespace
+
+// A compiler's helpers take and spoil any register but the frame pointer.
+const Decoder& x86_16_decoder() {
+  static const X86Decoder decoder({.stack_pointer = sp,
+                                   .frame_pointer = bp,
+                                   .result = ax,
+                                   .return_address_size = 2,
+                                   .preserved = set_of(bp),
+                                   .undefined_at_entry = set_of(bp, flags_register),
+                                   .clobbered_by_calls = set_of(ax, cx, dx, bx, flags_register),
+                                   .function_alignment = 1});
+  return decoder;
+}
 
 const Decoder& x86_decoder() {
   static const X86Decoder decoder({.stack_pointer = sp,
