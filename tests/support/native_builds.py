@@ -14,9 +14,11 @@ from tests.support.toolchains import TOOLCHAINS, Toolchain, output_of
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rea-dev/decompiler"
 ARCHITECTURES = ["x64", "arm64", "x86"]
-EMBEDDED_ARCHITECTURES = ["mips", "mipsel", "arm", "thumb", "riscv64"]
+EMBEDDED_ARCHITECTURES = ["mips", "mipsel", "arm", "thumb", "armel", "riscv64"]
 COMPILERS = ["gcc", "clang"]
 LEVELS = ["O0", "O2", "O3", "Os"]
+# ARMv5 with no float registers and no division, so that compilers call routines for both.
+SOFT_FLOAT = Toolchain("gcc-armel", "elf", "arm-linux-gnueabi-gcc", "arm-linux-gnueabi-", emulator="qemu-arm -L /usr/arm-linux-gnueabi")
 SHARED = ["-shared", "-fPIC"]
 
 
@@ -31,10 +33,13 @@ class Build:
 
     @property
     def toolchain(self) -> Toolchain:
-        if self.compiler == "clang" and self.architecture in EMBEDDED_ARCHITECTURES:
-            gcc = TOOLCHAINS[f"gcc-{self.architecture}"]
-            return replace(gcc, compiler="clang-19 --target=" + gcc.compiler.replace("-gcc", ""))
-        return TOOLCHAINS[f"{self.compiler}-{self.architecture}"]
+        if self.architecture in ARCHITECTURES:
+            return TOOLCHAINS[f"{self.compiler}-{self.architecture}"]
+        gcc = SOFT_FLOAT if self.architecture == "armel" else TOOLCHAINS[f"gcc-{self.architecture}"]
+        clang = "clang-19 --target=" + gcc.compiler.replace("-gcc", "")
+        if self.architecture == "mips":  # or clang's stdatomic.h defers to GCC's, which it cannot compile
+            clang += " -U__STDC_HOSTED__"
+        return gcc if self.compiler == "gcc" else replace(gcc, compiler=clang)
 
     @property
     def command(self) -> list[str]:
@@ -42,8 +47,8 @@ class Build:
 
     @property
     def libraries(self) -> list[str]:
-        """MIPS and RISC-V have no instructions for some widths of atomics."""
-        return ["-lm", "-latomic"] if self.architecture.startswith(("mips", "riscv")) else ["-lm"]
+        """Some processors have no instructions for some widths of atomics."""
+        return ["-lm", "-latomic"] if self.architecture.startswith(("mips", "riscv", "armel")) else ["-lm"]
 
     @property
     def identity(self) -> str:
@@ -88,7 +93,7 @@ def launcher(architecture: str) -> list[str]:
     if architecture == "x64":
         return []
     if architecture in EMBEDDED_ARCHITECTURES:
-        return TOOLCHAINS[f"gcc-{architecture}"].emulator.split()
+        return Build(architecture, "gcc", "O0").toolchain.emulator.split()
     if architecture == "arm64":
         return ["qemu-aarch64", "-cpu", "cortex-a76", "-L", "/usr/aarch64-linux-gnu"]
     loader = ["/usr/i686-linux-gnu/lib/ld-linux.so.2", "--library-path", "/usr/i686-linux-gnu/lib"]
