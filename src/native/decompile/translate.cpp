@@ -9,6 +9,7 @@
 #include "native/decompile/register_flow.h"
 #include "native/decompile/ssa/control.h"
 #include "native/decompile/ssa/renamer.h"
+#include "native/lift/mips/unaligned.h"
 
 namespace rea::native::decompile {
 
@@ -135,7 +136,7 @@ class Translator {
 
   bool is_unaligned_access(Address at) const {
     return subject_.image.bytes_at(at).size() >= 4 &&
-           (subject_.image.read_at(at, "instruction").u32() & 0xcc000000) == 0x88000000;
+           mips_lifting::is_partial_access(mips_lifting::Fields(subject_.image.read_at(at, "instruction").u32()));
   }
 
   bool works_on_double_word(const Piece& piece) const {
