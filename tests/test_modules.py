@@ -16,6 +16,7 @@ LAYERS = [
     "session",
     "workspace",
     "providers",
+    "containers",
     "process",
     "native",
     "domain",

@@ -56,6 +56,10 @@ FileVersion FileVersion::of(const std::filesystem::path& path) {
                 fmt::format("{} is {}, not a regular file", path.string(), kind_of_special(status.st_mode)),
                 S_ISDIR(status.st_mode) ? "Name one file in it." : "Save its content to a file and name that.");
   }
+  return of(path, status);
+}
+
+FileVersion FileVersion::of(const std::filesystem::path& path, const struct stat& status) {
   return {path, stamp_of(status), static_cast<uint64_t>(status.st_size)};
 }
 

@@ -8,6 +8,8 @@
 
 #include "base/bytes.h"
 
+struct stat;
+
 namespace rea {
 
 // One state of one regular file. While its stamp (device, inode, size, mtime and ctime) stays, so do its bytes.
@@ -18,6 +20,7 @@ struct FileVersion {
 
   // Never opens the file, which for a FIFO or a device could block or have effects.
   static FileVersion of(const std::filesystem::path& path);
+  static FileVersion of(const std::filesystem::path& path, const struct stat& status);
 
   bool is_current() const;
   // Throws `artifact_changed` unless it is current.

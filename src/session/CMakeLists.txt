@@ -1,1 +1,1 @@
-rea_layer(session PUBLIC rea_workspace)
+rea_layer(session PUBLIC rea_workspace PRIVATE rea_containers)

@@ -1,0 +1,64 @@
+#pragma once
+
+// What a reader of one container format gives: a table of entries, none of which has been read yet.
+
+#include <functional>
+#include <map>
+
+#include "containers/content.h"
+#include "domain/members.h"
+
+namespace rea::containers {
+
+inline constexpr size_t most_members = 200'000;
+
+struct Entry {
+  std::string name;  // the reader gives its bytes, and the directory encodes it
+  uint64_t size = 0;
+  // Any thread may call it. It throws `unsupported_target` if nothing can be read. A device has none.
+  std::function<Content()> read;
+  uint32_t mode = 0;
+  std::optional<std::string> link;
+  std::optional<std::string> kind;  // where the container knows better than the bytes
+  std::optional<uint64_t> entropy;
+  std::optional<std::string> declared_sha256;
+  std::optional<std::string> note;
+  std::optional<LoadOptions> load;
+  std::optional<std::string> guess;  // about `load`
+
+  static Entry of(std::string name, Content content);
+  static Entry link_to(std::string name, std::string_view destination);
+  static Entry special(std::string name, uint32_t mode);
+  static Entry unreadable(std::string name, uint64_t size, std::string cause);
+};
+
+class Directory {
+ public:
+  // A name loses any leading `/` and `./`, and one that is taken gets `~2`. Throws past the limits.
+  void add(Entry entry);
+  const std::vector<Entry>& entries() const { return entries_; }
+  const Entry* find(std::string_view name) const;
+
+  std::optional<std::string> kind;  // where the names say more than the format: apk, deb
+  std::optional<std::string> note;
+  std::optional<std::string> problem;  // why there may be more entries
+
+ private:
+  std::vector<Entry> entries_;
+  std::map<std::string, size_t, std::less<>> by_name_;
+  std::map<std::string, size_t> repeats_, by_lowercase_;
+  uint64_t name_bytes_ = 0;
+};
+
+// What a reader may use besides its bytes.
+struct Surroundings {
+  Budget& budget;
+  // The entry whose name is the container's own and then `suffix`, in what holds them both.
+  std::function<std::optional<Entry>(const std::string& suffix)> sibling;
+  std::optional<std::string> unpacker;  // the path of unblob or binwalk
+};
+
+// It throws `unsupported_target` at damage that it cannot get past, and what it added until then is kept.
+using Reader = void (*)(const Content& content, Surroundings& surroundings, Directory& directory);
+
+}  // namespace rea::containers

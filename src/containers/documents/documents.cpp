@@ -1,0 +1,53 @@
+#include "containers/documents/documents.h"
+
+#include <map>
+
+#include "base/text.h"
+
+namespace rea::containers {
+namespace {
+
+// A minified file is one line, and a page holds whole lines.
+constexpr size_t longest_line = 2000;
+
+void read_text(Bytes bytes, Lines& lines) {
+  const std::string converted = has_at(bytes, 0, "\xff\xfe") ? utf8_from_utf16(bytes) : "";
+  std::string_view text = converted.empty() ? as_text(bytes) : converted;
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.add(std::string(line));
+  }
+}
+
+}  // namespace
+
+void Lines::add(std::string line) {
+  constexpr uint64_t largest = 16 << 20, bytes_for_each_line = 32;
+  std::string_view rest = line;
+  do {
+    size_t length = std::min(rest.size(), longest_line);
+    while (length < rest.size() && length > longest_line - 4 && (rest[length] & 0xc0) == 0x80) --length;
+    size_ += length + bytes_for_each_line;
+    if (size_ > largest) throw damaged("its text was cut at the limit of 16 MiB");
+    lines.emplace_back(rest.substr(0, length));
+    rest.remove_prefix(length);
+  } while (!rest.empty());
+}
+
+std::optional<Document> read_document(std::string_view kind, Bytes bytes) {
+  static const std::map<std::string_view, void (*)(Bytes, Lines&)> readers{{"text", read_text},
+                                                                           {"script", read_text},
+                                                                           {"plist", read_property_list},
+                                                                           {"sqlite", read_sqlite_schema},
+                                                                           {"device-tree", read_device_tree}};
+  if (!readers.contains(kind)) return std::nullopt;
+  Lines lines;
+  native::Gaps gaps;
+  native::attempt(gaps, [&] { readers.at(kind)(bytes, lines); });
+  return Document{std::move(lines.lines), std::move(gaps)};
+}
+
+}  // namespace rea::containers

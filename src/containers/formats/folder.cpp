@@ -1,0 +1,36 @@
+#include "base/folder.h"
+
+#include <sys/stat.h>
+
+#include "containers/formats/readers.h"
+
+namespace rea::containers {
+namespace {
+
+Content read_item(const FileVersion& file) {
+  try {
+    return Content::of(file);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::target_unavailable) throw;
+    // A record holds no path of the host.
+    throw damaged("it cannot be read" + error.message().substr(error.message().rfind(':')));
+  }
+}
+
+}  // namespace
+
+void read_folder(const std::filesystem::path& folder, Directory& directory, const std::shared_ptr<const void>& owner) {
+  for (const FolderItem& item : walk_folder(folder, most_members + 1)) {
+    if (std::error_code gone; item.problem) {
+      directory.add(Entry::unreadable(item.name, 0, *item.problem));
+    } else if (S_ISLNK(item.mode)) {
+      directory.add(Entry::link_to(item.name, std::filesystem::read_symlink(item.version.path, gone).native()));
+    } else if (S_ISREG(item.mode)) {
+      directory.add({item.name, item.version.size, [owner, file = item.version] { return read_item(file); }, item.mode});
+    } else {
+      directory.add(Entry::special(item.name, item.mode));
+    }
+  }
+}
+
+}  // namespace rea::containers

@@ -1,0 +1,83 @@
+#pragma once
+
+// What a container holds. A member is named by its path in each container on the way, joined with `!`.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/observed.h"
+#include "domain/coverage.h"
+#include "domain/program.h"
+
+namespace rea {
+
+BOOST_DEFINE_ENUM_CLASS(Integrity, matches, mismatch)
+
+struct Member {
+  std::string member;
+  std::string kind;
+  Observed<uint64_t> size;
+  Observed<std::string> sha256;
+  std::optional<std::string> architecture;
+  std::optional<std::string> link;  // where it leads
+  std::optional<bool> setuid;
+  std::optional<uint64_t> entropy;     // of a region of no known format, in percent of 8 bits a byte
+  std::optional<Integrity> integrity;  // against the digest that its container declares
+  std::optional<std::string> note;
+  std::optional<std::string> problem;  // why it, or what it holds, could not all be read
+  std::optional<std::string> target;   // a record holds no path, so this is filled in when it is shown
+};
+BOOST_DESCRIBE_STRUCT(Member, (),
+                      (member, kind, size, sha256, architecture, link, setuid, entropy, integrity, note, problem,
+                       target))
+
+// A program may have members too, such as its resources.
+BOOST_DEFINE_ENUM_CLASS(MemberRole, plain, program, container)
+
+// All that must be known of a file or a member before it is analysed.
+struct MemberFacts : Member {
+  MemberRole role = MemberRole::plain;
+  bool is_executable = false;
+  std::vector<std::string> debug_paths;  // as native::Identity has them
+  std::optional<LoadOptions> load;       // as its container declares
+  std::optional<std::string> guess;      // what was inferred of its processor or base
+};
+BOOST_DESCRIBE_STRUCT(MemberFacts, (Member), (role, is_executable, debug_paths, load, guess))
+
+struct Listing {
+  MemberFacts whole;
+  std::vector<MemberFacts> members;  // each container before what it holds
+
+  Coverage coverage() const;
+};
+BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members))
+
+struct ExtractedMember {
+  std::string member;
+  Observed<std::string> path;  // from the output folder, encoded as a member's name is; null if it was not written
+  std::optional<std::string> problem;
+};
+BOOST_DESCRIBE_STRUCT(ExtractedMember, (), (member, path, problem))
+
+// Percent-encodes `!`, `#`, `%`, `\`, controls and what is not UTF-8.
+std::string encoded_name(std::string_view bytes);
+std::string decoded_name(std::string_view name);
+
+// "a!b" of "a" and "b". Either may be empty.
+std::string member_path(std::string_view outer, std::string_view inner);
+// What comes before the last `!`, and what follows the last `!` or `/`.
+std::string_view container_of(std::string_view member);
+std::string_view base_name(std::string_view member);
+
+// The path with no link, `.` or `..` in it. A link cannot lead above the root, which an absolute one starts from.
+// `link_at` gives where a link leads, or nothing for any other path. Nothing is given for a loop.
+std::optional<std::string> without_links(std::string_view path,
+                                         const std::function<std::optional<std::string>(const std::string&)>& link_at);
+
+// The member that `name` is, or is the end of: "httpd" or "sbin/httpd" for "@0x40!usr/sbin/httpd".
+// Throws `target_unavailable` with near names, or `ambiguous`.
+const MemberFacts& member_named(const Listing& listing, std::string_view name);
+
+}  // namespace rea
