@@ -59,6 +59,11 @@ FileVersion FileVersion::of(const std::filesystem::path& path) {
   return of(path, status);
 }
 
+FileVersion FileVersion::of_file_or_folder(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) ? of(path, status) : of(path);
+}
+
 FileVersion FileVersion::of(const std::filesystem::path& path, const struct stat& status) {
   return {path, stamp_of(status), static_cast<uint64_t>(status.st_size)};
 }

@@ -20,6 +20,8 @@ struct FileVersion {
 
   // Never opens the file, which for a FIFO or a device could block or have effects.
   static FileVersion of(const std::filesystem::path& path);
+  // The stamp of a folder says nothing of the bytes in it.
+  static FileVersion of_file_or_folder(const std::filesystem::path& path);
   static FileVersion of(const std::filesystem::path& path, const struct stat& status);
 
   bool is_current() const;

@@ -14,8 +14,9 @@ struct FunctionChange {
   std::optional<uint64_t> similarity;  // in percent
   std::optional<MatchBasis> matched_by;
   std::optional<uint64_t> size;  // of one with no partner
+  std::optional<std::string> member;
 };
-BOOST_DESCRIBE_STRUCT(FunctionChange, (), (status, left, right, name, differs, similarity, matched_by, size))
+BOOST_DESCRIBE_STRUCT(FunctionChange, (), (status, left, right, name, differs, similarity, matched_by, size, member))
 
 struct BuildComparison {
   std::vector<FunctionChange> functions;    // the real changes first

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/answer.h"
-#include "domain/code_model.h"
+#include "domain/linked_programs.h"
 
 namespace rea {
 
@@ -14,19 +13,21 @@ BOOST_DEFINE_ENUM_CLASS(GoalStatus, reached, not_reached, unknown)
 
 // One function on a path, and the instruction in the one before that leads to it.
 struct PathStep : Place {
+  std::optional<std::string> member;
   std::optional<Address> at;
   std::optional<ReferenceKind> kind;  // left out for a call
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(PathStep, (Place), (at, kind, confidence))
+BOOST_DESCRIBE_STRUCT(PathStep, (Place), (member, at, kind, confidence))
 
 // Always in the order of calling, whichever way it was traced.
 using CallPath = std::vector<PathStep>;
 
 struct TracedFunction : Place {
   uint64_t depth = 0;
+  std::optional<std::string> member;
 };
-BOOST_DESCRIBE_STRUCT(TracedFunction, (Place), (depth))
+BOOST_DESCRIBE_STRUCT(TracedFunction, (Place), (depth, member))
 
 BOOST_DEFINE_ENUM_CLASS(Obstacle, unresolved_call, unresolved_jump, undecodable, address_taken, called_from_outside,
                         import_may_call_back, depth_limit)
@@ -37,10 +38,11 @@ struct ResidualUnknown {
   Obstacle reason = Obstacle::unresolved_call;
   Address at;
   uint64_t count = 1;
+  std::optional<std::string> member;
   std::optional<std::string> unknown_id;  // in the ledger
   std::optional<ToolCall> probe;
 };
-BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count, unknown_id, probe))
+BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count, member, unknown_id, probe))
 
 struct CallTrace {
   std::optional<GoalStatus> goal_status;
@@ -59,7 +61,7 @@ struct TraceLimits {
 };
 
 // `start` and `goal` are the entries of functions. The end that is called may also be an import, a string or data.
-Answer<CallTrace> trace_calls(const CodeModel& model, Address start, std::optional<Address> goal,
+Answer<CallTrace> trace_calls(LinkedPrograms& programs, Node start, std::optional<Node> goal,
                               CallDirection direction, TraceLimits limits);
 
 }  // namespace rea

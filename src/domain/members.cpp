@@ -47,6 +47,13 @@ bool is_short_for(std::string_view member, std::span<const std::string_view> wan
                              : "Perhaps one of: " + joined(near, ", "));
 }
 
+[[noreturn]] void fail_ambiguous(std::span<const MemberFacts* const> rows, std::string message) {
+  constexpr size_t most_candidates = 20;
+  std::vector<std::string> candidates;
+  for (const Member* row : rows.first(std::min(rows.size(), most_candidates))) candidates.push_back(row->member);
+  throw Error(ErrorCode::ambiguous, std::move(message), "Give more of the path.").with("candidates", to_json(candidates));
+}
+
 }  // namespace
 
 Coverage Listing::coverage() const {
@@ -126,6 +133,20 @@ std::optional<std::string> without_links(std::string_view path,
   return reached;
 }
 
+std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern) {
+  const std::string wanted = lowercase(pattern.value_or(""));
+  std::vector<MemberFacts> rows;
+  std::ranges::copy_if(listing.members, std::back_inserter(rows),
+                       [&](const Member& row) { return row.kind == wanted || lowercase(row.member).contains(wanted); });
+  return rows;
+}
+
+std::optional<std::pair<std::string, std::string>> split_member(std::string_view text) {
+  const size_t mark = text.find('#');
+  if (mark == 0 || mark == std::string_view::npos || text.substr(0, mark).contains('{')) return std::nullopt;
+  return std::pair(std::string(text.substr(0, mark)), std::string(text.substr(mark + 1)));
+}
+
 const MemberFacts& member_named(const Listing& listing, std::string_view name) {
   const std::vector<std::string_view> wanted = split(name, '!');
   std::vector<const MemberFacts*> rows;
@@ -139,14 +160,38 @@ const MemberFacts& member_named(const Listing& listing, std::string_view name) {
   if (!std::ranges::all_of(rows, is_other)) std::erase_if(rows, is_other);
   const auto is_same = [&](const Member* row) { return row->sha256 && row->sha256.value() == rows[0]->sha256.value_or(""); };
   if (rows.size() == 1 || std::ranges::all_of(rows, is_same)) return *rows[0];
+  fail_ambiguous(rows, fmt::format("{} members are named {}", rows.size(), in_quotes(name)));
+}
 
-  constexpr size_t most_candidates = 20;
-  std::vector<std::string> candidates;
-  for (const Member* row : std::span(rows).first(std::min(rows.size(), most_candidates)))
-    candidates.push_back(row->member);
-  throw Error(ErrorCode::ambiguous, fmt::format("{} members are named {}", rows.size(), in_quotes(name)),
-              "Give more of the path.")
-      .with("candidates", to_json(candidates));
+const MemberFacts* through_links(const MemberFacts& member,
+                                 const std::function<const MemberFacts*(std::string_view)>& find) {
+  if (!member.link) return &member;
+  const std::string_view path = member.member, outer = container_of(path);
+  const auto own = without_links(path.substr(path.rfind('!') + 1), [&](const std::string& part) {
+    const MemberFacts* row = find(member_path(outer, part));
+    return row != nullptr ? row->link : std::nullopt;
+  });
+  return own ? find(member_path(outer, *own)) : nullptr;
+}
+
+const MemberFacts& program_named(const Listing& listing, std::string_view name) {
+  const MemberFacts& named = member_named(listing, name);
+  const MemberFacts* row = through_links(named, [&](std::string_view path) {
+    const auto found = std::ranges::find(listing.members, path, &Member::member);
+    return found != listing.members.end() ? &*found : nullptr;
+  });
+  if (row == nullptr)
+    throw Error(ErrorCode::target_unavailable, fmt::format("{} is a link to {}, which is no member", named.member, *named.link));
+  if (row->role == MemberRole::program) return *row;
+  std::vector<const MemberFacts*> inside;
+  for (const MemberFacts& other : listing.members) {
+    if (other.role == MemberRole::program && other.member.starts_with(row->member + '!')) inside.push_back(&other);
+  }
+  if (inside.size() == 1) return *inside[0];
+  if (!inside.empty()) fail_ambiguous(inside, fmt::format("{} holds {} programs", row->member, inside.size()));
+  throw Error(ErrorCode::unsupported_target, fmt::format("{} is {}, and no program{}", row->member, row->kind,
+                                                         row->problem ? ": " + *row->problem : ""),
+              "Name it as TARGET!MEMBER to read it, with load if it is raw code.");
 }
 
 }  // namespace rea

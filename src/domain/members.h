@@ -54,6 +54,9 @@ struct Listing {
 };
 BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members))
 
+// Those of the kind `pattern`, or whose name holds it, in any case.
+std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern);
+
 struct ExtractedMember {
   std::string member;
   Observed<std::string> path;  // from the output folder, encoded as a member's name is; null if it was not written
@@ -76,8 +79,17 @@ std::string_view base_name(std::string_view member);
 std::optional<std::string> without_links(std::string_view path,
                                          const std::function<std::optional<std::string>(const std::string&)>& link_at);
 
+// The two parts of MEMBER#FUNCTION. The # of a C++ lambda's name is no such mark.
+std::optional<std::pair<std::string, std::string>> split_member(std::string_view text);
+
 // The member that `name` is, or is the end of: "httpd" or "sbin/httpd" for "@0x40!usr/sbin/httpd".
 // Throws `target_unavailable` with near names, or `ambiguous`.
 const MemberFacts& member_named(const Listing& listing, std::string_view name);
+// Likewise, through a link, and through a compressed file or any other that holds one program alone.
+const MemberFacts& program_named(const Listing& listing, std::string_view name);
+
+// The member that a link leads to, or any other itself. Null if there is none. `find` looks up an exact name.
+const MemberFacts* through_links(const MemberFacts& member,
+                                 const std::function<const MemberFacts*(std::string_view)>& find);
 
 }  // namespace rea

@@ -18,17 +18,6 @@ namespace {
 
 using Symbol = CodeIndex::Symbol;
 
-// Bytes, constants and code can match all over a file.
-constexpr size_t most_raw_hits = 10'000;
-
-// A long string from a little before the match; read_data gives the whole.
-std::string excerpt(std::string_view text, size_t match) {
-  constexpr size_t length = 400;
-  if (text.size() <= length || match < length / 2) return shortened(text, length);
-  const size_t start = shortened(text, match - length / 4).size() - std::string_view("…").size();
-  return "…" + shortened(text.substr(start), length);
-}
-
 // Says where a file offset is loaded, if it is.
 class FileMap {
  public:
@@ -39,8 +28,8 @@ class FileMap {
     std::ranges::stable_sort(regions_, {}, &Region::file_offset);
   }
 
-  SearchHit hit_at(uint64_t offset) const {
-    SearchHit hit{.file_offset = FileOffset{offset}};
+  SearchHit placed(SearchHit hit, uint64_t offset) const {
+    hit.file_offset = FileOffset{offset};
     const auto after = std::ranges::upper_bound(regions_, FileOffset{offset}, {}, &Region::file_offset);
     if (after != regions_.begin() && offset - after[-1]->file_offset.value < after[-1]->bytes.size()) {
       hit.address = after[-1]->range.start + (offset - after[-1]->file_offset.value);
@@ -190,21 +179,12 @@ class Search {
 
   // Before "there is none": the text may stand in an instruction, a header or an overlay, or be wide.
   void add_text_outside_strings(const TextPattern& pattern) {
-    constexpr size_t shortest_for_regex = 4;
-    const size_t characters =
-        std::ranges::count_if(unescaped(pattern_), [](char byte) { return (byte & 0xc0) != 0x80; });
     const FileMap map(model_.program());
-    scan_text_runs(model_.program().file(), query_.regex ? shortest_for_regex : characters, [&](const TextRun& run) {
-      const std::optional<size_t> match = pattern.find(run.text);
-      if (!match) return true;
-      SearchHit hit = map.hit_at(run.offset);
-      hit.kind = "text";
-      hit.value = excerpt(run.text, *match);
-      if (run.unit > 1) hit.encoding = run.unit == 2 ? Encoding::utf16 : Encoding::utf32;
-      return add_raw(std::move(hit), Confidence::observed);
+    find_text(model_.program().file(), query_, pattern, [&](uint64_t offset, SearchHit hit) {
+      return add_raw(map.placed(std::move(hit), offset), Confidence::observed);
     });
     answer_.coverage.add_scope({"whole file"});
-    if (hits().empty()) answer_.limitations.emplace_back("text that is built, compressed or encrypted is not seen");
+    if (hits().empty()) answer_.limitations.emplace_back(hidden_text_caveat);
   }
 
   void add_types(const TextPattern& pattern) {
@@ -231,13 +211,12 @@ class Search {
   }
 
   void add_bytes(const BytePattern& pattern, bool aligned_data_only = false) {
-    constexpr size_t most_shown = 32;
     const FileMap map(model_.program());
     const Bytes file = model_.program().file();
     pattern.scan(file, [&](uint64_t offset, uint64_t length) {
-      SearchHit hit = map.hit_at(offset);
-      hit.hex = hex_digits(file.subspan(offset, std::min(length, most_shown)));
-      if (length > most_shown) hit.size = length;
+      SearchHit hit = map.placed({}, offset);
+      hit.hex = hex_digits(file.subspan(offset, std::min(length, most_bytes_shown)));
+      if (length > most_bytes_shown) hit.size = length;
       const bool is_aligned_data =
           hit.address && hit.address->value % 4 == 0 && index().function_containing(*hit.address) == nullptr;
       return (aligned_data_only && !is_aligned_data) || add_raw(std::move(hit), Confidence::observed);
@@ -368,6 +347,27 @@ class Search {
 };
 
 }  // namespace
+
+std::string excerpt(std::string_view text, size_t match) {
+  constexpr size_t length = 400;
+  if (text.size() <= length || match < length / 2) return shortened(text, length);
+  const size_t start = shortened(text, match - length / 4).size() - std::string_view("…").size();
+  return "…" + shortened(text.substr(start), length);
+}
+
+void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
+               const std::function<bool(uint64_t, SearchHit)>& found) {
+  constexpr size_t usual_shortest = 4;
+  const size_t characters =
+      std::ranges::count_if(unescaped(query.pattern.value_or("")), [](char byte) { return (byte & 0xc0) != 0x80; });
+  scan_text_runs(file, query.regex || characters == 0 ? usual_shortest : characters, [&](const TextRun& run) {
+    const std::optional<size_t> match = pattern.find(run.text);
+    if (!match) return true;
+    SearchHit hit{.kind = "text", .value = excerpt(run.text, *match)};
+    if (run.unit > 1) hit.encoding = run.unit == 2 ? Encoding::utf16 : Encoding::utf32;
+    return found(run.offset, std::move(hit));
+  });
+}
 
 Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query) { return Search(model, query).run(); }
 

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/answer.h"
-#include "domain/code_model.h"
+#include "domain/artifact.h"
 
 namespace rea {
 
@@ -18,6 +17,7 @@ struct User : Place {
 BOOST_DESCRIBE_STRUCT(User, (Place), (via, offset))
 
 struct SearchHit {
+  std::optional<std::string> member;
   Observed<Address> address;  // null for a type, and for bytes that are not loaded
   std::optional<std::string> kind;
   std::optional<std::string> name;
@@ -25,6 +25,7 @@ struct SearchHit {
   std::optional<std::string> hex;
   std::optional<std::string> instruction;
   std::optional<std::string> code;  // a line of pseudocode
+  std::optional<uint64_t> line;     // in a text file
   std::optional<uint64_t> size;
   std::optional<FunctionOrigin> origin;
   std::optional<NameSource> source;
@@ -39,14 +40,29 @@ struct SearchHit {
   std::optional<uint64_t> used_by_total;  // where `used_by` holds only the first
 };
 BOOST_DESCRIBE_STRUCT(SearchHit, (),
-                      (address, kind, name, value, hex, instruction, code, size, origin, source, encoding, section,
+                      (member, address, kind, name, value, hex, instruction, code, line, size, origin, source, encoding, section,
                        file_offset, library, mangled, aliases, confidence, used_by, used_by_total))
+
+struct UnreadMember {
+  std::string member;
+  std::string problem;
+};
+BOOST_DESCRIBE_STRUCT(UnreadMember, (), (member, problem))
+
+// It has the same bytes, and so the same hits.
+struct CopiedMember {
+  std::string member;
+  std::string same_as;
+};
+BOOST_DESCRIBE_STRUCT(CopiedMember, (), (member, same_as))
 
 struct SearchResult {
   std::vector<SearchHit> items;
   uint64_t total = 0;
+  std::optional<std::vector<UnreadMember>> unread;
+  std::optional<std::vector<CopiedMember>> copies;
 };
-BOOST_DESCRIBE_STRUCT(SearchResult, (), (items, total))
+BOOST_DESCRIBE_STRUCT(SearchResult, (), (items, total, unread, copies))
 
 struct SearchQuery {
   std::optional<std::string> pattern;
@@ -55,5 +71,17 @@ struct SearchQuery {
 };
 
 Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query);
+Answer<SearchResult> search(const Artifact& artifact, const SearchQuery& query);
+
+// Bytes, constants and code can match all over a file, and anything can all over a container.
+inline constexpr size_t most_raw_hits = 10'000;
+inline constexpr size_t most_bytes_shown = 32;
+inline constexpr std::string_view hidden_text_caveat = "text that is built, compressed or encrypted is not seen";
+
+// A long string from a little before the match; read_data gives the whole.
+std::string excerpt(std::string_view text, size_t match);
+// Calls `found(offset, hit)` for each run of text in `file` that matches, until it returns false.
+void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
+               const std::function<bool(uint64_t, SearchHit)>& found);
 
 }  // namespace rea

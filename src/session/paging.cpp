@@ -67,7 +67,8 @@ bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, Medium mediu
     if (list == lists.end() || claim(*list) == UINT64_MAX) return true;
     const Json& row = (*list->rows)[list->end()];
     const bool suggests_call = !member(row, "arguments").is_null() || !member(row, "probe").is_null();
-    const uint64_t size = size_in(medium, row) + (suggests_call ? path_size : 0);
+    const uint64_t size = size_in(medium, row) + (suggests_call ? path_size : 0) +
+                          (medium.json && is_member_row(row) ? path_size + json_size(row.at("member")) : 0);
     list->is_full = list->window.count > 0 && used + size > budget;
     if (list->is_full) continue;
     ++list->window.count;

@@ -66,6 +66,9 @@ Error too_large(const Evidence& evidence, uint64_t max_bytes);
 // A record holds no path, so the calls that it suggests get their target only when it is shown.
 void aim_at_subject(JsonObject& arguments, const Evidence& evidence);
 
+// Such a row gets its `target` likewise.
+bool is_member_row(const Json& row);
+
 JsonObject reply_json(const Reply& reply);
 // Of reply_json, given the schema of its `data`.
 JsonObject reply_schema(JsonObject data_schema);

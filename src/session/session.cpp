@@ -4,12 +4,11 @@
 
 #include "domain/dossier.h"
 #include "providers/builtin/builtin.h"
+#include "session/container.h"
 #include "workspace/registry.h"
 
 namespace rea {
 namespace {
-
-constexpr uint64_t largest_file = uint64_t{4} << 30;
 
 void require_digest(const Target& target, const std::string& expected) {
   std::string digest = lowercase(trimmed(expected));
@@ -23,20 +22,6 @@ void require_digest(const Target& target, const std::string& expected) {
       .with("expected_sha256", Json(digest))
       .with("actual_sha256", Json(target.subject.digest.sha256))
       .not_retryable();
-}
-
-WorkerSpec worker_spec(const Target& target, std::string key, const Settings& settings) {
-  WorkerSpec spec{.target = target.path.canonical(),
-                  .files = {target.file},
-                  .opening = {.key = std::move(key),
-                              .index_key = target.index_key,
-                              .members = target.path.members,
-                              .provider = target.profile.provider.id,
-                              .load = target.load,
-                              .jobs = settings.jobs,
-                              .max_cache_bytes = settings.max_cache_bytes}};
-  spec.files.insert(spec.files.end(), target.debug_files.begin(), target.debug_files.end());
-  return spec;
 }
 
 // Unicorn is under the GPL, so it is linked only into a program of its own, which lies beside this one.
@@ -57,18 +42,15 @@ bool has_engine_failure(const Evidence& evidence) {
          text_of(reason) != not_requested;
 }
 
-// Takes the member out of each argument of the form MEMBER#FUNCTION.
-std::optional<std::string> take_member(const Probe& probe, JsonObject& question) {
-  for (const Member& row : probe.members.value_or(std::vector<Member>())) {
-    bool is_named = false;
-    for (auto& argument : question) {
-      if (!text_of(argument.value()).starts_with(row.member + '#')) continue;
-      argument.value().get_string().erase(0, row.member.size() + 1);
-      is_named = true;
-    }
-    if (is_named) return row.member;
-  }
-  return std::nullopt;
+// The arguments that name a place in a program.
+constexpr std::array place_arguments{"function", "symbol", "start", "goal", "address"};
+
+bool names_a_member(const JsonObject& question) {
+  return std::ranges::any_of(place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
+}
+
+Answer<Json> answer_in(Json result) {
+  return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
 }
 
 }  // namespace
@@ -100,61 +82,45 @@ Reply Session::call(const Tool& tool, const Json& arguments, Medium medium, cons
   return activities.run(std::move(label), work, caller, *patience);
 }
 
-std::string Session::digest_of(const FileVersion& file, const Caller& caller) const {
-  if (file.size > largest_file) {
-    throw Error(ErrorCode::resource_constraint, fmt::format("{} is larger than 4 GiB", file.path.string()),
-                "Cut out the part that holds the code, and name that.");
-  }
-  const std::string key = "digest " + file.stamp;
-  if (const auto known = cache.read(key)) return std::string(as_text(known->bytes));
-  while (!file.is_settled()) {
-    file.require_current();
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  std::string digest = file.sha256(caller.stop);
-  cache.write(key, as_bytes(digest));
-  return digest;
-}
-
-Probe Session::probe_of(const Target& target, const std::string& file_digest, const Caller& caller) {
-  const std::string key = json_text(JsonArray{"probe", builtin_provider().build_digest, file_digest,
-                                              to_json(target.path.members), to_json(target.load)});
-  if (const auto known = cache.read(key)) return from_json<Probe>(parse_json(as_text(known->bytes), "a cached probe"));
-
-  // Its worker has nothing more to do, whatever the outcome.
-  const auto evict = [&](const void*) {
-    workers.evict([&](const WorkerSpec& spec) { return spec.opening.key == key; });
-  };
-  const std::unique_ptr<const void, decltype(evict)> eviction(this, evict);
-  const Json found = workers.ask(worker_spec(target, key, settings), probe_task, {}, caller);
-  cache.write(key, as_bytes(json_text(found)));
-  return from_json<Probe>(found);
-}
-
 Target Session::resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller) {
-  const std::optional<Binding> binding = bindings.find(path.canonical());
-  Target target{.path = path, .file = FileVersion::of(path.file)};
-  target.load = options.load.value_or(binding ? binding->load : LoadOptions());
-  std::ranges::sort(target.load.entry_points);
-
-  const std::string file_digest = digest_of(target.file, caller);
-  target.probe = probe_of(target, file_digest, caller);
-  target.subject = {path.name(),
-                    {target.probe.member_sha256.value_or(file_digest)},
-                    target.probe.format,
-                    target.probe.architecture,
-                    path.canonical()};
-  if (options.sha256) require_digest(target, *options.sha256);
+  Target target{.path = path, .source = Source::of(path.file, cache, caller)};
+  const auto probe_as_bound = [&] {
+    const std::optional<Binding> found = bindings.find(target.path.canonical());
+    target.load = options.load.value_or(found ? found->load : LoadOptions());
+    std::ranges::sort(target.load.entry_points);
+    probe(*this, target, caller);
+    return found;
+  };
+  std::optional<Binding> binding = probe_as_bound();
+  // A binding is kept under the whole name of a member.
+  if (!binding && bindings.find(target.path.canonical())) binding = probe_as_bound();
 
   const Configuration configuration = settings.configuration();
   const ProviderChoice choice{options.provider, binding ? std::optional(binding->provider) : std::nullopt,
                               settings.environment_provider, configuration.default_provider};
-  target.provider = target.probe.members ? builtin_provider()
-                                         : select_provider(providers(configuration), choice, target.probe.format);
+  target.provider = target.facts.role == MemberRole::program
+                        ? select_provider(providers(configuration), choice, target.facts.kind)
+                        : builtin_provider();
+  complete(target, caller);
+  if (options.sha256) require_digest(target, *options.sha256);
+  return target;
+}
+
+void Session::complete(Target& target, const Caller& caller) {
+  const MemberFacts& facts = target.facts;
+  target.subject = {target.path.name(), {*facts.sha256}, facts.kind, {}, target.path.canonical()};
+  if (facts.architecture) target.subject.architecture = *facts.architecture;
+  // Any member can be read as data.
+  const bool is_data = facts.role == MemberRole::plain && !target.path.given_member.empty() && !facts.problem;
+  if (const auto declared = is_data ? LoadOptions{"data", Address{0}} : facts.load) {
+    target.load.architecture = declared->architecture;
+    target.load.base = declared->base;
+    if (target.load.entry_points.empty()) target.load.entry_points = declared->entry_points;
+  }
   JsonArray debug_digests;
-  for (FileVersion& file : find_debug_files(path, target.probe)) {
+  for (FileVersion& file : find_debug_files(target.path, facts.debug_paths)) {
     try {
-      debug_digests.emplace_back(digest_of(file, caller));
+      debug_digests.emplace_back(digest_of(file, cache, caller));
       target.debug_files.push_back(std::move(file));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::target_unavailable && error.code() != ErrorCode::resource_constraint) throw;
@@ -169,15 +135,15 @@ Target Session::resolve(const TargetPath& path, const TargetOptions& options, co
   // Addresses are relative to a base that the analyst gives.
   target.set_annotations(
       annotations.latest(target.subject.digest.sha256 + (target.load.base ? '@' + hex(*target.load.base) : "")));
-  return target;
 }
 
 WorkerSpec Session::spec_of(const Target& target) {
-  require_program(target);
   // An engine takes long to start, so its worker outlives any change to the annotations.
   const std::optional<EngineSetup>& setup = target.provider.setup;
   WorkerSpec spec =
       worker_spec(target, setup ? target.index_key + json_digest(to_json(*setup)) : target.key(), settings);
+  spec.files.insert(spec.files.end(), target.debug_files.begin(), target.debug_files.end());
+  spec.opening.program = program_opening(target);
   spec.opening.setup = setup;
   spec.opening.is_live = target.provider.is_live;
   spec.annotations_digest = target.annotations.digest;
@@ -187,6 +153,8 @@ WorkerSpec Session::spec_of(const Target& target) {
 
 Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
                          const Tool* tool) {
+  require_program(*this, target, caller);
+  if (target.shares_worker) return ask_shared_worker(*this, target, task, arguments, caller);
   WorkerSpec spec = spec_of(target);
   if (tool != nullptr && tool->emulates) {
     if (target.provider.setup)
@@ -201,24 +169,54 @@ Json Session::ask_worker(const Target& target, std::string_view task, const Json
 
 Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments,
                                const Caller& caller) {
-  Json result = ask_worker(target, tool.name, arguments, caller, &tool);
-  return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
+  return answer_in(ask_worker(target, tool.name, arguments, caller, &tool));
 }
 
 Subject Session::identify(const TargetPath& path, const Caller& caller) {
-  if (!path.members.empty()) return resolve(path, {}, caller).subject;
-  return {
-      .name = path.name(), .digest = {digest_of(FileVersion::of(path.file), caller)}, .local_path = path.canonical()};
+  if (std::error_code problem; !path.member.empty() || std::filesystem::is_directory(path.file, problem))
+    return resolve(path, {builtin_provider().identity.id}, caller).subject;
+  return {.name = path.name(), .digest = {digest_of(FileVersion::of(path.file), cache, caller)}, .local_path = path.canonical()};
+}
+
+Target Session::target_named(const JsonObject& arguments, const JsonObject& question, const Caller& caller) {
+  const TargetPath path = TargetPath::parse(arguments_from<TargetName>(arguments).target);
+  const auto options = arguments_from<TargetOptions>(arguments);
+  // `load` is then for the member.
+  if (options.load && names_a_member(question)) {
+    if (Target whole = resolve(path, {options.provider, {}, options.sha256}, caller); whole.is_container()) return whole;
+  }
+  return resolve(path, options, caller);
+}
+
+Target Session::program_in(const Target& container, const JsonObject& arguments, JsonObject& question, const Caller& caller) {
+  // An expected digest is that of the container.
+  auto options = arguments_from<TargetOptions>(arguments);
+  options.sha256.reset();
+  std::optional<Target> named;
+  for (const char* name : place_arguments) {
+    const auto parts = split_member(text_of(member(question, name)));
+    if (!parts) continue;
+    Target program = resolve(container.path.inside(parts->first), options, caller);
+    if (named && named->key() != program.key())
+      throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another", "Leave provider and load out.");
+    question[name] = parts->second;
+    named = std::move(program);
+  }
+  if (named) return named->is_container() ? program_in(*named, arguments, question, caller) : std::move(*named);
+
+  Container members(*this, container, caller);
+  const std::vector<MemberFacts>& rows = members.listing().members;
+  if (std::ranges::count(rows, MemberRole::program, &MemberFacts::role) == 1)
+    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member), options, caller);
+  const auto* const place = std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
+  if (place == place_arguments.end()) return container;
+  members.add_programs();
+  return resolve(container.path.inside(text_of(members.ask(find_task, {{"name", question.at(*place)}}))), options, caller);
 }
 
 Target Session::target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller) {
-  const auto options = arguments_from<TargetOptions>(arguments);
-  Target target = resolve(TargetPath::parse(arguments_from<TargetName>(arguments).target), options, caller);
-  const std::optional<std::string> name = take_member(target.probe, question);
-  if (!name) return target;
-  target.path.members.push_back(*name);
-  // An expected digest is that of the container.
-  return resolve(target.path, {options.provider, options.load}, caller);
+  const Target target = target_named(arguments, question, caller);
+  return target.is_container() ? program_in(target, arguments, question, caller) : target;
 }
 
 std::string Session::decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller) {
@@ -233,13 +231,21 @@ Evidence Session::analyze(const Request& request) {
   const Tool& tool = *request.tool;
   JsonObject question = question_in(request.arguments), arguments = request.arguments;
   if (tool.emulates && !arguments.contains("provider")) arguments["provider"] = "builtin";
-  const Target target = target_of(arguments, question, request.caller);
-  if (target.probe.members && tool.describe_container != nullptr) {
-    return record(tool.name, question, &target, tool.describe_container(target.probe));
+  if (tool.analyze == nullptr) arguments["provider"] = "builtin";
+  Target target = target_named(arguments, question, request.caller);
+  const Json& provider = member(arguments, "provider");
+  const bool is_plain_question = (provider.is_null() || provider == "builtin") && member(arguments, "load").is_null();
+  std::optional<Container> container;
+  if (tool.analyze == nullptr || (target.is_container() && tool.analyze_artifact != nullptr && is_plain_question)) {
+    container.emplace(*this, target, request.caller);
+    if (tool.analyze != nullptr) container->add_programs();
+    target = container->whole();
+  } else if (target.is_container()) {
+    target = program_in(target, arguments, question, request.caller);
   }
 
   return recall(Session::question(tool.name, question, &target), target.provider.is_live, [&] {
-    Answer<Json> answer = ask_tool(target, tool, question, request.caller);
+    Answer<Json> answer = container ? answer_in(container->ask(tool.name, question)) : ask_tool(target, tool, question, request.caller);
     if (tool.amend != nullptr) tool.amend(answer.data, target);
     declare_caveats(target, answer);
     return answer;
@@ -303,15 +309,6 @@ Reply first_page(Evidence evidence, const Request& request) {
   Page page = cut_page(evidence, evidence.data(), std::nullopt, arguments_from<Paging>(request.arguments),
                        request.medium, rows);
   return {std::move(evidence), std::move(page)};
-}
-
-void require_program(const Target& target) {
-  if (!target.probe.members) return;
-  std::vector<std::string> candidates;
-  for (const Member& row : *target.probe.members) candidates.push_back(target.path.given.string() + '!' + row.member);
-  throw Error(ErrorCode::ambiguous, target.subject.name + " holds a program for each of several architectures",
-              "Give one of the candidates as the target.")
-      .with("candidates", to_json(candidates));
 }
 
 }  // namespace rea

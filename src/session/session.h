@@ -23,10 +23,13 @@ class Session {
   // Plain C, which is no Evidence. `arguments` are checked, and hold those of TargetName and TargetOptions.
   std::string decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller);
 
-  // For tools. A container is given with no provider chosen for its members.
+  // For tools.
   Target resolve(const TargetPath& path, const TargetOptions& options, const Caller& caller);
-  // From the arguments that tools share. It takes the member out of each MEMBER#FUNCTION in `question`.
+  // From the arguments that tools share. In a container it is the program that `question` is about, and the member
+  // is taken out of each MEMBER#FUNCTION there.
   Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
+  // Gives a target whose file and facts are known all the rest.
+  void complete(Target& target, const Caller& caller);
   // With `tool`, the worker is the one that it would have.
   Json ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
                   const Tool* tool = nullptr);
@@ -58,9 +61,8 @@ class Session {
   const std::unique_ptr<Snapshot> snapshot_;
 
   WorkerSpec spec_of(const Target& target);
-
-  std::string digest_of(const FileVersion& file, const Caller& caller) const;
-  Probe probe_of(const Target& target, const std::string& file_digest, const Caller& caller);
+  Target target_named(const JsonObject& arguments, const JsonObject& question, const Caller& caller);
+  Target program_in(const Target& container, const JsonObject& arguments, JsonObject& question, const Caller& caller);
 };
 
 // What is left when the arguments that name the target and shape the reply are taken out.
@@ -68,8 +70,5 @@ JsonObject question_in(const JsonObject& arguments);
 
 // The first page of `evidence`, as the request asks.
 Reply first_page(Evidence evidence, const Request& request);
-
-// Throws `ambiguous`, naming the members, if the target is a container.
-void require_program(const Target& target);
 
 }  // namespace rea

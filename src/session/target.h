@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "base/file.h"
+#include "domain/members.h"
 #include "domain/provider.h"
-#include "providers/builtin/probe.h"
 #include "session/parameters.h"
+#include "session/source.h"
+#include "session/target_path.h"
 #include "workspace/annotation_log.h"
 
 namespace rea {
@@ -15,7 +17,7 @@ namespace rea {
 struct TargetName {
   std::string target;
 
-  void declare(Parameters& parameters) { parameters.required("target", target, "File path"); }
+  void declare(Parameters& parameters) { parameters.required("target", target, "Path, or PATH!MEMBER"); }
 };
 
 inline void declare_engine(Parameters& parameters, std::optional<std::string>& provider,
@@ -35,24 +37,12 @@ struct TargetOptions {
   }
 };
 
-// "app!arm64": a file, and the members to descend through.
-struct TargetPath {
-  std::filesystem::path given;  // absolute, with its links as the caller named them
-  std::filesystem::path file;   // canonical
-  std::vector<std::string> members;
-
-  // A file whose own name holds a ! wins over a member. The file need not exist.
-  static TargetPath parse(std::string_view target);
-
-  std::string canonical() const;
-  std::string name() const;
-};
-
 // A target with all that decides the answers about it.
 struct Target {
   TargetPath path;
-  FileVersion file;
-  Probe probe;
+  Source source;
+  MemberFacts facts;  // with its name in `source`
+  bool shares_worker = false;  // with the rest of its container
   Subject subject;
   Provider provider;
   LoadOptions load;
@@ -63,6 +53,7 @@ struct Target {
   AnnotationLog::Revision annotations;
   std::string index_key;  // as `key`, but for any annotations
 
+  bool is_container() const { return facts.role == MemberRole::container; }
   // Names its worker.
   std::string key() const { return subject.digest.sha256 + profile.digest; }
   void set_annotations(AnnotationLog::Revision revision);
@@ -71,7 +62,7 @@ struct Target {
 // What weakens every answer about it.
 void declare_caveats(const Target& target, Grounds& grounds);
 
-// The regular files that exist among `probe.debug_paths`.
-std::vector<FileVersion> find_debug_files(const TargetPath& path, const Probe& probe);
+// The regular files that exist among `debug_paths`.
+std::vector<FileVersion> find_debug_files(const TargetPath& path, std::span<const std::string> debug_paths);
 
 }  // namespace rea

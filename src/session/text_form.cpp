@@ -91,15 +91,23 @@ std::string code_text(const JsonObject& line) {
   return cell("", line.at("text")) + (has_any ? "  // " + list_text("", *addresses, " ") : "");
 }
 
+// Text does not repeat what another key says: a member's target is TARGET!MEMBER.
+bool is_implied(const Json& row, std::string_view key) {
+  return (key == "scope_digest" && row.get_object().contains("target")) || (key == "target" && is_member_row(row));
+}
+
 // The keys that every row has are columns. The others follow them, each with its label, but for a listing's note.
 std::string row_text(const Json& row, std::span<const std::string> columns) {
   if (row.is_array()) return list_text("", row.get_array(), " > ");
   if (!is_table_row(row)) return cell("", row);
   if (is_code_line(row.get_object())) return code_text(row.get_object());
   std::vector<std::string> cells;
-  for (const std::string& column : columns) cells.push_back(cell(column, row.at(column)));
+  for (const std::string& column : columns) {
+    constexpr size_t digits_of_digest = 12;
+    cells.push_back(cell(column, row.at(column)).substr(0, column == "sha256" && is_member_row(row) ? digits_of_digest : SIZE_MAX));
+  }
   for (const auto& [key, value] : row.get_object()) {
-    if (key == "scope_digest" && row.get_object().contains("target")) continue;
+    if (is_implied(row, key)) continue;
     if (key == "note") {
       cells.push_back("; " + cell(key, value));
     } else if (std::ranges::count(columns, std::string_view(key)) == 0) {
@@ -114,7 +122,7 @@ std::vector<std::string> columns_of(std::span<const Json> rows) {
   if (!std::ranges::all_of(rows, is_table_row) || is_code_line(rows.front().get_object())) return columns;
   for (const auto& field : rows.front().get_object()) {
     const auto has_it = [&](const Json& row) { return row.get_object().contains(field.key()); };
-    if (field.key() != "note" && field.key() != "scope_digest" && std::ranges::all_of(rows, has_it))
+    if (field.key() != "note" && field.key() != "scope_digest" && !is_implied(rows.front(), field.key()) && std::ranges::all_of(rows, has_it))
       columns.emplace_back(field.key());
   }
   return columns;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/code_model.h"
+#include "domain/artifact.h"
 #include "session/caller.h"
 #include "session/reply.h"
 #include "session/target.h"
@@ -50,9 +50,9 @@ struct Tool : ToolInfo {
   JsonObject (*data_schema)() = nullptr;
   Reply (*run)(Session& session, const Request& request) = nullptr;
 
-  // For a tool that reads one program: what it does in the worker, and what it says of a container, if anything.
+  // What it does in a worker: with one program, and with a whole container. With only the second, it takes any file.
   Answer<Json> (*analyze)(const JsonObject& arguments, const CodeModel& model) = nullptr;
-  Answer<Json> (*describe_container)(const Probe& container) = nullptr;
+  Answer<Json> (*analyze_artifact)(const JsonObject& arguments, const Artifact& artifact) = nullptr;
   // What the server adds to the worker's data before it is sealed.
   void (*amend)(Json& data, const Target& target) = nullptr;
   FirstPage (*first_page_rows)(const JsonObject& arguments, const JsonObject& data) = nullptr;
@@ -70,15 +70,19 @@ Answer<Json> untyped(const Answer<Data>& answer) {
 
 Reply run_analysis(Session& session, const Request& request);
 
+template <class Call, class Subject>
+Answer<Json> run_in_worker(const JsonObject& arguments, const Subject& subject) {
+  return untyped(arguments_from<Call>(arguments).run(subject));
+}
+
 // `Answer<Data> Call::run(const CodeModel&) const` runs in the target's worker. Naming the target, choosing the
-// provider, caching, the Evidence and paging are done for it.
+// provider, caching, the Evidence and paging are done for it. A second `run` may take an Artifact.
 template <class Call>
 Tool analysis_tool(const ToolInfo& info) {
   using Data = decltype(std::declval<Call>().run(std::declval<CodeModel>()).data);
-  Tool tool{info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis,
-            [](const JsonObject& arguments, const CodeModel& model) {
-              return untyped(arguments_from<Call>(arguments).run(model));
-            }};
+  Tool tool{info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis, run_in_worker<Call, CodeModel>};
+  if constexpr (requires(Call call, const Artifact& artifact) { call.run(artifact); })
+    tool.analyze_artifact = run_in_worker<Call, Artifact>;
   tool.takes_snapshot = true;
   return tool;
 }

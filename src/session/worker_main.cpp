@@ -10,11 +10,10 @@
 #include "base/line_reader.h"
 #include "domain/annotated_text.h"
 #include "domain/fingerprints.h"
+#include "domain/linked_programs.h"
 #include "domain/names.h"
 #include "process/host.h"
-#include "session/worker_protocol.h"
-#include "workspace/cache.h"
-#include "workspace/registry.h"
+#include "session/opened_source.h"
 
 namespace rea {
 namespace {
@@ -23,8 +22,7 @@ class WorkerMain {
  public:
   WorkerMain(std::span<char*> words, std::span<const Tool> tools)
       : input_(STDIN_FILENO, longest_worker_line),
-        opening_(from_json<Opening>(parse_json(input_.next().value_or(""), "the opening"))),
-        cache_(words[0], opening_.max_cache_bytes),
+        workshop_(workshop_for(from_json<Opening>(parse_json(input_.next().value_or(""), "the opening")), words[0])),
         paths_(words.subspan(1)),
         tools_(tools),
         output_(dup(STDOUT_FILENO)) {
@@ -47,8 +45,12 @@ class WorkerMain {
   // Some annotations, and the model under them once a task needs it.
   struct Revision {
     JsonObject annotations;
-    std::optional<CodeModel> model;
+    std::unique_ptr<CodeModel> model;
   };
+
+  Workshop workshop_for(const Opening& opening, const char* cache_folder) {
+    return {opening, {cache_folder, opening.max_cache_bytes}, [this](std::string_view stage) { send({{"progress", stage}}); }};
+  }
 
   void send(const JsonObject& message) {
     const std::string line = json_text(message) + '\n';
@@ -59,7 +61,10 @@ class WorkerMain {
   void answer(const Json& message, Revision& revision) {
     JsonObject reply{{"id", message.at("id")}};
     try {
-      reply["result"] = perform(text_of(message.at("task")), message.at("arguments").as_object(), revision);
+      const std::string_view task = text_of(message.at("task"));
+      const Json& arguments = message.at("arguments");
+      reply["result"] = workshop_.opening.program ? perform(task, arguments.as_object(), model_of(revision))
+                                                  : perform(task, from_json<ContainerTask>(arguments));
       send(reply);
     } catch (const std::exception&) {
       reply.erase("result");
@@ -68,22 +73,44 @@ class WorkerMain {
     }
   }
 
-  Json perform(std::string_view task, const JsonObject& arguments, Revision& revision) {
-    const auto model = [&]() -> const CodeModel& { return model_of(revision); };
-    if (task == probe_task) return to_json(probe(files().front().bytes(), opening_.members, opening_.load));
-    if (task == load_task) return to_json(model().load_coverage());
-    if (task == index_task) return model().index().functions().size();
-    if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model());
-    if (task == locate_task) return to_json(resolve_function(model(), text_of(arguments.at("function"))).entry);
-    if (task == fingerprint_task) return to_json(fingerprint_build(model()));
+  const Tool& tool_named(std::string_view task) const {
     const auto tool = std::ranges::find(tools_, task, &Tool::name);
-    if (tool == tools_.end() || tool->analyze == nullptr) throw Error(ErrorCode::internal_error, "no such task");
-    Answer<Json> answer = tool->analyze(arguments, model());
-    if (answer.authority != Authority::analyst_inference) declare_annotations(model().annotations(), answer);
+    if (tool == tools_.end()) throw Error(ErrorCode::internal_error, "no such task");
+    return *tool;
+  }
+
+  static Json result_of(Answer<Json> answer) {
     JsonObject result{{"grounds", to_json<Grounds>(answer)}};
     result["data"] = std::move(answer.data);
     result["raw"] = std::move(answer.raw);
     return result;
+  }
+
+  Json perform(std::string_view task, const JsonObject& arguments, const CodeModel& model) const {
+    if (task == load_task) return to_json(model.load_coverage());
+    if (task == index_task) return model.index().functions().size();
+    if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model);
+    if (task == locate_task) return to_json(resolve_function(model, text_of(arguments.at("function"))).entry);
+    if (task == fingerprint_task) return to_json(fingerprint_build(model));
+    Answer<Json> answer = tool_named(task).analyze(arguments, model);
+    if (answer.authority != Authority::analyst_inference) declare_annotations(model.annotations(), answer);
+    return result_of(std::move(answer));
+  }
+
+  Json perform(std::string_view name, const ContainerTask& task) {
+    const JsonObject& arguments = task.arguments;
+    if (!task.programs.empty() && task.programs[0].member == task.member)
+      return perform(name, arguments, *source().model(task.programs[0], workshop_.opening.jobs));
+    if (name == probe_task) return to_json(source().probe(task.member, from_json<LoadOptions>(arguments)));
+    if (name == list_task) return to_json(*source().list(task.member));
+    if (name == extract_task) {
+      return to_json(source().extract(task.member, from_json<std::optional<std::string>>(arguments.at("pattern")),
+                                      decoded_name(text_of(arguments.at("folder")))));
+    }
+    const std::unique_ptr<Artifact> artifact = source().artifact(task);
+    if (name != find_task) return result_of(tool_named(name).analyze_artifact(arguments, *artifact));
+    LinkedPrograms programs(*artifact);
+    return to_json(programs.member(programs.find(text_of(arguments.at("name"))).first));
   }
 
   static Json decompile(const SourceRequest& request, const CodeModel& code) {
@@ -100,66 +127,37 @@ class WorkerMain {
     return names ? Json(comment_line("note", *names).append(text_of(text))) : text;
   }
 
-  const std::vector<MappedFile>& files() {
-    const std::lock_guard lock(opening_files_);
-    for (size_t next = files_.size(); next < paths_.size(); ++next) {
-      FileVersion version = FileVersion::of(paths_[next]);
-      version.stamp = opening_.stamps.at(next);
-      files_.emplace_back(version);
-      versions_.push_back(std::move(version));
-    }
-    return files_;
+  FileVersion file(size_t number) const {
+    FileVersion version = FileVersion::of_file_or_folder(paths_[number]);
+    version.stamp = workshop_.opening.stamps.at(number);
+    return version;
+  }
+
+  OpenedSource& source() {
+    const std::lock_guard lock(opening_source_);
+    return source_ ? *source_ : source_.emplace(workshop_, file(0));
   }
 
   const CodeModel& model_of(Revision& revision) {
     const std::lock_guard lock(opening_model_);
     if (program_ == nullptr) {
-      ProgramInput input{
-          member_bytes(files().front().bytes(), opening_.members), opening_.load, {}, opening_.setup, progress_};
-      for (const MappedFile& file : std::span(files()).subspan(1)) input.debug_files.push_back(file.bytes());
-      program_ = open_program(opening_.provider, input);
+      std::vector<FileVersion> debug_files;
+      for (size_t number = 1; number < paths_.size(); ++number) debug_files.push_back(file(number));
+      // What was unpacked on the way to it is not kept.
+      program_ = OpenedSource(workshop_, file(0)).open(*workshop_.opening.program, std::move(debug_files), workshop_.progress);
     }
-    if (!revision.model) {
-      const auto make_index = [this](const Program& program, const Annotations& annotations) {
-        return index_of(program, annotations);
-      };
-      revision.model.emplace(program_, Annotations::from_entries(revision.annotations), make_index, opening_.jobs,
-                             progress_);
-    }
+    if (revision.model == nullptr) revision.model = program_->model(revision.annotations, workshop_.opening.jobs);
     return *revision.model;
   }
 
-  CodeIndex index_of(const Program& program, const Annotations& annotations) {
-    std::string key = opening_.index_key;
-    for (const auto& [address, repair] : annotations.repairs()) key += hex(address) + json_text(to_json(repair));
-    const std::lock_guard lock(indexing_);
-    if (last_index_ && last_index_->first == key) return last_index_->second;
-    return last_index_.emplace(key, cached_index(program, annotations, key)).second;
-  }
-
-  CodeIndex cached_index(const Program& program, const Annotations& annotations, const std::string& key) {
-    if (const auto cached = cache_.read(key)) return {cached->bytes, cached->owner};
-    CodeFacts facts = program.analyze(annotations, opening_.jobs, progress_);
-    progress_("indexing references");
-    const auto packed = std::make_shared<const std::vector<uint8_t>>(CodeIndex::pack(std::move(facts)));
-    // An index of bytes that changed under it must never be kept under their digest.
-    for (const FileVersion& version : versions_) version.require_current();
-    if (!opening_.is_live) cache_.write(key, *packed);
-    return {*packed, packed};
-  }
-
   LineReader input_;
-  const Opening opening_;
-  const Cache cache_;
+  const Workshop workshop_;
   std::span<char*> paths_;
   std::span<const Tool> tools_;
   Descriptor output_;
-  std::mutex sending_, opening_files_, opening_model_, indexing_;
-  std::optional<std::pair<std::string, CodeIndex>> last_index_;  // a batch of edits makes several models of it
-  std::vector<FileVersion> versions_;
-  std::vector<MappedFile> files_;
-  const Progress progress_ = [this](std::string_view stage) { send({{"progress", stage}}); };
-  std::shared_ptr<const Program> program_;
+  std::mutex sending_, opening_source_, opening_model_;
+  std::optional<OpenedSource> source_;
+  std::unique_ptr<OpenedProgram> program_;
 };
 
 }  // namespace

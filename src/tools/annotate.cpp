@@ -3,6 +3,7 @@
 #include "domain/carried_edits.h"
 #include "domain/names.h"
 #include "session/builds.h"
+#include "session/container.h"
 
 namespace rea {
 namespace {
@@ -133,7 +134,7 @@ struct Annotate {
   Reply run(Session& session, const Request& request) const {
     const auto resolve = [&] { return session.resolve(TargetPath::parse(name.target), options, request.caller); };
     Target target = resolve();
-    require_program(target);
+    require_program(session, target, request.caller);
     uint64_t unmatched = 0;
     Batch batch{expanded(session, target, request.caller, unmatched)};
     const bool undoes = !edits.empty() && edits[0].undo == true;

@@ -30,9 +30,12 @@ BOOST_DESCRIBE_STRUCT(ProgramOverview, (Overview, ProgramDetails), (main, analys
 struct ContainerOverview {
   std::string format;
   uint64_t size = 0;
-  std::vector<Member> members;
+  std::optional<std::string> note;
+  JsonObject kinds;  // how many members there are of each
+  std::vector<Member> members;  // those that are programs or containers
+  std::vector<ToolCall> next_calls;
 };
-BOOST_DESCRIBE_STRUCT(ContainerOverview, (), (format, size, members))
+BOOST_DESCRIBE_STRUCT(ContainerOverview, (), (format, size, note, kinds, members, next_calls))
 
 using Data = std::variant<ProgramOverview, ContainerOverview>;
 
@@ -81,7 +84,7 @@ void add_details(const Program& program, ProgramDetails& details, Grounds& groun
 // A sample says what kind of program it is, and the rest is a call away.
 FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
   FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30}, {"rust_crates", 30},
-                 {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15}};
+                 {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15}, {"members", 40}};
   if (data.contains("crash")) rows["layout"] = 0;
   return rows;
 }
@@ -124,15 +127,23 @@ struct BinaryOverview {
     answer.data = std::move(overview);
     return answer;
   }
-};
 
-Answer<Json> describe_container(const Probe& container) {
-  Answer<Data> answer;
-  answer.data = ContainerOverview{container.format, container.size, *container.members};
-  answer.coverage.add_scope({"member table"});
-  answer.limitations.emplace_back("members are not opened; name one as TARGET!MEMBER");
-  return untyped(answer);
-}
+  static Answer<Data> run(const Artifact& artifact) {
+    const Listing& listing = artifact.listing();
+    ContainerOverview overview{listing.whole.kind, listing.whole.size.value_or(0), listing.whole.note};
+    std::map<std::string, uint64_t> kinds;
+    for (const MemberFacts& row : listing.members) {
+      ++kinds[row.kind];
+      if (row.role != MemberRole::plain) overview.members.push_back(row);
+    }
+    for (const auto& [kind, count] : kinds) overview.kinds[kind] = count;
+    overview.next_calls = {{"inspect_artifact", {}}};
+    Answer<Data> answer;
+    answer.coverage = listing.coverage();
+    answer.data = std::move(overview);
+    return answer;
+  }
+};
 
 }  // namespace
 
@@ -143,10 +154,9 @@ Tool binary_overview_tool() {
        .description = "What a program is: format, toolchain, hardening, dependencies, entry points, layout, and good "
                       "next calls. Start here.",
        .manual = "A file with up to 4 MiB of code is analysed at once, and `analysis` counts what was found. For a "
-                 "larger one `analysis` is null. A fat Mach-O file gives its `members`; name one as `FILE!arm64`.",
+                 "larger one `analysis` is null. A container gives the count of each kind of member, and as `members` its programs and the containers inside it.",
        .example = "/usr/bin/gzip"});
   tool.first_page_rows = first_page_rows;
-  tool.describe_container = describe_container;
   return tool;
 }
 

@@ -12,6 +12,8 @@
   TOOL(read_data)              \
   TOOL(trace_call_path)        \
   TOOL(trace_feature)          \
+  TOOL(inspect_artifact)       \
+  TOOL(extract_artifact)       \
   TOOL(annotate)               \
   TOOL(compare_functions)      \
   TOOL(compare_artifacts)      \

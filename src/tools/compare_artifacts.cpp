@@ -4,50 +4,151 @@
 
 #include "domain/function_comparison.h"
 #include "domain/line_diff.h"
+#include "domain/member_comparison.h"
 #include "session/builds.h"
+#include "session/container.h"
 
 namespace rea {
 namespace {
 
 constexpr size_t most_diffs = 50;
 
-struct MemberChange {
-  std::string member;
-  ChangeStatus status = ChangeStatus::unchanged;
-  Observed<uint64_t> left_size, right_size;
-};
-BOOST_DESCRIBE_STRUCT(MemberChange, (), (member, status, left_size, right_size))
-
 struct ArtifactComparison {
   ChangeStatus status = ChangeStatus::unchanged;  // of the bytes
   Observed<std::map<ChangeStatus, uint64_t>> summary;
   std::optional<std::vector<DiffText>> diff;
   Observed<std::vector<FunctionChange>> functions;
+  std::optional<std::map<MemberStatus, uint64_t>> member_summary;
   std::vector<MemberChange> members;
 };
-BOOST_DESCRIBE_STRUCT(ArtifactComparison, (), (status, summary, diff, functions, members))
+BOOST_DESCRIBE_STRUCT(ArtifactComparison, (), (status, summary, diff, functions, member_summary, members))
 
-std::vector<MemberChange> compare_members(const Target& left, const Target& right) {
-  const auto members_of = [](const Target& target) {
-    return target.probe.members.value_or(std::vector<Member>{{".", target.probe.size, target.subject.digest.sha256}});
-  };
-  const std::vector<Member> ones = members_of(left);
-  const std::vector<Member> others = members_of(right);
-  std::vector<MemberChange> rows;
-  for (const Member& one : ones) {
-    const auto other = std::ranges::find(others, one.member, &Member::member);
-    rows.push_back(other == others.end()
-                       ? MemberChange{one.member, ChangeStatus::removed, one.size}
-                       : MemberChange{one.member,
-                                      one.sha256 == other->sha256 ? ChangeStatus::unchanged : ChangeStatus::changed,
-                                      one.size, other->size});
-  }
-  for (const Member& other : others) {
-    if (std::ranges::count(ones, other.member, &Member::member) == 0)
-      rows.push_back({other.member, ChangeStatus::added, {}, other.size});
-  }
-  return rows;
+template <class Status>
+std::map<Status, uint64_t> zero_counts() {
+  std::map<Status, uint64_t> counts;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Status>>([&](auto status) { counts[status.value] = 0; });
+  return counts;
 }
+
+class Comparison {
+ public:
+  Comparison(Session& session, const Caller& caller, bool with_diffs) : session_(session), caller_(caller) {
+    answer_.confidence = Confidence::derived;
+    answer_.coverage.add_scope({"bytes"});
+    answer_.limitations.emplace_back(static_equality_caveat);
+    if (with_diffs) answer_.data.diff.emplace();
+  }
+
+  Answer<Json> of_files(const Target& one, const Target& other) && {
+    const bool is_same = one.subject.digest.sha256 == other.subject.digest.sha256;
+    answer_.data.status = is_same ? ChangeStatus::unchanged : ChangeStatus::changed;
+    answer_.data.members = {{is_same ? MemberStatus::unchanged : MemberStatus::changed, ".", other.facts.kind,
+                             one.facts.size, other.facts.size}};
+    add_functions(one, other, std::nullopt, answer_);
+    return finished();
+  }
+
+  Answer<Json> of_containers(const Container& one, const Container& other) && {
+    ArtifactComparison& data = answer_.data;
+    data.members = compare_members(one.listing(), other.listing());
+    auto& counts = data.member_summary.emplace(zero_counts<MemberStatus>());
+    for (const MemberChange& row : data.members) ++counts[row.status];
+    for (const auto& [side, container] : {std::pair("left: ", &one), std::pair("right: ", &other)}) {
+      for (const std::string& gap : container->listing().coverage().gaps) answer_.coverage.add_gap(side + gap);
+    }
+    answer_.coverage.add_scope({"members"});
+    const bool is_same = one.whole().subject.digest.sha256 == other.whole().subject.digest.sha256;
+    const bool has_changes = counts[MemberStatus::unchanged] + counts[MemberStatus::unknown] != data.members.size();
+    if (answer_.coverage.status != CoverageStatus::complete) data.status = ChangeStatus::unknown;
+    if (has_changes || !is_same) data.status = ChangeStatus::changed;
+
+    data.summary = zero_counts<ChangeStatus>();
+    data.functions.emplace();
+    MemberGrounds grounds(answer_);
+    for (const MemberChange& row : data.members) {
+      if (row.status != MemberStatus::changed || row.left->sha256.value_or("") == row.right->sha256.value_or("")) continue;
+      if (row.left->role != MemberRole::program || row.right->role != MemberRole::program) continue;
+      caller_.progress("comparing " + row.member);
+      Grounds part;
+      add_functions(one.program(*row.left), other.program(*row.right), row.member, part);
+      grounds.add(*row.right, part);
+    }
+    grounds.finish();
+    std::ranges::stable_sort(*data.functions, {}, &FunctionChange::status);
+    return finished();
+  }
+
+ private:
+  Answer<Json> finished() {
+    if (diffs_ > most_diffs) {
+      answer_.limitations.push_back(
+          fmt::format("the first {} changes have a diff; compare_functions gives any other", most_diffs));
+    }
+    return untyped(answer_);
+  }
+
+  void add_diff(const Target& one, const Target& other, const FunctionChange& row) {
+    const auto lines_of = [&](const Target& target, Address function) {
+      const Json code =
+          session_.ask_worker(target, decompile_task, to_json(SourceRequest{hex(function)}).as_object(), caller_);
+      const std::vector<std::string_view> lines = split(trimmed(text_of(code)), '\n');
+      return std::vector<std::string>(lines.begin(), lines.end());
+    };
+    const LineDiff found = diff_pseudocode(lines_of(one, *row.left), lines_of(other, *row.right));
+    std::vector<DiffText>& text = *answer_.data.diff;
+    text.push_back({fmt::format("@@ {}{} {} {}{}", row.member ? *row.member + '#' : "", row.name, hex(*row.left),
+                                hex(*row.right), found.lines.empty() ? ": the change does not show in the pseudocode" : "")});
+    for (const std::string& line : found.lines) text.push_back({line});
+  }
+
+  static void declare_limits(const Target& one, const Target& other, const ComparedBuilds& compared, Grounds& grounds) {
+    grounds.rest_on(Confidence::inferred);
+    for (const auto& [side, print] : {std::pair("left: ", &compared.left), std::pair("right: ", &compared.right)}) {
+      for (const std::string& gap : print->coverage.gaps) grounds.coverage.add_gap(side + gap);
+    }
+    if (const auto& ranges = compared.loose_changes; !ranges.empty()) {
+      grounds.coverage.add_gap(
+          fmt::format("data that no function is seen to use differs at {}, the first from {} to {} on the right",
+                      counted(ranges.size(), "place"), hex(ranges[0].start), hex(ranges[0].end)));
+    }
+    if (const auto count = std::ranges::count(compared.functions, ChangeStatus::unknown, &FunctionChange::status))
+      grounds.coverage.add_gap(counted(count, "function") + " could not be paired or compared");
+    if (one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
+      grounds.limitations.emplace_back("the builds are for different processors, so every function differs");
+    if (!one.annotations.digest.empty() || !other.annotations.digest.empty())
+      grounds.limitations.emplace_back("some names may be an analyst's; they play no part in the matching");
+  }
+
+  void add_functions(const Target& one, const Target& other, const std::optional<std::string>& member, Grounds& grounds) {
+    ArtifactComparison& data = answer_.data;
+    try {
+      if (one.is_container() || other.is_container())
+        throw Error(ErrorCode::capability_unavailable, "only one is a container; name a member of it, as FILE!MEMBER");
+      ComparedBuilds compared = compare_targets(session_, one, other, caller_);
+      declare_limits(one, other, compared, grounds);
+      answer_.coverage.add_scope({"functions and the data that they refer to"});
+      if (!data.summary) data.summary = zero_counts<ChangeStatus>();
+      if (!data.functions) data.functions.emplace();
+      for (FunctionChange& row : compared.functions) {
+        ++(*data.summary)[row.status];
+        row.member = member;
+        // A container may hold millions.
+        if (!member || row.status != ChangeStatus::unchanged) data.functions->push_back(row);
+      }
+      for (const FunctionChange& row : compared.functions) {
+        if (data.diff && row.status == ChangeStatus::changed && ++diffs_ <= most_diffs) add_diff(one, other, row);
+      }
+    } catch (const Error& error) {
+      if (!is_members_fault(error)) throw;
+      grounds.coverage.add_gap("functions were not compared: " + error.message());
+    }
+  }
+
+  Session& session_;
+  const Caller& caller_;
+  Answer<ArtifactComparison> answer_;
+  size_t diffs_ = 0;
+};
 
 struct CompareArtifacts {
   std::string left, right;
@@ -57,82 +158,15 @@ struct CompareArtifacts {
   Paging paging;
 
   void declare(Parameters& parameters) {
-    parameters.required("left", left, "Older file");
-    parameters.required("right", right, "Newer file");
+    parameters.required("left", left, "Older file or container");
+    parameters.required("right", right, "Newer one");
     parameters.optional("diff", diff, "Add pseudocode diffs");
     declare_engine(parameters, provider, load);
     paging.declare(parameters);
   }
 
-  static void add_diffs(Session& session, const Target& one, const Target& other, const Caller& caller,
-                        Answer<ArtifactComparison>& answer) {
-    const auto lines_of = [&](const Target& target, Address function) {
-      const Json code =
-          session.ask_worker(target, decompile_task, to_json(SourceRequest{hex(function)}).as_object(), caller);
-      const std::vector<std::string_view> lines = split(trimmed(text_of(code)), '\n');
-      return std::vector<std::string>(lines.begin(), lines.end());
-    };
-    std::vector<DiffText>& text = answer.data.diff.emplace();
-    for (size_t count = 0; const FunctionChange& row : *answer.data.functions) {
-      if (row.status != ChangeStatus::changed) continue;
-      if (++count > most_diffs)
-        return void(answer.limitations.push_back(
-            fmt::format("the first {} changes have a diff; compare_functions gives any other", most_diffs)));
-      const LineDiff found = diff_pseudocode(lines_of(one, *row.left), lines_of(other, *row.right));
-      text.push_back({fmt::format("@@ {} {} {}{}", row.name, hex(*row.left), hex(*row.right),
-                                  found.lines.empty() ? ": the change does not show in the pseudocode" : "")});
-      for (const std::string& line : found.lines) text.push_back({line});
-    }
-  }
-
-  void add_functions(Session& session, const Target& one, const Target& other, const Caller& caller,
-                     Answer<ArtifactComparison>& answer) const {
-    ComparedBuilds compared = compare_targets(session, one, other, caller);
-    auto& summary = answer.data.summary.emplace();
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<ChangeStatus>>(
-        [&](auto status) { summary[status.value] = 0; });
-    for (const FunctionChange& row : compared.functions) ++summary[row.status];
-    answer.data.functions = std::move(compared.functions);
-    answer.rest_on(Confidence::inferred);
-    for (const auto& [side, print] : {std::pair("left: ", &compared.left), std::pair("right: ", &compared.right)}) {
-      for (const std::string& gap : print->coverage.gaps) answer.coverage.add_gap(side + gap);
-    }
-    answer.coverage.add_scope({"functions and the data that they refer to"});
-    if (const auto& ranges = compared.loose_changes; !ranges.empty()) {
-      answer.coverage.add_gap(
-          fmt::format("data that no function is seen to use differs at {}, the first from {} to {} on the right",
-                      counted(ranges.size(), "place"), hex(ranges[0].start), hex(ranges[0].end)));
-    }
-    if (summary[ChangeStatus::unknown] != 0)
-      answer.coverage.add_gap(counted(summary[ChangeStatus::unknown], "function") + " could not be paired or compared");
-    if (one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
-      answer.limitations.emplace_back("the builds are for different processors, so every function differs");
-    if (!one.annotations.digest.empty() || !other.annotations.digest.empty())
-      answer.limitations.emplace_back("some names may be an analyst's; they play no part in the matching");
-    if (diff) add_diffs(session, one, other, caller, answer);
-  }
-
-  Answer<Json> compare(Session& session, const Target& one, const Target& other, const Caller& caller) const {
-    Answer<ArtifactComparison> answer;
-    answer.confidence = Confidence::derived;
-    answer.coverage.add_scope({"bytes"});
-    answer.limitations.emplace_back(static_equality_caveat);
-    answer.data.members = compare_members(one, other);
-    if (one.subject.digest.sha256 != other.subject.digest.sha256) answer.data.status = ChangeStatus::changed;
-    try {
-      if (one.probe.members || other.probe.members)
-        throw Error(ErrorCode::capability_unavailable, "name a member of each, as FILE!MEMBER");
-      add_functions(session, one, other, caller, answer);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::capability_unavailable) throw;
-      answer.coverage.add_gap("functions were not compared: " + error.message());
-    }
-    return untyped(answer);
-  }
-
-  Reply run(Session& session, const Request& request) const {
-    const Target one = session.resolve(TargetPath::parse(left), {provider, load}, request.caller);
-    const Target other = session.resolve(TargetPath::parse(right), {provider, load}, request.caller);
+  Reply recalled(Session& session, const Request& request, const Target& one, const Target& other, 
+                 const std::function<Answer<Json>(Comparison)>& compare) const {
     Question question = Session::question(
         request.tool->name,
         {{"subjects", JsonArray{one.subject.digest.sha256, other.subject.digest.sha256}}, {"diff", diff}});
@@ -140,21 +174,40 @@ struct CompareArtifacts {
     question.provider = other.provider.identity;
     question.profile =
         AnalysisProfile::of(question.provider, {{"left", one.profile.digest}, {"right", other.profile.digest}});
-    return first_page(session.recall(question, one.provider.is_live || other.provider.is_live,
-                                     [&] {
-                                       Answer<Json> answer = compare(session, one, other, request.caller);
-                                       for (const Target* side : {&one, &other}) declare_caveats(*side, answer);
-                                       return answer;
-                                     }),
-                      request);
+    const auto work = [&] {
+      Answer<Json> answer = compare({session, request.caller, diff});
+      for (const Target* side : {&one, &other}) declare_caveats(*side, answer);
+      return answer;
+    };
+    return first_page(session.recall(question, one.provider.is_live || other.provider.is_live, work), request);
+  }
+
+  Reply run(Session& session, const Request& request) const {
+    const Target one = session.resolve(TargetPath::parse(left), {provider, load}, request.caller);
+    const Target other = session.resolve(TargetPath::parse(right), {provider, load}, request.caller);
+    if (!one.is_container() || !other.is_container()) {
+      return recalled(session, request, one, other,
+                      [&](Comparison comparison) { return std::move(comparison).of_files(one, other); });
+    }
+    if (provider.value_or("builtin") != "builtin")
+      throw Error(ErrorCode::capability_unavailable, "only builtin compares containers", "Leave provider out, or name a member of each.");
+    Container older(session, one, request.caller), newer(session, other, request.caller);
+    older.add_programs();
+    newer.add_programs();
+    return recalled(session, request, older.whole(), newer.whole(),
+                    [&](Comparison comparison) { return std::move(comparison).of_containers(older, newer); });
   }
 };
 
 // Those that are unchanged are most of the rows, and the summary says all that there is to say of them.
 FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
-  const JsonArray* rows = member(data, "functions").if_array();
-  if (rows == nullptr) return {};
-  return {{"functions", std::ranges::count_if(*rows, [](const Json& row) { return row.at("status") != "unchanged"; })}};
+  FirstPage page;
+  for (const char* list : {"functions", "members"}) {
+    const JsonArray* rows = member(data, list).if_array();
+    if (rows != nullptr && rows->size() > 1)
+      page[list] = std::ranges::count_if(*rows, [](const Json& row) { return row.at("status") != "unchanged"; });
+  }
+  return page;
 }
 
 }  // namespace
@@ -162,14 +215,13 @@ FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& dat
 Tool compare_artifacts_tool() {
   Tool tool = session_tool<CompareArtifacts, ArtifactComparison>(
       {.name = "compare_artifacts",
-       .description = "Match the functions of two builds, stripped or not: changed, added, removed, unknown or "
-                      "unchanged, real changes first.",
+       .description = "Match the functions of two builds, stripped or not, or the members of two containers and the functions in them. Real changes first.",
        .manual =
            "`differs` says what changed: `instructions`, `constants`, `strings`, `callees`, the `data` that it refers "
            "to, or which `globals` it uses. `similarity` is in percent. A function is `unknown` if it has no "
            "partner though one is like it, or if it could not be read whole. `left` or `right` is null where a "
            "build has none. The first page of text leaves the unchanged to `next`. `diff` gives the pseudocode "
-           "diffs of the first 50 changes.",
+           "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their `member`.",
        .example = "/usr/bin/true /usr/bin/false --diff"});
   tool.first_page_rows = first_page_rows;
   tool.takes_snapshot = true;

@@ -21,8 +21,7 @@ struct CompareFunctions {
   // A # may also be part of a file's name or of a function's, so the first that follows a file is taken.
   static size_t end_of_target(std::string_view side) {
     for (size_t mark = side.find('#'); mark != std::string_view::npos; mark = side.find('#', mark + 1)) {
-      if (std::error_code problem;
-          std::filesystem::is_regular_file(TargetPath::parse(side.substr(0, mark)).file, problem))
+      if (std::error_code problem; std::filesystem::exists(TargetPath::parse(side.substr(0, mark)).file, problem))
         return mark;
     }
     return side.find('#');

@@ -27,7 +27,7 @@ struct OpenBinary {
     answer.coverage = from_json<Coverage>(session.ask_worker(target, load_task, {}, request.caller));
     answer.coverage.add_scope({"headers"});
     answer.limitations.emplace_back("the binding ends with this rea process");
-    answer.data = {target.probe.format, target.probe.architecture, target.provider.identity.id, target.load};
+    answer.data = {target.subject.format, target.subject.architecture, target.provider.identity.id, target.load};
     Evidence evidence = session.record(request.tool->name, {}, &target, untyped(answer));
 
     if (const auto former = session.bindings.find(target.path.canonical());

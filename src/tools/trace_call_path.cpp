@@ -9,15 +9,17 @@ namespace rea {
 namespace {
 
 // The end of a path that is called may also be an import, a string or data.
-Address resolve_end(const CodeModel& model, const std::string& text, bool is_called) {
-  const CodeIndex& index = model.code();
-  const Address address = index.destination(resolve(model, text));
-  if (is_called && !may_be_code(model, address)) return object_at(index, address).start;
-  return resolve_function(model, text).entry;
+Node resolve_end(LinkedPrograms& programs, const std::string& text, bool is_called, std::optional<size_t> near = {}) {
+  const auto [program, name] = programs.find(text, near);
+  const auto model = programs.model(program);
+  const Node named{program, model->code().destination(resolve(*model, name))};
+  if (const Node defined = programs.definition_of(named).node; defined != named) return defined;
+  if (is_called && !may_be_code(*model, named.address)) return {program, object_at(model->index(), named.address).start};
+  return programs.definition_of({program, resolve_function(*model, name).entry}).node;
 }
 
 ToolCall probe_for(const ResidualUnknown& blocked, CallDirection direction) {
-  const std::string function = hex(blocked.function.address);
+  const std::string function = (blocked.member ? *blocked.member + '#' : "") + hex(blocked.function.address);
   switch (blocked.reason) {
     case Obstacle::unresolved_call:
       return {"analyze_function", {{"function", function}, {"addresses", true}}};
@@ -49,11 +51,18 @@ struct TraceCallPath {
     parameters.optional("max_paths", limits.max_paths, "To give", Bounds{1, 1000});
   }
 
-  Answer<CallTrace> run(const CodeModel& model) const {
+  Answer<CallTrace> run(const CodeModel& model) const { return trace(LinkedPrograms(model)); }
+  Answer<CallTrace> run(const Artifact& artifact) const { return trace(LinkedPrograms(artifact)); }
+
+  Answer<CallTrace> trace(LinkedPrograms programs) const {
     const bool down = direction == CallDirection::callees;
-    const Address from = resolve_end(model, start, !down);
-    Answer<CallTrace> answer = trace_calls(
-        model, from, goal ? std::optional(resolve_end(model, *goal, down)) : std::nullopt, direction, limits);
+    // The end that calls says where to look for the other.
+    const bool starts_at_goal = goal && !down;
+    Node from = resolve_end(programs, starts_at_goal ? *goal : start, !down && !goal);
+    std::optional<Node> to;
+    if (goal) to = resolve_end(programs, down ? *goal : start, true, from.program);
+    if (starts_at_goal) std::swap(from, *to);
+    Answer<CallTrace> answer = trace_calls(programs, from, to, direction, limits);
     for (ResidualUnknown& blocked : answer.data.residual_unknowns) blocked.probe = probe_for(blocked, direction);
     return answer;
   }
@@ -72,8 +81,9 @@ Unknown unknown_for(const ResidualUnknown& blocked, const Subject& subject) {
       {Obstacle::called_from_outside, "What outside this file calls the function at {}?"},
       {Obstacle::import_may_call_back, "Does the import at {} call back into this file?"},
       {Obstacle::depth_limit, "What lies past the function at {}, where a trace reached its depth?"}};
+  const std::string member = blocked.member ? *blocked.member + '#' : "";
   Unknown unknown = Unknown::asking(
-      fmt::format(fmt::runtime(questions.at(blocked.reason)), hex(blocked.function.address), hex(blocked.at)),
+      fmt::format(fmt::runtime(questions.at(blocked.reason)), member + hex(blocked.function.address), member + hex(blocked.at)),
       "call-graph", subject);
   unknown.severity = Severity::low;
   return unknown;
@@ -119,7 +129,7 @@ Tool trace_call_path_tool() {
            "those on the paths are listed. Each has a `probe`, and the first 200 are kept in the ledger under their "
            "`unknown_id`. `truncated` says that it was blocked short of an answer, or that "
            "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
-           "lists all that was reached.",
+           "lists all that was reached. In a container an import leads into the library that exports it, and each step has its `member`.",
        .example = "/usr/bin/gzip main --goal unlink"});
   tool.amend = add_unknown_ids;
   tool.run = trace_and_record;

@@ -1,3 +1,6 @@
+#include "base/parallel.h"
+#include "domain/annotated_text.h"
+#include "domain/linked_programs.h"
 #include "domain/names.h"
 #include "domain/uses.h"
 #include "session/tool.h"
@@ -7,21 +10,27 @@ namespace {
 
 BOOST_DEFINE_ENUM_CLASS(Direction, to, from, both)
 
+struct MemberReferent : Referent {
+  std::optional<std::string> member;
+};
+BOOST_DESCRIBE_STRUCT(MemberReferent, (Referent), (member))
+
 struct Xref {
+  std::optional<std::string> member;
   Address address;  // of the instruction, or of the pointer in data
   ReferenceKind kind = ReferenceKind::call;
   std::optional<Place> function;
   std::optional<std::string> instruction;
   std::optional<std::string> within;  // the symbol or section that holds a pointer
-  std::optional<Referent> to;         // left out where it is the symbol asked about
+  std::optional<MemberReferent> to;         // left out where it is the symbol asked about
   std::optional<std::string> value;   // the string there
   std::optional<Address> via;         // the slot, where the instruction refers only to a table that holds the symbol
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(Xref, (), (address, kind, function, instruction, within, to, value, via, confidence))
+BOOST_DESCRIBE_STRUCT(Xref, (), (member, address, kind, function, instruction, within, to, value, via, confidence))
 
 struct Data {
-  Referent symbol;
+  MemberReferent symbol;
   std::vector<Xref> items;
   uint64_t total = 0;
 };
@@ -32,7 +41,7 @@ class XrefFinder {
   XrefFinder(const CodeModel& model, Address symbol) : model_(model), index_(model.index()), symbol_(symbol) {}
 
   Answer<Data> find(Direction direction) && {
-    answer_.data.symbol = {symbol_, name_at(index_, symbol_)};
+    answer_.data.symbol = {{symbol_, name_at(index_, symbol_)}};
     answer_.confidence = Confidence::derived;
     answer_.states_relationships = true;
     answer_.locations = {Location::at(symbol_)};
@@ -87,7 +96,7 @@ class XrefFinder {
     constexpr size_t longest_string = 100;
     Xref& row = add_row(index_.source_of(edge), edge.from, edge.kind, edge.confidence);
     if (!with_destination) return;
-    row.to = Referent{edge.to, name_at(index_, edge.to)};
+    row.to = MemberReferent{{edge.to, name_at(index_, edge.to)}};
     row.value = string_at(index_, edge.to, longest_string);
   }
 
@@ -109,6 +118,70 @@ class XrefFinder {
   Answer<Data> answer_;
 };
 
+// The references in the program that has the symbol, and then those to it in each program that imports it.
+class LinkedXrefFinder {
+ public:
+  explicit LinkedXrefFinder(const Artifact& artifact) : artifact_(artifact), programs_(artifact) {}
+
+  Answer<Data> find(const std::string& text, Direction direction) && {
+    const auto [program, name] = programs_.find(text);
+    const auto named = programs_.model(program);
+    const auto [symbol, confidence] = programs_.definition_of({program, named->code().destination(resolve(*named, name))});
+    answer_.rest_on(confidence);
+    Answer<Data> own = in(*programs_.model(symbol.program), symbol.address, direction);
+    answer_.data.symbol = {own.data.symbol, programs_.member(symbol.program)};
+    for (Xref& row : own.data.items) follow_import(symbol.program, row);
+    add(symbol.program, std::move(own));
+    if (direction != Direction::from) add_importers(symbol);
+    grounds_.finish();
+    answer_.coverage.add_scope({"programs"});
+    answer_.limitations.emplace_back(binding_caveat);
+    answer_.data.total = answer_.data.items.size();
+    return std::move(answer_);
+  }
+
+ private:
+  static Answer<Data> in(const CodeModel& model, Address symbol, Direction direction) {
+    Answer<Data> part = XrefFinder(model, symbol).find(direction);
+    declare_annotations(model.annotations(), part);
+    return part;
+  }
+
+  void follow_import(size_t program, Xref& row) {
+    if (!row.to) return;
+    const auto [defined, confidence] = programs_.definition_of({program, row.to->address});
+    if (defined.program == program) return;
+    row.to = {{defined.address, name_at(programs_.model(defined.program)->index(), defined.address)},
+              programs_.member(defined.program)};
+    if (confidence == Confidence::inferred) answer_.rest_on(*(row.confidence = confidence));
+  }
+
+  void add_importers(Node symbol) {
+    const std::vector<LinkedPrograms::Importer> importers = programs_.importers_of(symbol);
+    std::vector<Answer<Data>> parts(importers.size());
+    parallel_for(parts.size(), artifact_.jobs(), [&](size_t number) {
+      const auto& [program, name, confidence] = importers[number];
+      const auto model = artifact_.open(programs_.row(program), 1);
+      const std::optional<Address> import = import_named(model->index(), name);
+      if (import) parts[number] = in(*model, *import, Direction::to);
+      if (!import) parts[number].coverage.add_gap("it imports " + name + ", but no slot for that was found");
+      parts[number].rest_on(confidence);
+    });
+    for (size_t number = 0; number < parts.size(); ++number) add(importers[number].program, std::move(parts[number]));
+    answer_.coverage.merge(artifact_.listing().coverage());
+  }
+
+  void add(size_t program, Answer<Data> part) {
+    grounds_.add(programs_.row(program), part);
+    for (Xref& row : part.data.items) answer_.data.items.emplace_back(std::move(row)).member = programs_.member(program);
+  }
+
+  const Artifact& artifact_;
+  LinkedPrograms programs_;
+  Answer<Data> answer_;
+  MemberGrounds grounds_{answer_};
+};
+
 struct Xrefs {
   std::string symbol;
   Direction direction = Direction::to;
@@ -122,6 +195,8 @@ struct Xrefs {
     const CodeIndex& index = model.code();
     return XrefFinder(model, index.destination(resolve(model, symbol))).find(direction);
   }
+
+  Answer<Data> run(const Artifact& artifact) const { return LinkedXrefFinder(artifact).find(symbol, direction); }
 };
 
 }  // namespace
@@ -134,7 +209,7 @@ Tool xrefs_tool() {
        .manual = "The kinds are `call`, `jump` (a tail call), `read`, `write`, `address` (an instruction takes it) and "
                  "`pointer` (data holds it). References through a stub, the GOT or the IAT count as references to what "
                  "it leads to, and those into the middle of a string or a sized symbol count too. A row with `via` "
-                 "refers only to a table that holds the symbol, and is inferred.",
+                 "refers only to a table that holds the symbol, and is inferred. In a container an import stands for what its library exports, the rows come from every program that is bound to that, and each has its `member`.",
        .example = "/usr/bin/gzip unlink"});
 }
 

@@ -125,6 +125,17 @@ Configuration Settings::configuration() const {
   return configuration;
 }
 
+std::optional<std::string> Settings::unpacker() {
+  const std::string search_path = environment_variable("PATH").value_or("");
+  const std::optional<std::string> named = environment_variable("REA_UNPACKER");
+  if (named == "none") return std::nullopt;
+  if (!named)
+    return process::find_program("unblob", search_path).or_else([&] { return process::find_program("binwalk", search_path); });
+  if (auto found = process::find_program(named->contains('/') ? user_path(*named).native() : *named, search_path)) return found;
+  throw Error(ErrorCode::provider_unavailable, fmt::format("REA_UNPACKER is {}, which is no program", in_quotes(*named)),
+              "Set it to unblob, binwalk, the path of either, or none.");
+}
+
 void make_private_folder(const std::filesystem::path& folder) {
   if (std::error_code problem; std::filesystem::is_directory(folder, problem)) return;
   if (folder.has_relative_path()) make_private_folder(folder.parent_path());

@@ -30,6 +30,8 @@ struct Settings {
 
   // Read at each call, so that an edit needs no restart of the server.
   Configuration configuration() const;
+  // The path of unblob or binwalk, if there is one to use.
+  static std::optional<std::string> unpacker();
 };
 
 // Trimmed. Nothing if it is unset or blank.

@@ -11,6 +11,7 @@ Content read_item(const FileVersion& file) {
   try {
     return Content::of(file);
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::artifact_changed) throw damaged("it changed while it was being read");
     if (error.code() != ErrorCode::target_unavailable) throw;
     // A record holds no path of the host.
     throw damaged("it cannot be read" + error.message().substr(error.message().rfind(':')));

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "base/error.h"
+#include "domain/answer.h"
+#include "domain/code_model.h"
+#include "domain/members.h"
+#include "domain/patterns.h"
+
+namespace rea {
+
+struct ImportedName {
+  std::string name;
+  std::string library;  // where the file says
+};
+BOOST_DESCRIBE_STRUCT(ImportedName, (), (name, library))
+
+// What a loader reads of a program to join it to others. Names are as the file spells them, in order.
+struct Linkage {
+  std::vector<std::string> needs;  // in the loader's order
+  std::vector<ImportedName> imports;
+  std::vector<std::string> exports;
+};
+BOOST_DESCRIBE_STRUCT(Linkage, (), (needs, imports, exports))
+
+// What a tool reads of a whole container. Each member is a row of its listing. Threads may share it.
+// What is read or opened is not kept, so the caller decides how much is in memory.
+class Artifact {
+ public:
+  struct HeldBytes {
+    Bytes bytes;
+    std::shared_ptr<const void> owner;
+  };
+
+  virtual ~Artifact() = default;
+
+  virtual const Listing& listing() const = 0;
+  virtual HeldBytes read(const MemberFacts& member) const = 0;
+  virtual std::shared_ptr<const CodeModel> open(const MemberFacts& program, unsigned jobs) const = 0;
+  virtual Linkage linkage(const MemberFacts& program) const = 0;
+  // From an analyst or a debug file.
+  virtual bool has_outside_names(const MemberFacts& program) const = 0;
+  // The whole as lines, if it is text, a property list or the like.
+  virtual std::optional<std::vector<std::string>> lines(Coverage& coverage) const = 0;
+
+  virtual unsigned jobs() const = 0;
+  virtual const Progress& progress() const = 0;
+};
+
+// Tells, far sooner than analysis could, that a program has no name or string with some text in it.
+class WordSieve {
+ public:
+  explicit WordSieve(std::string_view text);
+
+  bool may_hold(const Artifact& artifact, const MemberFacts& program) const;
+  // Empty if it lets every program through.
+  const std::string& word() const { return word_; }
+
+ private:
+  std::string word_;
+  std::optional<BytePattern> pattern_;
+};
+
+// Adds the grounds of answers about members to those of one about the whole, which names only a few of their gaps.
+class MemberGrounds {
+ public:
+  explicit MemberGrounds(Grounds& whole) : whole_(whole) {}
+
+  void add(const MemberFacts& member, const Grounds& part);
+  void finish();
+
+ private:
+  Grounds& whole_;
+  uint64_t with_gaps_ = 0;
+};
+
+// Not so firmware, which may be spelled in hex, and whose names rea makes up.
+bool is_stored_as_loaded(const Member& program);
+
+// For an error that concerns one member's content, rather than the call or the machine.
+bool is_members_fault(const Error& error);
+
+// What was guessed in reading a member, and what was wrong with it.
+void declare_doubts(const MemberFacts& member, Grounds& grounds);
+
+}  // namespace rea

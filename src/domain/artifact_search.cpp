@@ -1,0 +1,189 @@
+// A search of every member: programs as they would be alone, and any other file as text or bytes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <unordered_map>
+
+#include "base/parallel.h"
+#include "base/saved_text.h"
+#include "base/tally.h"
+#include "base/text.h"
+#include "domain/search.h"
+
+namespace rea {
+namespace {
+
+bool has_code_of_its_own(const Member& member) {
+  return member.kind == "dex" || member.kind == "wasm" || member.kind == "java-class";
+}
+
+class ArtifactSearch {
+ public:
+  ArtifactSearch(const Artifact& artifact, const SearchQuery& query)
+      : artifact_(artifact), query_(query), pattern_(query.pattern.value_or("")), sieve_(is_sieved() ? pattern_ : "") {
+    // A wrong pattern is refused before any member is read.
+    if (query.kind >= SearchKind::bytes && pattern_.empty())
+      throw Error(ErrorCode::invalid_request, "kind " + name_of(*query.kind) + " needs a pattern");
+    if (query.kind == SearchKind::constants) parse_constant(pattern_);
+    if (query.kind == SearchKind::bytes) bytes_.emplace(pattern_, query.regex);
+    if (query.kind != SearchKind::bytes) text_.emplace(pattern_, query.regex);
+  }
+
+  Answer<SearchResult> run() && {
+    const Listing& listing = artifact_.listing();
+    for (const MemberFacts& row : listing.members) {
+      if (row.problem) add_unread(row, *row.problem);
+    }
+    const std::vector<const MemberFacts*> members = members_to_search();
+    search_all(members);
+    add_copies();
+
+    std::vector<SearchHit>& hits = answer_.data.items;
+    std::ranges::stable_partition(hits, [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
+    answer_.data.total = hits.size();
+    answer_.coverage.add_scope({counted(members.size(), "distinct member")});
+    if (listing.whole.problem) answer_.coverage.add_gap(*listing.whole.problem);
+    if (answer_.data.unread)
+      answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
+    grounds_.finish();
+    if (!sieve_.word().empty() && query_.kind != SearchKind::strings)
+      answer_.limitations.push_back(fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.word())));
+    if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
+    return std::move(answer_);
+  }
+
+ private:
+  struct Found {
+    Answer<SearchResult> answer;
+    std::optional<std::string> problem;
+    bool is_skipped = true;
+  };
+
+  bool wants_text() const { return query_.kind.value_or(SearchKind::strings) == SearchKind::strings; }
+  // The names of functions may be made up, and those of types compressed.
+  bool is_sieved() const {
+    return !query_.regex && query_.kind != SearchKind::functions && query_.kind < SearchKind::types;
+  }
+
+  void add_unread(const Member& member, std::string problem) {
+    if (!answer_.data.unread) answer_.data.unread.emplace();
+    answer_.data.unread->push_back({member.member, std::move(problem)});
+  }
+
+  // The first of each content, and programs before the rest.
+  std::vector<const MemberFacts*> members_to_search() {
+    std::vector<const MemberFacts*> members;
+    for (const MemberFacts& row : artifact_.listing().members) {
+      if (row.role == MemberRole::container || row.link || !row.sha256) continue;
+      if (has_code_of_its_own(row) && !bytes_ && query_.kind != SearchKind::strings)
+        add_unread(row, fmt::format("{} code is not analysed{}", row.kind, query_.kind ? "" : "; its text was searched"));
+      const bool is_wanted = row.role == MemberRole::program || wants_text() || bytes_;
+      if (is_wanted && first_with_digest_.try_emplace(*row.sha256, &row).second) members.push_back(&row);
+    }
+    std::ranges::stable_partition(members, [](const MemberFacts* row) { return row->role == MemberRole::program; });
+    return members;
+  }
+
+  // Members are taken in order, so those that are skipped all lie past the one that fills the answer.
+  void search_all(std::span<const MemberFacts* const> members) {
+    std::vector<Found> found(members.size());
+    std::atomic<size_t> next = 0, count = 0;
+    Tally tally(artifact_.progress(), "searching members", members.size());
+    const bool has_few = std::ranges::count(members, MemberRole::program, &MemberFacts::role) <= artifact_.jobs();
+    parallel_for(members.size(), artifact_.jobs(), [&](size_t /*turn*/) {
+      if (count > most_raw_hits) return;
+      const size_t number = next++;
+      found[number] = search_one(*members[number], has_few ? artifact_.jobs() : 1);
+      count += found[number].answer.data.items.size();
+      tally.add();
+    });
+    std::vector<SearchHit>& hits = answer_.data.items;
+    for (size_t number = 0; number < members.size(); ++number) {
+      Answer<SearchResult>& part = found[number].answer;
+      if (found[number].problem) add_unread(*members[number], *found[number].problem);
+      if (part.data.items.empty()) std::erase(part.limitations, hidden_text_caveat);
+      if (!found[number].is_skipped) grounds_.add(*members[number], part);
+      for (SearchHit& hit : part.data.items) {
+        if (hits.size() == most_raw_hits) {
+          return answer_.coverage.add_gap(
+              fmt::format("the search stopped at {} hits, in {}", most_raw_hits, members[number]->member));
+        }
+        hits.emplace_back(std::move(hit)).member = members[number]->member;
+      }
+      if (!part.data.items.empty()) with_hits_.insert(members[number]);
+    }
+  }
+
+  Found search_one(const MemberFacts& member, unsigned jobs) const {
+    try {
+      if (member.role != MemberRole::program) return {{{}, {hits_in_file(member)}}};
+      const bool lacks_bytes = bytes_ && is_stored_as_loaded(member) && hits_in_file(member).empty();
+      if (lacks_bytes || !sieve_.may_hold(artifact_, member)) return {};
+      return {search(*artifact_.open(member, jobs), query_), {}, false};
+    } catch (const Error& error) {
+      if (!is_members_fault(error)) throw;
+      return {.problem = error.message()};
+    }
+  }
+
+  std::vector<SearchHit> hits_in_file(const MemberFacts& member) const {
+    const Artifact::HeldBytes file = artifact_.read(member);
+    std::vector<SearchHit> hits;
+    const auto add = [&](uint64_t offset, SearchHit hit) {
+      hits.emplace_back(std::move(hit)).file_offset = FileOffset{offset};
+      return hits.size() <= most_raw_hits;
+    };
+    if (bytes_) {
+      bytes_->scan(file.bytes, [&](uint64_t offset, uint64_t length) {
+        return add(offset, {.hex = hex_digits(file.bytes.subspan(offset, std::min(length, most_bytes_shown)))});
+      });
+    } else if (member.kind == "text" || member.kind == "script") {
+      add_lines(saved_text(std::string(as_text(file.bytes))), hits);
+    } else {
+      find_text(file.bytes, query_, *text_, add);
+    }
+    return hits;
+  }
+
+  void add_lines(std::string_view text, std::vector<SearchHit>& hits) const {
+    if (!query_.regex && !text_->find(text)) return;
+    for (uint64_t number = 1; !text.empty() && hits.size() <= most_raw_hits; ++number) {
+      std::string_view line = text.substr(0, text.find('\n'));
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+      if (line.ends_with('\r')) line.remove_suffix(1);
+      if (const std::optional<size_t> match = line.empty() ? std::nullopt : text_->find(line))
+        hits.push_back({.kind = "text", .value = excerpt(line, *match), .line = number});
+    }
+  }
+
+  void add_copies() {
+    for (const MemberFacts& row : artifact_.listing().members) {
+      const auto first = row.sha256 && !row.link ? first_with_digest_.find(*row.sha256) : first_with_digest_.end();
+      if (first == first_with_digest_.end() || first->second == &row || !with_hits_.contains(first->second)) continue;
+      if (!answer_.data.copies) answer_.data.copies.emplace();
+      answer_.data.copies->push_back({row.member, first->second->member});
+    }
+  }
+
+  const Artifact& artifact_;
+  const SearchQuery& query_;
+  std::string pattern_;
+  WordSieve sieve_;
+  std::optional<TextPattern> text_;
+  std::optional<BytePattern> bytes_;
+  std::unordered_map<std::string_view, const MemberFacts*> first_with_digest_;
+  std::set<const MemberFacts*> with_hits_;
+  Answer<SearchResult> answer_;
+  MemberGrounds grounds_{answer_};
+};
+
+}  // namespace
+
+Answer<SearchResult> search(const Artifact& artifact, const SearchQuery& query) {
+  return ArtifactSearch(artifact, query).run();
+}
+
+}  // namespace rea

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <set>
+
+#include "domain/call_trace.h"
+
+namespace rea {
+
+struct Link {
+  Node node;     // at the far end
+  Address site;  // in the caller's program
+  ReferenceKind kind = ReferenceKind::call;
+  Confidence confidence = Confidence::derived;
+};
+
+// One step in each direction. Nodes are function entries, imports that lead nowhere, and the start of the one piece
+// of data asked about.
+class CallGraph {
+ public:
+  explicit CallGraph(LinkedPrograms& programs) : programs_(programs) {}
+
+  std::vector<Link> callees(Node node, const std::optional<Node>& data, bool with_pointers);
+  std::vector<Link> callers(Node node);
+  void add_obstacles(Node node, CallDirection direction, std::vector<ResidualUnknown>& unknowns);
+
+ private:
+  const std::vector<Reference>& resolved_calls(Node node);
+  Link link_to(Node node, Address site, ReferenceKind kind, Confidence confidence);
+  bool lies_in(Node node, const std::optional<Node>& data);
+  void add_pointed_to(Node start, Address site, const std::optional<Node>& data, std::vector<Link>& links);
+
+  LinkedPrograms& programs_;
+  std::set<Node> opened_;
+  std::map<Node, std::vector<Reference>> resolved_;
+  uint64_t bytes_left_ = 32 << 10;  // to decompile
+};
+
+ResidualUnknown blocked_at(LinkedPrograms& programs, Node function, Obstacle reason, Address site);
+
+}  // namespace rea

@@ -1,0 +1,80 @@
+#pragma once
+
+// The programs of a container, joined as a loader would join them: an import leads to the library that exports it.
+
+#include <map>
+#include <unordered_map>
+
+#include "domain/artifact.h"
+
+namespace rea {
+
+// An address in one of them.
+struct Node {
+  size_t program = 0;
+  Address address;
+
+  auto operator<=>(const Node&) const = default;
+};
+
+inline constexpr std::string_view binding_caveat = "imports are bound as each file declares; what is loaded at run time is not followed";
+
+class LinkedPrograms {
+ public:
+  struct Binding {
+    Node node;
+    Confidence confidence = Confidence::derived;
+  };
+  struct Importer {
+    size_t program;
+    std::string name;
+    Confidence confidence;
+  };
+
+  // A program alone, whose imports lead nowhere.
+  explicit LinkedPrograms(const CodeModel& only);
+  explicit LinkedPrograms(const Artifact& artifact);
+
+  // Null for a program alone.
+  const Artifact* artifact() const { return artifact_; }
+  const MemberFacts& row(size_t program) const { return artifact_->listing().members[program]; }
+  std::optional<std::string> member(size_t program) const;
+  std::shared_ptr<const CodeModel> model(size_t program);
+
+  // The program that `text` is about, which is MEMBER#NAME or a name that one program defines, and the name.
+  // `near` and what it needs are tried first. Throws `not_found`, or `ambiguous` with the candidates.
+  std::pair<size_t, std::string> find(std::string_view text, std::optional<size_t> near = {});
+
+  // Where an import leads. Anything else, and an import that no member supplies, is its own.
+  Binding definition_of(Node node);
+  // The other programs that import what `node` is: an export, or an import that no member supplies.
+  std::vector<Importer> importers_of(Node node);
+  // Whether both are one, or are imports of one name.
+  bool are_same(Node one, Node other);
+
+ private:
+  const Linkage& linkage(size_t program);
+  void read_all_linkage();
+  size_t first_copy_of(size_t program);
+  std::optional<size_t> library_named(std::string_view name, size_t importer);
+  const std::vector<size_t>& needed_by(size_t program);
+  std::optional<std::pair<size_t, Confidence>> supplier_of(size_t importer, const std::string& name);
+  std::vector<size_t> that_know(std::span<const size_t> programs, const std::string& name, bool with_imports);
+  size_t program_for(const std::string& name, std::optional<size_t> near);
+
+  const Artifact* artifact_ = nullptr;
+  std::vector<size_t> programs_;  // less the copies that lie beside the first
+  std::vector<size_t> named_;     // in the question
+  std::unordered_map<std::string_view, size_t> by_path_;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> by_folder_and_digest_;
+  std::multimap<std::string, size_t> by_base_name_;  // in lower case
+  std::map<size_t, Linkage> linkage_;
+  std::map<size_t, std::vector<size_t>> needed_;
+  std::map<size_t, std::shared_ptr<const CodeModel>> models_;
+  std::map<Node, Binding> definitions_;
+};
+
+// The import of that name, as the file spells it.
+std::optional<Address> import_named(const CodeIndex& index, std::string_view name);
+
+}  // namespace rea

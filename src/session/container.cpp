@@ -1,0 +1,144 @@
+#include "session/container.h"
+
+#include <fmt/core.h>
+
+#include "base/digest.h"
+#include "providers/builtin/builtin.h"
+
+namespace rea {
+namespace {
+
+Json ask_source(Session& session, const Target& target, std::string_view name, const ContainerTask& task,
+                const Caller& caller) {
+  WorkerSpec spec = worker_spec(target, target.source.key, session.settings);
+  spec.target = target.source.file.path;
+  spec.opening.provider = builtin_provider().identity.id;
+  return session.workers.ask(spec, name, to_json(task).as_object(), caller);
+}
+
+Listing listing_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
+  const auto known = session.cache.read(listing_key(target.source.key, member));
+  return from_json<Listing>(known ? parse_json(as_text(known->bytes), "a cached listing")
+                                  : ask_source(session, target, list_task, {member}, caller));
+}
+
+MemberFacts facts_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
+  const Json load = to_json(target.load);
+  const std::string key = json_text(JsonArray{"probe", target.source.key, member, load});
+  if (const auto known = session.cache.read(key))
+    return from_json<MemberFacts>(parse_json(as_text(known->bytes), "a cached probe"));
+
+  // The worker stays only where there are members to ask about.
+  bool has_members = !member.empty();
+  const auto evict = [&](const void*) {
+    session.workers.evict([&](const WorkerSpec& spec) { return !has_members && spec.opening.key == target.source.key; });
+  };
+  const std::unique_ptr<const void, decltype(evict)> eviction(&session, evict);
+  auto facts = from_json<MemberFacts>(ask_source(session, target, probe_task, {member, load.as_object()}, caller));
+  has_members |= facts.role == MemberRole::container;
+  session.cache.write(key, as_bytes(json_text(to_json(facts))));
+  return facts;
+}
+
+MemberOpening member_opening(Session& session, const Target& program) {
+  MemberOpening opening{program_opening(program)};
+  for (const FileVersion& file : program.debug_files) {
+    opening.debug_files.push_back(encoded_name(file.path.native()));
+    opening.debug_stamps.push_back(file.stamp);
+  }
+  if (!program.annotations.digest.empty()) opening.annotations = session.annotations.entries(program.annotations);
+  return opening;
+}
+
+}  // namespace
+
+WorkerSpec worker_spec(const Target& target, std::string key, const Settings& settings) {
+  return {.target = target.path.canonical(),
+          .files = {target.source.file},
+          .opening = {.key = std::move(key),
+                      .unpacker = target.source.unpacker.transform(encoded_name),
+                      .provider = target.provider.identity.id,
+                      .jobs = settings.jobs,
+                      .max_cache_bytes = settings.max_cache_bytes}};
+}
+
+ProgramOpening program_opening(const Target& target) {
+  return {target.facts.member, target.subject.digest.sha256, target.index_key, target.load};
+}
+
+void probe(Session& session, Target& target, const Caller& caller) {
+  TargetPath& path = target.path;
+  try {
+    target.facts = facts_of(session, target, path.member, caller);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::target_unavailable || path.member.empty()) throw;
+    const std::string whole_name = member_named(listing_of(session, target, "", caller), path.member).member;
+    if (whole_name == path.member) throw;
+    path = TargetPath{path.given, path.given_member.substr(0, path.given_member.size() - path.member.size()), path.file};
+    if (path.given_member.ends_with('!')) path.given_member.pop_back();
+    path = path.inside(whole_name);
+    target.source = Source::of(path.file, session.cache, caller);
+    target.facts = facts_of(session, target, path.member, caller);
+  }
+  path.member = target.facts.member;
+  if (target.facts.sha256) return;
+  const Source& source = target.source;
+  target.facts.sha256 = source.sha256 ? *source.sha256 : *listing_of(session, target, "", caller).whole.sha256;
+}
+
+Container::Container(Session& session, Target whole, const Caller& caller)
+    : session_(session), whole_(std::move(whole)), caller_(caller),
+      listing_(listing_of(session, whole_, whole_.facts.member, caller)) {
+  whole_.provider = builtin_provider();
+  // The same bytes have other members once there is an unpacker, or other files beside them.
+  whole_.profile = AnalysisProfile::of(whole_.provider.identity, {{"engine_build", whole_.provider.build_digest},
+                                                                  {"members", sha256(as_bytes(json_text(to_json(listing_))))}});
+}
+
+Target Container::program(const MemberFacts& row) const {
+  Target target{.path = whole_.path.inside(row.member), .source = whole_.source, .facts = row, .shares_worker = true};
+  target.facts.member = member_path(whole_.facts.member, row.member);
+  target.provider = whole_.provider;
+  session_.complete(target, caller_);
+  return target;
+}
+
+void Container::add_programs() {
+  Sha256 keys;
+  for (const MemberFacts& row : listing_.members) {
+    if (row.role == MemberRole::program) keys.add(as_bytes(programs_.emplace_back(program(row)).key()));
+  }
+  JsonObject parameters = whole_.profile.parameters.as_object();
+  parameters["programs"] = keys.finish();
+  whole_.profile = AnalysisProfile::of(whole_.provider.identity, std::move(parameters));
+}
+
+Json Container::ask(std::string_view task, const JsonObject& arguments) const {
+  ContainerTask whole_task{whole_.facts.member, arguments};
+  for (const Target& target : programs_) whole_task.programs.push_back(member_opening(session_, target));
+  return ask_source(session_, whole_, task, whole_task, caller_);
+}
+
+Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
+                       const Caller& caller) {
+  return ask_source(session, program, task, {program.facts.member, arguments, {member_opening(session, program)}}, caller);
+}
+
+void require_program(Session& session, const Target& target, const Caller& caller) {
+  constexpr size_t most_candidates = 20;
+  if (!target.is_container()) return;
+  std::vector<std::string> candidates;
+  size_t count = 0;
+  for (const MemberFacts& row : listing_of(session, target, target.facts.member, caller).members) {
+    if (row.role == MemberRole::program && ++count <= most_candidates)
+      candidates.push_back(member_path(member_path(target.path.given.native(), target.path.given_member), row.member));
+  }
+  const std::string what = fmt::format("{} is a container ({})", target.subject.name, target.facts.kind);
+  if (count == 0)
+    throw Error(ErrorCode::unsupported_target, what + " in which no program was found", "inspect_artifact lists its members.");
+  throw Error(ErrorCode::ambiguous, fmt::format("{} of {}", what, counted(count, "program")),
+              "Give one as the target, such as one of the candidates.")
+      .with("candidates", to_json(candidates));
+}
+
+}  // namespace rea

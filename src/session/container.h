@@ -1,0 +1,45 @@
+#pragma once
+
+// The server's side of looking inside a file or a folder. One worker does it for all that lies in one source.
+
+#include "session/session.h"
+
+namespace rea {
+
+// Sets `facts` from `path`, `source` and `load`. A member that is named by the end of its path gets the whole.
+void probe(Session& session, Target& target, const Caller& caller);
+
+// A target with its members.
+class Container {
+ public:
+  Container(Session& session, Target whole, const Caller& caller);
+
+  const Listing& listing() const { return listing_; }
+  // A row of the listing, for rea's own provider.
+  Target program(const MemberFacts& row) const;
+  // Its profile covers its members.
+  const Target& whole() const { return whole_; }
+  // Lets tasks analyse the programs, and has the profile cover all that their analysis rests on.
+  void add_programs();
+
+  Json ask(std::string_view task, const JsonObject& arguments) const;
+
+ private:
+  Session& session_;
+  Target whole_;
+  const Caller& caller_;
+  Listing listing_;
+  std::vector<Target> programs_;
+};
+
+// For a target that `Container::program` gave.
+Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
+                       const Caller& caller);
+
+// Throws `ambiguous`, naming its programs, if the target is a container.
+void require_program(Session& session, const Target& target, const Caller& caller);
+
+WorkerSpec worker_spec(const Target& target, std::string key, const Settings& settings);
+ProgramOpening program_opening(const Target& target);
+
+}  // namespace rea

@@ -1,0 +1,164 @@
+#include "session/opened_source.h"
+
+#include <unordered_map>
+
+#include "base/digest.h"
+#include "base/reflect.h"
+#include "containers/documents/documents.h"
+#include "containers/extraction.h"
+#include "native/load/identify.h"
+#include "providers/builtin/linkage.h"
+
+namespace rea {
+namespace {
+
+using containers::Content;
+
+std::string content_key(const std::string& sha256) { return "member " + sha256; }
+
+template <class Value>
+Value remembered(const Cache& cache, const std::string& key, const std::function<Value()>& work) {
+  if (const auto known = cache.read(key)) return from_json<Value>(parse_json(as_text(known->bytes), "a cached value"));
+  Value value = work();
+  cache.write(key, as_bytes(json_text(to_json(value))));
+  return value;
+}
+
+}  // namespace
+
+class OpenedSource::View final : public Artifact {
+ public:
+  View(OpenedSource& source, const ContainerTask& task) : source_(source), task_(task), listing_(source.list(task.member)) {
+    for (const MemberOpening& program : task.programs) programs_[program.member] = &program;
+  }
+
+  const Listing& listing() const override { return *listing_; }
+
+  HeldBytes read(const MemberFacts& member) const override {
+    Content content = source_.read(path_of(member), *member.sha256);
+    return {content.bytes, std::move(content.owner)};
+  }
+
+  std::shared_ptr<const CodeModel> open(const MemberFacts& program, unsigned jobs) const override {
+    return source_.model(opening_of(program), jobs);
+  }
+
+  Linkage linkage(const MemberFacts& program) const override {
+    const MemberOpening& opening = opening_of(program);
+    return remembered<Linkage>(source_.workshop_.cache, "linkage " + opening.index_key, [&] {
+      return read_linkage(source_.keep(opening.member, opening.sha256).bytes, opening.load);
+    });
+  }
+
+  bool has_outside_names(const MemberFacts& program) const override {
+    return !opening_of(program).annotations.empty() || !opening_of(program).debug_files.empty();
+  }
+
+  std::optional<std::vector<std::string>> lines(Coverage& coverage) const override {
+    if (listing_->whole.role != MemberRole::plain) return std::nullopt;
+    auto document = containers::read_document(listing_->whole.kind, source_.tree_.read(task_.member).bytes);
+    if (!document) return std::nullopt;
+    for (std::string& gap : document->gaps) coverage.add_gap(std::move(gap));
+    return std::move(document->lines);
+  }
+
+  unsigned jobs() const override { return source_.workshop_.opening.jobs; }
+  const Progress& progress() const override { return source_.workshop_.progress; }
+
+ private:
+  std::string path_of(const Member& member) const { return member_path(task_.member, member.member); }
+
+  const MemberOpening& opening_of(const Member& program) const {
+    const auto found = programs_.find(path_of(program));
+    if (found != programs_.end() && found->second->sha256 == program.sha256) return *found->second;
+    throw Error(ErrorCode::artifact_changed, program.member + " changed while it was being read");
+  }
+
+  OpenedSource& source_;
+  const ContainerTask& task_;
+  std::shared_ptr<const Listing> listing_;
+  std::unordered_map<std::string_view, const MemberOpening*> programs_;
+};
+
+OpenedSource::OpenedSource(const Workshop& workshop, FileVersion root)
+    : workshop_(workshop), root_(std::move(root)), is_folder_(std::filesystem::is_directory(root_.path)),
+      tree_(root_, workshop.opening.unpacker.transform(decoded_name)) {}
+
+MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& load) {
+  const bool is_forced = (load.architecture || load.base) && !(member.empty() && is_folder_);
+  MemberFacts facts = is_forced && member.empty() ? MemberFacts{{.size = root_.size}} : tree_.describe(member);
+  if (facts.role != MemberRole::container && facts.sha256) keep(facts.member, *facts.sha256);
+  if (!is_forced) return facts;
+  native::Identity identity = native::identify(tree_.read(facts.member).bytes, load);
+  facts.role = MemberRole::program;
+  facts.kind = std::move(identity.format);
+  facts.architecture = identity.architecture.empty() ? std::nullopt : std::optional(identity.architecture);
+  facts.debug_paths = std::move(identity.debug_paths);
+  facts.guess = std::move(identity.guess);
+  facts.load.reset();
+  return facts;
+}
+
+std::shared_ptr<const Listing> OpenedSource::list(const std::string& member) {
+  const std::lock_guard lock(listing_);
+  if (last_listing_.second == nullptr || last_listing_.first != member) {
+    auto listing = remembered<Listing>(workshop_.cache, listing_key(workshop_.opening.key, member), [&] {
+      Listing made = tree_.list(member, workshop_.opening.jobs, workshop_.progress);
+      root_.require_current();
+      return made;
+    });
+    last_listing_ = {member, std::make_shared<const Listing>(std::move(listing))};
+  }
+  return last_listing_.second;
+}
+
+std::vector<ExtractedMember> OpenedSource::extract(const std::string& member, const std::optional<std::string>& pattern,
+                                                   const std::filesystem::path& folder) {
+  return containers::extract(tree_, member, members_matching(*list(member), pattern), folder);
+}
+
+std::optional<Content> OpenedSource::kept(const std::string& member, const std::string& sha256) const {
+  if (member.empty()) return Content::of(root_);
+  const auto value = is_file(member) ? std::nullopt : workshop_.cache.read(content_key(sha256));
+  return value ? std::optional(Content{value->bytes, value->owner}) : std::nullopt;
+}
+
+Content OpenedSource::read(const std::string& member, const std::string& sha256) {
+  const std::optional<Content> content = kept(member, sha256);
+  return content ? *content : tree_.read(member);
+}
+
+// Reaching a member may take unpacking all that comes before it, so it is kept for the next worker.
+Content OpenedSource::keep(const std::string& member, const std::string& sha256) {
+  if (std::optional<Content> content = kept(member, sha256)) return std::move(*content);
+  Content content = tree_.read(member);
+  if (rea::sha256(content.bytes) != sha256)
+    throw Error(ErrorCode::artifact_changed, member + " changed while it was being read");
+  if (!is_file(member)) workshop_.cache.write(content_key(sha256), content.bytes);
+  return content;
+}
+
+std::unique_ptr<OpenedProgram> OpenedSource::open(const ProgramOpening& opening, std::vector<FileVersion> debug_files,
+                                                  Progress progress) {
+  // The stamp is taken first, so that any change after the digest was checked shows.
+  FileVersion origin = is_folder_ ? FileVersion::of(root_.path / decoded_name(split(opening.member, '!').front())) : root_;
+  return std::make_unique<OpenedProgram>(workshop_, opening, keep(opening.member, opening.sha256),
+                                         std::move(origin), std::move(debug_files), std::move(progress));
+}
+
+std::shared_ptr<const CodeModel> OpenedSource::model(const MemberOpening& opening, unsigned jobs) {
+  struct Held {
+    std::unique_ptr<OpenedProgram> program;
+    std::unique_ptr<CodeModel> model;
+  };
+  std::vector<FileVersion> debug_files;
+  for (size_t file = 0; file < opening.debug_files.size(); ++file)
+    debug_files.emplace_back(FileVersion::of(decoded_name(opening.debug_files[file]))).stamp = opening.debug_stamps[file];
+  const auto held = std::make_shared<Held>(open(opening, std::move(debug_files), [](std::string_view) {}));
+  held->model = held->program->model(opening.annotations, jobs);
+  return {held, held->model.get()};
+}
+
+std::unique_ptr<Artifact> OpenedSource::artifact(const ContainerTask& task) { return std::make_unique<View>(*this, task); }
+
+}  // namespace rea
