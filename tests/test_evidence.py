@@ -40,6 +40,7 @@ def command_for(tool, arguments):
 def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, notes, tmp_path):
     tools = {tool["name"]: tool for tool in rea.json("tools")["tools"]}
     target = {"target": str(notes.named)}
+    folder = {"target": str(notes.named.parent)}
     parent = rea.json("search", SQLITE, "--kind", "exports")
     citations = [{"evidence_id": parent["evidence_id"], "quote": "sqlite3_open"}]
     unknown = rea.json("record-unknown", "Is it thread-safe?")["data"]["unknown_id"]
@@ -51,6 +52,10 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("binary_overview", target),
         ("binary_overview", {"target": GZIP}),
         ("search", target),
+        ("inspect_artifact", folder),
+        ("extract_artifact", folder | {"output": str(tmp_path / "extracted")}),
+        ("binary_overview", folder),
+        ("search", folder | {"pattern": "note"}),
         *[("search", target | {"kind": kind}) for kind in ("functions", "strings", "symbols", "imports", "types")],
         ("search", target | {"kind": "bytes", "pattern": "7f 45 4c 46"}),
         ("search", target | {"kind": "constants", "pattern": "16777619"}),

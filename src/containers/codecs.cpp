@@ -65,7 +65,7 @@ Decoder lzma_decoder(bool is_xz) {
     if (status == LZMA_OK) status = lzma_code(stream.get(), LZMA_RUN);
     const Step step{input.size() - stream->avail_in, output.size() - stream->avail_out, status == LZMA_STREAM_END};
     if (status == LZMA_OK || status == LZMA_STREAM_END || status == LZMA_BUF_ERROR || step.produced != 0) return step;
-    throw damaged(status == LZMA_MEMLIMIT_ERROR  ? fmt::format("its dictionary is over {} MiB", largest_dictionary >> 20)
+    throw damaged(status == LZMA_MEMLIMIT_ERROR ? fmt::format("its dictionary is over {} MiB", largest_dictionary >> 20)
                   : status == LZMA_OPTIONS_ERROR ? "unknown options"
                                                  : "corrupt data or a bad checksum");
   };
@@ -208,7 +208,8 @@ Content unpacked_block(Codec codec, Bytes input, uint64_t size) {
   Buffer buffer;
   const Decoded result = decode(codec, input, size, [&](Bytes bytes) { buffer.append(bytes); });
   Content content = buffer.finish();
-  content.damage = result.is_over_limit ? fmt::format("it unpacks to more than its declared {} bytes", size) : result.damage;
+  content.damage =
+      result.is_over_limit ? fmt::format("it unpacks to more than its declared {} bytes", size) : result.damage;
   return content;
 }
 

@@ -29,7 +29,8 @@ Content Content::of(std::string text) {
 
 Content Content::slice(uint64_t offset, uint64_t size) const {
   Content part{clipped(bytes, offset, size), owner};
-  if (part.bytes.size() < size) part.damage = fmt::format("truncated: {} of {} bytes are there", part.bytes.size(), size);
+  if (part.bytes.size() < size)
+    part.damage = fmt::format("truncated: {} of {} bytes are there", part.bytes.size(), size);
   return part;
 }
 

@@ -44,7 +44,8 @@ Entry Entry::unreadable(std::string name, uint64_t size, std::string cause) {
 
 void Directory::add(Entry entry) {
   name_bytes_ += entry.name.size() + entry.link.value_or("").size();
-  if (entries_.size() == most_members) throw damaged(fmt::format("it has more than the limit of {} members", most_members));
+  if (entries_.size() == most_members)
+    throw damaged(fmt::format("it has more than the limit of {} members", most_members));
   if (name_bytes_ > most_name_bytes)
     throw damaged(fmt::format("its names pass the limit of {} MiB", most_name_bytes >> 20));
 

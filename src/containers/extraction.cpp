@@ -17,7 +17,8 @@ using Path = std::vector<std::string>;
 // A full disk fails the whole. Anything else is the fault of one member's name.
 [[noreturn]] void fail(std::string_view action) {
   if (errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == EFBIG)
-    throw Error(ErrorCode::resource_constraint, with_errno("cannot write the output"), "Make room, or give another output.");
+    throw Error(ErrorCode::resource_constraint, with_errno("cannot write the output"),
+                "Make room, or give another output.");
   throw damaged(with_errno(action));
 }
 

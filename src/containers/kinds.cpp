@@ -89,7 +89,9 @@ std::optional<Format> text_format(Bytes bytes) {
   const bool is_utf16 = start.starts_with("\xff\xfe") && start.size() >= 4 && start[3] == 0;
   if (!is_utf16 && (std::ranges::any_of(start, is_control) || as_text(bytes).contains('\0') || is_padding(bytes)))
     return std::nullopt;
-  return Format{start.starts_with("#!") ? "script" : start.contains("<plist") && start.contains("<?xml") ? "plist" : "text"};
+  return Format{start.starts_with("#!")                               ? "script"
+                : start.contains("<plist") && start.contains("<?xml") ? "plist"
+                                                                      : "text"};
 }
 
 bool classify_program(Bytes bytes, MemberFacts& facts) {
@@ -103,7 +105,8 @@ bool classify_program(Bytes bytes, MemberFacts& facts) {
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported_target) throw;
-    if (has_at(bytes, 0, "\177ELF") || has_at(bytes, 0, "\xcf\xfa\xed\xfe")) facts.problem = facts.problem.value_or(error.message());
+    if (has_at(bytes, 0, "\177ELF") || has_at(bytes, 0, "\xcf\xfa\xed\xfe"))
+      facts.problem = facts.problem.value_or(error.message());
     return false;
   }
 }

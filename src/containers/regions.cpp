@@ -8,7 +8,7 @@
 namespace rea::containers {
 namespace {
 
-constexpr uint64_t window = 16 << 10;      // over which entropy is measured
+constexpr uint64_t window = 16 << 10;        // over which entropy is measured
 constexpr uint64_t shortest_run = 64 << 10;  // that is split from its neighbours
 constexpr uint64_t shortest_padding = 64;
 constexpr double random_entropy = 7.9;  // bits in a byte; code has under 7
@@ -19,7 +19,8 @@ using Histogram = std::array<uint64_t, 256>;
 const std::array<bool, 65536>& first_pairs() {
   static const auto pairs = [] {
     std::array<bool, 65536> marked{};
-    for (const Signature& signature : signatures()) marked[ByteReader(as_bytes(signature.magic), "", std::endian::native).u16()] = true;
+    for (const Signature& signature : signatures())
+      marked[ByteReader(as_bytes(signature.magic), "", std::endian::native).u16()] = true;
     return marked;
   }();
   return pairs;
@@ -72,7 +73,8 @@ Run run_of(Bytes bytes, Stretch stretch) {
   run.counts = histogram_of(part);
   // A short sample cannot show all the entropy of its source.
   const double shortfall = 255 / (2 * std::numbers::ln2 * static_cast<double>(part.size()));
-  run.kind = part.size() >= 512 && entropy_of(run.counts, part.size()) + shortfall >= random_entropy ? "high-entropy" : "data";
+  run.kind =
+      part.size() >= 512 && entropy_of(run.counts, part.size()) + shortfall >= random_entropy ? "high-entropy" : "data";
   return run;
 }
 

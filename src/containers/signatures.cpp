@@ -27,7 +27,8 @@ Size stream(Bytes bytes, Effort& effort) {
   if (codec == Codec::lzma && is_padding(clipped(bytes, lzma_header + 1, 8))) return std::nullopt;
   if (!result.damage && !result.is_over_limit) return only_if(result.produced != 0, result.consumed);
   if (result.consumed >= convincing && codec != Codec::lzma) return result.consumed;
-  if (result.is_over_limit || (result.consumed == bytes.size() && result.consumed >= convincing)) return result.consumed;
+  if (result.is_over_limit || (result.consumed == bytes.size() && result.consumed >= convincing))
+    return result.consumed;
   effort.spend(result.consumed + result.produced + convincing);
   return std::nullopt;
 }
@@ -119,7 +120,8 @@ Size elf(Bytes bytes, Effort& effort) {
   const uint64_t word = bytes[4] * 4;
   ByteReader file(bytes, "ELF", bytes[5] == 1 ? little : big);
   const uint64_t segments = file.seek(24 + word).word(word), sections = file.word(word);
-  const uint64_t header_size = file.seek(file.offset() + 4).u16(), segment_size = file.u16(), segment_count = file.u16();
+  const uint64_t header_size = file.seek(file.offset() + 4).u16(), segment_size = file.u16(),
+                 segment_count = file.u16();
   const uint64_t section_size = file.u16(), section_count = file.u16();
   if (header_size != 28 + 3 * word + 12 || segment_count + section_count == 0) return std::nullopt;
   effort.spend(segment_count * 64 + section_count * 64);
@@ -129,7 +131,8 @@ Size elf(Bytes bytes, Effort& effort) {
     end = std::max(end, offset + file.seek(at + 4 * word).word(word));
   }
   // A firmware's strip may have cut the section table off.
-  if (section_count == 0 || sections + section_count * section_size > bytes.size()) return only_if(end <= bytes.size(), end);
+  if (section_count == 0 || sections + section_count * section_size > bytes.size())
+    return only_if(end <= bytes.size(), end);
   end = std::max(end, sections + section_count * section_size);
   for (uint64_t at = sections, left = section_count; left != 0; --left, at += section_size) {
     const bool has_bytes = file.seek(at + 4).u32() != no_bits;
@@ -190,7 +193,8 @@ Size ubifs(Bytes bytes, Effort& /*effort*/) {
 
 Size ext(Bytes bytes, Effort& /*effort*/) {
   ByteReader header(clipped(bytes, 1024), "ext");
-  const uint32_t inodes = header.u32(), blocks = header.u32(), first_block = header.seek(20).u32(), shift = header.u32();
+  const uint32_t inodes = header.u32(), blocks = header.u32(), first_block = header.seek(20).u32(),
+                 shift = header.u32();
   if (shift > 6 || first_block != (shift == 0 ? 1 : 0) || inodes == 0) return std::nullopt;
   const uint32_t group_size = header.seek(32).u32(), group_inodes = header.seek(40).u32();
   const bool is_valid = group_size != 0 && group_inodes != 0 && inodes % group_inodes == 0 &&
@@ -199,7 +203,8 @@ Size ext(Bytes bytes, Effort& /*effort*/) {
 }
 
 Size cramfs(Bytes bytes, Effort& /*effort*/) {
-  return only_if(has_at(bytes, 16, "Compressed ROMFS"), ByteReader(bytes, "cramfs", bytes[0] == 0x28 ? big : little).seek(4).u32());
+  return only_if(has_at(bytes, 16, "Compressed ROMFS"),
+                 ByteReader(bytes, "cramfs", bytes[0] == 0x28 ? big : little).seek(4).u32());
 }
 
 Size romfs(Bytes bytes, Effort& /*effort*/) {

@@ -38,7 +38,8 @@ const Entry* entry_named(const Directory& directory, const std::string& name) {
   if (const auto offset = name.starts_with('@') ? parse_address(name.substr(1)) : std::nullopt)
     return directory.find('@' + hex(*offset));
   const native::Architecture wanted = native::architecture_named(name);
-  const auto slice = std::ranges::find(directory.entries(), wanted, [](const Entry& entry) { return native::architecture_named(entry.name); });
+  const auto slice = std::ranges::find(directory.entries(), wanted,
+                                       [](const Entry& entry) { return native::architecture_named(entry.name); });
   return wanted != native::Architecture::other && slice != directory.entries().end() ? &*slice : nullptr;
 }
 
@@ -84,7 +85,8 @@ class Tree::Lister {
   void add(Node node, const Directory& parent, const std::string& path, size_t depth) {
     is_full_ = listing_.members.size() == most_members;
     if (is_full_) {
-      listing_.whole.problem = fmt::format("it has more than the limit of {} members; name one to list what that holds", most_members);
+      listing_.whole.problem =
+          fmt::format("it has more than the limit of {} members; name one to list what that holds", most_members);
       return;
     }
     if (depth < most_depth) {
@@ -112,8 +114,12 @@ Tree::Tree(FileVersion root, std::optional<std::string> unpacker)
 Tree::Node Tree::examine(const Entry& entry, bool with_digest) {
   Node node;
   MemberFacts& facts = node.facts;
-  facts = {{.member = entry.name, .kind = entry.kind.value_or("unknown"), .size = entry.size, .link = entry.link,
-            .entropy = entry.entropy, .note = entry.note}};
+  facts = {{.member = entry.name,
+            .kind = entry.kind.value_or("unknown"),
+            .size = entry.size,
+            .link = entry.link,
+            .entropy = entry.entropy,
+            .note = entry.note}};
   if ((entry.mode & S_ISUID) != 0) facts.setuid = true;
   facts.is_executable = (entry.mode & S_IXUSR) != 0;
   native::Gaps gaps;
@@ -143,7 +149,8 @@ void Tree::open(Node& node, Budget& budget, const Sibling& sibling) const {
   Surroundings surroundings{budget, sibling, unpacker_};
   Directory& directory = node.directory;
   native::Gaps gaps;
-  if (!native::attempt(gaps, [&] { node.reader(node.content, surroundings, directory); })) directory.problem = gaps.front();
+  if (!native::attempt(gaps, [&] { node.reader(node.content, surroundings, directory); }))
+    directory.problem = gaps.front();
 
   MemberFacts& facts = node.facts;
   if (directory.kind && (node.reader != read_regions || facts.kind == "data")) {
@@ -172,7 +179,8 @@ Tree::Sibling Tree::siblings_on_disk() const {
 std::shared_ptr<const Tree::Node> Tree::opened(std::string_view member) {
   constexpr size_t most_kept = most_depth + 4;
   const std::lock_guard lock(opening_);
-  if (const auto known = std::ranges::find(recent_, member, [](const auto& row) -> std::string_view { return row.first; });
+  if (const auto known =
+          std::ranges::find(recent_, member, [](const auto& row) -> std::string_view { return row.first; });
       known != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, known);
     return known->second;
@@ -209,7 +217,8 @@ Entry Tree::entry_of(std::string_view member) {
 
 std::string Tree::locate(std::string_view member) {
   const std::vector<std::string_view> names = split(member, '!');
-  if (names.size() > 2 * most_depth) throw damaged(fmt::format("a member lies at most {} containers deep", 2 * most_depth));
+  if (names.size() > 2 * most_depth)
+    throw damaged(fmt::format("a member lies at most {} containers deep", 2 * most_depth));
   std::string path;
   for (const std::string_view name : member.empty() ? std::vector<std::string_view>() : names) {
     const std::shared_ptr<const Node> parent = opened(path);
@@ -226,9 +235,11 @@ MemberFacts Tree::describe(std::string_view member) {
   const Entry entry = entry_of(path);
   const Node node = examine(entry, !path.empty());
   if (!path.empty() && !node.facts.sha256)
-    throw damaged(fmt::format("{} cannot be read: {}", path, node.facts.problem.value_or("it is a " + node.facts.kind)));
+    throw damaged(
+        fmt::format("{} cannot be read: {}", path, node.facts.problem.value_or("it is a " + node.facts.kind)));
   // A program's own members play no part in what it is.
-  MemberFacts facts = node.reader == nullptr || node.facts.role == MemberRole::program ? node.facts : opened(path)->facts;
+  MemberFacts facts =
+      node.reader == nullptr || node.facts.role == MemberRole::program ? node.facts : opened(path)->facts;
   facts.member = path;
   facts.sha256 = node.facts.sha256;
   facts.integrity = node.facts.integrity;

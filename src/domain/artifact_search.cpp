@@ -42,7 +42,8 @@ class ArtifactSearch {
     add_copies();
 
     std::vector<SearchHit>& hits = answer_.data.items;
-    std::ranges::stable_partition(hits, [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
+    std::ranges::stable_partition(hits,
+                                  [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
     answer_.data.total = hits.size();
     answer_.coverage.add_scope({counted(members.size(), "distinct member")});
     if (listing.whole.problem) answer_.coverage.add_gap(*listing.whole.problem);
@@ -50,7 +51,8 @@ class ArtifactSearch {
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
     grounds_.finish();
     if (!sieve_.word().empty() && query_.kind != SearchKind::strings)
-      answer_.limitations.push_back(fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.word())));
+      answer_.limitations.push_back(
+          fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.word())));
     if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
     return std::move(answer_);
   }
@@ -79,7 +81,8 @@ class ArtifactSearch {
     for (const MemberFacts& row : artifact_.listing().members) {
       if (row.role == MemberRole::container || row.link || !row.sha256) continue;
       if (has_code_of_its_own(row) && !bytes_ && query_.kind != SearchKind::strings)
-        add_unread(row, fmt::format("{} code is not analysed{}", row.kind, query_.kind ? "" : "; its text was searched"));
+        add_unread(row,
+                   fmt::format("{} code is not analysed{}", row.kind, query_.kind ? "" : "; its text was searched"));
       const bool is_wanted = row.role == MemberRole::program || wants_text() || bytes_;
       if (is_wanted && first_with_digest_.try_emplace(*row.sha256, &row).second) members.push_back(&row);
     }

@@ -32,7 +32,8 @@ std::vector<Link> CallGraph::callees(Node node, const std::optional<Node>& data,
   for (const CodeIndex::Edge& edge : index.edges(*function)) {
     if (edge.transfers_control()) {
       const CodeIndex::Function* callee = index.function_containing(edge.to);
-      links.push_back(link_to({node.program, callee != nullptr ? callee->entry : edge.to}, edge.from, edge.kind, edge.confidence));
+      links.push_back(
+          link_to({node.program, callee != nullptr ? callee->entry : edge.to}, edge.from, edge.kind, edge.confidence));
     } else if (lies_in({node.program, edge.to}, data)) {
       links.push_back({*data, edge.from, edge.kind, edge.confidence});
     } else if (with_pointers) {
@@ -52,12 +53,14 @@ std::vector<Link> CallGraph::callers(Node node) {
     for (const Use& use : uses_of(model->index(), object_at(model->index(), used.address))) {
       const bool calls = !use.via && (use.kind == ReferenceKind::call || use.kind == ReferenceKind::jump);
       if (calls || !is_code)
-        links.push_back({{used.program, use.function->entry}, use.site, use.kind, std::max(confidence, use.confidence)});
+        links.push_back(
+            {{used.program, use.function->entry}, use.site, use.kind, std::max(confidence, use.confidence)});
     }
   };
   add_users(node, Confidence::observed);
   for (const auto& [program, name, confidence] : programs_.importers_of(node)) {
-    if (const auto import = import_named(programs_.model(program)->index(), name)) add_users({program, *import}, confidence);
+    if (const auto import = import_named(programs_.model(program)->index(), name))
+      add_users({program, *import}, confidence);
   }
   return links;
 }

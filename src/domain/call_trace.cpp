@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "domain/annotated_text.h"
 #include "domain/call_graph.h"
 #include "domain/library_calls.h"
 #include "domain/names.h"
@@ -21,7 +20,9 @@ bool is_function(LinkedPrograms& programs, Node node) {
   return programs.model(node.program)->index().function_at(node.address) != nullptr;
 }
 
-bool is_import(LinkedPrograms& programs, Node node) { return is_import(programs.model(node.program)->index(), node.address); }
+bool is_import(LinkedPrograms& programs, Node node) {
+  return is_import(programs.model(node.program)->index(), node.address);
+}
 
 class Walk {
  public:
@@ -96,11 +97,7 @@ class Walk {
     };
     if (programs_.artifact() == nullptr) return grounds.coverage.merge(coverage_of(0));
     MemberGrounds members(grounds);
-    for (const size_t program : entered_) {
-      Grounds part{.coverage = coverage_of(program)};
-      declare_annotations(programs_.model(program)->annotations(), part);
-      members.add(programs_.row(program), part);
-    }
+    for (const size_t program : entered_) members.add(programs_.row(program), {.coverage = coverage_of(program)});
     members.finish();
     if (direction_ == CallDirection::callers || !imports.empty())
       grounds.coverage.merge(programs_.artifact()->listing().coverage());
@@ -211,7 +208,8 @@ Answer<CallTrace> trace_between(LinkedPrograms& programs, Node caller, Node call
     for (const CallPath& path : trace.paths) {
       for (const PathStep& step : path) on_paths.emplace(step.member, step.address);
     }
-    std::erase_if(trace.residual_unknowns, [&](const auto& row) { return !on_paths.contains({row.member, row.function.address}); });
+    std::erase_if(trace.residual_unknowns,
+                  [&](const auto& row) { return !on_paths.contains({row.member, row.function.address}); });
     return answer;
   }
 
@@ -237,8 +235,8 @@ Answer<CallTrace> trace_between(LinkedPrograms& programs, Node caller, Node call
 
 }  // namespace
 
-Answer<CallTrace> trace_calls(LinkedPrograms& programs, Node start, std::optional<Node> goal,
-                              CallDirection direction, TraceLimits limits) {
+Answer<CallTrace> trace_calls(LinkedPrograms& programs, Node start, std::optional<Node> goal, CallDirection direction,
+                              TraceLimits limits) {
   const bool down = direction == CallDirection::callees;
   Answer<CallTrace> answer = goal ? trace_between(programs, down ? start : *goal, down ? *goal : start, limits)
                                   : trace_all(programs, start, direction, limits);

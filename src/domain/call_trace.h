@@ -61,7 +61,7 @@ struct TraceLimits {
 };
 
 // `start` and `goal` are the entries of functions. The end that is called may also be an import, a string or data.
-Answer<CallTrace> trace_calls(LinkedPrograms& programs, Node start, std::optional<Node> goal,
-                              CallDirection direction, TraceLimits limits);
+Answer<CallTrace> trace_calls(LinkedPrograms& programs, Node start, std::optional<Node> goal, CallDirection direction,
+                              TraceLimits limits);
 
 }  // namespace rea

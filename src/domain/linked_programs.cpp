@@ -108,7 +108,8 @@ std::optional<size_t> LinkedPrograms::library_named(std::string_view name, size_
   const std::string wanted = lowercase(base_name(name));
   std::optional<std::pair<std::pair<bool, ptrdiff_t>, size_t>> best;
   // A package may lack the link from libx.so.1 to libx.so.1.2.
-  for (auto next = by_base_name_.lower_bound(wanted); next != by_base_name_.end() && next->first < wanted + '/'; ++next) {
+  for (auto next = by_base_name_.lower_bound(wanted); next != by_base_name_.end() && next->first < wanted + '/';
+       ++next) {
     if (next->first != wanted && !next->first.starts_with(wanted + '.')) continue;
     const std::string& path = rows[next->second].member;
     const MemberFacts* file = through_links(rows[next->second], [&](std::string_view wanted_path) {
@@ -242,8 +243,8 @@ size_t LinkedPrograms::program_for(const std::string& name, std::optional<size_t
     std::ranges::copy_if(programs_, std::back_inserter(found),
                          [&](size_t program) { return std::ranges::binary_search(linkage(program).exports, name); });
   }
-  const auto importer =
-      std::ranges::find_if(programs_, [&](size_t program) { return found.empty() && import_in(linkage(program), name); });
+  const auto importer = std::ranges::find_if(
+      programs_, [&](size_t program) { return found.empty() && import_in(linkage(program), name); });
   if (importer != programs_.end()) return *importer;
   if (found.empty()) found = that_know(programs_, name, false);
   if (found.empty()) found = that_know(programs_, name, true);

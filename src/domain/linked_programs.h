@@ -17,7 +17,8 @@ struct Node {
   auto operator<=>(const Node&) const = default;
 };
 
-inline constexpr std::string_view binding_caveat = "imports are bound as each file declares; what is loaded at run time is not followed";
+inline constexpr std::string_view binding_caveat =
+    "imports are bound as each file declares; what is loaded at run time is not followed";
 
 class LinkedPrograms {
  public:

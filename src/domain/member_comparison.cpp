@@ -69,7 +69,8 @@ struct Side {
 };
 
 // Pairs those with no partner that have one key: in order, or with `must_be_sole` only where there is no choice.
-void pair_by(Side& left, Side& right, bool must_be_sole, const std::function<std::string(const Side&, size_t)>& key_of) {
+void pair_by(Side& left, Side& right, bool must_be_sole,
+             const std::function<std::string(const Side&, size_t)>& key_of) {
   std::unordered_map<std::string, std::array<std::vector<size_t>, 2>> groups;
   for (const Side* side : {&left, &right}) {
     for (size_t row = 0; row < side->partners.size(); ++row) {
@@ -92,7 +93,8 @@ std::string content_key(const Side& side, size_t number) {
 }
 
 std::optional<std::string> other_difference(const MemberFacts& one, const MemberFacts& other) {
-  if (one.link && other.link && one.link != other.link) return fmt::format("led to {}, now to {}", *one.link, *other.link);
+  if (one.link && other.link && one.link != other.link)
+    return fmt::format("led to {}, now to {}", *one.link, *other.link);
   if (one.kind != other.kind) return "was " + one.kind;
   if (one.setuid != other.setuid) return other.setuid ? "now setuid" : "no longer setuid";
   if (one.is_executable != other.is_executable) return other.is_executable ? "now executable" : "no longer executable";
@@ -109,9 +111,12 @@ MemberChange paired(const MemberFacts& one, const MemberFacts& other, bool has_m
   // A container that could not be opened still has its own bytes.
   const bool are_whole = one.sha256 && other.sha256 && one.role == MemberRole::container && other.role == one.role;
   row.note = problem ? problem : other_difference(one, other);
-  if (problem && (is_same || !are_whole)) row.status = MemberStatus::unknown;
-  else if (!is_same || row.note) row.status = MemberStatus::changed;
-  else if (has_moved) row.status = MemberStatus::moved;
+  if (problem && (is_same || !are_whole))
+    row.status = MemberStatus::unknown;
+  else if (!is_same || row.note)
+    row.status = MemberStatus::changed;
+  else if (has_moved)
+    row.status = MemberStatus::moved;
   return row;
 }
 

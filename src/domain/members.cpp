@@ -32,8 +32,7 @@ bool is_short_for(std::string_view member, std::span<const std::string_view> wan
   std::vector<std::string_view> names;
   for (const Member& row : listing.members) names.push_back(base_name(row.member));
   std::vector<std::string> near = near_names(base_name(name), names);
-  for (std::string& spelled : near)
-    spelled = listing.members[std::ranges::find(names, spelled) - names.begin()].member;
+  for (std::string& spelled : near) spelled = listing.members[std::ranges::find(names, spelled) - names.begin()].member;
   constexpr size_t few = 5;
   if (near.empty() && names.size() <= few) {
     for (const Member& row : listing.members) near.push_back(row.member);
@@ -51,7 +50,8 @@ bool is_short_for(std::string_view member, std::span<const std::string_view> wan
   constexpr size_t most_candidates = 20;
   std::vector<std::string> candidates;
   for (const Member* row : rows.first(std::min(rows.size(), most_candidates))) candidates.push_back(row->member);
-  throw Error(ErrorCode::ambiguous, std::move(message), "Give more of the path.").with("candidates", to_json(candidates));
+  throw Error(ErrorCode::ambiguous, std::move(message), "Give more of the path.")
+      .with("candidates", to_json(candidates));
 }
 
 }  // namespace
@@ -158,7 +158,9 @@ const MemberFacts& member_named(const Listing& listing, std::string_view name) {
   // The daemon is meant, and not its start-up script of the same name.
   const auto is_other = [](const MemberFacts* row) { return row->role != MemberRole::program; };
   if (!std::ranges::all_of(rows, is_other)) std::erase_if(rows, is_other);
-  const auto is_same = [&](const Member* row) { return row->sha256 && row->sha256.value() == rows[0]->sha256.value_or(""); };
+  const auto is_same = [&](const Member* row) {
+    return row->sha256 && row->sha256.value() == rows[0]->sha256.value_or("");
+  };
   if (rows.size() == 1 || std::ranges::all_of(rows, is_same)) return *rows[0];
   fail_ambiguous(rows, fmt::format("{} members are named {}", rows.size(), in_quotes(name)));
 }
@@ -181,7 +183,8 @@ const MemberFacts& program_named(const Listing& listing, std::string_view name) 
     return found != listing.members.end() ? &*found : nullptr;
   });
   if (row == nullptr)
-    throw Error(ErrorCode::target_unavailable, fmt::format("{} is a link to {}, which is no member", named.member, *named.link));
+    throw Error(ErrorCode::target_unavailable,
+                fmt::format("{} is a link to {}, which is no member", named.member, *named.link));
   if (row->role == MemberRole::program) return *row;
   std::vector<const MemberFacts*> inside;
   for (const MemberFacts& other : listing.members) {
@@ -189,9 +192,10 @@ const MemberFacts& program_named(const Listing& listing, std::string_view name) 
   }
   if (inside.size() == 1) return *inside[0];
   if (!inside.empty()) fail_ambiguous(inside, fmt::format("{} holds {} programs", row->member, inside.size()));
-  throw Error(ErrorCode::unsupported_target, fmt::format("{} is {}, and no program{}", row->member, row->kind,
-                                                         row->problem ? ": " + *row->problem : ""),
-              "Name it as TARGET!MEMBER to read it, with load if it is raw code.");
+  throw Error(
+      ErrorCode::unsupported_target,
+      fmt::format("{} is {}, and no program{}", row->member, row->kind, row->problem ? ": " + *row->problem : ""),
+      "Name it as TARGET!MEMBER to read it, with load if it is raw code.");
 }
 
 }  // namespace rea

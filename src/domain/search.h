@@ -40,8 +40,8 @@ struct SearchHit {
   std::optional<uint64_t> used_by_total;  // where `used_by` holds only the first
 };
 BOOST_DESCRIBE_STRUCT(SearchHit, (),
-                      (member, address, kind, name, value, hex, instruction, code, line, size, origin, source, encoding, section,
-                       file_offset, library, mangled, aliases, confidence, used_by, used_by_total))
+                      (member, address, kind, name, value, hex, instruction, code, line, size, origin, source, encoding,
+                       section, file_offset, library, mangled, aliases, confidence, used_by, used_by_total))
 
 struct UnreadMember {
   std::string member;

@@ -31,7 +31,8 @@ MemberFacts facts_of(Session& session, const Target& target, const std::string& 
   // The worker stays only where there are members to ask about.
   bool has_members = !member.empty();
   const auto evict = [&](const void*) {
-    session.workers.evict([&](const WorkerSpec& spec) { return !has_members && spec.opening.key == target.source.key; });
+    session.workers.evict(
+        [&](const WorkerSpec& spec) { return !has_members && spec.opening.key == target.source.key; });
   };
   const std::unique_ptr<const void, decltype(evict)> eviction(&session, evict);
   auto facts = from_json<MemberFacts>(ask_source(session, target, probe_task, {member, load.as_object()}, caller));
@@ -74,7 +75,8 @@ void probe(Session& session, Target& target, const Caller& caller) {
     if (error.code() != ErrorCode::target_unavailable || path.member.empty()) throw;
     const std::string whole_name = member_named(listing_of(session, target, "", caller), path.member).member;
     if (whole_name == path.member) throw;
-    path = TargetPath{path.given, path.given_member.substr(0, path.given_member.size() - path.member.size()), path.file};
+    path =
+        TargetPath{path.given, path.given_member.substr(0, path.given_member.size() - path.member.size()), path.file};
     if (path.given_member.ends_with('!')) path.given_member.pop_back();
     path = path.inside(whole_name);
     target.source = Source::of(path.file, session.cache, caller);
@@ -87,12 +89,15 @@ void probe(Session& session, Target& target, const Caller& caller) {
 }
 
 Container::Container(Session& session, Target whole, const Caller& caller)
-    : session_(session), whole_(std::move(whole)), caller_(caller),
+    : session_(session),
+      whole_(std::move(whole)),
+      caller_(caller),
       listing_(listing_of(session, whole_, whole_.facts.member, caller)) {
   whole_.provider = builtin_provider();
   // The same bytes have other members once there is an unpacker, or other files beside them.
-  whole_.profile = AnalysisProfile::of(whole_.provider.identity, {{"engine_build", whole_.provider.build_digest},
-                                                                  {"members", sha256(as_bytes(json_text(to_json(listing_))))}});
+  whole_.profile = AnalysisProfile::of(
+      whole_.provider.identity,
+      {{"engine_build", whole_.provider.build_digest}, {"members", sha256(as_bytes(json_text(to_json(listing_))))}});
 }
 
 Target Container::program(const MemberFacts& row) const {
@@ -121,7 +126,8 @@ Json Container::ask(std::string_view task, const JsonObject& arguments) const {
 
 Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
                        const Caller& caller) {
-  return ask_source(session, program, task, {program.facts.member, arguments, {member_opening(session, program)}}, caller);
+  return ask_source(session, program, task, {program.facts.member, arguments, {member_opening(session, program)}},
+                    caller);
 }
 
 void require_program(Session& session, const Target& target, const Caller& caller) {
@@ -135,7 +141,8 @@ void require_program(Session& session, const Target& target, const Caller& calle
   }
   const std::string what = fmt::format("{} is a container ({})", target.subject.name, target.facts.kind);
   if (count == 0)
-    throw Error(ErrorCode::unsupported_target, what + " in which no program was found", "inspect_artifact lists its members.");
+    throw Error(ErrorCode::unsupported_target, what + " in which no program was found",
+                "inspect_artifact lists its members.");
   throw Error(ErrorCode::ambiguous, fmt::format("{} of {}", what, counted(count, "program")),
               "Give one as the target, such as one of the candidates.")
       .with("candidates", to_json(candidates));

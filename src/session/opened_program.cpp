@@ -7,7 +7,10 @@ namespace rea {
 
 OpenedProgram::OpenedProgram(const Workshop& workshop, const ProgramOpening& opening, containers::Content content,
                              FileVersion origin, std::vector<FileVersion> debug_files, Progress progress)
-    : workshop_(workshop), index_key_(opening.index_key), progress_(std::move(progress)), content_(std::move(content)),
+    : workshop_(workshop),
+      index_key_(opening.index_key),
+      progress_(std::move(progress)),
+      content_(std::move(content)),
       versions_(std::move(debug_files)) {
   ProgramInput input{content_.bytes, opening.load, {}, workshop.opening.setup, progress_};
   for (const FileVersion& file : versions_) input.debug_files.push_back(debug_files_.emplace_back(file).bytes());

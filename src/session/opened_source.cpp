@@ -28,7 +28,8 @@ Value remembered(const Cache& cache, const std::string& key, const std::function
 
 class OpenedSource::View final : public Artifact {
  public:
-  View(OpenedSource& source, const ContainerTask& task) : source_(source), task_(task), listing_(source.list(task.member)) {
+  View(OpenedSource& source, const ContainerTask& task)
+      : source_(source), task_(task), listing_(source.list(task.member)) {
     for (const MemberOpening& program : task.programs) programs_[program.member] = &program;
   }
 
@@ -81,7 +82,9 @@ class OpenedSource::View final : public Artifact {
 };
 
 OpenedSource::OpenedSource(const Workshop& workshop, FileVersion root)
-    : workshop_(workshop), root_(std::move(root)), is_folder_(std::filesystem::is_directory(root_.path)),
+    : workshop_(workshop),
+      root_(std::move(root)),
+      is_folder_(std::filesystem::is_directory(root_.path)),
       tree_(root_, workshop.opening.unpacker.transform(decoded_name)) {}
 
 MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& load) {
@@ -141,9 +144,10 @@ Content OpenedSource::keep(const std::string& member, const std::string& sha256)
 std::unique_ptr<OpenedProgram> OpenedSource::open(const ProgramOpening& opening, std::vector<FileVersion> debug_files,
                                                   Progress progress) {
   // The stamp is taken first, so that any change after the digest was checked shows.
-  FileVersion origin = is_folder_ ? FileVersion::of(root_.path / decoded_name(split(opening.member, '!').front())) : root_;
-  return std::make_unique<OpenedProgram>(workshop_, opening, keep(opening.member, opening.sha256),
-                                         std::move(origin), std::move(debug_files), std::move(progress));
+  FileVersion origin =
+      is_folder_ ? FileVersion::of(root_.path / decoded_name(split(opening.member, '!').front())) : root_;
+  return std::make_unique<OpenedProgram>(workshop_, opening, keep(opening.member, opening.sha256), std::move(origin),
+                                         std::move(debug_files), std::move(progress));
 }
 
 std::shared_ptr<const CodeModel> OpenedSource::model(const MemberOpening& opening, unsigned jobs) {
@@ -153,12 +157,15 @@ std::shared_ptr<const CodeModel> OpenedSource::model(const MemberOpening& openin
   };
   std::vector<FileVersion> debug_files;
   for (size_t file = 0; file < opening.debug_files.size(); ++file)
-    debug_files.emplace_back(FileVersion::of(decoded_name(opening.debug_files[file]))).stamp = opening.debug_stamps[file];
+    debug_files.emplace_back(FileVersion::of(decoded_name(opening.debug_files[file]))).stamp =
+        opening.debug_stamps[file];
   const auto held = std::make_shared<Held>(open(opening, std::move(debug_files), [](std::string_view) {}));
   held->model = held->program->model(opening.annotations, jobs);
   return {held, held->model.get()};
 }
 
-std::unique_ptr<Artifact> OpenedSource::artifact(const ContainerTask& task) { return std::make_unique<View>(*this, task); }
+std::unique_ptr<Artifact> OpenedSource::artifact(const ContainerTask& task) {
+  return std::make_unique<View>(*this, task);
+}
 
 }  // namespace rea

@@ -16,7 +16,8 @@ class OpenedSource {
   std::vector<ExtractedMember> extract(const std::string& member, const std::optional<std::string>& pattern,
                                        const std::filesystem::path& folder);
 
-  std::unique_ptr<OpenedProgram> open(const ProgramOpening& opening, std::vector<FileVersion> debug_files, Progress progress);
+  std::unique_ptr<OpenedProgram> open(const ProgramOpening& opening, std::vector<FileVersion> debug_files,
+                                      Progress progress);
   std::shared_ptr<const CodeModel> model(const MemberOpening& opening, unsigned jobs);
   // It must not outlive the task.
   std::unique_ptr<Artifact> artifact(const ContainerTask& task);

@@ -54,9 +54,7 @@ void aim_at_subject(JsonObject& arguments, const Evidence& evidence) {
   if (!load.is_null() && load != to_json(LoadOptions())) arguments["load"] = load;
 }
 
-bool is_member_row(const Json& row) {
-  return member(row, "member").is_string() && row.get_object().contains("sha256");
-}
+bool is_member_row(const Json& row) { return member(row, "member").is_string() && row.get_object().contains("sha256"); }
 
 JsonObject reply_json(const Reply& reply) {
   const Question question = reply.evidence.question();
@@ -83,9 +81,11 @@ JsonObject reply_json(const Reply& reply) {
         aim_at_subject(arguments->get_object(), reply.evidence);
     }
   }
-  if (Json* rows = json["data"].as_object().if_contains("members"); rows != nullptr && rows->is_array() && question.subject) {
+  if (Json* rows = json["data"].as_object().if_contains("members");
+      rows != nullptr && rows->is_array() && question.subject) {
     for (Json& row : rows->get_array()) {
-      if (is_member_row(row)) row.as_object()["target"] = question.subject->local_path + '!' + std::string(text_of(row.at("member")));
+      if (is_member_row(row))
+        row.as_object()["target"] = question.subject->local_path + '!' + std::string(text_of(row.at("member")));
     }
   }
   return json;

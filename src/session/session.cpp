@@ -46,7 +46,8 @@ bool has_engine_failure(const Evidence& evidence) {
 constexpr std::array place_arguments{"function", "symbol", "start", "goal", "address"};
 
 bool names_a_member(const JsonObject& question) {
-  return std::ranges::any_of(place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
+  return std::ranges::any_of(
+      place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
 }
 
 Answer<Json> answer_in(Json result) {
@@ -175,7 +176,9 @@ Answer<Json> Session::ask_tool(const Target& target, const Tool& tool, const Jso
 Subject Session::identify(const TargetPath& path, const Caller& caller) {
   if (std::error_code problem; !path.member.empty() || std::filesystem::is_directory(path.file, problem))
     return resolve(path, {builtin_provider().identity.id}, caller).subject;
-  return {.name = path.name(), .digest = {digest_of(FileVersion::of(path.file), cache, caller)}, .local_path = path.canonical()};
+  return {.name = path.name(),
+          .digest = {digest_of(FileVersion::of(path.file), cache, caller)},
+          .local_path = path.canonical()};
 }
 
 Target Session::target_named(const JsonObject& arguments, const JsonObject& question, const Caller& caller) {
@@ -183,12 +186,14 @@ Target Session::target_named(const JsonObject& arguments, const JsonObject& ques
   const auto options = arguments_from<TargetOptions>(arguments);
   // `load` is then for the member.
   if (options.load && names_a_member(question)) {
-    if (Target whole = resolve(path, {options.provider, {}, options.sha256}, caller); whole.is_container()) return whole;
+    if (Target whole = resolve(path, {options.provider, {}, options.sha256}, caller); whole.is_container())
+      return whole;
   }
   return resolve(path, options, caller);
 }
 
-Target Session::program_in(const Target& container, const JsonObject& arguments, JsonObject& question, const Caller& caller) {
+Target Session::program_in(const Target& container, const JsonObject& arguments, JsonObject& question,
+                           const Caller& caller) {
   // An expected digest is that of the container.
   auto options = arguments_from<TargetOptions>(arguments);
   options.sha256.reset();
@@ -198,7 +203,8 @@ Target Session::program_in(const Target& container, const JsonObject& arguments,
     if (!parts) continue;
     Target program = resolve(container.path.inside(parts->first), options, caller);
     if (named && named->key() != program.key())
-      throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another", "Leave provider and load out.");
+      throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another",
+                  "Leave provider and load out.");
     question[name] = parts->second;
     named = std::move(program);
   }
@@ -207,11 +213,14 @@ Target Session::program_in(const Target& container, const JsonObject& arguments,
   Container members(*this, container, caller);
   const std::vector<MemberFacts>& rows = members.listing().members;
   if (std::ranges::count(rows, MemberRole::program, &MemberFacts::role) == 1)
-    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member), options, caller);
-  const auto* const place = std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
+    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member),
+                   options, caller);
+  const auto* const place =
+      std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
   if (place == place_arguments.end()) return container;
   members.add_programs();
-  return resolve(container.path.inside(text_of(members.ask(find_task, {{"name", question.at(*place)}}))), options, caller);
+  return resolve(container.path.inside(text_of(members.ask(find_task, {{"name", question.at(*place)}}))), options,
+                 caller);
 }
 
 Target Session::target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller) {
@@ -245,7 +254,8 @@ Evidence Session::analyze(const Request& request) {
   }
 
   return recall(Session::question(tool.name, question, &target), target.provider.is_live, [&] {
-    Answer<Json> answer = container ? answer_in(container->ask(tool.name, question)) : ask_tool(target, tool, question, request.caller);
+    Answer<Json> answer =
+        container ? answer_in(container->ask(tool.name, question)) : ask_tool(target, tool, question, request.caller);
     if (tool.amend != nullptr) tool.amend(answer.data, target);
     declare_caveats(target, answer);
     return answer;

@@ -41,7 +41,7 @@ struct TargetOptions {
 struct Target {
   TargetPath path;
   Source source;
-  MemberFacts facts;  // with its name in `source`
+  MemberFacts facts;           // with its name in `source`
   bool shares_worker = false;  // with the rest of its container
   Subject subject;
   Provider provider;

@@ -16,7 +16,8 @@ std::optional<fs::path> file_in(const fs::path& folder, std::string_view name) {
     const fs::path link = fs::read_symlink(folder / part, problem);
     return problem ? std::nullopt : std::optional(link.native());
   });
-  return path && !path->contains('\0') && fs::exists(folder / *path, problem) ? std::optional(folder / *path) : std::nullopt;
+  return path && !path->contains('\0') && fs::exists(folder / *path, problem) ? std::optional(folder / *path)
+                                                                              : std::nullopt;
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ TargetPath TargetPath::inside(std::string_view inner) const {
     const std::string name = encoded_name(decoded_name(spelled));
     path.given_member = member_path(path.given_member, name);
     std::error_code problem;
-    const auto found = path.member.empty() && fs::is_directory(path.file, problem) ? file_in(path.file, name) : std::nullopt;
+    const auto found =
+        path.member.empty() && fs::is_directory(path.file, problem) ? file_in(path.file, name) : std::nullopt;
     if (found) path.file = *found;
     if (!found) path.member = member_path(path.member, name);
   }

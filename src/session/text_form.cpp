@@ -104,7 +104,8 @@ std::string row_text(const Json& row, std::span<const std::string> columns) {
   std::vector<std::string> cells;
   for (const std::string& column : columns) {
     constexpr size_t digits_of_digest = 12;
-    cells.push_back(cell(column, row.at(column)).substr(0, column == "sha256" && is_member_row(row) ? digits_of_digest : SIZE_MAX));
+    cells.push_back(
+        cell(column, row.at(column)).substr(0, column == "sha256" && is_member_row(row) ? digits_of_digest : SIZE_MAX));
   }
   for (const auto& [key, value] : row.get_object()) {
     if (is_implied(row, key)) continue;
@@ -122,7 +123,8 @@ std::vector<std::string> columns_of(std::span<const Json> rows) {
   if (!std::ranges::all_of(rows, is_table_row) || is_code_line(rows.front().get_object())) return columns;
   for (const auto& field : rows.front().get_object()) {
     const auto has_it = [&](const Json& row) { return row.get_object().contains(field.key()); };
-    if (field.key() != "note" && field.key() != "scope_digest" && !is_implied(rows.front(), field.key()) && std::ranges::all_of(rows, has_it))
+    if (field.key() != "note" && field.key() != "scope_digest" && !is_implied(rows.front(), field.key()) &&
+        std::ranges::all_of(rows, has_it))
       columns.emplace_back(field.key());
   }
   return columns;

@@ -80,7 +80,8 @@ Answer<Json> run_in_worker(const JsonObject& arguments, const Subject& subject) 
 template <class Call>
 Tool analysis_tool(const ToolInfo& info) {
   using Data = decltype(std::declval<Call>().run(std::declval<CodeModel>()).data);
-  Tool tool{info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis, run_in_worker<Call, CodeModel>};
+  Tool tool{info, parameters_of<TargetName, Call, TargetOptions, Paging>(), schema_of<Data>, run_analysis,
+            run_in_worker<Call, CodeModel>};
   if constexpr (requires(Call call, const Artifact& artifact) { call.run(artifact); })
     tool.analyze_artifact = run_in_worker<Call, Artifact>;
   tool.takes_snapshot = true;

@@ -49,7 +49,9 @@ class WorkerMain {
   };
 
   Workshop workshop_for(const Opening& opening, const char* cache_folder) {
-    return {opening, {cache_folder, opening.max_cache_bytes}, [this](std::string_view stage) { send({{"progress", stage}}); }};
+    return {opening, {cache_folder, opening.max_cache_bytes}, [this](std::string_view stage) {
+              send({{"progress", stage}});
+            }};
   }
 
   void send(const JsonObject& message) {
@@ -108,9 +110,15 @@ class WorkerMain {
                                       decoded_name(text_of(arguments.at("folder")))));
     }
     const std::unique_ptr<Artifact> artifact = source().artifact(task);
-    if (name != find_task) return result_of(tool_named(name).analyze_artifact(arguments, *artifact));
-    LinkedPrograms programs(*artifact);
-    return to_json(programs.member(programs.find(text_of(arguments.at("name"))).first));
+    if (name == find_task) {
+      LinkedPrograms programs(*artifact);
+      return to_json(programs.member(programs.find(text_of(arguments.at("name"))).first));
+    }
+    Answer<Json> answer = tool_named(name).analyze_artifact(arguments, *artifact);
+    for (const MemberOpening& program : task.programs) {
+      if (!program.annotations.empty()) declare_annotations(Annotations::from_entries(program.annotations), answer);
+    }
+    return result_of(std::move(answer));
   }
 
   static Json decompile(const SourceRequest& request, const CodeModel& code) {
@@ -144,7 +152,8 @@ class WorkerMain {
       std::vector<FileVersion> debug_files;
       for (size_t number = 1; number < paths_.size(); ++number) debug_files.push_back(file(number));
       // What was unpacked on the way to it is not kept.
-      program_ = OpenedSource(workshop_, file(0)).open(*workshop_.opening.program, std::move(debug_files), workshop_.progress);
+      program_ =
+          OpenedSource(workshop_, file(0)).open(*workshop_.opening.program, std::move(debug_files), workshop_.progress);
     }
     if (revision.model == nullptr) revision.model = program_->model(revision.annotations, workshop_.opening.jobs);
     return *revision.model;

@@ -31,7 +31,7 @@ struct ContainerOverview {
   std::string format;
   uint64_t size = 0;
   std::optional<std::string> note;
-  JsonObject kinds;  // how many members there are of each
+  JsonObject kinds;             // how many members there are of each
   std::vector<Member> members;  // those that are programs or containers
   std::vector<ToolCall> next_calls;
 };
@@ -83,7 +83,7 @@ void add_details(const Program& program, ProgramDetails& details, Grounds& groun
 
 // A sample says what kind of program it is, and the rest is a call away.
 FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
-  FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30}, {"rust_crates", 30},
+  FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30},  {"rust_crates", 30},
                  {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15}, {"members", 40}};
   if (data.contains("crash")) rows["layout"] = 0;
   return rows;
@@ -154,7 +154,8 @@ Tool binary_overview_tool() {
        .description = "What a program is: format, toolchain, hardening, dependencies, entry points, layout, and good "
                       "next calls. Start here.",
        .manual = "A file with up to 4 MiB of code is analysed at once, and `analysis` counts what was found. For a "
-                 "larger one `analysis` is null. A container gives the count of each kind of member, and as `members` its programs and the containers inside it.",
+                 "larger one `analysis` is null. A container gives the count of each kind of member, and as `members` "
+                 "its programs and the containers inside it.",
        .example = "/usr/bin/gzip"});
   tool.first_page_rows = first_page_rows;
   return tool;

@@ -26,7 +26,8 @@ BOOST_DESCRIBE_STRUCT(ArtifactComparison, (), (status, summary, diff, functions,
 template <class Status>
 std::map<Status, uint64_t> zero_counts() {
   std::map<Status, uint64_t> counts;
-  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Status>>([&](auto status) { counts[status.value] = 0; });
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Status>>(
+      [&](auto status) { counts[status.value] = 0; });
   return counts;
 }
 
@@ -66,7 +67,8 @@ class Comparison {
     data.functions.emplace();
     MemberGrounds grounds(answer_);
     for (const MemberChange& row : data.members) {
-      if (row.status != MemberStatus::changed || row.left->sha256.value_or("") == row.right->sha256.value_or("")) continue;
+      if (row.status != MemberStatus::changed || row.left->sha256.value_or("") == row.right->sha256.value_or(""))
+        continue;
       if (row.left->role != MemberRole::program || row.right->role != MemberRole::program) continue;
       caller_.progress("comparing " + row.member);
       Grounds part;
@@ -96,8 +98,9 @@ class Comparison {
     };
     const LineDiff found = diff_pseudocode(lines_of(one, *row.left), lines_of(other, *row.right));
     std::vector<DiffText>& text = *answer_.data.diff;
-    text.push_back({fmt::format("@@ {}{} {} {}{}", row.member ? *row.member + '#' : "", row.name, hex(*row.left),
-                                hex(*row.right), found.lines.empty() ? ": the change does not show in the pseudocode" : "")});
+    text.push_back(
+        {fmt::format("@@ {}{} {} {}{}", row.member ? *row.member + '#' : "", row.name, hex(*row.left), hex(*row.right),
+                     found.lines.empty() ? ": the change does not show in the pseudocode" : "")});
     for (const std::string& line : found.lines) text.push_back({line});
   }
 
@@ -119,7 +122,8 @@ class Comparison {
       grounds.limitations.emplace_back("some names may be an analyst's; they play no part in the matching");
   }
 
-  void add_functions(const Target& one, const Target& other, const std::optional<std::string>& member, Grounds& grounds) {
+  void add_functions(const Target& one, const Target& other, const std::optional<std::string>& member,
+                     Grounds& grounds) {
     ArtifactComparison& data = answer_.data;
     try {
       if (one.is_container() || other.is_container())
@@ -165,7 +169,7 @@ struct CompareArtifacts {
     paging.declare(parameters);
   }
 
-  Reply recalled(Session& session, const Request& request, const Target& one, const Target& other, 
+  Reply recalled(Session& session, const Request& request, const Target& one, const Target& other,
                  const std::function<Answer<Json>(Comparison)>& compare) const {
     Question question = Session::question(
         request.tool->name,
@@ -190,7 +194,8 @@ struct CompareArtifacts {
                       [&](Comparison comparison) { return std::move(comparison).of_files(one, other); });
     }
     if (provider.value_or("builtin") != "builtin")
-      throw Error(ErrorCode::capability_unavailable, "only builtin compares containers", "Leave provider out, or name a member of each.");
+      throw Error(ErrorCode::capability_unavailable, "only builtin compares containers",
+                  "Leave provider out, or name a member of each.");
     Container older(session, one, request.caller), newer(session, other, request.caller);
     older.add_programs();
     newer.add_programs();
@@ -215,13 +220,16 @@ FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& dat
 Tool compare_artifacts_tool() {
   Tool tool = session_tool<CompareArtifacts, ArtifactComparison>(
       {.name = "compare_artifacts",
-       .description = "Match the functions of two builds, stripped or not, or the members of two containers and the functions in them. Real changes first.",
+       .description = "Match the functions of two builds, stripped or not, or the members of two containers and the "
+                      "functions in them. Real changes first.",
        .manual =
            "`differs` says what changed: `instructions`, `constants`, `strings`, `callees`, the `data` that it refers "
            "to, or which `globals` it uses. `similarity` is in percent. A function is `unknown` if it has no "
            "partner though one is like it, or if it could not be read whole. `left` or `right` is null where a "
            "build has none. The first page of text leaves the unchanged to `next`. `diff` gives the pseudocode "
-           "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their `member`.",
+           "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` "
+           "or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their "
+           "`member`.",
        .example = "/usr/bin/true /usr/bin/false --diff"});
   tool.first_page_rows = first_page_rows;
   tool.takes_snapshot = true;

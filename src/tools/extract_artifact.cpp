@@ -43,7 +43,8 @@ class Staging {
   void move_to(const fs::path& output) const {
     // Making it claims the name, and a folder may be renamed onto an empty one.
     if (mkdir(output.c_str(), 0777) == 0 && rename(folder().c_str(), output.c_str()) == 0) return;
-    throw errno == EEXIST ? taken(output) : Error(ErrorCode::invalid_request, with_errno("cannot make " + output.string()));
+    throw errno == EEXIST ? taken(output)
+                          : Error(ErrorCode::invalid_request, with_errno("cannot make " + output.string()));
   }
 
  private:
@@ -75,7 +76,8 @@ struct ExtractArtifact {
   }
 
   Reply run(Session& session, const Request& request) const {
-    const Container container(session, session.resolve(TargetPath::parse(name.target), {"builtin", {}, sha256}, request.caller),
+    const Container container(session,
+                              session.resolve(TargetPath::parse(name.target), {"builtin", {}, sha256}, request.caller),
                               request.caller);
     const fs::path folder = new_folder(container.whole());
     if (members_matching(container.listing(), pattern).empty()) {
@@ -95,8 +97,11 @@ struct ExtractArtifact {
     std::ranges::stable_partition(rows, [](const ExtractedMember& row) { return row.problem.has_value(); });
     for (const ExtractedMember& row : rows) ++(row.path ? answer.data.written : answer.data.refused);
     answer.coverage = container.listing().coverage();
-    if (answer.data.refused != 0) answer.coverage.add_gap(counted(answer.data.refused, "member") + " could not be written");
-    return first_page(session.record(request.tool->name, {{"pattern", to_json(pattern)}}, &container.whole(), untyped(answer)), request);
+    if (answer.data.refused != 0)
+      answer.coverage.add_gap(counted(answer.data.refused, "member") + " could not be written");
+    return first_page(
+        session.record(request.tool->name, {{"pattern", to_json(pattern)}}, &container.whole(), untyped(answer)),
+        request);
   }
 };
 

@@ -30,7 +30,7 @@ struct InspectArtifact {
   std::vector<Line> matching(std::vector<std::string> lines) const {
     const TextPattern wanted(pattern.value_or(""), false);
     std::vector<Line> rows;
-    for (uint64_t number = 0; std::string& text : lines) {
+    for (uint64_t number = 0; std::string & text : lines) {
       ++number;
       if (wanted.find(text)) rows.push_back({pattern ? std::optional(number) : std::nullopt, std::move(text)});
     }
@@ -57,12 +57,14 @@ struct InspectArtifact {
 Tool inspect_artifact_tool() {
   const ToolInfo info{
       .name = "inspect_artifact",
-      .description = "List the members of a folder, archive, package or firmware at any depth; every tool takes "
-                     "TARGET!MEMBER. Shows text, plists and SQLite schemas.",
-      .manual = "Each member has its `kind`, `size`, `sha256` and `target`, and a `problem` if it or what it holds "
-                "could not all be read. Firmware is divided into regions named `@0xOFFSET` that account for every "
-                "byte. Text, a property list, a device tree and an SQLite schema are given as `lines`. No code is "
-                "analysed.",
+      .description =
+          "List the members of a folder, archive, package or firmware at any depth; every tool takes "
+          "TARGET!MEMBER. Shows text, plists and SQLite schemas.",
+      .manual =
+          "Each member has its `kind`, `size`, `sha256` and `target`, and a `problem` if it or what it holds "
+          "could not all be read. Firmware is divided into regions named `@0xOFFSET` that account for every "
+          "byte. Text, a property list, a device tree and an SQLite schema are given as `lines`. No code is "
+          "analysed.",
       .example = "/usr/share/common-licenses --pattern GPL"};
   Tool tool{info, parameters_of<TargetName, InspectArtifact, Paging>(), schema_of<Data>, run_analysis};
   tool.analyze_artifact = run_in_worker<InspectArtifact, Artifact>;

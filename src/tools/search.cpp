@@ -30,7 +30,9 @@ Tool search_tool() {
            "reaches the hit through a table or a header, and is inferred; one with `offset` refers only to the "
            "rest of the string. A constant that is in no instruction is tried negated. `types` come from debug "
            "information. `code` decompiles every function and gives the lines of pseudocode that match, each with "
-           "the address of its first instruction. In a container each hit has its `member`, other files are searched as text or bytes, `unread` names what could not be, and `copies` the members with the same bytes as one that has hits.",
+           "the address of its first instruction. In a container each hit has its `member`, other files are searched "
+           "as text or bytes, `unread` names what could not be, and `copies` the members with the same bytes as one "
+           "that has hits.",
        .example = R"(/usr/bin/gzip --pattern "not in gzip format")"});
 }
 

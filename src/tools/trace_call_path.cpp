@@ -14,7 +14,8 @@ Node resolve_end(LinkedPrograms& programs, const std::string& text, bool is_call
   const auto model = programs.model(program);
   const Node named{program, model->code().destination(resolve(*model, name))};
   if (const Node defined = programs.definition_of(named).node; defined != named) return defined;
-  if (is_called && !may_be_code(*model, named.address)) return {program, object_at(model->index(), named.address).start};
+  if (is_called && !may_be_code(*model, named.address))
+    return {program, object_at(model->index(), named.address).start};
   return programs.definition_of({program, resolve_function(*model, name).entry}).node;
 }
 
@@ -82,9 +83,9 @@ Unknown unknown_for(const ResidualUnknown& blocked, const Subject& subject) {
       {Obstacle::import_may_call_back, "Does the import at {} call back into this file?"},
       {Obstacle::depth_limit, "What lies past the function at {}, where a trace reached its depth?"}};
   const std::string member = blocked.member ? *blocked.member + '#' : "";
-  Unknown unknown = Unknown::asking(
-      fmt::format(fmt::runtime(questions.at(blocked.reason)), member + hex(blocked.function.address), member + hex(blocked.at)),
-      "call-graph", subject);
+  Unknown unknown = Unknown::asking(fmt::format(fmt::runtime(questions.at(blocked.reason)),
+                                                member + hex(blocked.function.address), member + hex(blocked.at)),
+                                    "call-graph", subject);
   unknown.severity = Severity::low;
   return unknown;
 }
@@ -129,7 +130,8 @@ Tool trace_call_path_tool() {
            "those on the paths are listed. Each has a `probe`, and the first 200 are kept in the ledger under their "
            "`unknown_id`. `truncated` says that it was blocked short of an answer, or that "
            "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
-           "lists all that was reached. In a container an import leads into the library that exports it, and each step has its `member`.",
+           "lists all that was reached. In a container an import leads into the library that exports it, and each step "
+           "has its `member`.",
        .example = "/usr/bin/gzip main --goal unlink"});
   tool.amend = add_unknown_ids;
   tool.run = trace_and_record;

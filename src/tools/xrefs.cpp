@@ -1,5 +1,4 @@
 #include "base/parallel.h"
-#include "domain/annotated_text.h"
 #include "domain/linked_programs.h"
 #include "domain/names.h"
 #include "domain/uses.h"
@@ -22,7 +21,7 @@ struct Xref {
   std::optional<Place> function;
   std::optional<std::string> instruction;
   std::optional<std::string> within;  // the symbol or section that holds a pointer
-  std::optional<MemberReferent> to;         // left out where it is the symbol asked about
+  std::optional<MemberReferent> to;   // left out where it is the symbol asked about
   std::optional<std::string> value;   // the string there
   std::optional<Address> via;         // the slot, where the instruction refers only to a table that holds the symbol
   std::optional<Confidence> confidence;
@@ -126,9 +125,10 @@ class LinkedXrefFinder {
   Answer<Data> find(const std::string& text, Direction direction) && {
     const auto [program, name] = programs_.find(text);
     const auto named = programs_.model(program);
-    const auto [symbol, confidence] = programs_.definition_of({program, named->code().destination(resolve(*named, name))});
+    const auto [symbol, confidence] =
+        programs_.definition_of({program, named->code().destination(resolve(*named, name))});
     answer_.rest_on(confidence);
-    Answer<Data> own = in(*programs_.model(symbol.program), symbol.address, direction);
+    Answer<Data> own = XrefFinder(*programs_.model(symbol.program), symbol.address).find(direction);
     answer_.data.symbol = {own.data.symbol, programs_.member(symbol.program)};
     for (Xref& row : own.data.items) follow_import(symbol.program, row);
     add(symbol.program, std::move(own));
@@ -141,12 +141,6 @@ class LinkedXrefFinder {
   }
 
  private:
-  static Answer<Data> in(const CodeModel& model, Address symbol, Direction direction) {
-    Answer<Data> part = XrefFinder(model, symbol).find(direction);
-    declare_annotations(model.annotations(), part);
-    return part;
-  }
-
   void follow_import(size_t program, Xref& row) {
     if (!row.to) return;
     const auto [defined, confidence] = programs_.definition_of({program, row.to->address});
@@ -163,7 +157,7 @@ class LinkedXrefFinder {
       const auto& [program, name, confidence] = importers[number];
       const auto model = artifact_.open(programs_.row(program), 1);
       const std::optional<Address> import = import_named(model->index(), name);
-      if (import) parts[number] = in(*model, *import, Direction::to);
+      if (import) parts[number] = XrefFinder(*model, *import).find(Direction::to);
       if (!import) parts[number].coverage.add_gap("it imports " + name + ", but no slot for that was found");
       parts[number].rest_on(confidence);
     });
@@ -173,7 +167,8 @@ class LinkedXrefFinder {
 
   void add(size_t program, Answer<Data> part) {
     grounds_.add(programs_.row(program), part);
-    for (Xref& row : part.data.items) answer_.data.items.emplace_back(std::move(row)).member = programs_.member(program);
+    for (Xref& row : part.data.items)
+      answer_.data.items.emplace_back(std::move(row)).member = programs_.member(program);
   }
 
   const Artifact& artifact_;
@@ -206,10 +201,12 @@ Tool xrefs_tool() {
       {.name = "xrefs",
        .description = "Typed references to or from a function, import, string or global, each with its function and "
                       "instruction.",
-       .manual = "The kinds are `call`, `jump` (a tail call), `read`, `write`, `address` (an instruction takes it) and "
-                 "`pointer` (data holds it). References through a stub, the GOT or the IAT count as references to what "
-                 "it leads to, and those into the middle of a string or a sized symbol count too. A row with `via` "
-                 "refers only to a table that holds the symbol, and is inferred. In a container an import stands for what its library exports, the rows come from every program that is bound to that, and each has its `member`.",
+       .manual =
+           "The kinds are `call`, `jump` (a tail call), `read`, `write`, `address` (an instruction takes it) and "
+           "`pointer` (data holds it). References through a stub, the GOT or the IAT count as references to what "
+           "it leads to, and those into the middle of a string or a sized symbol count too. A row with `via` "
+           "refers only to a table that holds the symbol, and is inferred. In a container an import stands for what "
+           "its library exports, the rows come from every program that is bound to that, and each has its `member`.",
        .example = "/usr/bin/gzip unlink"});
 }
 

@@ -130,9 +130,13 @@ std::optional<std::string> Settings::unpacker() {
   const std::optional<std::string> named = environment_variable("REA_UNPACKER");
   if (named == "none") return std::nullopt;
   if (!named)
-    return process::find_program("unblob", search_path).or_else([&] { return process::find_program("binwalk", search_path); });
-  if (auto found = process::find_program(named->contains('/') ? user_path(*named).native() : *named, search_path)) return found;
-  throw Error(ErrorCode::provider_unavailable, fmt::format("REA_UNPACKER is {}, which is no program", in_quotes(*named)),
+    return process::find_program("unblob", search_path).or_else([&] {
+      return process::find_program("binwalk", search_path);
+    });
+  if (auto found = process::find_program(named->contains('/') ? user_path(*named).native() : *named, search_path))
+    return found;
+  throw Error(ErrorCode::provider_unavailable,
+              fmt::format("REA_UNPACKER is {}, which is no program", in_quotes(*named)),
               "Set it to unblob, binwalk, the path of either, or none.");
 }
 

@@ -6,6 +6,7 @@ extern "C" {
 
 #include <algorithm>
 
+#include "base/address.h"
 #include "base/text.h"
 #include "containers/documents/documents.h"
 
@@ -18,8 +19,10 @@ std::string value_text(Bytes value) {
   const std::string_view text = as_text(value);
   const auto is_printable = [](uint8_t byte) { return byte == 0 || (byte >= ' ' && byte < 0x7f); };
   std::vector<std::string> parts;
-  if (text.ends_with('\0') && text[0] != 0 && !text.contains(std::string_view("\0\0", 2)) && std::ranges::all_of(value, is_printable)) {
-    for (const std::string_view part : split(text.substr(0, text.size() - 1), '\0')) parts.push_back(fmt::format("\"{}\"", part));
+  if (text.ends_with('\0') && text[0] != 0 && !text.contains(std::string_view("\0\0", 2)) &&
+      std::ranges::all_of(value, is_printable)) {
+    for (const std::string_view part : split(text.substr(0, text.size() - 1), '\0'))
+      parts.push_back(fmt::format("\"{}\"", part));
     return joined(parts, ", ");
   }
   if (value.size() > most_shown) return fmt::format("<{} bytes>", value.size());
@@ -44,7 +47,8 @@ void read_device_tree(Bytes bytes, Lines& lines) {
       const char* name = nullptr;
       int size = 0;
       const auto* value = static_cast<const uint8_t*>(fdt_getprop_by_offset(tree, at, &name, &size));
-      lines.add(size == 0 ? fmt::format("  {}", name) : fmt::format("  {} = {}", name, value_text({value, static_cast<size_t>(size)})));
+      lines.add(size == 0 ? fmt::format("  {}", name)
+                          : fmt::format("  {} = {}", name, value_text({value, static_cast<size_t>(size)})));
     }
   }
 }

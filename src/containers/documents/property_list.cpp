@@ -39,14 +39,17 @@ class BinaryList {
     count_ = trailer.u64();
     const uint64_t top = trailer.u64();
     table_ = trailer.u64();
-    if (offset_size_ - 1U > 7 || reference_size_ - 1U > 7 || count_ > bytes_.size()) trailer.fail("its trailer is damaged or cut off");
+    if (offset_size_ - 1U > 7 || reference_size_ - 1U > 7 || count_ > bytes_.size())
+      trailer.fail("its trailer is damaged or cut off");
     add("", top, 0);
   }
 
  private:
   enum Type : uint8_t { simple, integer, real, date, data, ascii, utf16, uid = 8, array = 10, set = 12, dictionary };
 
-  ByteReader reader_at(uint64_t offset) const { return ByteReader(bytes_, "property list", std::endian::big).seek(offset); }
+  ByteReader reader_at(uint64_t offset) const {
+    return ByteReader(bytes_, "property list", std::endian::big).seek(offset);
+  }
 
   static uint64_t number(ByteReader& reader, uint64_t size) {
     uint64_t value = 0;
@@ -86,10 +89,12 @@ class BinaryList {
         return marker % 16 == 3 ? std::to_string(static_cast<int64_t>(value)) : std::to_string(value);
       }
       case real:
-        return marker % 16 == 2 ? fmt::format("{}", std::bit_cast<float>(reader.u32())) : fmt::format("{}", std::bit_cast<double>(reader.u64()));
+        return marker % 16 == 2 ? fmt::format("{}", std::bit_cast<float>(reader.u32()))
+                                : fmt::format("{}", std::bit_cast<double>(reader.u64()));
       case date: {
         const double seconds = std::bit_cast<double>(reader.u64()) + seconds_before_2001;
-        return std::abs(seconds) < 1e12 ? fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<time_t>(seconds))) : "<no date>";
+        return std::abs(seconds) < 1e12 ? fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<time_t>(seconds)))
+                                        : "<no date>";
       }
       case data:
         return data_text(length(reader, marker));
@@ -113,7 +118,8 @@ class BinaryList {
     if (count == 0) add_value(lines_, path, has_keys ? "{}" : "[]");
     ByteReader values = reader_at(reader.offset() + (has_keys ? count * reference_size_ : 0));
     for (uint64_t item = 0; item < count; ++item) {
-      const std::string inner = has_keys ? with_key(path, string_at(object(number(reader, reference_size_)))) : with_index(path, item);
+      const std::string inner =
+          has_keys ? with_key(path, string_at(object(number(reader, reference_size_)))) : with_index(path, item);
       add(inner, number(values, reference_size_), depth + 1);
     }
   }
@@ -188,7 +194,8 @@ class XmlList {
       add_value(lines_, next_path(), data_text(digits * 3 / 4));
     } else if (name != "plist") {
       const bool is_truth = name == "true" || name == "false";
-      add_value(lines_, next_path(), name == "string" ? string_text(text_) : std::string(is_truth ? name : trimmed(text_)));
+      add_value(lines_, next_path(),
+                name == "string" ? string_text(text_) : std::string(is_truth ? name : trimmed(text_)));
     }
   }
 

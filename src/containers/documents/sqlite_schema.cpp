@@ -26,7 +26,8 @@ void read_sqlite_schema(Bytes bytes, Lines& lines) {
   sqlite3_deserialize(handle, "main", const_cast<uint8_t*>(file.bytes.data()), size, size, SQLITE_DESERIALIZE_READONLY);
 
   sqlite3_stmt* query = nullptr;
-  int status = sqlite3_prepare_v2(handle, "SELECT sql || ';' FROM sqlite_master WHERE sql IS NOT NULL", -1, &query, nullptr);
+  int status =
+      sqlite3_prepare_v2(handle, "SELECT sql || ';' FROM sqlite_master WHERE sql IS NOT NULL", -1, &query, nullptr);
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(query, sqlite3_finalize);
   while (query != nullptr && (status = sqlite3_step(query)) == SQLITE_ROW) {
     const Bytes text(sqlite3_column_text(query, 0), sqlite3_column_bytes(query, 0));

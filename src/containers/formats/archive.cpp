@@ -81,8 +81,8 @@ class ArchiveReader {
     } else if (size > budget_.for_one()) {
       item.entry = Entry::unreadable(name, size, budget_.refusal());
       // To pass over it in a solid archive is to unpack it.
-      has_stopped_ = archive_format(archive_.get()) == ARCHIVE_FORMAT_7ZIP ||
-                     archive_format(archive_.get()) == ARCHIVE_FORMAT_CAB;
+      has_stopped_ =
+          archive_format(archive_.get()) == ARCHIVE_FORMAT_7ZIP || archive_format(archive_.get()) == ARCHIVE_FORMAT_CAB;
     } else {
       read_data(name, size, item);
     }

@@ -23,11 +23,13 @@ Entry entry_of(const std::string& path, const Json& file, const Content& data, c
     entry = Entry::unreadable(path, 0, "its size is not a number of bytes");
   } else if (member(file, "unpacked") == true) {
     const std::optional<Entry> outside = surroundings.sibling(".unpacked/" + encoded_name(path));
-    entry = outside && !outside->kind ? Entry{path, outside->size, outside->read}
-                                      : Entry::unreadable(path, *size, "it is not in the .unpacked folder beside the archive");
+    entry = outside && !outside->kind
+                ? Entry{path, outside->size, outside->read}
+                : Entry::unreadable(path, *size, "it is not in the .unpacked folder beside the archive");
     entry.note = "unpacked";
   } else {
-    entry = offset ? Entry::of(path, data.slice(*offset, *size)) : Entry::unreadable(path, *size, "its offset is no number");
+    entry = offset ? Entry::of(path, data.slice(*offset, *size))
+                   : Entry::unreadable(path, *size, "its offset is no number");
   }
   if (member(file, "executable") == true) entry.mode = S_IXUSR;
   if (const Json& integrity = member(file, "integrity"); member(integrity, "algorithm") == "SHA256")

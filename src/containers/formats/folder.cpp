@@ -27,7 +27,8 @@ void read_folder(const std::filesystem::path& folder, Directory& directory, cons
     } else if (S_ISLNK(item.mode)) {
       directory.add(Entry::link_to(item.name, std::filesystem::read_symlink(item.version.path, gone).native()));
     } else if (S_ISREG(item.mode)) {
-      directory.add({item.name, item.version.size, [owner, file = item.version] { return read_item(file); }, item.mode});
+      directory.add(
+          {item.name, item.version.size, [owner, file = item.version] { return read_item(file); }, item.mode});
     } else {
       directory.add(Entry::special(item.name, item.mode));
     }

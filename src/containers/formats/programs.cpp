@@ -30,10 +30,10 @@ class ResourceReader {
 
   std::string name_of(uint32_t id, int level) const {
     static const std::map<uint32_t, std::string_view> types{
-        {1, "cursor"},        {2, "bitmap"},      {3, "icon"},     {4, "menu"},        {5, "dialog"},
-        {6, "string"},        {7, "fontdir"},     {8, "font"},     {9, "accelerator"}, {10, "rcdata"},
-        {11, "messagetable"}, {12, "group_cursor"}, {14, "group_icon"}, {16, "version"}, {23, "html"},
-        {24, "manifest"}};
+        {1, "cursor"},      {2, "bitmap"},   {3, "icon"},          {4, "menu"},
+        {5, "dialog"},      {6, "string"},   {7, "fontdir"},       {8, "font"},
+        {9, "accelerator"}, {10, "rcdata"},  {11, "messagetable"}, {12, "group_cursor"},
+        {14, "group_icon"}, {16, "version"}, {23, "html"},         {24, "manifest"}};
     if ((id & is_offset) == 0) return level == 0 && types.contains(id) ? std::string(types.at(id)) : std::to_string(id);
     ByteReader name(tree_, "resource name");
     const uint64_t length = name.seek(id - is_offset).u16();

@@ -46,7 +46,8 @@ class SquashFs : public std::enable_shared_from_this<SquashFs> {
     fragments_ = header.u64();
     if (block_size_ < 4096 || block_size_ > 1 << 20) header.fail(fmt::format("its block size is {}", block_size_));
     if (inodes_ >= content_.bytes.size())
-      throw damaged(fmt::format("truncated: {} of {} bytes are there, and its tables come last", content_.bytes.size(), size));
+      throw damaged(
+          fmt::format("truncated: {} of {} bytes are there, and its tables come last", content_.bytes.size(), size));
   }
 
   void list(Directory& directory) {
@@ -80,12 +81,13 @@ class SquashFs : public std::enable_shared_from_this<SquashFs> {
 
   Content decoded(Bytes packed, uint32_t most) const {
     if (compression_ != lz4) {
-      static const std::map<uint16_t, Codec> codecs{{gzip, Codec::zlib}, {lzma, Codec::lzma}, {xz, Codec::xz}, {zstd, Codec::zstd}};
+      static const std::map<uint16_t, Codec> codecs{
+          {gzip, Codec::zlib}, {lzma, Codec::lzma}, {xz, Codec::xz}, {zstd, Codec::zstd}};
       return unpacked_block(codecs.at(compression_), packed, most);
     }
     std::string data(most, '\0');
-    const int size =
-        LZ4_decompress_safe(as_text(packed).begin(), data.data(), static_cast<int>(packed.size()), static_cast<int>(most));
+    const int size = LZ4_decompress_safe(as_text(packed).begin(), data.data(), static_cast<int>(packed.size()),
+                                         static_cast<int>(most));
     if (size < 0) return {.damage = "corrupt LZ4 data"};
     data.resize(size);
     return Content::of(std::move(data));
@@ -97,14 +99,18 @@ class SquashFs : public std::enable_shared_from_this<SquashFs> {
     while (bytes.size() < count) {
       auto block = metadata_.find(cursor.block);
       if (block == metadata_.end()) {
-        if (metadata_.size() * metadata_block_size > most_metadata) throw damaged("its tables pass the limit of 256 MiB");
+        if (metadata_.size() * metadata_block_size > most_metadata)
+          throw damaged("its tables pass the limit of 256 MiB");
         const uint16_t header = ByteReader(content_.bytes, "SquashFS table").seek(cursor.block).u16();
         const uint32_t size = header & 0x7fff;
-        block = metadata_.emplace(cursor.block, Block{block_at(cursor.block + 2, size, size == header, metadata_block_size),
-                                                      cursor.block + 2 + size}).first;
+        block = metadata_
+                    .emplace(cursor.block, Block{block_at(cursor.block + 2, size, size == header, metadata_block_size),
+                                                 cursor.block + 2 + size})
+                    .first;
       }
       const Bytes data = block->second.data.bytes;
-      if (cursor.offset >= data.size()) throw damaged("a reference lies outside the table block at " + hex(cursor.block));
+      if (cursor.offset >= data.size())
+        throw damaged("a reference lies outside the table block at " + hex(cursor.block));
       const Bytes part = clipped(data, cursor.offset, count - bytes.size());
       bytes += as_text(part);
       cursor.offset += part.size();
@@ -163,7 +169,8 @@ class SquashFs : public std::enable_shared_from_this<SquashFs> {
       const uint64_t count = number(at, 4) + 1, block = number(at, 4);
       take(at, 4);
       for (uint64_t index = 0; index < count && used < size; ++index) {
-        if (++names_ > 2 * most_members) throw damaged(fmt::format("it has more than the limit of {} members", most_members));
+        if (++names_ > 2 * most_members)
+          throw damaged(fmt::format("it has more than the limit of {} members", most_members));
         const uint64_t offset = number(at, 2);
         take(at, 4);  // the inode's number and type
         const std::string name = take(at, number(at, 2) % 256 + 1);
@@ -251,7 +258,8 @@ class SquashFs : public std::enable_shared_from_this<SquashFs> {
 void read_squashfs(const Content& content, Surroundings& surroundings, Directory& directory) {
   ByteReader header(content.bytes, "SquashFS superblock");
   const uint16_t compression = header.seek(20).u16(), version = header.seek(28).u16();
-  if (has_at(content.bytes, 0, "hsqs") && version == 4 && compression >= gzip && compression <= zstd && compression != lzo)
+  if (has_at(content.bytes, 0, "hsqs") && version == 4 && compression >= gzip && compression <= zstd &&
+      compression != lzo)
     return std::make_shared<SquashFs>(content)->list(directory);
   directory.note = version == 4 && compression == lzo ? "LZO" : "an old or a vendor's version";
   read_with_unpacker(content, surroundings, directory);

@@ -52,7 +52,8 @@ void add_image(const BootImage& image, Budget& budget, Directory& directory) {
   if (codec && !native::attempt(gaps, [&] { data = unpacked(*codec, image.data.bytes, budget); }))
     return directory.add(Entry::unreadable(image.name, image.data.bytes.size(), gaps.front()));
   const bool is_plain = image.compression.empty() || image.compression == "none";
-  if (!codec && !is_plain) data.damage = fmt::format("it is left packed: {} is not supported", escaped(image.compression));
+  if (!codec && !is_plain)
+    data.damage = fmt::format("it is left packed: {} is not supported", escaped(image.compression));
   if (image.data.damage) data.damage = image.data.damage;
 
   Entry entry = Entry::of(image.name, data);
@@ -96,15 +97,18 @@ class FitReader {
   uint64_t outer_size(int node) const { return number(node, "data-size").value_or(0); }
 
   BootImage image(int node) const {
-    BootImage image{fdt_get_name(tree(), node, nullptr), text(node, "type"), text(node, "arch"), text(node, "compression"),
-                    text(node, "description"), number(node, "load"), number(node, "entry")};
+    BootImage image{
+        fdt_get_name(tree(), node, nullptr), text(node, "type"),   text(node, "arch"),   text(node, "compression"),
+        text(node, "description"),           number(node, "load"), number(node, "entry")};
     const std::optional<uint64_t> outer = outer_offset(node);
     image.data = outer ? whole_.slice(*outer, outer_size(node)) : Content{property(node, "data"), tree_.owner};
     std::set<std::string> checked;
     for (const int hash : children(node)) {
       const std::string algorithm = text(hash, "algo"), declared = hex_digits(property(hash, "value"));
-      if ((algorithm != "crc32" && algorithm != "sha256") || image.data.damage || !checked.insert(algorithm).second) continue;
-      const std::string actual = algorithm == "crc32" ? fmt::format("{:08x}", crc32_of(image.data.bytes)) : sha256(image.data.bytes);
+      if ((algorithm != "crc32" && algorithm != "sha256") || image.data.damage || !checked.insert(algorithm).second)
+        continue;
+      const std::string actual =
+          algorithm == "crc32" ? fmt::format("{:08x}", crc32_of(image.data.bytes)) : sha256(image.data.bytes);
       if (!declared.empty() && actual != declared)
         image.data.damage = fmt::format("bad checksum: its {} is not the declared one", algorithm);
     }
@@ -116,7 +120,8 @@ class FitReader {
 
   std::vector<int> children(int parent) const {
     std::vector<int> nodes;
-    for (int node = parent < 0 ? parent : fdt_first_subnode(tree(), parent); node >= 0; node = fdt_next_subnode(tree(), node))
+    for (int node = parent < 0 ? parent : fdt_first_subnode(tree(), parent); node >= 0;
+         node = fdt_next_subnode(tree(), node))
       nodes.push_back(node);
     return nodes;
   }
@@ -146,12 +151,21 @@ void read_uimage(const Content& content, Surroundings& surroundings, Directory& 
   BootImage image{.base = header.u32(), .entry = header.u32()};
   const uint32_t checksum = header.u32();
   header.u8();  // the operating system
-  image.processor = name_in({{2, "arm"}, {3, "x86"}, {5, "mips"}, {7, "powerpc"}, {22, "arm64"}, {24, "x86_64"}, {26, "riscv"}},
-                            header.u8(), "");
-  image.name = image.type = name_in({{1, "standalone"}, {2, "kernel"}, {3, "ramdisk"}, {4, "multi"}, {5, "firmware"},
-                                     {6, "script"}, {7, "filesystem"}, {8, "fdt"}}, header.u8(), "data");
-  image.compression = name_in({{0, "none"}, {1, "gzip"}, {2, "bzip2"}, {3, "lzma"}, {4, "lzo"}, {5, "lz4"}, {6, "zstd"}},
-                              header.u8(), "its compression");
+  image.processor =
+      name_in({{2, "arm"}, {3, "x86"}, {5, "mips"}, {7, "powerpc"}, {22, "arm64"}, {24, "x86_64"}, {26, "riscv"}},
+              header.u8(), "");
+  image.name = image.type = name_in({{1, "standalone"},
+                                     {2, "kernel"},
+                                     {3, "ramdisk"},
+                                     {4, "multi"},
+                                     {5, "firmware"},
+                                     {6, "script"},
+                                     {7, "filesystem"},
+                                     {8, "fdt"}},
+                                    header.u8(), "data");
+  image.compression =
+      name_in({{0, "none"}, {1, "gzip"}, {2, "bzip2"}, {3, "lzma"}, {4, "lzo"}, {5, "lz4"}, {6, "zstd"}}, header.u8(),
+              "its compression");
   image.description = padded_text(header.take(32));
   image.data = content.slice(header.offset(), size);
   if (!image.data.damage && crc32_of(image.data.bytes) != checksum)
@@ -196,7 +210,8 @@ std::optional<uint64_t> device_tree_size(Bytes bytes) {
   const bool is_whole = native::attempt(gaps, [&] {
     const FitReader fit({bytes});
     size = ByteReader(bytes, "device tree", std::endian::big).seek(4).u32();
-    for (const int node : fit.images()) size = std::max(size, fit.outer_offset(node).value_or(0) + fit.outer_size(node));
+    for (const int node : fit.images())
+      size = std::max(size, fit.outer_offset(node).value_or(0) + fit.outer_size(node));
   });
   return is_whole ? std::optional(size) : std::nullopt;
 }

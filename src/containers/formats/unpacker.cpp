@@ -17,7 +17,8 @@ constexpr std::chrono::seconds longest_run{300};
 std::vector<std::string> command_words(const std::string& program, bool is_binwalk, const fs::path& input,
                                        const fs::path& output) {
   if (!is_binwalk) return {program, "--depth", "1", "--process-num", "1", "--extract-dir", output, input};
-  std::vector<std::string> words{program, "--extract", "--rm", "--quiet", "--length=4096", "--directory", output, input};
+  std::vector<std::string> words{program,         "--extract",   "--rm", "--quiet",
+                                 "--length=4096", "--directory", output, input};
   if (geteuid() == 0) words.emplace_back("--run-as=root");
   return words;
 }
@@ -68,16 +69,19 @@ void read_with_unpacker(const Content& content, Surroundings& surroundings, Dire
 
   // Its own helpers lie beside it, or where Debian puts debugfs.
   const char* inherited = std::getenv("PATH");
-  const std::string search_path = fmt::format("{}:{}:/usr/sbin", fs::canonical(*surroundings.unpacker).parent_path().native(),
-                                              inherited != nullptr ? inherited : "/usr/bin");
-  process::OwnedProcess unpacker({command_words(*surroundings.unpacker, is_binwalk, input, output), {{"PATH", search_path}}});
+  const std::string search_path =
+      fmt::format("{}:{}:/usr/sbin", fs::canonical(*surroundings.unpacker).parent_path().native(),
+                  inherited != nullptr ? inherited : "/usr/bin");
+  process::OwnedProcess unpacker(
+      {command_words(*surroundings.unpacker, is_binwalk, input, output), {{"PATH", search_path}}});
   const process::Exit exit = run_within(unpacker, output, surroundings.budget);
   unpacker.release();
 
   directory.note = (directory.note ? *directory.note + ", " : "") + "unpacked by " + name;
   read_folder(without_wrappers(output), directory, folder);
   if (exit.by_signal || exit.number != 0) throw damaged(fmt::format("{} ended with {}", name, exit.describe()));
-  if (directory.entries().empty()) throw damaged(name + " unpacked nothing from it: it may lack a helper for this format");
+  if (directory.entries().empty())
+    throw damaged(name + " unpacked nothing from it: it may lack a helper for this format");
 }
 
 }  // namespace rea::containers

@@ -82,7 +82,8 @@ Content decoded(const Content& packed, const Header& header) {
     case lzma: {
       // A version and a length precede the properties, and the size that would follow them is left out.
       constexpr uint16_t has_end_mark = 2;
-      const auto size = std::bit_cast<std::array<char, 8>>((header.flags & has_end_mark) != 0 ? UINT64_MAX : header.size);
+      const auto size =
+          std::bit_cast<std::array<char, 8>>((header.flags & has_end_mark) != 0 ? UINT64_MAX : header.size);
       std::string stream(as_text(clipped(packed.bytes, 4, 5)));
       stream.append(size.begin(), size.end()).append(as_text(clipped(packed.bytes, 9)));
       return unpacked_block(Codec::lzma, as_bytes(stream), header.size);
