@@ -46,27 +46,27 @@ def by_bsdtar(archive, folder):
 
 
 @pytest.mark.parametrize(
-    ("flags", "kind", "inside"),
+    ("flags", "kind"),
     [
-        ("--format pax", "tar", ""),
-        ("--format gnutar", "tar", ""),
-        ("--format zip", "zip", ""),
-        ("--format zip --options zip64,compression=store", "zip", ""),
-        ("--format newc", "cpio", ""),
-        ("--format odc", "cpio", ""),
-        ("--format 7zip", "7z", ""),
-        ("--format iso9660", "iso", ""),
-        *[(f"--{codec}", codec, "content") for codec in ("gzip", "xz", "zstd", "lzma", "bzip2", "lz4")],
+        ("--format pax", "tar"),
+        ("--format gnutar", "tar"),
+        ("--format zip", "zip"),
+        ("--format zip --options zip64,compression=store", "zip"),
+        ("--format newc", "cpio"),
+        ("--format odc", "cpio"),
+        ("--format 7zip", "7z"),
+        ("--format iso9660", "iso"),
+        *[(f"--{codec}", f"tar.{codec}") for codec in ("gzip", "xz", "zstd", "lzma", "bzip2", "lz4")],
     ],
 )
-def test_archives_agree_with_bsdtar(rea, tree, tmp_path, flags, kind, inside):
+def test_archives_agree_with_bsdtar(rea, tree, tmp_path, flags, kind):
     archive = tmp_path / "archive"
     run("env", "LC_ALL=C.UTF-8", "bsdtar", "-cf", archive, *flags.split(), "-C", tree, ".")
     expected = by_bsdtar(archive, tmp_path / "oracle")
     assert len(expected) == len(FILES) + 1
-    assert files_listed(members(rea, archive), inside) == expected
+    assert files_listed(members(rea, archive)) == expected
     assert rea.data("analyze", archive)["format"] == kind
-    rea.json("extract-artifact", f"{archive}!{inside}" if inside else archive, "out")
+    rea.json("extract-artifact", archive, "out")
     assert files_in(tmp_path / "out") == expected
 
 
@@ -107,14 +107,14 @@ def test_packages_agree_with_bsdtar(rea, tmp_path):
     (rpm,) = tmp_path.glob("rpm/RPMS/*/*.rpm")
     assert by_bsdtar(rpm, tmp_path / "oracle") == files_in(root)
     rows = members(rea, rpm)
-    assert files_listed(rows, next(row["member"] for row in rows if row["kind"] == "cpio")) == files_in(root)
+    assert files_listed(rows) == files_in(root)
 
     expected = files_in(root)
     write_tree(root, {"DEBIAN/control": b"Package: demo\nVersion: 1\nArchitecture: all\nMaintainer: d\nDescription: d\n"})
     run("dpkg-deb", "--build", "--root-owner-group", root, tmp_path / "demo.deb")
     rows = members(rea, "demo.deb")
     assert files_listed(rows) == by_bsdtar(tmp_path / "demo.deb", tmp_path / "parts")
-    assert files_listed(rows, "data.tar.xz!content") == expected
+    assert files_listed(rows, "data.tar.xz") == expected
     assert [rea.data("analyze", path)["format"] for path in (rpm, "demo.deb")] == ["rpm", "deb"]
 
 
@@ -139,8 +139,8 @@ def test_a_member_at_any_depth_is_the_same_subject_as_its_file(rea, tree, tmp_pa
     (tmp_path / "folder").mkdir()
     run("zip", "-q", "folder/outer!.zip", "inner.tgz", cwd=tmp_path)
     (row,) = [row for row in members(rea, "folder") if row["kind"] == "elf"]
-    assert row["member"] == "outer%21.zip!inner.tgz!content!bin/tool"
-    spellings = [GZIP, row["target"], "folder!tool", "folder/outer!.zip!inner.tgz!content!sbin/alias"]
+    assert row["member"] == "outer%21.zip!inner.tgz!bin/tool"
+    spellings = [GZIP, row["target"], "folder!tool", "folder/outer!.zip!inner.tgz!sbin/alias"]
     assert len({rea.json("function", target, "main")["evidence_id"] for target in spellings}) == 1
     assert rea.json("function", "folder", "main")["subject"]["sha256"] == row["sha256"]
     assert "77 65 6c" in rea.text("read-data", "folder!etc/motd", "0x0").replace("77656c", "77 65 6c")
@@ -175,7 +175,7 @@ def test_property_lists_and_sqlite_schemas_are_readable(rea, tmp_path):
     database.executescript("PRAGMA journal_mode=wal;" + ";".join(schema))
     database.close()
     Path("state.gz").write_bytes(gzip.compress(Path("state").read_bytes()))
-    assert [line.rstrip(";") for line in lines(rea, "state.gz!content")] == schema
+    assert [line.rstrip(";") for line in lines(rea, "state.gz!data")] == schema
 
 
 def test_the_resources_of_a_pe_file_are_members(rea, tmp_path):

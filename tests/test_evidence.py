@@ -88,6 +88,10 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
     ]
     assert {name for name, _ in calls} == set(tools)
 
+    def afresh(result):
+        shutil.rmtree(tmp_path / "extracted", ignore_errors=True)
+        return result
+
     structured, plain = serve("--structured"), serve()
     for listed in structured.request("tools/list")["result"]["tools"]:
         assert listed.items() <= tools[listed["name"]].items()
@@ -96,11 +100,11 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         jsonschema.validate(arguments, tools[name]["inputSchema"])
         # With no cache, each side works the answer out for itself.
         shutil.rmtree(rea.home / "cache", ignore_errors=True)
-        reply = structured.reply(name, **arguments)
+        reply = afresh(structured.reply(name, **arguments))
         shutil.rmtree(rea.home / "cache", ignore_errors=True)
         words = command_for(tools[name], arguments)
-        assert rea.json(*words) == reply
-        assert rea.text(*words) == plain.call(name, **arguments)["content"][0]["text"]
+        assert afresh(rea.json(*words)) == reply
+        assert afresh(rea.text(*words)) == afresh(plain.call(name, **arguments))["content"][0]["text"]
         jsonschema.validate(reply, tools[name]["outputSchema"])
         assert reply["tool"] == name
         assert reply["coverage"]["scope"]

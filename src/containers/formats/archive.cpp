@@ -131,12 +131,18 @@ class ArchiveReader {
       }
       if (item.entry.size != 0) holders.emplace(group(item), &item.entry);
     }
-    std::set<std::string> linked;
-    for (const Item& item : items_) linked.insert(item.linked_to);
+    std::set<std::string> linked, names;
+    for (const Item& item : items_) {
+      linked.insert(item.linked_to);
+      names.insert(item.entry.name);
+    }
     for (const Item& item : items_) {
       const auto holder = holders.find(group(item));
       const bool borrows = item.entry.size == 0 && holder != holders.end() && linked.contains(group(item));
       Entry entry = borrows ? *holder->second : item.entry;
+      if (entry.size == 0 && !names.contains(group(item)))
+        entry = Entry::unreadable(
+            "", 0, fmt::format("it is a hard link to {}, which is no member", encoded_name(item.linked_to)));
       entry.name = item.entry.name;
       directory.add(std::move(entry));
     }

@@ -13,8 +13,10 @@ constexpr uint64_t tree_offset = 16, largest_tree = 128 << 20;
 
 Entry entry_of(const std::string& path, const Json& file, const Content& data, const Surroundings& surroundings) {
   // Its links start at the root.
-  if (const Json& link = member(file, "link"); link.is_string())
-    return Entry::link_to(path, '/' + std::string(text_of(link)));
+  if (const Json& link = member(file, "link"); link.is_string()) {
+    const std::filesystem::path root = "/";
+    return Entry::link_to(path, (root / text_of(link)).lexically_relative((root / path).parent_path()).native());
+  }
 
   const int64_t* size = member(file, "size").if_int64();
   const std::optional<uint64_t> offset = parse_unsigned(text_of(member(file, "offset")), 10);
