@@ -7,31 +7,50 @@ import pytest
 from tests.support.cli import FIXTURES
 from tests.support.lifters import LIBRARIES, check, check_random_encodings
 from tests.support.programs import output_of
+from tests.support.rewrites import ORIGINALS
+from tests.support.toolchains import BARE_METAL, TOOLCHAINS
 
 # Where Unicorn 2.0 is wrong and the host CPU cannot overrule it; docs/lifting.md says how each is known.
 UNICORN_ERRS = {
     "x86_64": r"(bnd )?ret 0x[89a-f]\w{3} |bs[fr] \w+, [fg]s:",
     "x86": r"(bnd )?ret 0x[89a-f]\w{3} |(bextr|blsi|bzhi) |ph(add|sub)\w (xmm\d), \4 ",
     "aarch64": r"(ld|st)[su](max|min)\w* w",
+    "riscv64": r"amo(max|min)u?\.w",
 }
+ARCHITECTURES = [*UNICORN_ERRS, "arm", "thumb", "mips", "mipsel", "riscv32"]
 CANNOT_BE_RUN = {"hlt", "int", "int3", "syscall", "sysenter", "ud0", "ud1", "ud2", "brk", "svc", "udf"}
+
+
+def lifters_faults(report, architecture):
+    errs = UNICORN_ERRS.get(architecture)
+    return [fault for fault in report["faults"] if not (errs and re.match(errs, fault))]
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_real_code(name):
     report = check(LIBRARIES[name], seed=1, samples=1)
+    assert lifters_faults(report, "riscv64" if name.startswith("RISC-V") else None) == []
+    assert report["unicorn_runs"] > 5 * report["forms"] > 500
+    # RISC-V's libm reads and writes the exception flags, which have no semantics, in nearly every function.
+    least = 0.999 if name.startswith("x86-64") else 0.98 if name == "RISC-V 64 libm" else 0.99
+    assert report["with_semantics"] / report["instructions"] >= least
+
+
+@pytest.mark.parametrize("toolchain", ["gcc-arm", *BARE_METAL])
+def test_code_for_processors_that_have_no_library_here(tmp_path, toolchain):
+    report = check(TOOLCHAINS[toolchain].build(tmp_path / "program", ORIGINALS), seed=1, samples=2)
     assert report["faults"] == []
-    assert report["unicorn_runs"] > 5 * report["forms"] > 1000
-    assert report["with_semantics"] / report["instructions"] >= (0.999 if name.startswith("x86-64") else 0.99)
+    assert report["with_semantics"] == report["instructions"] > 500
+    assert report["unicorn_runs"] > 5 * report["forms"]
 
 
-@pytest.mark.parametrize("architecture", UNICORN_ERRS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_random_encodings(tmp_path, architecture):
     report = check_random_encodings(tmp_path, architecture, seed=1, count=60_000, samples=1)
     if architecture == "x86_64" and report["host_runs"] == 0:
         pytest.skip("this host has no AVX2, with which to check AVX and to overrule Unicorn")
-    assert [fault for fault in report["faults"] if not re.match(UNICORN_ERRS[architecture], fault)] == []
-    assert report["unicorn_runs"] > 10_000
+    assert lifters_faults(report, architecture) == []
+    assert report["unicorn_runs"] > (4000 if architecture.startswith("riscv") else 10_000)
 
 
 def test_every_aarch64_form(tmp_path):

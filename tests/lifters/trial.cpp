@@ -98,6 +98,7 @@ bool Trial::run(const Lifted& lifted) {
     if (departure && (departure->op == ir::Op::trap || !departure->destination.is_specified)) return false;
     next_ = departure ? Address{static_cast<uint64_t>(departure->destination.bits) & ~uint64_t{drops_bit}} : step.next.first;
     const bool skips = departure && departure->op == ir::Op::branch && next_ == step.next.first;
+    if (image_->architecture == Architecture::mips && next_.value % 4 != 0) return false;  // that is MIPS16 code
     if (!code_.contains(next_)) return arena.contains(next_);
     if (departure && !skips && (departure->op != ir::Op::branch || lifted.steps.size() > 1)) return false;
     place = {next_, skips ? step.next.second.after_skip() : step.next.second};

@@ -49,6 +49,8 @@ class Engine {
     const bool ran = execute(sample);
     for (const auto& [address, byte] : std::exchange(overwritten_, {})) byte_at(address) = byte;
     if (!ran) return std::nullopt;
+    // Unicorn does not move the program counter of a MIPS that comes to the end.
+    if (run_.next == Address{} && processor_.family == UC_ARCH_MIPS) run_.next = running_.end;
     if (run_.next == Address{}) run_.next = {static_cast<uint64_t>(read(processor_.program_counter)[0])};
     read_all(direct_);
     run_routine(spill_code + routine_room, processor_.spill);

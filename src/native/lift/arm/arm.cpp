@@ -102,7 +102,8 @@ class Arm : Operations {
     if (!bit(22) && rs() != 0) return false;
     const Addressing at = addressing(bit(22) ? constant(rs() << 4 | rm()) : r(rm()));
     if (bit(20) || !bit(6)) return move_one(bit(20), rd(), bit(5) ? 16 : 8, bit(6), at);
-    return rd() % 2 == 0 && rd() != link_register && move_two(!bit(5), rd(), rd() + 1, at);
+    const bool loads_over_offset = !bit(22) && !bit(5) && rm() / 2 == rd() / 2;
+    return !loads_over_offset && rd() % 2 == 0 && rd() != link_register && move_two(!bit(5), rd(), rd() + 1, at);
   }
 
   bool media() const {

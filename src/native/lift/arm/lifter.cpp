@@ -37,10 +37,11 @@ std::optional<Fetched> fetch(Bytes bytes, Address address, LiftState state) {
     fetched.site.length = 4;
   }
   const Encoding encoding(fetched.word);
-  if (state.pending != 0) fetched.condition = state.pending >> 4;
   if (encoding.matches(0xfffff000, 0xd000)) fetched.condition = encoding.bits(11, 8);
   if (encoding.matches(0xf800d000, 0xf0008000) && encoding.bits(25, 23) != 0b111) fetched.condition = encoding.bits(25, 22);
-  fetched.condition = std::min(fetched.condition, always);
+  // A branch with a condition of its own may not stand in an IT block.
+  if (state.pending != 0 && fetched.condition < always) return std::nullopt;
+  fetched.condition = std::min(state.pending != 0 ? unsigned{state.pending} >> 4 : fetched.condition, always);
   return fetched;
 }
 
