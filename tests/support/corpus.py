@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.toolchains import DESKTOP, SOURCES, TOOLCHAINS
+from tests.support.toolchains import BARE_METAL, DESKTOP, SOURCES, TOOLCHAINS, output_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Recipe:
         return f"{self.toolchain} {self.code} {self.flags}".strip()
 
     def build(self, folder: Path) -> tuple[Sample, Sample]:
-        """With its unwind tables, and without."""
+        """With its unwind tables, and without. The second of an embedded processor has no section headers either."""
         toolchain = TOOLCHAINS[self.toolchain]
         stem = "".join(letter if letter.isalnum() else "_" for letter in str(self))
         source, flags, link_flags = SOURCES / self.code, self.flags, self.flags
@@ -38,13 +38,16 @@ class Recipe:
             link_flags += " -lstdc++" if self.code == "libre2.a" or self.code == "libgtest.a" else ""
             link_flags += " -Wl,--defsym=_DYNAMIC=0,--unresolved-symbols=ignore-all" if "-static" in flags else ""
         program = toolchain.build(folder / f"{stem}.exe", source, flags, link_flags)
+        if toolchain.name in BARE_METAL:
+            # A linker points a call of an undefined function at the call itself, as no real program has it.
+            missing = output_of("llvm-nm-19", "--undefined-only", "--just-symbol-name", program.with_suffix(".o"))
+            toolchain.build(program, source, flags, " ".join(f"-Wl,--defsym={name}=main" for name in missing.split()))
         bare = program
         if toolchain.format == "mach-o":
             bare = toolchain.build(folder / f"{stem}_unlisted.exe", source, flags, "-Wl,-no_function_starts")
-        return (
-            Sample(toolchain.strip(program), toolchain.function_starts(program)),
-            Sample(toolchain.strip(bare, unwind_tables=False), toolchain.function_starts(bare)),
-        )
+        stripped = toolchain.strip(program)
+        without = toolchain.strip(bare, unwind_tables=False) if toolchain.name in DESKTOP else toolchain.strip_to_segments(stripped)
+        return Sample(stripped, toolchain.function_starts(program)), Sample(without, toolchain.function_starts(bare))
 
 
 def precision_and_recall(starts: dict[int, str], rows: list[dict[str, str]]) -> tuple[float, float]:

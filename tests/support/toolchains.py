@@ -52,6 +52,19 @@ class Toolchain:
         output_of(objcopy, "--strip-all", *removed, program, stripped)
         return stripped
 
+    def strip_to_segments(self, program: Path) -> Path:
+        """A copy of an ELF file with blank unwind tables and no section headers, as routers have them."""
+        data = bytearray(program.read_bytes())
+        rows = re.findall(r"\] (\S+) +\S+ +\w+ (\w+) (\w+)", output_of("llvm-readelf-19", "--sections", program))
+        is_64_bit = data[4] == 2
+        blanks = [(0x28, 8), (0x3C, 4)] if is_64_bit else [(0x20, 4), (0x30, 4)]
+        blanks += [(int(at, 16), int(size, 16)) for name, at, size in rows if name in UNWIND_SECTIONS["elf"]]
+        for offset, size in blanks:
+            data[offset : offset + size] = bytes(size)
+        stripped = program.with_name(f"{program.stem}-segments")
+        stripped.write_bytes(data)
+        return stripped
+
     def symbols(self, program: Path, types: str = "tTwWiuvVdDrRbBsS") -> list[tuple[str, int]]:
         """The defined symbols of those of nm's types, named as in the source."""
         rows = re.findall(r"^([0-9a-f]+) (\S) (.+)$", output_of("llvm-nm-19", "--defined-only", program), re.MULTILINE)
@@ -68,7 +81,7 @@ class Toolchain:
             symbols = self._pe_functions(program)
         else:
             symbols = [(name, at) for name, at in self.symbols(program, "tT") if name != "_mh_execute_header"]
-        return {address: name for name, address in symbols if ".cold" not in name}
+        return {address: name for name, address in symbols if ".cold" not in name and name != "_MIPS_STUBS_"}
 
     def _pe_functions(self, program: Path) -> list[tuple[str, int]]:
         listing = output_of(f"{self.binutils}objdump", "--syms", "--section-headers", program)
