@@ -41,7 +41,8 @@ class Recipe:
         if toolchain.name in BARE_METAL:
             # A linker points a call of an undefined function at the call itself, as no real program has it.
             missing = output_of("llvm-nm-19", "--undefined-only", "--just-symbol-name", program.with_suffix(".o"))
-            toolchain.build(program, source, flags, " ".join(f"-Wl,--defsym={name}=main" for name in missing.split()))
+            stand_ins = " ".join(f"-Wl,--defsym={name}=absent" for name in missing.split())
+            toolchain.build(program, source, flags, f"{SOURCES / 'absent.c'} {stand_ins}")
         bare = program
         if toolchain.format == "mach-o":
             bare = toolchain.build(folder / f"{stem}_unlisted.exe", source, flags, "-Wl,-no_function_starts")

@@ -148,7 +148,8 @@ const Decoder& arm_decoder() {
 }
 
 // Most ARM instructions begin with the condition "always", and none has another until the flags are set.
-bool looks_like_arm(Bytes bytes, Address address) {
+bool looks_like_arm(const Image& image, Address address) {
+  const Bytes bytes = image.bytes_at(address);
   constexpr size_t enough = 8;
   size_t count = 0;
   size_t unconditional = 0;
@@ -159,6 +160,7 @@ bool looks_like_arm(Bytes bytes, Address address) {
         (instruction.predicate != 0 && !has_flags)) {
       return unconditional >= 3;
     }
+    if (instruction.target.value != 0 && !image.is_executable(instruction.target)) return false;
     has_flags |= (instruction.writes & only(flags_register)) != 0;
     unconditional += rest[3] >> 4 == arm::always ? 1 : 0;
   }

@@ -9,6 +9,6 @@ const Decoder& arm_decoder();
 const Decoder& thumb_decoder();
 
 // Whether code of an unknown kind reads as ARM rather than as Thumb.
-bool looks_like_arm(Bytes bytes, Address address);
+bool looks_like_arm(const Image& image, Address address);
 
 }  // namespace rea::native

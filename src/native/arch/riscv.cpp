@@ -77,15 +77,21 @@ class RiscVLowering : Lowering {
   // ra and t0 are the link registers.
   static Control jump_or_call(Register link) { return link == ra || link == t0 ? Control::call : Control::jump; }
 
-  bool jump_and_link(Register link, int64_t distance) {
+  // What is called through t0 is the routine that saves a function's registers for it.
+  void set_link(Register link) {
     out_.writes = only(link);
+    if (link == t0) out_.operation = Operation::push;
+  }
+
+  bool jump_and_link(Register link, int64_t distance) {
+    set_link(link);
     return transfer(jump_or_call(link), out_.address + distance);
   }
 
   bool jump_through(Register link, Register base, int64_t displacement) {
-    out_.writes = only(link);
+    set_link(link);
     if (base == no_register) return transfer(jump_or_call(link), {static_cast<uint64_t>(displacement)});
-    if (displacement != 0) out_.operation = Operation::sum;
+    if (displacement != 0 && link != t0) out_.operation = Operation::sum;
     out_.sum = {.displacement = displacement, .base = base};
     const bool returns = link == no_register && displacement == 0 && jump_or_call(base) == Control::call;
     return transfer_through(returns ? Control::return_ : jump_or_call(link), base);
@@ -170,7 +176,7 @@ class RiscVDecoder final : public Decoder {
     if (previous.operation != Operation::anchor || !instruction.is_indirect || instruction.source != previous.destination) return;
     instruction.target = {truncated(previous.immediate + instruction.sum.displacement, register_size_)};
     instruction.is_indirect = false;
-    instruction.operation = Operation::other;
+    if (instruction.operation == Operation::sum) instruction.operation = Operation::other;
     instruction.sum = {};
   }
 

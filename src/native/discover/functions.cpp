@@ -164,11 +164,11 @@ class Search {
 
   void review_starts() {
     const Review review = review_uncertain_starts(knowledge_, traces_);
-    for (const Address entry : review.parts) withdraw(entry);
     for (const Address entry : review.functions) {
       knowledge_.starts.at(entry).standing = Standing::certain;
       promoted_.push_back(entry);
     }
+    for (const Address entry : review.parts) withdraw(entry);
   }
 
   void infer_no_return() {

@@ -90,7 +90,10 @@ class Sweeper {
       ++failures_;
       return {(at.value / function_alignment(knowledge_) + 1) * function_alignment(knowledge_)};
     }
-    if (trace.shape == Shape::fragment || knowledge_.withdrawn.contains(at.value) || enters_other_code(trace)) {
+    if (trace.shape == Shape::fragment || knowledge_.withdrawn.contains(at.value) || enters_other_code(trace) || is_dead_return(at)) {
+      if (knowledge_.image.architecture == Architecture::arm) {
+        for (const AddressRange& range : trace.data) found_[range.start] = range.end;
+      }
       return end_of_fragment(trace, {at, first_part->end});
     }
     // Amid data, a few bytes often read as a short function by chance.
@@ -101,6 +104,14 @@ class Sweeper {
       for (const AddressRange& range : trace.data) found_[range.start] = range.end;
     }
     return first_part->end;
+  }
+
+  // Assembly macros end a routine with a return, even where it has just left by a jump.
+  bool is_dead_return(Address at) const {
+    const Architecture architecture = knowledge_.image.architecture;
+    if (architecture != Architecture::riscv32 && architecture != Architecture::riscv64) return false;
+    const auto before = knowledge_.instruction_at(at - 4);
+    return knowledge_.instruction_at(at)->control == Control::return_ && before && before->length == 4 && before->control == Control::jump;
   }
 
   // A landing pad or a cold part leads back into the middle of the function that it belongs to.
@@ -118,10 +129,11 @@ class Sweeper {
 
   // A fragment often ends in a call that is not known never to return, and seems to run on into the next function.
   Address end_of_fragment(const Trace& trace, AddressRange part) const {
+    // There the trace has seen for itself where the return address is used again.
+    if (knowledge_.decoder.convention().builds_addresses) return part.end;
     for (const Reference& reference : trace.references) {
       if (reference.kind != ReferenceKind::call || !part.contains(reference.from)) continue;
-      const Instruction call = *knowledge_.instruction_at(reference.from, knowledge_.is_thumb_at(part.start));
-      const Address after = skip_padding(knowledge_, {call.end() + (call.delay_slot != DelaySlot::none ? call.length : 0), part.end});
+      const Address after = skip_padding(knowledge_, {knowledge_.instruction_at(reference.from)->end(), part.end});
       if (after.value % function_alignment(knowledge_) == 0) return after;
       const auto next = knowledge_.instruction_at(after);
       if (next && (next->is_marker ||

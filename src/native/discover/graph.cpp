@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "native/arch/arm.h"
+#include "native/discover/thumb_calls.h"
 
 namespace rea::native {
 namespace {
@@ -37,6 +38,9 @@ Stack after(Stack stack, const Instruction& instruction, const Convention& conve
   if (depth > stack.depth) stack.is_released = false;
   if (depth < stack.depth && (instruction.writes & convention.preserved) != 0)
     stack.is_released = !convention.builds_addresses || !stack.is_exact();
+  // A frame too large for an immediate is set up and taken down through a register.
+  if (convention.builds_addresses && !stack.is_exact() && instruction.destination == sp && instruction.sum.index != no_register)
+    stack.is_released = true;
   stack.depth = static_cast<int32_t>(std::clamp<int64_t>(depth, INT32_MIN / 4, INT32_MAX / 4));
   return stack;
 }
@@ -72,17 +76,34 @@ RangeSet Graph::ranges() const {
   return code;
 }
 
-std::vector<Address> Graph::calls_before_data() const {
+std::vector<Address> Graph::overrun_calls() const {
   std::vector<Address> calls;
-  for (const uint64_t word : literals_) {
-    const auto found = node_at_.find(word);
-    for (NodeId id = found == node_at_.end() ? 0 : found->second; id > 0 && nodes_[id - 1].next == id; --id) {
-      const Instruction& before = nodes_[id - 1].instruction;
-      if (before.control == Control::call) calls.push_back(before.address);
-      if (!before.is_padding || word - before.address.value > 8) break;
-    }
+  if (!convention().builds_addresses) return calls;
+  for (const Node& node : nodes_) {
+    const Instruction& call = node.instruction;
+    if (call.control == Control::call && call.predicate == 0 && call.operation != Operation::anchor && is_overrun(node))
+      calls.push_back(call.address);
   }
   return calls;
+}
+
+// Only a function that has just been entered has a use for its return address, or for its own.
+bool Graph::is_overrun(const Node& call) const {
+  constexpr int farthest_use = 24;
+  RegisterSet stale = call.instruction.writes | only(convention().own_address);
+  bool follows_directly = true;
+  NodeId id = call.next;
+  for (int steps = 0; steps < farthest_use && id != no_node; ++steps, id = nodes_[id].next) {
+    const Instruction& instruction = nodes_[id].instruction;
+    if (follows_directly && literals_.contains(instruction.address.value)) return true;
+    follows_directly &= instruction.is_padding;
+    if (instruction.control == Control::call) return false;
+    for (const Node* part : {&nodes_[id], slot_of(nodes_[id])}) {
+      if (part != nullptr && (part->instruction.reads & stale) != 0) return true;
+      if (part != nullptr) stale &= ~part->instruction.writes;
+    }
+  }
+  return false;
 }
 
 bool Graph::splits_an_instruction(Address address) const {
@@ -142,11 +163,14 @@ bool Graph::decode(const Territory& territory, Address address, NodeId previous,
   const Bytes bytes = territory.bytes.subspan(address - territory.range.start);
   if (!decoder_.decode(bytes, address, instruction)) return false;
   if (previous != no_node) decoder_.continue_from(nodes_[previous].instruction, instruction);
+  if (is_thumb_ && instruction.control == Control::call && node.stack.depth > 0) recognise_thumb_jump(knowledge_, home_.range, instruction);
   if (instruction.is_literal) {
     const Address literal{truncated(instruction.sum.displacement, 4)};
     for (uint64_t offset = 0; offset < instruction.input_size; offset += 4) literals_.insert(literal.value + offset);
     data_.push_back({literal, literal + std::max<uint64_t>(instruction.input_size, 4)});
   }
+  // The halfword after `bx pc` only aligns what follows.
+  if (instruction.changes_set && instruction.length == 2) data_.push_back({instruction.end(), instruction.target});
   if (instruction.delay_slot == DelaySlot::none) return true;
   Node slot;
   if (!decoder_.decode(bytes.subspan(instruction.length), instruction.end(), slot.instruction) ||
@@ -195,6 +219,7 @@ NodeId Graph::walk_run(Address address, Stack stack) {
     }
     if (!home_.range.contains(address)) ++stray_count_;
     Node& node = nodes_.emplace_back();
+    node.stack = stack;
     if (id >= instruction_limit || has_strayed_too_far() || !decode(territory, address, previous, node)) {
       nodes_.pop_back();
       node_at_.erase(known);
@@ -243,6 +268,7 @@ bool Graph::follow_control(NodeId id, const Territory& territory) {
   Node& node = nodes_[id];
   Instruction& instruction = node.instruction;
   if (instruction.control == Control::call) {
+    borrows_frame_ |= instruction.operation == Operation::push && convention().builds_addresses;
     if (convention().reads_pc_by_call) recognise_pc_thunk(instruction);
     if (const auto pad = knowledge_.landing_pad_of(instruction)) pending_.push_back({id, *pad, node.stack});
     const bool is_through_slot = instruction.is_indirect && instruction.sum.is_address;
@@ -310,6 +336,8 @@ bool Graph::add_leftovers() {
     for (const Address fragment : start->fragments) pending_.push_back({no_node, fragment, {Stack::unknown_gap}});
     drain();
   }
+  for (const Address suspect : suspects_) pending_.push_back({no_node, suspect, {Stack::unknown_gap}});
+  drain();
   std::vector<AddressRange> taken = runs_;
   taken.insert(taken.end(), data_.begin(), data_.end());
   taken = merged(std::move(taken));

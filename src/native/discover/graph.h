@@ -75,6 +75,8 @@ class Graph {
   const std::vector<Node>& delay_slots() const { return slots_; }
   const Node* slot_of(const Node& node) const { return node.slot == no_node ? nullptr : &slots_[node.slot]; }
   bool is_thumb() const { return is_thumb_; }
+  // It calls one routine to save its registers, and jumps to another to restore them.
+  bool borrows_frame() const { return borrows_frame_; }
   const Convention& convention() const { return decoder_.convention(); }
   std::span<const NodeId> cases(NodeId jump) const;
   // Nodes from here on are leftovers.
@@ -87,8 +89,10 @@ class Graph {
   // Other starts that it ran up against.
   const std::vector<Address>& neighbours() const { return neighbours_; }
   bool splits_an_instruction(Address address) const;
-  // The calls that only padding parts from data, and that therefore do not return.
-  std::vector<Address> calls_before_data() const;
+  // The calls after which it has run on into data, or into code that needs what they overwrite.
+  std::vector<Address> overrun_calls() const;
+  // Code that an unresolved jump is known to lead among. It is taken with the leftovers.
+  void add_suspect(Address address) { suspects_.push_back(address); }
   void add_data(AddressRange range) { data_.push_back(range); }
   RangeSet data() const { return merged(data_); }
 
@@ -122,6 +126,7 @@ class Graph {
   bool follow_control(NodeId id, const Territory& territory);
   bool is_tail_call(const Node& node, const Territory& territory) const;
   void recognise_pc_thunk(Instruction& call) const;
+  bool is_overrun(const Node& call) const;
   bool has_strayed_too_far() const { return stray_count_ > stray_instruction_limit + home_.range.size(); }
   Territory enter(Address address);
   void fill(AddressRange hole, bool may_hold_code);
@@ -141,10 +146,12 @@ class Graph {
   std::vector<AddressRange> runs_;
   std::vector<AddressRange> listed_parts_;
   std::vector<AddressRange> data_;
+  std::vector<Address> suspects_;
   std::vector<Address> absorbed_;
   std::vector<Address> neighbours_;
   NodeId first_leftover_ = no_node;
   size_t stray_count_ = 0;
+  bool borrows_frame_ = false;
 };
 
 }  // namespace rea::native

@@ -58,7 +58,7 @@ bool Knowledge::is_thumb_at(Address address) const {
 }
 
 bool Knowledge::looks_like_thumb(Address address) const {
-  return image.architecture == Architecture::arm && (image.is_all_thumb || !looks_like_arm(image.bytes_at(address), address));
+  return image.architecture == Architecture::arm && (image.is_all_thumb || !looks_like_arm(image, address));
 }
 
 }  // namespace rea::native

@@ -57,8 +57,8 @@ class BlockFinder {
 
   bool falls_through(const Instruction& instruction) const {
     const auto flows = flows_of(instruction);
-    if (instruction.control == Control::call)
-      return std::ranges::find(flows, FlowKind::no_return, &Flow::kind) == flows.end();
+    const auto leaves = [](const Flow& flow) { return flow.kind == FlowKind::no_return || flow.kind == FlowKind::switch_case; };
+    if (instruction.control == Control::call) return std::ranges::none_of(flows, leaves);
     return instruction.falls_through();
   }
 

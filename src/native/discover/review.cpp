@@ -64,8 +64,25 @@ bool looks_cold(const Knowledge& knowledge, Address entry, const Trace& part, co
   };
   const bool others_are_aligned = entry < seen.last ? is_aligned(seen.last) : lies_among_aligned(seen.last);
   const bool stands_out = others_are_aligned && !lies_among_aligned(entry);
+  // Only ARM has conditional branches that reach far enough for a tail call.
+  const bool branches_far = !knowledge.decoder.convention().builds_addresses || knowledge.image.architecture == Architecture::arm;
+  if (!branches_far) return seen.only_branch;
   if (knowledge.returns(entry) == Returns::never) return seen.only_branch || stands_out;
   return seen.only_branch && (part.shape != Shape::function || stands_out);
+}
+
+// A literal pool may be swept before the function that reads it is found.
+void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Trace>& traces, std::vector<Address>& parts) {
+  std::vector<AddressRange> data;
+  for (const auto& [entry, trace] : traces) data.insert(data.end(), trace.data.begin(), trace.data.end());
+  data = merged(std::move(data));
+  for (const auto& [entry, trace] : traces) {
+    const Start& start = *knowledge.start_at(entry);
+    const bool is_swept = start.standing == Standing::guessed && start.origin == FunctionOrigin::gap;
+    if (is_swept && range_holding(data, entry) != nullptr) parts.push_back(entry);
+  }
+  std::ranges::sort(parts);
+  parts.erase(std::ranges::unique(parts).begin(), parts.end());
 }
 
 }  // namespace
@@ -87,6 +104,7 @@ Review review_uncertain_starts(const Knowledge& knowledge, const std::map<Addres
       review.parts.push_back(entry);
     }
   }
+  if (knowledge.image.architecture == Architecture::arm) add_guesses_in_data(knowledge, traces, review.parts);
   return review;
 }
 

@@ -58,6 +58,8 @@ bool breaks_convention(const Graph& graph, std::span<const Node> nodes) {
     const Instruction& instruction = node.instruction;
     if (instruction.delay_slot == DelaySlot::always && obligations.are_broken_by(graph.slot_of(node)->instruction)) return true;
     if (obligations.are_broken_by(instruction)) return true;
+    // An ARM function that never returns saves only its return address.
+    if (convention.builds_addresses && instruction.stack_growth > 0) obligations.unsaved = 0;
     if (calls_with_no_frame(node) && (!returns || node.exit == Exit::no_return)) return true;
     if (instruction.control == Control::call) obligations.undefined &= ~convention.clobbered_by_calls;
     id = instruction.control == Control::jump ? node.taken : node.next;
@@ -68,6 +70,7 @@ bool breaks_convention(const Graph& graph, std::span<const Node> nodes) {
 // A compiler may leave a function's last few instructions behind a jump. They are not aligned as a function is.
 bool is_stray_return(const Graph& graph, NodeId id) {
   const auto& nodes = graph.nodes();
+  if (graph.convention().builds_addresses) return nodes[id].instruction.control == Control::return_;
   if (nodes[id].instruction.address.value % graph.convention().function_alignment == 0) return false;
   for (int steps = 0; steps < 2 && nodes[id].instruction.control == Control::next && nodes[id].next != no_node;
        ++steps) {
@@ -133,9 +136,11 @@ Shape shape_of(const Knowledge& knowledge, const Graph& graph) {
   if (std::ranges::any_of(reachable, [&](const Node& node) { return is_garbage(knowledge, node); })) {
     return Shape::garbage;
   }
-  const bool underflows = std::ranges::any_of(reachable, [](const Node& node) { return node.stack.depth < 0; });
+  if (graph.borrows_frame()) return Shape::function;
+  const bool underflows = std::ranges::any_of(reachable, [&](const Node& node) { return depth_on_leaving(graph, node) < 0; });
   const bool only_traps = reachable.size() <= 3 && reachable.back().instruction.control == Control::trap;
-  const bool is_fragment = underflows || only_traps || is_lazy_binding(reachable) ||
+  const bool only_spins = graph.convention().builds_addresses && reachable.size() == 1 && reachable[0].taken == 0;
+  const bool is_fragment = underflows || only_traps || only_spins || is_lazy_binding(reachable) ||
                            breaks_convention(graph, reachable);
   return is_fragment ? Shape::fragment : Shape::function;
 }

@@ -47,10 +47,10 @@ class Tracer {
     const auto next_function = find_next_function(knowledge_, graph_);
     if (next_function) hindsight.next_function = next_function;
     hindsight.dead_ends.insert(hindsight.dead_ends.end(), dead_ends_.begin(), dead_ends_.end());
-    const std::vector<Address> before_data = graph_.calls_before_data();
-    hindsight.dead_ends.insert(hindsight.dead_ends.end(), before_data.begin(), before_data.end());
+    const std::vector<Address> overrun = graph_.overrun_calls();
+    hindsight.dead_ends.insert(hindsight.dead_ends.end(), overrun.begin(), overrun.end());
     sort_unique(hindsight.dead_ends);
-    return next_function || !dead_ends_.empty() || !before_data.empty();
+    return next_function || !dead_ends_.empty() || !overrun.empty();
   }
 
   Trace finish() {
@@ -161,6 +161,11 @@ class Tracer {
     }
     if (callees_[id].value != 0) read_argument(machine.first_argument(state, node), id);
 
+    // A call that serves as a jump still links.
+    if (graph_.is_thumb() && instruction.control == Control::jump && instruction.writes != 0 && instruction.target.value != 0) {
+      if (instruction.is_indirect) trace_.transfers.push_back({instruction.target, Transfer::Kind::call, true});
+      if (node.taken != no_node) add_flow(node, FlowKind::switch_case, instruction.target);
+    }
     if (node.exit == Exit::falls_out) add_transfer(id, instruction.end(), graph_.is_thumb());
     if (node.exit == Exit::no_return) add_flow(node, FlowKind::no_return);
     if (node.exit == Exit::undecodable) add_flow(node, FlowKind::undecodable);
@@ -196,8 +201,10 @@ class Tracer {
     }
     if (is_label) switches_.emplace_back(id, std::vector{constant});
     if (destination.kind == Value::Kind::entry) read_table(destination, id);
-    if (destination.kind == Value::Kind::variable) {
-      if (auto rungs = read_ladder(graph_, destination); !rungs.empty()) switches_.emplace_back(id, std::move(rungs));
+    if (destination.kind == Value::Kind::variable && destination.is_anchored && graph_.home().range.contains(constant)) {
+      auto rungs = read_ladder(graph_, destination);
+      if (rungs.empty()) graph_.add_suspect(constant);
+      if (!rungs.empty()) switches_.emplace_back(id, std::move(rungs));
     }
     for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
     if (graph_.cases(id).empty()) add_flow(node, FlowKind::unresolved_jump);
@@ -271,7 +278,8 @@ class Tracer {
     const auto jump = instruction.control == Control::branch ? Transfer::Kind::branch : Transfer::Kind::jump;
     callees_[id] = to;
     if (is_call && graph_.nodes()[id].exit != Exit::no_return) trace_.assumed_to_return.push_back(to);
-    trace_.transfers.push_back({to, is_call ? Transfer::Kind::call : jump, is_thumb});
+    const bool is_sure = is_call || (graph_.borrows_frame() && jump == Transfer::Kind::jump);
+    trace_.transfers.push_back({to, is_sure ? Transfer::Kind::call : jump, is_thumb});
     trace_.references.push_back({instruction.address, to, is_call ? ReferenceKind::call : ReferenceKind::jump});
   }
 

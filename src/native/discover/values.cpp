@@ -243,7 +243,9 @@ Value Machine::destination(const State& state, const Node& node) const {
   if (instruction.predicate != 0) narrow(taken.emplace(state), instruction, true);
   if (instruction.operation == Operation::sum) return sum(taken ? *taken : state, node);
   const Value value = input(taken ? *taken : state, node);
-  return instruction.operation == Operation::table_branch ? add(shifted(value, 1), constant(instruction.end().value)) : value;
+  if (instruction.operation != Operation::table_branch) return value;
+  // Narrow entries count halfwords from the instruction, and words count bytes from their table.
+  return instruction.input_size == 4 ? add(value, constant(value.table)) : add(shifted(value, 1), constant(instruction.end().value));
 }
 
 Value Machine::first_argument(const State& state, const Node& node) const {
