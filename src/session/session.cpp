@@ -240,12 +240,13 @@ Evidence Session::analyze(const Request& request) {
   const Tool& tool = *request.tool;
   JsonObject question = question_in(request.arguments), arguments = request.arguments;
   if (tool.emulates && !arguments.contains("provider")) arguments["provider"] = "builtin";
-  if (tool.analyze == nullptr) arguments["provider"] = "builtin";
+  const bool takes_any_file = tool.analyze == nullptr && tool.analyze_artifact != nullptr;
+  if (takes_any_file) arguments["provider"] = "builtin";
   Target target = target_named(arguments, question, request.caller);
   const Json& provider = member(arguments, "provider");
   const bool is_plain_question = (provider.is_null() || provider == "builtin") && member(arguments, "load").is_null();
   std::optional<Container> container;
-  if (tool.analyze == nullptr || (target.is_container() && tool.analyze_artifact != nullptr && is_plain_question)) {
+  if (takes_any_file || (target.is_container() && tool.analyze_artifact != nullptr && is_plain_question)) {
     container.emplace(*this, target, request.caller);
     if (tool.analyze != nullptr) container->add_programs();
     target = container->whole();
