@@ -7,7 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.support.corpus import DEVELOPMENT, HELD_OUT, Recipe, Sample, precision_and_recall
+from tests.support.corpus import DEVELOPMENT, EMBEDDED_DEVELOPMENT, EMBEDDED_HELD_OUT, HELD_OUT, Recipe, Sample, precision_and_recall
 
 REA = Path(os.environ.get("REA_EXECUTABLE", Path(__file__).resolve().parents[1] / "build/rea"))
 
@@ -28,7 +28,13 @@ def table_row(recipe: Recipe) -> str:
 
 
 def run() -> None:
-    for title, recipes in [("Development", DEVELOPMENT), ("Held out", HELD_OUT)]:
+    tables = {
+        "Development": DEVELOPMENT,
+        "Held out": HELD_OUT,
+        "Embedded, development": EMBEDDED_DEVELOPMENT,
+        "Embedded, held out": EMBEDDED_HELD_OUT,
+    }
+    for title, recipes in tables.items():
         print(f"\n| {title} | Functions | With tables: precision / recall, % | Without |\n|---|---|---|---|")
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for row in pool.map(table_row, recipes):

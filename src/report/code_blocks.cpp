@@ -95,8 +95,15 @@ void share_marks(Listing& listing, const Exhibit& dossier) {
 
 // A call may have a second successor too, where an exception lands.
 bool ends_in_branch(const Graph::Node& block) {
-  const std::string& last = block.lines.back();
-  return block.lines.size() > 1 && !last.starts_with("call") && !last.starts_with("bl ") && !last.starts_with("blr");
+  const auto calls = [](std::string_view line, std::initializer_list<std::string_view> mnemonics) {
+    return std::ranges::any_of(mnemonics, [&](std::string_view mnemonic) { return line.starts_with(mnemonic); });
+  };
+  const size_t count = block.lines.size();
+  if (count < 2) return false;
+  // MIPS, whose registers have a dollar sign, ends the block with the call's delay slot.
+  const bool is_delay_slot = block.lines.back() == "nop" || block.lines.back().contains('$');
+  return !calls(block.lines.back(), {"call", "bl ", "blr", "blx", "bctrl", "jal"}) &&
+         !(is_delay_slot && calls(block.lines[count - 2], {"jal", "bal"}));
 }
 
 Graph flow_graph(const Exhibit& dossier, std::span<const CodeLine> assembly) {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.toolchains import BARE_METAL, DESKTOP, SOURCES, TOOLCHAINS, output_of
+from tests.support.toolchains import BARE_METAL, DESKTOP, SOURCES, TOOLCHAINS
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,6 @@ class Recipe:
             link_flags += " -lstdc++" if self.code == "libre2.a" or self.code == "libgtest.a" else ""
             link_flags += " -Wl,--defsym=_DYNAMIC=0,--unresolved-symbols=ignore-all" if "-static" in flags else ""
         program = toolchain.build(folder / f"{stem}.exe", source, flags, link_flags)
-        if toolchain.name in BARE_METAL:
-            # A linker points a call of an undefined function at the call itself, as no real program has it.
-            missing = output_of("llvm-nm-19", "--undefined-only", "--just-symbol-name", program.with_suffix(".o"))
-            stand_ins = " ".join(f"-Wl,--defsym={name}=absent" for name in missing.split())
-            toolchain.build(program, source, flags, f"{SOURCES / 'absent.c'} {stand_ins}")
         bare = program
         if toolchain.format == "mach-o":
             bare = toolchain.build(folder / f"{stem}_unlisted.exe", source, flags, "-Wl,-no_function_starts")
@@ -85,4 +80,18 @@ HELD_OUT = [
     *(Recipe(name, "stb_sound.c", "-Os") for name in ["gcc-arm64", "clang-x86", "mingw-x64", "mach-o-x64"]),
     *(Recipe(name, "stb_sound.c", "-O1 -no-pie") for name in ["gcc-x86", "clang-x64"]),
     *(Recipe(name, "stb_sound.c", "-O0") for name in ["gcc-x86", "gcc-arm64", "mingw-x64", "mach-o-arm64"]),
+]
+
+EMBEDDED_DEVELOPMENT = [
+    *(Recipe(name, "libc.a", "-static") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
+    *(Recipe(name, "stb_images.c", "-Os") for name in ["gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
+    *(Recipe(name, "stb_images.c", "-O0 -no-pie") for name in ["gcc-mips", "gcc-arm"]),
+    Recipe("gcc-riscv64", "stb_images.c", "-Os -msave-restore"),
+]
+
+EMBEDDED_HELD_OUT = [
+    *(Recipe(name, "libgomp.a") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
+    *(Recipe(name, "libm.a", "-static") for name in ["gcc-mipsel", "gcc-thumb", "gcc-riscv64"]),
+    *(Recipe(name, "stb_sound.c", "-O2") for name in ["gcc-mips", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
+    Recipe("gcc-mipsel", "stb_sound.c", "-O2 -no-pie -mplt"),
 ]

@@ -41,6 +41,11 @@ class Toolchain:
         unit = output.with_suffix(".o")
         includes = ["-I/usr/include/stb", *self.compile_flags.split()]
         output_of("ccache", *compiler, *includes, *flags.split(), "-w", "-c", source, "-o", unit)
+        if self.name in BARE_METAL:
+            # A linker points a call of an undefined function at the call itself, as no real program has it.
+            missing = output_of("llvm-nm-19", "--undefined-only", "--just-symbol-name", unit).split()
+            link_flags += "".join(f" -Wl,--defsym={name}=absent" for name in missing if "thumb1_case" not in name)
+            link_flags += f" {SOURCES / 'absent.c'}"
         output_of(*compiler, unit, *link_flags.split(), *self.link_flags.split(), "-o", output)
         return output
 
@@ -124,7 +129,7 @@ def _bare(name: str, target: str, relative: str, compile_flags: str) -> Toolchai
         f"clang-19 --target={target}",
         f"{relative}-",
         f"-nostdlibinc -isystem /usr/{relative}/include {compile_flags}",
-        "-fuse-ld=lld -nostdlib -Wl,--entry=main,--unresolved-symbols=ignore-all",
+        "-fuse-ld=lld -nostdlib -Wl,--entry=main,--no-rosegment,--unresolved-symbols=ignore-all",
     )
 
 
@@ -159,6 +164,14 @@ BARE_METAL = {
     for toolchain in [
         _bare("clang-cortex-m0", "thumbv6m-none-eabi", "arm-linux-gnueabihf", "-D__ARM_PCS_VFP"),
         _bare("clang-cortex-m4", "thumbv7em-none-eabihf -mcpu=cortex-m4", "arm-linux-gnueabihf", ""),
+        Toolchain(
+            "gcc-cortex-m0",
+            "elf",
+            "arm-linux-gnueabihf-gcc -mthumb -mcpu=cortex-m0 -mfloat-abi=soft -fno-pie",
+            "arm-linux-gnueabihf-",
+            "-D__ARM_PCS_VFP",
+            "-static -nostdlib -lgcc -Wl,--entry=main,--no-warn-mismatch",
+        ),
         _bare("clang-riscv32", "riscv32-none-elf -march=rv32imac", "riscv64-linux-gnu", "-U__riscv_float_abi_soft"),
     ]
 }

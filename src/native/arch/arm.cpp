@@ -67,7 +67,7 @@ class WordLowering : ArmLowering {
   bool data_processing() {
     const auto alu = static_cast<Alu>(bits(24, 21));
     Operand second{std::rotr(bits(7, 0), static_cast<int>(2 * bits(11, 8)))};
-    if (!bit(25)) second = shifted(rm(), bit(4) ? 1 : bits(6, 5), bits(11, 7));
+    if (!bit(25)) second = shifted(rm(), bit(4) ? 3 : bits(6, 5), bits(11, 7));
     if (!bit(25) && bit(4)) read(register_at(8));
     const bool tests = alu >= Alu::tst && alu <= Alu::cmn;
     const bool moves = alu == Alu::mov || alu == Alu::mvn;

@@ -41,6 +41,8 @@ bool ArmLowering::arithmetic(Alu alu, Register destination, Register first, cons
       return move_operand(destination, second);
     case Alu::mvn:
       return is_immediate ? set(destination, ~second.immediate) : write(destination);
+    case Alu::orr:
+      return is_immediate && second.immediate == 1 ? with_immediate(Operation::set_bits, destination, first, 1) : write(destination);
     case Alu::and_:
       return write(destination, is_immediate ? Operation::mask : Operation::other);
     default:
@@ -66,6 +68,7 @@ bool ArmLowering::add_operand(Register destination, Register first, const Operan
 
 bool ArmLowering::move_operand(Register destination, const Operand& operand) {
   if (operand.reg == no_register) return set(destination, operand.immediate);
+  if (operand.is_right) return with_immediate(Operation::shift_right, destination, operand.reg, operand.shift);
   if (!operand.is_plain) return write(destination);
   if (operand.reg != pc) return add(destination, no_register, operand.reg, operand.shift);
   out_.immediate = static_cast<int64_t>(pc_.value);

@@ -171,7 +171,7 @@ class WideLowering : ArmLowering {
       case 0b0010:
         return as(rn() == pc ? Alu::mov : Alu::orr) && !tests;
       case 0b0011:
-        return as(rn() == pc ? Alu::mvn : Alu::orr) && !tests;
+        return as(rn() == pc ? Alu::mvn : Alu::bic) && !tests;
       case 0b0100:
         return as(tests ? Alu::teq : Alu::eor);
       case 0b1000:

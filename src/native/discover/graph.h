@@ -88,6 +88,7 @@ class Graph {
   const std::vector<Address>& absorbed() const { return absorbed_; }
   // Other starts that it ran up against.
   const std::vector<Address>& neighbours() const { return neighbours_; }
+  bool is_literal(Address address) const { return literals_.contains(address.value); }
   bool splits_an_instruction(Address address) const;
   // The calls after which it has run on into data, or into code that needs what they overwrite.
   std::vector<Address> overrun_calls() const;

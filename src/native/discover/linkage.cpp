@@ -137,7 +137,8 @@ void Linkage::add_unmarked_got(Address inside) {
   for (const uint64_t step : {size, -size}) {
     for (Address slot = inside + step; section->range.contains(slot); slot = slot + step) {
       if (slots_.contains(slot.value)) continue;
-      if (!std::ranges::binary_search(image_.relocations, slot, {}, &Relocation::slot)) break;
+      const bool holds_code = !image_.relocatable && image_.is_executable(image_.pointer_at(slot).value_or(Address{}));
+      if (!holds_code && !std::ranges::binary_search(image_.relocations, slot, {}, &Relocation::slot)) break;
       slots_[slot.value].definition = image_.pointer_at(slot);
     }
   }

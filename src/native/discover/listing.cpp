@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "native/arch/decoder.h"
 #include "native/discover/ranges.h"
@@ -104,6 +105,13 @@ std::vector<Instruction> decode_function(const Image& image, const Decoder& deco
   return instructions;
 }
 
+std::optional<uint64_t> literal_of(const Image& image, const Instruction& instruction) {
+  const Bytes bytes = instruction.is_literal ? image.bytes_at({truncated(instruction.sum.displacement, 4)}) : Bytes();
+  const size_t size = instruction.input_size;
+  if (bytes.size() < size || size > 8 || !std::has_single_bit(size)) return std::nullopt;
+  return ByteReader(bytes, "literal", image.data_model.byte_order).word(size);
+}
+
 FunctionBody list_function(const Image& image, const FunctionFacts& function) {
   const Decoder* decoder = decoder_for(image, function.is_thumb);
   if (decoder == nullptr) return {};
@@ -145,7 +153,8 @@ std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& 
     const Sum& sum = instruction.sum;
     const bool has_displacement =
         sum.displacement != 0 && (instruction.access != Access::none || !instruction.has_immediate);
-    if ((instruction.has_immediate && holds(immediate, instruction.width, value)) ||
+    const auto literal = literal_of(image, instruction);
+    if ((literal && holds(*literal, instruction.input_size, value)) || (instruction.has_immediate && holds(immediate, instruction.width, value)) ||
         (has_displacement && holds(sum.displacement, sum.is_address ? 8 : 4, value))) {
       uses.push_back({instruction.address, decoder->text_in_context(image.bytes_at(instruction.address), instruction)});
     }

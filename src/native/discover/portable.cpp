@@ -32,6 +32,54 @@ bool is_half_of_address(const Instruction& instruction, std::span<const Address>
   return instruction.operation == Operation::upper && near != referenced.end() && *near < upper + 2 * reach;
 }
 
+bool has_reference(const FunctionFacts& function, const Instruction& instruction) {
+  return std::ranges::binary_search(function.references, instruction.address, {}, &Reference::from);
+}
+
+// Whether the number that the first instruction makes goes on to be part of an address. Its next use shows that.
+bool leads_to_address(const FunctionFacts& function, const Convention& convention, std::span<const Instruction> code) {
+  constexpr size_t farthest_use = 96;
+  RegisterSet holder = only(code.front().destination);
+  for (const Instruction& next : code.first(std::min(code.size(), farthest_use)).subspan(1)) {
+    const bool completes = next.operation == Operation::insert && only(next.destination) == holder;
+    if (!completes && (next.reads & holder) == 0) {
+      if ((next.writes & holder) != 0 && next.predicate == 0) return false;
+      continue;
+    }
+    const bool is_summed = ((only(next.sum.base) | only(next.sum.index)) & holder) != 0;
+    if (is_summed && (next.sum.adds_pc || (next.reads & only(convention.own_address)) != 0)) return true;
+    if ((is_summed || completes) && has_reference(function, next)) return true;
+    if (!completes && next.operation != Operation::sum) return false;
+    holder = only(next.destination);
+  }
+  return false;
+}
+
+// ARM's movw, which a movt completes, or what MIPS adds to an upper half before the function's own address.
+bool is_lower_half(const Convention& convention, std::span<const Instruction> code) {
+  constexpr size_t farthest_other_half = 16;
+  const Instruction& half = code.front();
+  if (!half.has_immediate || (half.operation != Operation::move && half.operation != Operation::sum)) return false;
+  for (const Instruction& next : code.first(std::min(code.size(), farthest_other_half)).subspan(1)) {
+    if (((next.reads | next.writes) & only(half.destination)) == 0) continue;
+    return next.operation == Operation::insert || (next.operation == Operation::sum && (next.reads & only(convention.own_address)) != 0);
+  }
+  return false;
+}
+
+// Whether its operand says where something lies, though no reference comes from it.
+bool is_step_to_address(const FunctionFacts& function, const Convention& convention, std::span<const Instruction> code) {
+  const Instruction& instruction = code.front();
+  if (!convention.builds_addresses) return false;
+  const RegisterSet pointers = only(convention.global_pointer) | only(convention.own_address);
+  if ((only(instruction.sum.base) & pointers) != 0 && instruction.sum.index == no_register) return true;
+  const Operation operation = instruction.operation;
+  if (operation == Operation::upper && (instruction.writes & pointers) != 0) return true;
+  const bool makes_part = operation == Operation::upper || operation == Operation::insert || instruction.is_literal ||
+                          is_lower_half(convention, code);
+  return makes_part && leads_to_address(function, convention, code);
+}
+
 }  // namespace
 
 std::vector<PortableInstruction> list_portably(const Image& image, const FunctionFacts& function) {
@@ -41,7 +89,8 @@ std::vector<PortableInstruction> list_portably(const Image& image, const Functio
   std::ranges::transform(function.references, referenced.begin(), &Reference::to);
   std::ranges::sort(referenced);
   std::vector<PortableInstruction> listed;
-  for (const Instruction& instruction : decode_function(image, *decoder, function)) {
+  const std::vector<Instruction> code = decode_function(image, *decoder, function);
+  for (const Instruction& instruction : code) {
     if (instruction.is_padding) continue;
     const Address at = instruction.address;
     PortableInstruction& row = listed.emplace_back(PortableInstruction{{at, decoder->text_in_context(image.bytes_at(at), instruction)}});
@@ -49,7 +98,14 @@ std::vector<PortableInstruction> list_portably(const Image& image, const Functio
     const bool transfers = instruction.control >= Control::call && instruction.control <= Control::branch;
     if (transfers && !instruction.is_indirect) row.target = instruction.target;
 
-    bool is_immediate_address =
+    const bool is_step = is_step_to_address(function, decoder->convention(), {&instruction, code.data() + code.size()});
+    // A number among the code is as much an operand as an immediate is.
+    const auto number = is_step || has_reference(function, instruction) ? std::nullopt : literal_of(image, instruction);
+    if (number) {
+      row.text = row.text.substr(0, row.text.find('[')) + "=" + hex(*number);
+      continue;
+    }
+    bool is_immediate_address = (is_step && !instruction.is_literal) ||
         row.target || instruction.operation == Operation::anchor || finds_got(image, instruction) ||
         is_half_of_address(instruction, referenced);
     bool is_sum_address = instruction.sum.is_address;

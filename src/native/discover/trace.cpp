@@ -81,6 +81,7 @@ class Tracer {
     sort_unique(call_loads_);
     std::erase_if(references, [&](const Reference& reference) {
       if (reference.kind != ReferenceKind::address) return false;
+      if (graph_.is_literal(reference.to)) return true;
       if (reference.confidence == Confidence::inferred && std::ranges::binary_search(offsets_, reference.to)) return true;
       if (!std::ranges::binary_search(call_loads_, reference.from)) return false;
       const Slot* slot = knowledge_.linkage.slot_at(reference.to);

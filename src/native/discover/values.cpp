@@ -11,6 +11,7 @@ using Kind = Value::Kind;
 
 // Beyond this, nothing more is remembered about memory.
 constexpr size_t most_facts = 40;
+constexpr unsigned largest_scale = 4;  // of an index, as a shift
 
 Value constant(uint64_t number) { return {.offset = number, .kind = Kind::constant}; }
 
@@ -25,16 +26,23 @@ bool is_plain_variable(const Value& value) {
 Value shifted(Value value, unsigned shift) {
   if (shift == 0) return value;
   if (value.is_constant()) return constant(value.offset << (shift & 63));
-  // RISC-V widens and scales an index by a long shift to the left, and a shorter one back.
-  const bool widens = shift >= 32 && is_plain_variable(value) && value.count != 0;
-  if (value.kind == Kind::import || value.offset != 0 || (value.shift + shift > 4 && !widens)) return {};
+  if (value.kind == Kind::import || value.offset != 0 || value.shift + shift > largest_scale) return {};
   value.shift += shift;
   value.identity = 0;
   return value;
 }
 
-Value shifted_right(Value value, unsigned shift) {
-  if (value.kind != Kind::variable || value.offset != 0 || value.shift < std::max(shift, 32U)) return {};
+// A long shift to the left and a shorter one back cut an index to size, and scale it.
+Value shifted_far(const Value& value, unsigned shift, unsigned bits) {
+  if (!is_plain_variable(value) || shift >= bits) return {};
+  const uint64_t room = uint64_t{1} << (bits - shift);
+  Value index = value.count != 0 && value.count <= room ? bounded(value.count, value.is_tested) : bounded(room, false);
+  if (index.count != 0) index.shift = static_cast<uint8_t>(shift);
+  return index;
+}
+
+Value shifted_back(Value value, unsigned shift) {
+  if (value.kind != Kind::variable || value.offset != 0 || value.shift <= largest_scale || value.shift < shift) return {};
   value.shift -= shift;
   return value;
 }
@@ -182,6 +190,8 @@ Value Machine::sum(const State& state, const Node& node) const {
   if (sum.index == no_register) return total;
   Value index = read(state, sum.index, node);
   index.is_signed |= index.kind == Kind::entry && sum.index_is_signed;
+  const bool may_come_back = convention_.builds_addresses && sum.shift > largest_scale && !index.is_constant();
+  if (may_come_back) return sum.base == no_register && !sum.adds_pc ? shifted_far(index, sum.shift, 8 * pointer_size_) : Value{};
   return add(total, shifted(index, sum.shift));
 }
 
@@ -269,9 +279,11 @@ Value Machine::result(const State& state, const Node& node) const {
       break;
     case Operation::set_bits:
       value = input(state, node);
+      // The mark of Thumb code, which a table's targets lose again.
+      if (value.kind == Kind::entry && instruction.immediate == 1) return value;
       return value.is_constant() ? number_in_code(value.offset | instruction.immediate) : Value{};
     case Operation::shift_right:
-      return shifted_right(input(state, node), instruction.immediate);
+      return shifted_back(input(state, node), instruction.immediate);
     case Operation::anchor:
       value = constant(instruction.immediate);
       value.is_anchored = value.is_anchor = true;
@@ -318,14 +330,17 @@ void Machine::forget(State& state, const Node& node) const {
   const RegisterSet lost = instruction.writes | (calls ? convention_.clobbered_by_calls : 0);
   // A compiler that has seen the callee keeps values in any register that it leaves alone. If the register is
   // overwritten after all, it is not read again, unless it holds the result.
-  const RegisterSet results = only(convention_.result) * (convention_.builds_addresses ? 3 : 1);
-  const RegisterSet spared = calls && !instruction.is_indirect ? ~(instruction.writes | results) : 0;
+  const bool may_be_seen = !instruction.is_indirect || (instruction.reads & only(convention_.own_address)) != 0;
+  const RegisterSet spared = calls && may_be_seen ? ~(instruction.writes | only(convention_.result)) : 0;
   const bool stores = instruction.access == Access::write;
   const auto stored = stores ? memory_location(node) : std::nullopt;
   const bool stores_to_stack = stored && stored->base == convention_.stack_pointer;
   const auto is_lost = [&](const Location& location, const Value& value) {
+    // A second register holds the upper half of a result, or a remainder.
+    const bool may_be_result = calls && convention_.builds_addresses && location.base == convention_.result + 1 &&
+                               (!value.is_anchored || knowledge_.image.section_at({value.offset}) == nullptr);
     const bool may_be_kept =
-        value.is_anchor || (tracks_numbers_ && value.is_constant() && value.offset > largest_small_number);
+        value.is_anchor || (tracks_numbers_ && value.is_constant() && value.offset > largest_small_number && !may_be_result);
     if (!location.is_memory) return (lost & ~(may_be_kept ? spared : 0) & only(location.base)) != 0;
     if (location.base != convention_.stack_pointer) {
       return calls || (stores && stored == location) || (lost & only(location.base)) != 0;
