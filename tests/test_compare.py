@@ -34,8 +34,8 @@ def sides(builds, function):
         ("clang-arm64", "-O2"),
         ("gcc-arm64", "-O2"),
         ("mingw-x64", "-O2"),
-        ("gcc-ppc", "-O2"),
-        ("gcc-ppc", "-O2 -fno-pie -no-pie"),
+        ("gcc-ppc", "-O2 -fno-section-anchors"),
+        ("gcc-ppc", "-O2 -fno-section-anchors -fno-pie -no-pie"),
     ],
 )
 def test_every_patch_is_reported_and_nothing_else(rea, tmp_path, toolchain, flags):

@@ -60,7 +60,7 @@ def test_a_switch_leads_to_every_case(rea, builds):
     program = builds[0]
     dossier = rea.data("function", program.path, program.at("choose"))
     assert max(len(block["successors"]) for block in dossier["cfg"]) == 9
-    called = ["greet", "read_sold", "price_of", "doubled", "negated", "apply_doubled", "strlen", "rand"]
+    called = ["greet", "read_sold", "price_of", "doubled", "negated", "apply_doubled", "strlen", "abs"]
     assert {row["address"] for row in dossier["callees"]} == set(map(program.at, called))
 
 

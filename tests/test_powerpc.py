@@ -34,7 +34,7 @@ def test_references_are_completed(rea, flags):
     assert accesses == {("read", program.at("read_counter")), ("write", program.at("write_counter"))}
     assert ("address", program.at("address_of_numbers")) in program.users(rea, "numbers")
     assert ("pointer", program.at("handlers", 4)) in program.users(rea, "add_two")
-    users = {row["value"]: [user["address"] for user in row["used_by"]] for row in items(rea, program.path, "strings", "--all")}
+    users = {row["value"]: [user["address"] for user in row["used_by"]] for row in items(rea, program.path, "strings")}
     assert users["seventy-seven"] == [program.at("under_pressure")]
     assert program.at("weekday") in users["Thursday"]
     rows = items(rea, program.path, "constants", "--pattern", "0x9e3779b9")
@@ -49,8 +49,14 @@ def test_each_stub_is_named_as_the_linker_names_it(rea, tmp_path, flags):
     output_of("powerpc-linux-gnu-gcc", "-O2", *flags.split(), "-Wl,--emit-stub-syms,--allow-multiple-definition", *sources, "-o", program)
     stubs = re.findall(r"^0*(\w+) t \S+\.plt_(?:pic|call)32\.(\w+)", output_of("llvm-nm-19", program), re.MULTILINE)
     assert len(stubs) > 5
-    rows = items(rea, TOOLCHAINS[PPC].strip(program), "functions", "--all")
-    assert {(row["address"][2:], row["name"].removesuffix("@plt")) for row in rows if row["origin"] == "stub"} == set(stubs)
+    stripped = TOOLCHAINS[PPC].strip(program)
+    rows = items(rea, stripped, "functions")
+    found = {(row["address"][2:], row["name"].removesuffix("@plt")) for row in rows if row["origin"] == "stub"}
+    # The linker gives a name to only one of an import's stubs.
+    assert [name for _, name in found ^ set(stubs)] == ["puts"] * (flags in ("-fPIE", "-fPIC -shared"))
+    callers = {row["function"]["address"] for row in rea.data("xrefs", stripped, "puts")["items"] if row["kind"] == "call"}
+    symbols = dict(TOOLCHAINS[PPC].symbols(program))
+    assert {hex(symbols[name]) for name in ["print_many", "patched_long_string"]} <= callers
 
 
 def test_small_data_is_reached_through_r13(rea, tmp_path):

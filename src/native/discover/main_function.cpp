@@ -47,7 +47,8 @@ std::optional<Address> main_in_start_record(const Image& image, const Functions&
   if (start == functions.traces.end()) return std::nullopt;
   const std::vector<Reference>& references = start->second.references;
   const auto record = std::ranges::find(references, ReferenceKind::read, &Reference::kind);
-  return record != references.end() ? image.pointer_at(record->to + 4) : std::nullopt;
+  const auto main = record != references.end() ? image.pointer_at(record->to + 4) : std::nullopt;
+  return main && functions.traces.contains(*main) ? main : std::nullopt;
 }
 
 // GCC for Windows makes main begin by calling __main, which the start-up code has called just before it.
@@ -75,9 +76,9 @@ std::optional<Address> find_main(const Knowledge& knowledge, const Functions& fu
   if (declared != image.other_entries.end()) return declared->address;
   if (!image.entry) return std::nullopt;
   std::optional<Address> main;
-  if (image.format == Format::elf) main = main_passed_to_libc(knowledge, functions);
-  if (!main && image.format == Format::elf && image.architecture == Architecture::ppc)
+  if (image.format == Format::elf && image.architecture == Architecture::ppc)
     main = main_in_start_record(image, functions);
+  if (image.format == Format::elf && !main) main = main_passed_to_libc(knowledge, functions);
   if (image.format == Format::pe) main = main_of_mingw(knowledge, functions);
   return main && functions.traces.contains(*main) ? main : std::nullopt;
 }

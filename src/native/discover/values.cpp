@@ -401,8 +401,14 @@ void Machine::execute(State& state, const Node& node, uint32_t identity) const {
     state.set(*origin, value);
   }
   const std::optional<State::Comparison> comparison = comparison_by(state, node);
+  // PowerPC's loads and stores can leave their address in the base.
+  const Register base = instruction.sum.base;
+  const bool updates_base = knowledge_.image.architecture == Architecture::ppc && instruction.access != Access::none &&
+                            base != instruction.destination && (instruction.writes & only(base)) != 0;
+  const Value updated = updates_base ? sum(state, node) : Value{};
 
   forget(state, node);
+  if (updated.is_constant()) state.set({.base = base}, updated);
   if (comparison) state.comparison_ = comparison;
   if (value == Value{} || instruction.is_indirect) return;
   if (instruction.predicate != 0 && operation == Operation::store) return;

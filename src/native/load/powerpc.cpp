@@ -1,6 +1,9 @@
 #include "native/load/powerpc.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 
 #include "native/arch/powerpc/decoder.h"
 #include "native/arch/powerpc/encoding.h"
@@ -39,7 +42,49 @@ void add_stub_runs(const Section& section, std::vector<Part>& parts) {
   }
 }
 
+struct RegisterRoutine {
+  std::string_view name;
+  uint32_t opcode;
+  uint32_t size;
+
+  // They are kept just below r11.
+  uint32_t word_for(uint32_t reg) const { return opcode << 26 | reg << 21 | 11 << 16 | (0x10000 - (32 - reg) * size); }
+};
+
+constexpr auto register_routines =
+    std::to_array<RegisterRoutine>({{"savegpr", 36, 4}, {"restgpr", 32, 4}, {"savefpr", 54, 8}, {"restfpr", 50, 8}});
+
+void add_entries(const RegisterRoutine& routine, const Section& section, size_t offset, std::vector<SymbolFacts>& entries) {
+  constexpr uint32_t first = 14, last = 31, load_return_address = 0x800b0004;
+  const auto word_of = [&](uint32_t reg) { return word_at(section.bytes, offset + 4 * size_t{reg - first}).word(); };
+  for (uint32_t reg = first; reg < last; ++reg) {
+    if (word_of(reg) != routine.word_for(reg)) return;
+  }
+  // A function's own prologue or epilogue may hold the same run.
+  const powerpc::Word before = word_at(section.bytes, offset == 0 ? section.bytes.size() : offset - 4);
+  const bool follows_end = before.word() == 0 || before.word() == powerpc::no_op || before.opcode() == powerpc::b ||
+                           before.opcode() == powerpc::branch_group;
+  if (!follows_end) return;
+  for (uint32_t reg = first; reg <= last; ++reg) {
+    entries.push_back({.address = section.range.start + offset + 4 * uint64_t{reg - first},
+                       .name = fmt::format("_{}_{}{}", routine.name, reg, word_of(last) == load_return_address ? "_x" : ""),
+                       .kind = SymbolKind::function,
+                       .source = NameSource::heuristic});
+  }
+}
+
 }  // namespace
+
+std::vector<SymbolFacts> find_register_routines(const Image& image) {
+  std::vector<SymbolFacts> entries;
+  for (const Section& section : image.sections) {
+    const size_t size = section.executable ? section.bytes.size() : 0;
+    for (size_t offset = -section.range.start.value % 4; offset < size; offset += 4) {
+      for (const RegisterRoutine& routine : register_routines) add_entries(routine, section, offset, entries);
+    }
+  }
+  return entries;
+}
 
 std::shared_ptr<const Decoder> complete_powerpc(Image& image) {
   std::vector<Part> parts;

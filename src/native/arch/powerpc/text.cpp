@@ -47,6 +47,7 @@ std::string text(Bytes bytes, Address address) {
   if (opcode == bc) return fmt::format("bc{} {}, {}, {}", word.links() ? "l" : "", word.rt(), word.ra(), hex(word.target(address)));
   static const Disassembler disassembler("powerpc", "", "");
   std::string text = disassembler.text(bytes, address);
+  std::erase(text, '%');
   const bool has_immediate =
       (opcode >= mulli && opcode <= addis) || (opcode >= ori && opcode <= andis) || (opcode >= lwz && opcode <= stfdu);
   return has_immediate ? with_hex_immediate(std::move(text), word) : text;

@@ -51,8 +51,9 @@ bool starts_text_or_function(const Image& image, Address address) {
 
 std::optional<Address> near_pointer_target(const Image& image, Address code_segment, uint16_t offset) {
   if (offset == 0) return std::nullopt;
-  if (starts_function(image, code_segment + offset)) return code_segment + offset;
-  return image.got && starts_text(image, *image.got + offset) ? std::optional(*image.got + offset) : std::nullopt;
+  // Where both fit, a string is the likelier.
+  if (image.got && starts_text(image, *image.got + offset)) return *image.got + offset;
+  return starts_function(image, code_segment + offset) ? std::optional(code_segment + offset) : std::nullopt;
 }
 
 }  // namespace rea::native
