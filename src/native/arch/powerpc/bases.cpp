@@ -10,7 +10,7 @@
 namespace rea::native::powerpc {
 namespace {
 
-constexpr Register pic_base = 30;
+constexpr Register scratch = 11, pic_base = 30;
 
 // In address order, which is near enough to that of execution: a base is built at the start of its function.
 class Sweep {
@@ -49,6 +49,9 @@ class Sweep {
     } else if (word.opcode() == b) {
       link_.reset();
       vote(word.target(at));
+      const Word first = word_at(image_.bytes_at(word.target(at)));
+      if (!word.links() && first.opcode() >= lwz && first.ra() == scratch && frame_size_ != 0)
+        bases_.released_frames[at.value] = frame_size_;
     } else if (word.is_mflr()) {
       parts_[word.rt()] = link_ ? Part{Kind::program_counter, *link_, at} : Part{};
       link_.reset();
@@ -75,6 +78,7 @@ class Sweep {
   void add_lower_half(Word word, const Part& input, Address at) {
     const auto whole = static_cast<uint32_t>(input.value + word.si());
     parts_[word.rt()] = {};
+    if (word.rt() == scratch) frame_size_ = word.ra() == 1 || word.ra() == 31 ? static_cast<int32_t>(word.si()) : 0;
     if (word.ra() != 0 && input.kind == Kind::absolute_half) note_small_data(word.rt(), whole);
     if (word.ra() != 0 && input.kind == Kind::relative_half && word.rt() == pic_base)
       r30_ = bases_.anchors[at.value] = whole;
@@ -93,6 +97,7 @@ class Sweep {
   Bases bases_;
   std::array<Part, 32> parts_;
   std::optional<uint32_t> link_, r30_;
+  int32_t frame_size_ = 0;  // by which r11 was last set above the stack pointer
   std::map<uint64_t, std::map<uint32_t, size_t>> votes_;
   std::map<Register, std::set<uint32_t>> small_data_;
 };
@@ -109,7 +114,6 @@ Bases find_bases(const Image& image) {
 
 size_t stub_length(Bytes bytes) {
   constexpr uint32_t r11_to_counter = 0x7d6903a6;
-  constexpr Register scratch = 11;
   const auto word = [&](size_t index) { return word_at(bytes, 4 * index); };
   const bool has_upper_half =
       word(0).opcode() == addis && word(0).rt() == scratch && (word(0).ra() == 0 || word(0).ra() == pic_base);

@@ -18,6 +18,8 @@ struct Bases {
   boost::unordered_flat_map<uint64_t, uint32_t> anchors;
   // By the address of a stub's first instruction: the r30 that its callers have.
   boost::unordered_flat_map<uint64_t, uint32_t> stub_bases;
+  // By the address of a jump to a routine that restores registers and returns: the frame that it takes down.
+  boost::unordered_flat_map<uint64_t, int32_t> released_frames;
   std::optional<uint32_t> r2, r13;
   std::optional<Address> got;
 };

@@ -190,6 +190,8 @@ class PowerPcLowering : Fields<Lowering> {
     }
     // Before the secure PLT, a return was kept just below the GOT for this purpose.
     if (links() && bases_.got == to + 4) return become_anchor(link_register, to.value + 4);
+    if (const auto frame = bases_.released_frames.find(out_.address.value); frame != bases_.released_frames.end())
+      out_.stack_growth = -frame->second;
     return transfer(links() ? Control::call : is_conditional() ? Control::branch : Control::jump, to) && link_and_test();
   }
 
