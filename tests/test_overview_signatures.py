@@ -1,4 +1,3 @@
-import json
 import plistlib
 import random
 import re
@@ -88,4 +87,18 @@ def test_a_developers_signature_gives_the_team_and_the_entitlements(rea, keys, s
     }
     overview = rea.data("analyze", resigned(loading.mach_o(tmp_path / "app", "arm64", [PROGRAM, LIBRARY]), blobs))
     assert overview["signature"] == {"kind": "certificate", "identifier": "com.example.app", "team": "TEAM123456", "flags": ["runtime"], **signer}
-    assert {row["key"]: json.loads(row["declared"]) for row in overview["entitlements"]} == ENTITLEMENTS
+    assert overview["entitlements"] == [
+        "com.apple.security.app-sandbox = true",
+        'keychain-access-groups[0] = "A1.shared"',
+        'keychain-access-groups[1] = "R&D <x>"',
+        "limit = 3",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("blobs", "gap"),
+    [({5: (0xFADE7171, plistlib.dumps(ENTITLEMENTS)[:-30])}, "the entitlements: "), ({7: (0xFADE7172, b"p")}, "only in DER form")],
+    ids=["cut", "DER"],
+)
+def test_entitlements_that_are_not_read_are_a_gap(rea, tmp_path, blobs, gap):
+    assert gap in loading.gaps(rea, "analyze", resigned(loading.mach_o(tmp_path / "app", "arm64", [PROGRAM, LIBRARY]), blobs))

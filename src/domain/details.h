@@ -66,12 +66,6 @@ struct CodeSignature {
 };
 BOOST_DESCRIBE_STRUCT(CodeSignature, (), (kind, identifier, team, flags, signer, issuer, serial, expires))
 
-struct Entitlement {
-  std::string key;
-  std::string declared;  // as JSON
-};
-BOOST_DESCRIBE_STRUCT(Entitlement, (), (key, declared))
-
 struct CoreThread {
   uint64_t id = 0;
   Observed<Address> pc;
@@ -104,7 +98,7 @@ struct ProgramDetails {
   std::optional<std::vector<CoreThread>> threads;
   std::optional<std::vector<MappedPath>> mapped_files;
   std::optional<CodeSignature> signature;
-  std::optional<std::vector<Entitlement>> entitlements;
+  std::optional<std::vector<std::string>> entitlements;  // a line for each value
   std::optional<GoBuild> go;
   std::optional<std::vector<std::string>> go_settings;
   std::optional<std::vector<GoModule>> go_modules;

@@ -43,7 +43,7 @@ def with_whole_library(folder: Path, library: str) -> DosProgram:
     rows = re.findall(r"([A-Z]) (\S+)$", output_of("nm86", "-g", LIBRARIES / library), re.MULTILINE)
     functions = sorted({name for kind, name in rows if kind == "T"})
     defined = {name for kind, name in rows if kind != "U"} | {"_main", "auto_start", "no_op"}
-    lacking = sorted(name for _, name in set(rows) if name not in defined and not re.match("__(e|seg)", name))
+    lacking = sorted(name for _, name in set(rows) if name not in defined and not re.match("__(e|seg|heap_top)", name))
     code = [f".globl {name}\n{name}: push bp\npop bp\nret" for name in ["_main", *lacking]]
     source = folder / "whole.s"
     source.write_text("\n".join([".text", *code, ".data", *(f".word {name}" for name in functions), ""]))

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/tally.h"
+#include "containers/documents/documents.h"
 #include "native/arch/decoder.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
@@ -65,7 +66,14 @@ class NativeProgram final : public Program {
 
   Overview overview() const override { return overview_; }
 
-  void add_details(ProgramDetails& details) const override { native::add_details(image_, mapped_files_, details); }
+  void add_details(ProgramDetails& details) const override {
+    native::add_details(image_, mapped_files_, details);
+    const Bytes plist = native::entitlements_of(image_);
+    auto document = plist.empty() ? std::nullopt : containers::read_document("plist", plist);
+    if (!document) return;
+    for (const std::string& gap : document->gaps) details.gaps.push_back("the entitlements: " + gap);
+    if (!document->lines.empty()) details.entitlements = std::move(document->lines);
+  }
 
   std::vector<std::string> load_gaps() const override {
     std::vector<std::string> gaps = image_.gaps;

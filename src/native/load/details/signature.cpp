@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "base/json.h"
+#include "native/load/details/details.h"
 #include "native/load/details/parts.h"
 #include "native/load/details/signer.h"
 #include "native/load/mach_o/file.h"
@@ -60,8 +60,6 @@ void read_code_directory(Bytes blob, CodeSignature& signature) {
   if (team != 0) signature.team = row_text(directory.seek(team).c_string());
 }
 
-void add_entitlements(Bytes /*plist*/, ProgramDetails& /*details*/) { throw damaged("the entitlements are not read"); }
-
 void add_apple_signature(const mach_o::File& file, ProgramDetails& details) {
   constexpr uint32_t der_entitlements = 7;
   if (!file.command(LC_CODE_SIGNATURE)) return;
@@ -70,12 +68,22 @@ void add_apple_signature(const mach_o::File& file, ProgramDetails& details) {
   details.signature = {message.empty() ? "ad hoc" : "certificate"};
   attempt(details.gaps, [&] { read_code_directory(blobs[CSSLOT_CODEDIRECTORY], *details.signature); });
   if (!message.empty()) attempt(details.gaps, [&] { read_signer(message, *details.signature); });
-  if (const Bytes plist = clipped(blobs[CSSLOT_ENTITLEMENTS], blob_header_size); !plist.empty())
-    return add_entitlements(plist, details);
-  if (blobs.contains(der_entitlements)) throw damaged("the entitlements are only in DER form, which is not read");
+  if (blobs.contains(der_entitlements) && !blobs.contains(CSSLOT_ENTITLEMENTS)) throw damaged("the entitlements are only in DER form, which is not read");
 }
 
 }  // namespace
+
+Bytes entitlements_of(const Image& image) {
+  Bytes plist;
+  Gaps told_with_the_signature;
+  attempt(told_with_the_signature, [&] {
+    if (image.format != Format::mach_o) return;
+    const mach_o::File file(image.file);
+    if (file.command(LC_CODE_SIGNATURE))
+      plist = read_blobs(file.table(LC_CODE_SIGNATURE, "the code signature"))[CSSLOT_ENTITLEMENTS];
+  });
+  return clipped(plist, blob_header_size);
+}
 
 void add_signature(const Image& image, ProgramDetails& details) {
   attempt(details.gaps, [&] {
