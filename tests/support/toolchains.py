@@ -170,7 +170,7 @@ BARE_METAL = {
             "arm-linux-gnueabihf-gcc -mthumb -mcpu=cortex-m0 -mfloat-abi=soft -fno-pie",
             "arm-linux-gnueabihf-",
             "-D__ARM_PCS_VFP",
-            "-static -nostdlib -lgcc -Wl,--entry=main,--no-warn-mismatch",
+            "-static -nostdlib -lgcc -Wl,--entry=main,--no-warn-mismatch,--defsym=raise=absent,--gc-sections",
         ),
         _bare("clang-riscv32", "riscv32-none-elf -march=rv32imac", "riscv64-linux-gnu", "-U__riscv_float_abi_soft"),
     ]

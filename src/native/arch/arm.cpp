@@ -161,6 +161,7 @@ bool looks_like_arm(const Image& image, Address address) {
       return unconditional >= 3;
     }
     if (instruction.target.value != 0 && !image.is_executable(instruction.target)) return false;
+    if (count == 0 && instruction.control != Control::next && instruction.access != Access::none && !instruction.is_literal) return false;
     has_flags |= (instruction.writes & only(flags_register)) != 0;
     unconditional += rest[3] >> 4 == arm::always ? 1 : 0;
   }

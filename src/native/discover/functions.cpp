@@ -208,6 +208,15 @@ class Search {
            std::ranges::any_of(trace.guessed_tables, is_too_long);
   }
 
+  // A case that cannot happen leads to any code at all, where the register that holds the table stands for
+  // something else.
+  bool is_through_stale_base(const Trace& trace, const Reference& reference) const {
+    const auto holds = [&](AddressRange table) { return table.contains(reference.to); };
+    const bool may_be_next_table = reference.kind == ReferenceKind::address && reference.to.value % 4 == 0;
+    return knowledge_.decoder.convention().builds_addresses && !may_be_next_table &&
+           std::ranges::any_of(trace.guessed_tables, holds);
+  }
+
   // Only what lies inside a guessed table matters.
   void collect_referenced_data() {
     std::vector<AddressRange> tables;
@@ -219,7 +228,7 @@ class Search {
     auto& referenced = knowledge_.referenced;
     for (const auto& [entry, trace] : traces_) {
       for (const Reference& reference : trace.references) {
-        if (range_holding(tables, reference.to) != nullptr) referenced.push_back(reference.to);
+        if (range_holding(tables, reference.to) != nullptr && !is_through_stale_base(trace, reference)) referenced.push_back(reference.to);
       }
     }
     std::ranges::sort(referenced);

@@ -76,11 +76,26 @@ class Sweeper {
     for (Address at = gap_.start; at < gap_.end && sweep_.work < work_per_gap + work_per_byte * gap_.size();) {
       const auto taken_until = end_of_found(at);
       at = skip_filler(knowledge_, {std::min(taken_until ? *taken_until : try_at(at), gap_.end), gap_.end});
+      if (failures_ >= patience && convention_.builds_addresses) at = next_prologue(at);
     }
     return std::move(sweep_);
   }
 
  private:
+  // With no alignment to go by, data is crossed by looking for what opens a frame.
+  Address next_prologue(Address at) const {
+    const auto opens_frame = [&](const std::optional<Instruction>& first) {
+      if (!first || first->predicate != 0) return false;
+      const bool lowers_stack = first->destination == convention_.stack_pointer &&
+                                first->sum.base == first->destination && first->sum.displacement < 0;
+      const bool sets_gp = first->operation == Operation::upper && first->destination == convention_.global_pointer;
+      return first->stack_growth > 0 || first->operation == Operation::push || lowers_stack || sets_gp;
+    };
+    while (at < gap_.end && !opens_frame(knowledge_.instruction_at(at, knowledge_.is_thumb_at(at))))
+      at = at + function_alignment(knowledge_);
+    return at;
+  }
+
   // Returns where to look next.
   Address try_at(Address at) {
     const Trace trace = trace_function(knowledge_, at);
@@ -94,6 +109,8 @@ class Sweeper {
       if (knowledge_.image.architecture == Architecture::arm) {
         for (const AddressRange& range : trace.data) found_[range.start] = range.end;
       }
+      // Nearly any data reads as these instruction sets, but it seldom calls anything.
+      if (convention_.builds_addresses && trace.transfers.empty() && knowledge_.image.section_at(at)->role == SectionRole::mixed) ++failures_;
       return end_of_fragment(trace, {at, first_part->end});
     }
     // Amid data, a few bytes often read as a short function by chance.
@@ -130,14 +147,14 @@ class Sweeper {
   // A fragment often ends in a call that is not known never to return, and seems to run on into the next function.
   Address end_of_fragment(const Trace& trace, AddressRange part) const {
     // There the trace has seen for itself where the return address is used again.
-    if (knowledge_.decoder.convention().builds_addresses) return part.end;
+    if (convention_.builds_addresses) return part.end;
     for (const Reference& reference : trace.references) {
       if (reference.kind != ReferenceKind::call || !part.contains(reference.from)) continue;
       const Address after = skip_padding(knowledge_, {knowledge_.instruction_at(reference.from)->end(), part.end});
       if (after.value % function_alignment(knowledge_) == 0) return after;
       const auto next = knowledge_.instruction_at(after);
       if (next && (next->is_marker ||
-                   (next->stack_growth > 0 && (next->reads & knowledge_.decoder.convention().preserved) != 0))) {
+                   (next->stack_growth > 0 && (next->reads & convention_.preserved) != 0))) {
         return after;
       }
     }
@@ -151,6 +168,7 @@ class Sweeper {
   }
 
   const Knowledge& knowledge_;
+  const Convention& convention_ = knowledge_.decoder.convention();
   AddressRange gap_;
   const RangeSet& claimed_;
   Sweep sweep_;

@@ -163,7 +163,7 @@ bool Graph::decode(const Territory& territory, Address address, NodeId previous,
   const Bytes bytes = territory.bytes.subspan(address - territory.range.start);
   if (!decoder_.decode(bytes, address, instruction)) return false;
   if (previous != no_node) decoder_.continue_from(nodes_[previous].instruction, instruction);
-  if (is_thumb_ && instruction.control == Control::call && node.stack.depth > 0) recognise_thumb_jump(knowledge_, home_.range, instruction);
+  if (is_thumb_ && instruction.control == Control::call && node.stack.depth > 0 && probed_count_ < instruction_limit) probed_count_ += recognise_thumb_jump(knowledge_, home_.range, instruction);
   if (instruction.is_literal) {
     const Address literal{truncated(instruction.sum.displacement, 4)};
     for (uint64_t offset = 0; offset < instruction.input_size; offset += 4) literals_.insert(literal.value + offset);

@@ -81,6 +81,8 @@ class Graph {
   std::span<const NodeId> cases(NodeId jump) const;
   // Nodes from here on are leftovers.
   NodeId reachable_count() const { return std::min<NodeId>(first_leftover_, nodes_.size()); }
+  // The instructions that it looked at in callees.
+  size_t probed_count() const { return probed_count_; }
   const Territory& home() const { return home_; }
   // With the padding between its blocks, once leftovers are added.
   RangeSet ranges() const ;
@@ -152,6 +154,7 @@ class Graph {
   std::vector<Address> neighbours_;
   NodeId first_leftover_ = no_node;
   size_t stray_count_ = 0;
+  size_t probed_count_ = 0;
   bool borrows_frame_ = false;
 };
 

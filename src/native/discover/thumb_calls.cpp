@@ -20,9 +20,8 @@ std::optional<Instruction> load_of_case_routine(const Knowledge& knowledge, cons
 }
 
 // A function uses or saves its return address before it calls another, or returns through the stack.
-bool ignores_return_address(const Knowledge& knowledge, const Instruction& call) {
+bool ignores_return_address(const Knowledge& knowledge, const Instruction& call, boost::unordered_flat_set<uint64_t>& visited) {
   constexpr size_t most_visits = 400;
-  boost::unordered_flat_set<uint64_t> visited;
   for (std::vector pending{call.target}; !pending.empty() && visited.size() < most_visits;) {
     const auto next = knowledge.instruction_at(pending.back(), true);
     pending.pop_back();
@@ -36,9 +35,9 @@ bool ignores_return_address(const Knowledge& knowledge, const Instruction& call)
 
 }  // namespace
 
-void recognise_thumb_jump(const Knowledge& knowledge, AddressRange home, Instruction& call) {
+size_t recognise_thumb_jump(const Knowledge& knowledge, AddressRange home, Instruction& call) {
   constexpr uint64_t reach_of_a_jump = 2000;
-  if (call.is_indirect || call.changes_set || call.predicate != 0) return;
+  if (call.is_indirect || call.changes_set || call.predicate != 0) return 0;
   if (const auto load = load_of_case_routine(knowledge, call)) {
     const bool is_word = load->input_size == 4;
     const Address table = call.end() + (is_word ? call.end().value % 4 : 0);
@@ -52,13 +51,15 @@ void recognise_thumb_jump(const Knowledge& knowledge, AddressRange home, Instruc
                 .adds_pc = true};
     call.is_indirect = true;
     call.control = Control::jump;
-    return;
+    return 0;
   }
+  boost::unordered_flat_set<uint64_t> visited;
   const auto [low, high] = std::minmax(call.address, call.target);
   if (high - low > reach_of_a_jump && call.target != home.start && home.contains(call.target) &&
-      ignores_return_address(knowledge, call)) {
+      ignores_return_address(knowledge, call, visited)) {
     call.control = Control::jump;
   }
+  return visited.size();
 }
 
 }  // namespace rea::native

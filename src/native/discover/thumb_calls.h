@@ -7,6 +7,7 @@
 namespace rea::native {
 
 // Makes a jump of a call that is one. `home` is the most that the calling function can span.
-void recognise_thumb_jump(const Knowledge& knowledge, AddressRange home, Instruction& call);
+// Returns the instructions that it looked at.
+size_t recognise_thumb_jump(const Knowledge& knowledge, AddressRange home, Instruction& call);
 
 }  // namespace rea::native

@@ -62,7 +62,7 @@ class Tracer {
     trace_.neighbours = graph_.neighbours();
     trace_.shape = shape_of(knowledge_, graph_);
     trace_.return_paths = return_paths_of(graph_, callees_);
-    trace_.work = work_;
+    trace_.work = work();
     sort_unique(trace_.absorbed);
     sort_unique(trace_.assumed_to_return);
     sort_unique(trace_.transfers);
@@ -71,7 +71,7 @@ class Tracer {
     return std::move(trace_);
   }
 
-  size_t work() const { return work_; }
+  size_t work() const { return work_ + graph_.probed_count(); }
 
  private:
   // Drops those that proved to be only steps towards another, and those of a delay slot that is also jumped to.
