@@ -18,11 +18,12 @@ from bench.speed import REA, SQLITE, compare, milliseconds
 from tests.support.cli import Cli
 from tests.support.mcp import Server
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.toolchains import DESKTOP, EMBEDDED, TOOLCHAINS, output_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+RUNNABLE = [name for name in DESKTOP | EMBEDDED if name != "gcc-ppc"]
 LEAF = "int pan(int x) { return x < 0 ? -1000 : x > 639 ? 1000 : (x - 320) * 25 / 8; }\n"
 # The least that a script must do to run both sides of a case. It compares nothing and chooses no inputs.
 PYTHON_HARNESS = """
@@ -65,7 +66,7 @@ def explain(label: str, data: dict[str, Any]) -> None:
 def measure_rewrites(rea: Cli, options: argparse.Namespace) -> None:
     print("| Original | Agrees | Unknown | Differs | Mutants caught | Median verdict | Slowest |")
     print("|---|---|---|---|---|---|---|")
-    for name in options.toolchain or TOOLCHAINS:
+    for name in options.toolchain or RUNNABLE:
         program = TOOLCHAINS[name].build(rea.home.with_name(name), ORIGINALS, options.level)
         verify = partial(timed_verdict, program.with_suffix(".exe") if "mingw" in name else program, options.seed)
         right = each_at_once(verify, list(rewrites().items()))
@@ -154,7 +155,7 @@ def run(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench replay", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument(
-        "--toolchain", action="append", choices=list(TOOLCHAINS), help="of the originals; all by default"
+        "--toolchain", action="append", choices=RUNNABLE, help="of the originals; all by default"
     )
     parser.add_argument("--level", default="-O2", help="at which the originals are built")
     parser.add_argument("--seed", type=int, default=1)

@@ -8,7 +8,8 @@ from tests.support.programs import build_source
 from tests.support.toolchains import TOOLCHAINS, output_of
 
 SOURCE = FIXTURES / "replay/emulated.c"
-PLATFORMS = ["gcc-x64", "gcc-x86", "gcc-arm64", "mingw-x64", "mingw-x86", "mach-o-x64", "mach-o-arm64"]
+EMBEDDED = ["gcc-mips", "gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64"]
+PLATFORMS = ["gcc-x64", "gcc-x86", "gcc-arm64", "mingw-x64", "mingw-x86", "mach-o-x64", "mach-o-arm64", *EMBEDDED]
 
 
 @pytest.fixture(scope="module")
@@ -41,18 +42,20 @@ def test_arguments_results_and_memory_follow_each_abi(serve, tmp_path, platform)
     assert call(f"{pair} P swapped(P)", [1.5, -2])["result"] == [-2, 1.5]
     assert call(f"{wide} struct W doubled(struct W, int);", [1, -2, 3], 4)["result"] == [2, -4, 7]
     assert call("char *colour(int)", 2)["result_text"] == "blue"
-    assert call("int accumulate(int)", 3)["writes"] == [{"where": "total", "hex": "08000000"}]
+    order = ">" if platform == "gcc-mips" else "<"
+    assert call("int accumulate(int)", 3)["writes"] == [{"where": "total", "hex": struct.pack(f"{order}i", 8).hex()}]
     assert call("int protected_copy(char *)", "hi")["calls"] == [
         {"name": "puts", "arguments": ["stdout"], "printed": "hi\n"}
     ]
     [text] = call("int describe(char *, int, double)", {}, 255, 2.345)["writes"]
     assert text["as_text"] == f"  255|ab  |0xff|{2.345:.2f}|z|{1 << 40}|1 2 3 4"
-    assert call("void sort_ints(int *, int)", [3, -1, 2], 3)["writes"][0]["hex"] == struct.pack("<3i", -1, 2, 3).hex()
+    [numbers] = call("void sort_ints(int *, int)", [3, -1, 2], 3)["writes"]
+    assert numbers["hex"] == struct.pack(f"{order}3i", -1, 2, 3).hex()
     if "mingw" not in platform:
         assert call("int from_thread(int)", 2)["result"] == 9
 
 
-@pytest.mark.parametrize("platform", ["gcc-x64", "gcc-x86", "gcc-arm64"])
+@pytest.mark.parametrize("platform", ["gcc-x64", "gcc-x86", "gcc-arm64", *EMBEDDED])
 def test_a_library_and_a_static_program_find_their_thread_variables(rea, tmp_path, platform):
     for name, flags in [("shared", "-shared"), ("static", "-static")]:
         target = TOOLCHAINS[platform].build(tmp_path / name, SOURCE, "-O2 -g -fPIC", flags)
@@ -60,7 +63,10 @@ def test_a_library_and_a_static_program_find_their_thread_variables(rea, tmp_pat
         assert run(rea, target, "describe", {}, 1, 1.0)["result"] == len("    1|ab  |0x1|1.00|z|1099511627776|1 2 3 4")
 
 
-def test_the_models_agree_with_the_real_library(serve, program):
+@pytest.mark.parametrize("platform", ["gcc-x64", "gcc-mips", "gcc-thumb", "gcc-riscv64"])
+def test_the_models_agree_with_the_real_library(serve, tmp_path, platform):
+    toolchain = TOOLCHAINS[platform]
+    program = toolchain.build(tmp_path / "run", SOURCE, "-O2 -g")
     texts = [
         "",
         "12",
@@ -73,7 +79,7 @@ def test_the_models_agree_with_the_real_library(serve, program):
         "-",
     ]
     server = serve("--structured")
-    for text, expected in zip(texts, output_of(program, *texts).splitlines(), strict=True):
+    for text, expected in zip(texts, output_of(*toolchain.emulator.split(), program, *texts).splitlines(), strict=True):
         data = server.reply("emulate_function", target=program, function="survey", arguments=[{}, text])["data"]
         [written] = [bytes.fromhex(row["hex"]) for row in data["writes"] if row["where"] == "arg1"]
         assert written.rstrip(b"\0").decode(errors="replace") == expected

@@ -31,9 +31,7 @@ def test_real_code(name):
     report = check(LIBRARIES[name], seed=1, samples=1)
     assert lifters_faults(report, "riscv64" if name.startswith("RISC-V") else None) == []
     assert report["unicorn_runs"] > 5 * report["forms"] > 500
-    # RISC-V's libm reads and writes the exception flags, which have no semantics, in nearly every function.
-    least = 0.999 if name.startswith("x86-64") else 0.98 if name == "RISC-V 64 libm" else 0.99
-    assert report["with_semantics"] / report["instructions"] >= least
+    assert report["with_semantics"] / report["instructions"] >= (0.999 if name.startswith("x86-64") else 0.99)
 
 
 @pytest.mark.parametrize("toolchain", ["gcc-arm", *BARE_METAL])

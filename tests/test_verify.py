@@ -6,7 +6,7 @@ import pytest
 from tests.support.cli import REA, Cli
 from tests.support.programs import build_source
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
-from tests.support.toolchains import DESKTOP, TOOLCHAINS
+from tests.support.toolchains import DESKTOP, EMBEDDED, TOOLCHAINS
 
 TARGET = r"""
 #include <stdio.h>
@@ -42,12 +42,12 @@ def verify(rea, program, function, source, *flags):
 
 
 @pytest.mark.parametrize(
-    "platform", ["gcc-x64", "gcc-x86", "clang-arm64", "mingw-x64", "mingw-x86", "mach-o-x64", "mach-o-arm64"]
+    "platform", ["gcc-x64", "gcc-x86", "clang-arm64", "mingw-x64", "mingw-x86", "mach-o-x64", "mach-o-arm64", "gcc-mips", "gcc-thumb", "gcc-riscv64"]
 )
 def test_rewrites_agree_and_their_mutants_are_caught_and_replay(serve, tmp_path, platform):
     program = TOOLCHAINS[platform].build(tmp_path / "originals.exe", ORIGINALS)
     # Each platform takes a different fifth of the corpus, and the benchmark takes all of it.
-    names = list(rewrites())[sorted(DESKTOP).index(platform) % 5 :: 5]
+    names = list(rewrites())[[*sorted(DESKTOP), *EMBEDDED].index(platform) % 5 :: 5]
     server = serve("--structured")
     for name in names:
         data = server.reply(

@@ -31,7 +31,8 @@ std::vector<std::string> flags_for(const Subject& subject, const CodeIndex::Func
   // Or a loop that is to be memset would become a call of itself.
   if (model_named(place_at(subject.index, original.entry).name) != nullptr) flags.emplace_back("-fno-builtin");
   if (is_literal) flags.insert(flags.end(), {"-fwrapv", "-fno-strict-aliasing", "-fno-builtin"});
-  if (!uses({"fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls"})) flags.emplace_back("-ffp-contract=off");
+  if (!uses({"fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls", "vfm", "vfnm"})) flags.emplace_back("-ffp-contract=off");
+  if (subject.image.architecture == Architecture::arm) flags.emplace_back(original.is_thumb ? "-mthumb" : "-marm");
   if (subject.image.architecture == Architecture::x86) {
     if (uses({"fadd", "fsub", "fmul", "fdiv", "fiadd", "fisub", "fimul", "fidiv"}))
       flags.insert(flags.end(), {"-mno-sse", "-mfpmath=387"});
@@ -76,7 +77,7 @@ Candidate::Candidate(World& world, const CodeIndex::Function& original, const Co
                      Manner manner, std::span<const std::string> names)
     : world_(world),
       build_(compiler.build(source, flags_for(world.subject, original, manner), world.next_candidate_base(),
-                            [&](const std::string& name) { return resolve(name, original, source); })),
+                            [&](const std::string& name) { return resolve(name, source); })),
       program_(open_builtin({as_bytes(build_.file)})),
       image_(&native_view(*program_).image),
       declared_(native::read_declared_types(*image_, {})),
@@ -97,7 +98,7 @@ std::optional<uint64_t> Candidate::defined_in_target(const std::string& name) co
       };
       if (is_librarys && std::ranges::none_of(subject.index.symbols_at(address), is_exact)) return std::nullopt;
       if (const Import* import = world_.import_at(world_.loaded(address))) return import->address;
-      return world_.loaded(address);
+      return world_.pointer_to(address);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::ambiguous && !is_librarys) throw;
     }
@@ -105,7 +106,7 @@ std::optional<uint64_t> Candidate::defined_in_target(const std::string& name) co
   return std::nullopt;
 }
 
-uint64_t Candidate::resolve(std::string name, const CodeIndex::Function& original, const Source& source) {
+uint64_t Candidate::resolve(std::string name, const Source& source) {
   const bool wants_slot = name.starts_with("__imp_");
   name = undecorated(name.substr(wants_slot ? 6 : 0), world_.subject.image);
   if (name == c::image_symbol) return world_.loaded(world_.subject.image.base);
@@ -114,10 +115,10 @@ uint64_t Candidate::resolve(std::string name, const CodeIndex::Function& origina
     if (const Import* import = world_.find_import(spelling)) return world_.object_address(*import);
   }
   if (const std::optional<uint64_t> address = defined_in_target(name)) {
-    if (*address == world_.loaded(original.entry))
+    if (*address == world_.entry)
       throw Error(ErrorCode::invalid_request, "the source uses the original itself, as " + in_quotes(name),
                   "Define that function in the source.");
-    const CodeIndex::Function* callee = world_.subject.index.function_at(world_.in_file(*address));
+    const CodeIndex::Function* callee = world_.subject.index.function_at(world_.in_file(world_.code_at(*address)));
     if (callee != nullptr && world_.subject.is_resolver(callee->entry) && model_named(name) != nullptr)
       return world_.import_named(name).address;
     if (callee != nullptr && !source.text.contains("regparm") && has_private_convention(world_.subject, *callee))
@@ -219,7 +220,7 @@ void Candidate::mirror_variables(const Source& source) {
 
 Side Candidate::side(c::Type type) const {
   const native::System system = native::platform_of(*image_).system;
-  return {function_->entry.value, Placer(world_.abi, system, type->convention).interface(type), system};
+  return {entry(), Placer(world_.abi, system, type->convention).interface(type), system};
 }
 
 std::vector<native::Instruction> Candidate::instructions() const {

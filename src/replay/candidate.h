@@ -20,14 +20,14 @@ class Candidate {
   c::Type type() const { return type_; }
   const native::DeclaredTypes& declared() const { return *declared_; }
   const std::vector<std::filesystem::path>& headers() const { return build_.headers; }
-  uint64_t entry() const { return function_->entry.value; }
+  uint64_t entry() const { return function_->entry.value + (function_->is_thumb ? 1 : 0); }
   Side side(c::Type type) const;
   std::vector<native::Instruction> instructions() const;
   // The same instructions in the same encodings, but for the addresses in them.
   bool has_bytes_of(const CodeIndex::Function& original) const;
 
  private:
-  uint64_t resolve(std::string name, const CodeIndex::Function& original, const Source& source);
+  uint64_t resolve(std::string name, const Source& source);
   std::optional<uint64_t> defined_in_target(const std::string& name) const;
   void find_function(std::span<const std::string> names, const Source& source);
   void mirror_variables(const Source& source);

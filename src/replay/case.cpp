@@ -37,22 +37,22 @@ class Renumbering {
 
 }  // namespace
 
-void Object::put(uint64_t offset, std::string_view text, uint64_t word_size) {
-  pointers.erase(pointers.lower_bound(offset - std::min(offset, word_size - 1)),
+void Object::put(uint64_t offset, std::string_view text, Words words) {
+  pointers.erase(pointers.lower_bound(offset - std::min(offset, words.size - 1)),
                  pointers.lower_bound(offset + text.size()));
   if (bytes.size() < offset + text.size()) bytes.resize(offset + text.size());
   bytes.replace(offset, text.size(), text);
 }
 
-void Object::put(uint64_t offset, uint64_t size, Value value, uint64_t word_size) {
+void Object::put(uint64_t offset, uint64_t size, Value value, Words words) {
   const bool is_number = value.object == Value::number;
-  put(offset, as_text(bytes_of(is_number ? value.bits : 0, is_number ? size : word_size)), word_size);
+  put(offset, as_text(words.bytes_of(is_number ? value.bits : 0, is_number ? size : words.size)), words);
   if (!is_number) pointers[offset] = value;
 }
 
-Value Object::get(uint64_t offset, uint64_t size) const {
+Value Object::get(uint64_t offset, uint64_t size, Words words) const {
   if (const auto pointer = pointers.find(offset); pointer != pointers.end()) return pointer->second;
-  return {offset < bytes.size() ? number_in(as_bytes(std::string_view(bytes).substr(offset, size))) : 0};
+  return {offset < bytes.size() ? words.number_in(as_bytes(bytes).subspan(offset), size) : 0};
 }
 
 Value Case::add(Object object) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/interface.h"
+#include "replay/words.h"
 
 namespace rea::replay {
 
@@ -26,9 +27,9 @@ struct Object {
   uint64_t size = 0;                   // if more room was asked for than the bytes take
 
   // Either replaces any pointer that it overlaps.
-  void put(uint64_t offset, uint64_t size, Value value, uint64_t word_size);
-  void put(uint64_t offset, std::string_view text, uint64_t word_size);
-  Value get(uint64_t offset, uint64_t size) const;
+  void put(uint64_t offset, uint64_t size, Value value, Words words);
+  void put(uint64_t offset, std::string_view text, Words words);
+  Value get(uint64_t offset, uint64_t size, Words words) const;
 };
 
 struct Case {

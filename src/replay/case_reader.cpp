@@ -143,7 +143,7 @@ class CaseReader {
 
   uint64_t address_of(const Json& given) {
     if (const Import* import = world_.find_import(text_of(given))) return import->address;
-    return world_.loaded(resolve(world_.subject.model,
+    return world_.pointer_to(resolve(world_.subject.model,
                                  given.is_string() ? std::string(text_of(given))
                                                    : hex(whole_number(given).value_or(std::pair(0, false)).first)));
   }
@@ -160,7 +160,7 @@ class CaseReader {
 
   void put(Object& object, uint64_t offset, const Json& given, c::Type type, const std::string& name) {
     if (offset > largest_object - 8) refuse(name, "an object has at most 1 MiB");
-    object.put(offset, type->size, value(given, type, fmt::format("{}[{}]", name, hex(offset))), word_);
+    object.put(offset, type->size, value(given, type, fmt::format("{}[{}]", name, hex(offset))), world_.words);
   }
 
   // A list fills the scalars of a record in order, and goes on to the next.
@@ -182,10 +182,10 @@ class CaseReader {
   }
 
   void put_field(Object& object, std::string_view key, const Json& given, const std::string& name) {
-    if (key == "text" && given.is_string()) return object.put(0, given.get_string(), word_);
+    if (key == "text" && given.is_string()) return object.put(0, given.get_string(), world_.words);
     if (key == "hex") {
       for (const auto& [offset, digits] : given.is_object() ? given.get_object() : JsonObject{{"0", given}})
-        object.put(offset_named(offset, name), bytes_from(digits, name), word_);
+        object.put(offset_named(offset, name), bytes_from(digits, name), world_.words);
       return;
     }
     if (key == "size") {
@@ -205,7 +205,7 @@ class CaseReader {
   Object content(const Json& given, c::Type type, const std::string& name) {
     Object object{.type = type};
     if (given.is_string()) {
-      object.put(0, given.get_string(), word_);
+      object.put(0, given.get_string(), world_.words);
     } else if (!given.is_object()) {
       put_list(object, given, type, name);
     } else {
@@ -223,7 +223,9 @@ class CaseReader {
   }
 
   void add_global(std::string_view key, const Json& given) {
-    const Address in_file = resolve(world_.subject.model, key);
+    const std::optional<Address> plain = parse_address(key);
+    const bool is_device = plain && world_.memory.is_in(Memory::Kind::devices, world_.loaded(*plain));
+    const Address in_file = is_device ? *plain : resolve(world_.subject.model, key);
     const uint64_t address = world_.loaded(in_file);
     const std::string name = global_name(world_, address);
     c::Type type = global_scalar(world_, address).type;

@@ -73,7 +73,7 @@ class CaseWriter {
                          !object.bytes.contains(std::string(64, '\0')) && object.pointers.empty();
     JsonArray list;
     for (uint64_t offset = 0; is_list && offset < object.bytes.size(); offset += type->size)
-      list.push_back(number_json(object.get(offset, type->size).bits, type));
+      list.push_back(number_json(object.get(offset, type->size, world_.words).bits, type));
     if (!list.empty()) {
       json[fmt::format("{}{}",
                        is_floating(type) ? 'f'
@@ -147,6 +147,7 @@ Scalar global_scalar(const World& world, uint64_t address) {
 
 std::string global_name(const World& world, uint64_t address) {
   const Address in_file = world.in_file(address);
+  if (world.memory.is_in(Kind::devices, address)) return hex(address);
   return name_at(world.subject.index, in_file).value_or(fmt::format("g_{:x}", in_file.value));
 }
 
@@ -169,7 +170,7 @@ void Places::add(const Value& value, const std::string& name) {
 
 std::optional<std::string> Places::name(uint64_t address, const Outcome& outcome) const {
   const Memory::Area* area = world_.memory.area_at(address);
-  if (area == nullptr) return std::nullopt;
+  if (area == nullptr || area->kind == Kind::devices) return std::nullopt;
   const auto from = [&](const std::string& name, uint64_t start) {
     return with_offset(name, static_cast<int64_t>(address - start));
   };
@@ -192,7 +193,7 @@ std::optional<std::string> Places::name(uint64_t address, const Outcome& outcome
       return std::array{"stdin", "stdout", "stderr"}.at(offset / file_size);
     return import->name.starts_with("std") ? import->name : from(import->name, import->address);
   }
-  if (address == world_.library_data) return "errno";
+  if (address == world_.errno_address) return "errno";
   return area->kind == Kind::runtime && address >= world_.library_data + 0x4000 ? from("thread", world_.thread_block)
                                                                                 : "the C library's data";
 }

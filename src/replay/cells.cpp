@@ -9,6 +9,7 @@ using Kind = Cell::Kind;
 // A table that nothing writes to may be copied into the candidate, so it is varied only if the candidate reads it too.
 bool Cells::is_input(Span global, const Outcome* candidate, bool precedes_fault) const {
   const uint64_t address = global.start;
+  if (!world_.memory.is_in(Memory::Kind::image, address)) return world_.memory.is_in(Memory::Kind::devices, address);
   const native::Section* section = world_.subject.image.section_at(world_.in_file(address));
   if (section == nullptr || !section->writable || section->role > native::SectionRole::data ||
       section->role == native::SectionRole::slots || section->name.contains(".rel.ro") ||
@@ -74,8 +75,7 @@ std::vector<Cell> Cells::of(const Case& inputs, const Outcome& original, const O
                      offset = from_first % object_stride;
       if (number < inputs.objects.size() && offset + reads[n].size <= least_object_window)
         add_object_read(number, {offset, reads[n].size});
-      if (memory.is_in(Memory::Kind::image, reads[n].start) && memory.is_writable(reads[n].start) &&
-          is_input(reads[n], candidate, candidate == nullptr && n + 4 >= reads.size()))
+      if (memory.is_writable(reads[n].start) && is_input(reads[n], candidate, candidate == nullptr && n + 4 >= reads.size()))
         add_read(Kind::global, 0, reads[n], [&](uint64_t address) { return global_scalar(world_, address); });
     }
   }
@@ -87,10 +87,10 @@ Value Cells::get(const Case& inputs, const Cell& cell) const {
     case Kind::argument:
       return inputs.arguments[cell.number];
     case Kind::object:
-      return inputs.objects[cell.number].get(cell.offset, cell.size);
+      return inputs.objects[cell.number].get(cell.offset, cell.size, world_.words);
     case Kind::global:
       if (const auto given = inputs.globals.find(cell.number); given != inputs.globals.end())
-        return given->second.get(0, cell.size);
+        return given->second.get(0, cell.size, world_.words);
       return {world_.initial_value_at(cell.number, cell.size)};
     case Kind::call_result:
       return cell.number < inputs.call_results.size() ? inputs.call_results[cell.number] : Value();
@@ -107,8 +107,8 @@ void Cells::set(Case& inputs, const Cell& cell, Value value) const {
   if (value.object != Value::number && cell.size != word) return;
   if (value.object == Value::number) value.bits = native::truncated(value.bits, cell.size == 0 ? 8 : cell.size);
   // Where the stack and the objects lie is no business of a caller's.
-  if (value.object == Value::number && world_.memory.area_at(value.bits) != nullptr &&
-      !world_.memory.is_in(Memory::Kind::image, value.bits) && may_point(cell))
+  const Memory::Area* area = value.object == Value::number ? world_.memory.area_at(value.bits) : nullptr;
+  if (area != nullptr && area->kind != Memory::Kind::image && area->kind != Memory::Kind::devices && may_point(cell))
     return;
   if (cell.type != nullptr && cell.type->is(c::TypeKind::boolean)) value.bits &= 1;
   switch (cell.kind) {
@@ -116,12 +116,12 @@ void Cells::set(Case& inputs, const Cell& cell, Value value) const {
       inputs.arguments[cell.number] = value;
       break;
     case Kind::object:
-      inputs.objects[cell.number].put(cell.offset, cell.size, value, word);
+      inputs.objects[cell.number].put(cell.offset, cell.size, value, world_.words);
       break;
     case Kind::global:
       (inputs.globals[cell.number] = {.type =
                                           cell.type != nullptr ? cell.type : c::integer_type(cell.size, cell.size > 1)})
-          .put(0, cell.size, value, word);
+          .put(0, cell.size, value, world_.words);
       break;
     case Kind::call_result:
       inputs.call_results.resize(std::max<size_t>(inputs.call_results.size(), cell.number + 1));

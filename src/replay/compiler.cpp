@@ -30,9 +30,40 @@ bool is_built_as_pe(const native::Image& image) {
 
 // Mach-O's conventions are near enough to Linux's, and Placer knows the rest.
 std::string triple_of(const native::Image& image) {
+  if (image.architecture == Architecture::arm) return "arm-linux-gnueabihf";
+  if (image.architecture == Architecture::riscv32) return "riscv64-linux-gnu";
+  if (image.architecture == Architecture::mips && image.data_model.byte_order == std::endian::little)
+    return "mipsel-linux-gnu";
   const std::string machine =
       image.architecture == Architecture::x86 ? "i686" : std::string(name_of(image.architecture));
   return machine + (is_built_as_pe(image) ? "-w64-mingw32" : "-linux-gnu");
+}
+
+// One compiler serves every convention of its processor.
+std::vector<std::string> processor_flags(const native::Image& image) {
+  const unsigned floats = image.float_argument_size;
+  const std::string suffix = floats == 8 ? "d" : floats == 4 ? "f" : "";
+  switch (image.architecture) {
+    case Architecture::aarch64:
+      return {"-mno-outline-atomics"};
+    case Architecture::arm:
+      // Only the address of one of the target's functions tells its instruction set.
+      return {"-mfpu=vfpv4-d16", floats != 0 ? "-mfloat-abi=hard" : "-mfloat-abi=softfp", "-mlong-calls"};
+    case Architecture::mips:
+      return {floats != 0 ? "-mhard-float" : "-msoft-float"};
+    case Architecture::riscv32:
+      return {"-march=rv32imafdc", "-mabi=ilp32" + suffix};
+    case Architecture::riscv64:
+      return {"-mabi=lp64" + suffix};
+    default:
+      return {};
+  }
+}
+
+// Otherwise its helpers are the target's, or models. ARM's are the same for every convention.
+bool suits_libgcc(const native::Image& image) {
+  const bool may_differ = image.architecture == Architecture::mips || image.architecture == Architecture::riscv64;
+  return image.architecture != Architecture::riscv32 && (!may_differ || image.float_argument_size == 8);
 }
 
 bool is_host(const std::string& triple) {
@@ -92,7 +123,9 @@ Compiler::Compiler(const Subject& subject, bool is_cxx, std::string search_path)
     const bool is_clangs =
         subject.image.format == Format::mach_o ||
         std::ranges::any_of(toolchain, [](const std::string& tool) { return lowercase(tool).contains("clang"); });
-    names.insert(is_clangs ? names.begin() : names.end(), {clang + "-19", clang});
+    // For 32-bit RISC-V, Clang would not find the headers.
+    const bool comes_first = is_clangs && subject.image.architecture != Architecture::riscv32;
+    names.insert(comes_first ? names.begin() : names.end(), {clang + "-19", clang});
   }
   for (const std::string& name : names) {
     const std::optional<std::string> path = process::find_program(name, search_path_);
@@ -103,6 +136,7 @@ Compiler::Compiler(const Subject& subject, bool is_cxx, std::string search_path)
       continue;
     command_ = {*path};
     if (is_clang_) command_.push_back("--target=" + triple);
+    std::ranges::copy(processor_flags(subject.image), std::back_inserter(command_));
     return;
   }
   const std::string package = package_of(triple, is_cxx);
@@ -142,9 +176,10 @@ std::vector<std::string> Compiler::target_flags(uint64_t base) const {
   // Thread-local variables become plain ones, since there is one thread.
   std::vector<std::string> flags{
       "-g", "-w", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-D__thread=", "-D_Thread_local=", "-Dthread_local="};
-  if (!is_built_as_pe(image)) flags.emplace_back(image.relocatable || base >> 30 != 0 ? "-fPIE" : "-fno-PIE");
+  const bool is_far = base >> 30 != 0 || (image.architecture == Architecture::mips && (base | image.base.value) >> 28 != 0);
+  if (!is_built_as_pe(image)) flags.emplace_back(image.relocatable || is_far ? "-fPIE" : "-fno-PIE");
   if (image.format == Format::mach_o || image.format == Format::pe) flags.emplace_back("-fsigned-char");
-  if (image.architecture == Architecture::aarch64) flags.emplace_back("-mno-outline-atomics");
+  flags.insert(flags.end(), {"-idirafter", folder_.path()});
   return flags;
 }
 
@@ -156,6 +191,10 @@ Build Compiler::build(const Source& source, std::vector<std::string> flags, uint
                                c::string_literal(
                                    source.path ? source.path->filename().string() : copy.filename().string(), true),
                                source.text));
+  // glibc has one of these, which only lists what it lacks, for each convention that it was built for.
+  fs::create_directory(folder_.path() / "gnu");
+  for (const char* convention : {"soft", "o32_soft", "ilp32", "ilp32d", "lp64"})
+    write_file(folder_.path() / fmt::format("gnu/stubs-{}.h", convention), "");
   std::ranges::copy(target_flags(base), std::back_inserter(flags));
   if (source.is_cxx) flags.emplace_back("-std=gnu++20");
   if (!source.prelude.empty())
@@ -170,7 +209,7 @@ Build Compiler::build(const Source& source, std::vector<std::string> flags, uint
   }
   Build build{link(base, resolve), prerequisites(read_text_file(rule))};
   std::erase_if(build.headers,
-                [&](const fs::path& header) { return header == copy || header.string().starts_with("/usr/"); });
+                [&](const fs::path& header) { return header.string().starts_with(folder_.path().string()) || header.string().starts_with("/usr/"); });
   return build;
 }
 
@@ -188,7 +227,8 @@ std::string Compiler::link(uint64_t base, const Resolver& resolve) const {
   words.emplace_back(is_pe ? "-Wl,--disable-auto-import,--disable-reloc-section" : "-Wl,--no-relax");
   words.emplace_back(is_clang_ ? "-fuse-ld=lld" : "-fno-use-linker-plugin");
   words.emplace_back(is_clang_ ? "-Wl,--error-limit=0" : "-Wl,--warn-once");
-  words.emplace_back("-lgcc");
+  if (subject_.image.architecture == Architecture::arm) words.emplace_back("-Wl,--no-warn-mismatch");
+  if (suits_libgcc(subject_.image)) words.emplace_back("-lgcc");
   Output output = run(words);
   if (output.text.contains("-lgcc")) words.pop_back(), output = run(words);
 

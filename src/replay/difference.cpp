@@ -92,7 +92,7 @@ bool Comparer::is_same_address(uint64_t one, uint64_t other, c::Type target) {
   if (area == others && area->kind == Kind::heap) return is_same_block(one, other);
   if ((area == others && area->kind == Kind::stack) || canonical(one) == canonical(other)) return true;
   if (area->kind != Kind::image || others->kind != Kind::candidate) return false;
-  if (world_.subject.index.function_at(world_.in_file(one)) != nullptr && memory.is_executable(other)) {
+  if (world_.subject.index.function_at(world_.in_file(world_.code_at(one))) != nullptr && memory.is_executable(other)) {
     gaps.insert("it hands out a function of its own, which was not compared with " + global_name(world_, one));
     return true;
   }
@@ -116,7 +116,7 @@ bool Comparer::is_same(const Argument& one, const Argument& other) {
         return std::string_view(*side.content).substr(field.offset, std::min<uint64_t>(field.type->size, 8));
       };
       return std::ranges::all_of(part(one), is_stack_junk) || std::ranges::all_of(*other.content, is_stack_junk) ||
-             is_same(number_in(as_bytes(part(one))), number_in(as_bytes(part(other))), field.type);
+             is_same(world_.words.number_in(as_bytes(part(one))), world_.words.number_in(as_bytes(part(other))), field.type);
     });
   }
   if (one.content && other.content) return one.content == other.content;
@@ -147,12 +147,12 @@ std::optional<Difference> Comparer::compare_bytes(Bytes one, Bytes other, std::a
     if (one[at] == other[at] || (is_heap && one[at] == fresh_heap_byte)) continue;
     const auto agrees = [&](uint64_t start, c::Type type) {
       return start < size && start + type->size <= size &&
-             is_same(number_in(one.subspan(start, type->size)), number_in(other.subspan(start, type->size)), type);
+             is_same(world_.words.number_in(one.subspan(start, type->size)), world_.words.number_in(other.subspan(start, type->size)), type);
     };
     if (addresses[0] + at - (world_.library_data + token_offset) < word) continue;
     // Nobody can use an address in a frame that is gone.
     if (world_.memory.is_in(Kind::stack,
-                            number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
+                            world_.words.number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
       continue;
     const Scalar scalar = scalar_containing(addresses[0] + at);
     if (agrees(at - at % word, c::integer_type(word, false)) ||
@@ -233,7 +233,7 @@ std::optional<Difference> Comparer::compare(const Case& inputs, const Outcome& o
   for (const auto& [offset, type] :
        std::span(result_scalars_).first(found || original.result.empty() ? 0 : result_scalars_.size())) {
     const auto part = [&](const Outcome& outcome) {
-      return number_in(as_bytes(outcome.result).subspan(offset, type->size));
+      return world_.words.number_in(as_bytes(outcome.result).subspan(offset, type->size));
     };
     if (!is_same(part(original), part(other), type)) found = Difference{Difference::Kind::result};
   }
@@ -265,12 +265,12 @@ void Comparer::describe(const Difference& difference, const Case& inputs, const 
     if (difference.kind == Difference::Kind::memory) {
       const std::string bytes = final_bytes(world_.memory, outcome, place, difference.size);
       const bool is_typed = scalar.type != nullptr && scalar.type->size == bytes.size();
-      return is_typed ? report.value(number_in(as_bytes(bytes)), scalar.type)
+      return is_typed ? report.value(world_.words.number_in(as_bytes(bytes)), scalar.type)
                       : JsonObject{{"hex", hex_digits(as_bytes(bytes))}};
     }
     if (outcome.stop.status != RunStatus::returned) return to_json(report.reason());
     const auto text = is_pointer(result_) && is_character(result_->target)
-                          ? report.text_at(number_in(as_bytes(outcome.result)))
+                          ? report.text_at(world_.words.number_in(as_bytes(outcome.result)))
                           : std::nullopt;
     if (text) return JsonObject{{"points_to", report.result(result_)}, {"text", shortened(*text, 200)}};
     return result_->size == 0 ? Json("it returns") : report.result(result_);

@@ -41,6 +41,7 @@ void fit(const Subject& subject, Prototype& prototype, std::vector<Json>& argume
 
   c::TypeNode* type = subject.types.add(*prototype.type);
   Placer placer(subject.abi, subject.platform.system, type->convention);
+  placer.is_variadic = type->is_variadic;
   placer.result(type->target);
   for (const c::Member& parameter : type->members) placer.parameter(parameter.type);
   for (const Json& extra : std::span(arguments).subspan(wanted)) {
@@ -58,8 +59,8 @@ const CodeIndex::Function& function_to_run(const Subject& subject, std::string_v
   const CodeIndex::Function& named = resolve_function(subject.model, name);
   if (!subject.is_resolver(named.entry)) return named;
   World world(subject, named);
-  const std::optional<uint64_t> address = Runner(world, nullptr).choice_of(named.entry);
-  const CodeIndex::Function* chosen = address ? subject.index.function_at(world.in_file(*address)) : nullptr;
+  const std::optional<uint64_t> address = Runner(world, nullptr).result_of(named.entry);
+  const CodeIndex::Function* chosen = address ? subject.index.function_at(world.in_file(world.code_at(*address))) : nullptr;
   if (chosen == nullptr)
     throw Error(ErrorCode::capability_unavailable, "it is an ifunc, whose resolver chooses no known function",
                 "Name one of the functions that it may choose.");
@@ -102,7 +103,7 @@ Answer<Emulation> emulate(const Subject& subject, const EmulationRequest& reques
   } else if (result->size != 0) {
     data.result = report.result(result);
     if (data.result->is_string() && !is_floating(result))
-      data.result_text = report.text_at(number_in(as_bytes(outcome.result)));
+      data.result_text = report.text_at(world.words.number_in(as_bytes(outcome.result)));
   }
   if (!outcome.stop.is_normal()) answer.coverage.add_gap("the run did not reach its end");
   if (outcome.was_refused_memory && inputs.failing_allocation == 0)

@@ -6,7 +6,7 @@ using Kind = Cell::Kind;
 using native::truncated;
 
 Explorer::Explorer(const Runner& runner, const Prototype& prototype, uint64_t seed)
-    : values(seed, runner.world.abi.word_size()),
+    : values(seed, runner.world.words),
       runner_(runner),
       world_(runner.world),
       prototype_(prototype),
@@ -61,7 +61,7 @@ void Explorer::mutate(Case& inputs, const Entry& entry) {
       return inputs.objects[place.object].put(
           place.bits + (text.size() == 1 ? values.below(6) : 0),
           values.one_in(4) ? text.substr(0, values.below(text.size() + 1)) + values.token() : text,
-          world_.abi.word_size());
+          world_.words);
   }
   const uint64_t count = entry.cells.size();
   const Cell& cell =
@@ -232,7 +232,7 @@ void Explorer::learn(const Case& inputs, const Outcome& original, const Outcome*
                                   ? std::span(outcome->reads).first(std::min<size_t>(outcome->reads.size(), 16))
                                   : std::span<const Span>()) {
         if ((read.size == 4 || read.size == 8) && !world_.memory.is_writable(read.start))
-          values.add_constant(number_in(world_.memory.view(read.start).first(read.size)));
+          values.add_constant(world_.words.number_in(world_.memory.view(read.start), read.size));
       }
     }
   }

@@ -87,6 +87,7 @@ Piece Placer::on_stack(c::Type type, bool is_unnamed) {
 
 Passing Placer::parameter(c::Type type, bool is_unnamed) {
   refuse_long_double(type);
+  if (passes_words()) return parameter_in_words(type, is_unnamed);
   const bool is_windows = system_ == System::windows;
   uint64_t unit = std::max(abi_.word_size(), is_floating(type) ? type->size : 0);
   std::optional<std::vector<bool>> classes;
@@ -120,6 +121,7 @@ Passing Placer::result(c::Type type) {
     return {type, {{*abi_.extended_result, 0, 0, type->size}}};
   }
   refuse_long_double(type);
+  if (passes_words()) return result_in_words(type);
   uint64_t unit = abi_.word_size();
   const auto classes = type->is_scalar() ? std::vector<bool>(round_up(type->size, unit) / unit, is_floating(type))
                                          : register_classes(type, unit);
@@ -136,6 +138,7 @@ Passing Placer::result(c::Type type) {
 }
 
 Interface Placer::interface(c::Type function) && {
+  is_variadic = function->is_variadic;
   Interface interface{.result = result(function->target)};
   for (const c::Member& member : function->members) interface.parameters.push_back(parameter(member.type));
   interface.stack_size = round_up(stack_used_, abi_.word_size());
@@ -145,12 +148,21 @@ Interface Placer::interface(c::Type function) && {
   return interface;
 }
 
+std::vector<Piece> pieces_of(const native::decompile::Parameter& parameter, uint64_t size, const Abi& abi) {
+  using native::decompile::is_on_stack;
+  const auto piece = [&](Location location, uint64_t offset, uint64_t length) {
+    const uint64_t word = is_on_stack(location) ? location - native::decompile::first_stack_word : 0;
+    return Piece{location, word * abi.word_size(), offset, length};
+  };
+  const uint64_t half = abi.width_of(parameter.location) / 8U;
+  if (is_on_stack(parameter.location) || size != 2 * half) return {piece(parameter.location, 0, size)};
+  return {piece(parameter.location, 0, half), piece(abi.after(parameter.location), half, half)};
+}
+
 Passing passing_of(const native::decompile::Parameter& parameter, const Abi& abi) {
   const uint64_t size = std::min<uint64_t>(std::bit_ceil(std::max(parameter.width / 8U, 1U)), 8);
-  const uint64_t word =
-      native::decompile::is_on_stack(parameter.location) ? parameter.location - native::decompile::first_stack_word : 0;
   return {parameter.is_float ? c::float_type(std::max<uint64_t>(size, 4)) : c::integer_type(size, true),
-          {{parameter.location, word * abi.word_size(), 0, size}}};
+          pieces_of(parameter, size, abi)};
 }
 
 std::vector<Scalar> scalars_of(c::Type type) {
@@ -179,7 +191,7 @@ Scalar scalar_at(c::Type type, uint64_t offset) {
 std::optional<std::string> text_in(std::string_view bytes, uint64_t unit) {
   if (bytes.empty()) return std::nullopt;
   size_t end = 0;
-  while (end + unit <= bytes.size() && number_in(as_bytes(bytes.substr(end, unit))) != 0) end += unit;
+  while (end + unit <= bytes.size() && bytes.substr(end, unit).find_first_not_of('\0') != std::string_view::npos) end += unit;
   return std::string(bytes.substr(0, end));
 }
 

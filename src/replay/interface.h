@@ -48,20 +48,34 @@ class Placer {
 
   // As with GCC, where no argument after one of 64 bits goes in a register of 32-bit code. Microsoft skips it.
   bool wide_takes_registers = true;
+  bool is_variadic = false;
 
  private:
   std::optional<std::vector<bool>> register_classes(c::Type type, uint64_t& unit) const;
   Piece on_stack(c::Type type, bool is_unnamed);
+
+  // word_passing.cpp: the conventions of ARM, MIPS and RISC-V, which pass whatever is no float as a run of words.
+  bool passes_words() const { return abi_.float_passing != native::decompile::FloatPassing::apart; }
+  Passing parameter_in_words(c::Type type, bool is_unnamed);
+  Passing result_in_words(c::Type type);
+  std::vector<Piece> take_words(c::Type type, bool is_unnamed);
+  // These give no pieces for a value that is passed as words.
+  std::vector<Piece> take_floats(c::Type type);
+  std::vector<Piece> take_leading_float(c::Type type);
+  std::vector<Piece> take_run_of_singles(c::Type type);
+  std::vector<Piece> take_flattened(c::Type type);
 
   const Abi& abi_;
   native::System system_;
   c::Convention convention_;
   std::vector<Location> integers_, floats_;
   size_t integers_used_ = 0, floats_used_ = 0;
+  uint32_t singles_used_ = 0;  // a bit for each of ARM's
   uint64_t stack_used_ = 0;
 };
 
 // Of one that the decompiler found.
+std::vector<Piece> pieces_of(const native::decompile::Parameter& parameter, uint64_t size, const Abi& abi);
 Passing passing_of(const native::decompile::Parameter& parameter, const Abi& abi);
 
 struct Scalar {

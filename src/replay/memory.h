@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "replay/stop.h"
+#include "replay/words.h"
 
 namespace rea::replay {
 
@@ -17,20 +18,13 @@ struct Span {
   uint64_t size = 0;
 
   uint64_t end() const { return start + size; }
+  bool overlaps(const Span& other) const { return other.start < end() && start < other.end(); }
   bool holds(uint64_t address, uint64_t length = 1) const {
     return address - start < size && length <= end() - address;
   }
 };
 
 constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
-
-// Of at most eight bytes, least significant first.
-inline uint64_t number_in(Bytes bytes) {
-  uint64_t value = 0;
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
-  return value;
-}
-inline Bytes bytes_of(const uint64_t& value, uint64_t size) { return {reinterpret_cast<const uint8_t*>(&value), size}; }
 
 // Each object of a case has a slot to itself, of which only a window is valid. The odd stride spreads them in the TLB.
 inline constexpr uint64_t most_objects = 128, object_stride = 0x103000, largest_object = 1 << 20;
@@ -50,7 +44,7 @@ struct Line {
 
 class Memory {
  public:
-  enum class Kind : uint8_t { image, candidate, imports, runtime, table, objects, heap, stack };
+  enum class Kind : uint8_t { image, candidate, imports, runtime, table, devices, objects, heap, stack };
 
   struct Area : Span {
     Kind kind = Kind::image;

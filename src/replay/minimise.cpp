@@ -9,8 +9,8 @@ namespace {
 
 class Minimiser {
  public:
-  Minimiser(Case inputs, c::Type function, uint64_t word_size, const std::function<bool(const Case&)>& still_differs)
-      : best_(std::move(inputs)), function_(function), word_(word_size), still_differs_(still_differs) {}
+  Minimiser(Case inputs, c::Type function, Words words, const std::function<bool(const Case&)>& still_differs)
+      : best_(std::move(inputs)), function_(function), words_(words), still_differs_(still_differs) {}
 
   Case run() && {
     constexpr int most_rounds = 4;
@@ -27,8 +27,8 @@ class Minimiser {
         });
       for (const auto& [address, global] : std::map(best_.globals)) {
         if (global.type != nullptr && global.type->is_scalar() && global.type->size == global.bytes.size())
-          shrink(global.get(0, global.type->size), global.type,
-                 [&](Case& next, Value value) { next.globals[address].put(0, global.type->size, value, word_); });
+          shrink(global.get(0, global.type->size, words_), global.type,
+                 [&](Case& next, Value value) { next.globals[address].put(0, global.type->size, value, words_); });
       }
       for (size_t n = 0; n < best_.objects.size(); ++n) shrink_object(n);
     }
@@ -106,23 +106,23 @@ class Minimiser {
       if (scalar == nullptr || start != at || is_character(type) || is_pointer(scalar) ||
           best_.objects[n].pointers.contains(at))
         continue;
-      shrink(best_.objects[n].get(at, scalar->size), scalar,
-             [&](Case& next, Value value) { next.objects[n].put(at, scalar->size, value, word_); });
+      shrink(best_.objects[n].get(at, scalar->size, words_), scalar,
+             [&](Case& next, Value value) { next.objects[n].put(at, scalar->size, value, words_); });
     }
   }
 
   Case best_;
   c::Type function_;
-  uint64_t word_;
+  Words words_;
   const std::function<bool(const Case&)>& still_differs_;
   bool has_improved_ = true;
 };
 
 }  // namespace
 
-Case minimised(Case inputs, c::Type function, uint64_t word_size,
+Case minimised(Case inputs, c::Type function, Words words,
                const std::function<bool(const Case&)>& still_differs) {
-  return Minimiser(std::move(inputs), function, word_size, still_differs).run();
+  return Minimiser(std::move(inputs), function, words, still_differs).run();
 }
 
 }  // namespace rea::replay

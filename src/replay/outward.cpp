@@ -47,7 +47,7 @@ std::optional<Interface> Runner::guess_interface(const Import& import, size_t na
     const auto* taken = world.subject.decompiler.signature(caller).parameter_at(abi_, parameter.location);
     const bool is_taken = taken != nullptr && !taken->is_speculative && n < most_passed_on;
     const bool may_be_junk =
-        parameter.is_left_over && !is_taken && (named != 0 || world.loaded(caller.entry) != world.entry);
+        parameter.is_left_over && !is_taken && (named != 0 || world.pointer_to(caller.entry) != world.entry);
     outcome_.has_unsure_arguments |= may_be_junk && !parameter.is_speculative;
     if (!parameter.is_speculative && !parameter.is_unused && !may_be_junk)
       interface.parameters.push_back(passing_of(parameter, abi_));
@@ -117,9 +117,11 @@ void Runner::record_call(const Import& import) {
   OutwardCall call{.name = import.name};
   const auto add = [&](const Interface& interface, bool is_guessed) {
     for (const Passing& passing : interface.parameters) {
-      for (const Piece& piece : passing.pieces)
-        call.arguments.push_back(
-            {.bits = get(piece), .type = passing.type->is_scalar() ? passing.type : nullptr, .is_guessed = is_guessed});
+      if (passing.type->is_scalar()) {
+        call.arguments.push_back({.bits = get(passing), .type = passing.type, .is_guessed = is_guessed});
+        continue;
+      }
+      for (const Piece& piece : passing.pieces) call.arguments.push_back({.bits = get(piece), .is_guessed = is_guessed});
     }
   };
   if (import.interface) {
@@ -171,7 +173,12 @@ void Runner::record_system_call() {
     call.arguments.push_back({.bits = native::truncated(machine_.get(location), abi_.word_size()),
                               .type = c::integer_type(abi_.word_size(), true),
                               .is_guessed = true});
-  machine_.set(abi_.integer_results[0], answer_call(call, nullptr));
+  const uint64_t result = answer_call(call, nullptr);
+  // A failure is given as a negative error number, on any processor.
+  constexpr uint64_t last_error = 4095;
+  const bool flags_failure = abi_.system_call_failed && native::truncated(~result, words_.size) < last_error;
+  machine_.set(abi_.integer_results[0], flags_failure ? -result : result);
+  if (abi_.system_call_failed) machine_.set(*abi_.system_call_failed, flags_failure ? 1 : 0);
 }
 
 }  // namespace rea::replay

@@ -65,7 +65,7 @@ Json Report::value(uint64_t bits, c::Type type) const {
 Json Report::result(c::Type type) const {
   JsonArray parts;
   for (const auto& [offset, scalar] : scalars_of(type))
-    parts.push_back(value(number_in(as_bytes(outcome_.result).subspan(offset, scalar->size)), scalar));
+    parts.push_back(value(world_.words.number_in(as_bytes(outcome_.result).subspan(offset, scalar->size)), scalar));
   return type->is_scalar() ? parts[0] : parts.empty() ? Json(hex_digits(as_bytes(outcome_.result))) : parts;
 }
 
@@ -80,8 +80,10 @@ void Report::add_write(uint64_t address, std::string_view bytes, std::vector<Mem
   const uint64_t word = world_.abi.word_size();
   // Each pointer has a row to itself.
   for (uint64_t at = round_up(address, word) - address; at + word <= bytes.size(); at += word) {
-    if (const auto target = places_.name(number_in(as_bytes(bytes.substr(at, word))), outcome_);
-        target && !is_text(bytes.substr(at, word))) {
+    const uint64_t bits = world_.words.number_in(as_bytes(bytes.substr(at, word)));
+    // One in sixteen of all 32-bit numbers lies in the heap.
+    const bool is_by_chance = word == 4 && world_.memory.is_in(Memory::Kind::heap, bits) && outcome_.block_at(bits) == nullptr;
+    if (const auto target = places_.name(bits, outcome_); target && !is_by_chance && !is_text(bytes.substr(at, word))) {
       if (at != 0) add_write(address, bytes.substr(0, at), rows);
       rows.push_back({place(address + at), hex_digits(as_bytes(bytes.substr(at, word))), {}, target});
       bytes.remove_prefix(at + word);
@@ -148,6 +150,7 @@ void Unmodelled::add(const World& world, const Outcome& outcome) {
     if (!call.is_modelled) calls_.insert(call.name);
   }
   for (const Span& read : outcome.reads) {
+    if (world.memory.is_in(Memory::Kind::devices, read.start)) devices_.insert(hex(read.start));
     const Import* import = world.object_import_at(read.start);
     if (import != nullptr && initial_value(*import) == 0 && import->name != "_iob") objects_.insert(import->name);
   }
@@ -157,6 +160,8 @@ void Unmodelled::declare(Coverage& coverage) const {
   if (!calls_.empty())
     coverage.add_gap("recorded and not run, so they gave only call_results and call_outputs, or zeros: " +
                      listed(calls_));
+  if (!devices_.empty())
+    coverage.add_gap("device registers were read as plain memory, which is zero unless globals sets it: " + listed(devices_));
   if (!objects_.empty()) coverage.add_gap("imported objects were read as zeros: " + listed(objects_));
 }
 

@@ -42,7 +42,7 @@ class Unmodelled {
   void declare(Coverage& coverage) const;
 
  private:
-  std::set<std::string> calls_, objects_;
+  std::set<std::string> calls_, objects_, devices_;
 };
 
 // Those of any replay.

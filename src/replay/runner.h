@@ -33,8 +33,8 @@ class Runner {
   void load(const Case& inputs);
   Outcome run(const Side& side, const RunOptions& options);
   uint64_t address_of(Value value) const;
-  // What an ifunc's resolver returns.
-  std::optional<uint64_t> choice_of(Address resolver);
+  // Of a function with no parameters, such as an ifunc's resolver.
+  std::optional<uint64_t> result_of(Address function);
 
   World& world;
   uint64_t work = 0;  // of all runs, in instructions
@@ -43,6 +43,12 @@ class Runner {
   friend class Call;
 
   void enter(const Side& side);
+  // `arguments` is where those on the stack start.
+  void pass(const Passing& passing, Bytes bytes, uint64_t arguments, bool is_packed);
+  // As a register holds it.
+  uint64_t widened(uint64_t bits, c::Type type) const;
+  // How far up in a scalar one of its pieces is, in bits.
+  uint64_t shift_of(const Piece& piece, const Passing& scalar) const;
   Stop run_from(uint64_t address);
   uint64_t serve(const Import& import);
   void call_adapted(const CodeIndex::Function& callee);
@@ -60,11 +66,13 @@ class Runner {
 
   // In a callee that has just been entered.
   uint64_t get(const Piece& piece);
+  uint64_t get(const Passing& scalar);
   void give(const Passing& result, uint64_t bits);
 
   Machine& machine_;
   Memory& memory_;
   const Abi& abi_;
+  const Words words_;
   std::optional<Interface> callback_;
   const Case* inputs_ = nullptr;
 

@@ -67,7 +67,7 @@ Counterexample Search::simplest(Witness witness) {
   World& world = runner_.world;
   const uint64_t last_work = runner_.work + work_for_minimising;
   const Finding finding = witness.trial.finding;
-  const Case inputs = minimised(witness.inputs, type_, world.abi.word_size(), [&](const Case& next) {
+  const Case inputs = minimised(witness.inputs, type_, world.words, [&](const Case& next) {
     return runner_.work < last_work && judge_.run(next, witness.origin).finding == finding;
   });
   Counterexample example{case_inputs(inputs, type_, world)};

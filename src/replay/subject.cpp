@@ -11,15 +11,14 @@
 namespace rea::replay {
 namespace {
 
-using native::decompile::first_stack_word;
-using native::decompile::is_on_stack;
 using native::decompile::Parameter;
 using native::decompile::Signature;
 
 Abi abi_for(const native::Image& image) {
-  const native::Lifter* lifter = native::lifter_for(image.architecture);
-  if (lifter == nullptr || image.data_model.byte_order != std::endian::little)
-    throw Error(ErrorCode::capability_unavailable, "only x86-64, x86 and little-endian AArch64 code can be run");
+  const native::Lifter* lifter = native::lifter_for(image);
+  if (lifter == nullptr || (image.data_model.byte_order == std::endian::big && image.architecture != native::Architecture::mips))
+    throw Error(ErrorCode::capability_unavailable,
+                "only x86-64, x86, MIPS32, RISC-V, and little-endian AArch64 and ARM code can be run");
   return native::decompile::abi_of(image, lifter->registers());
 }
 
@@ -74,10 +73,8 @@ Prototype Subject::own_prototype(const CodeIndex::Function& function, const c::F
       std::span(signature.parameters).subspan(signature.record_size && !signature.parameters.empty() ? 1 : 0);
   for (size_t n = 0; n < found.size() && found.size() == type->members.size(); ++n) {
     Passing& passing = prototype.interface.parameters[n];
-    const Location location = found[n].location;
-    passing.pieces = {
-        {location, is_on_stack(location) ? (location - first_stack_word) * abi.word_size() : 0, 0, passing.type->size}};
-    prototype.interface.stack_size = std::max(prototype.interface.stack_size, passing.pieces[0].stack_offset + 8);
+    passing.pieces = pieces_of(found[n], passing.type->size, abi);
+    prototype.interface.stack_size = std::max(prototype.interface.stack_size, passing.pieces.back().stack_offset + 8);
   }
   if (std::vector<Piece>& pieces = prototype.interface.result.pieces;
       pieces.size() == signature.results.size() && !signature.record_size) {
@@ -87,7 +84,7 @@ Prototype Subject::own_prototype(const CodeIndex::Function& function, const c::F
     // The others only happen to be set.
     const Parameter& first = signature.results[0];
     type->target = first.is_float ? c::float_type(first.width / 8U) : c::integer_type(first.width / 8U, true);
-    prototype.interface.result = {type->target, {{first.location, 0, 0, type->target->size}}};
+    prototype.interface.result = {type->target, pieces_of(first, type->target->size, abi)};
   }
   if (decompiled.is_result_speculative && !keeps_doubtful_result && !prototype.interface.result.is_indirect) {
     type->target = c::void_type();

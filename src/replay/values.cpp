@@ -116,7 +116,7 @@ Value Values::object(c::Type type, Case& inputs, unsigned depth) {
     const uint64_t choice = below(is_character(type) ? 3 : 6), size = choice == 2 ? 1 : 4;
     if (choice < 2) object.bytes = text();
     for (uint64_t offset = 0, end = choice == 2 || choice == 3 ? below(80) : 0; offset < end; offset += size)
-      object.put(offset, size, {integer(size)}, word_);
+      object.put(offset, size, {integer(size)}, words_);
   } else {
     const bool has_pointers = std::ranges::any_of(scalars, is_pointer, &Scalar::type);
     const uint64_t count = type->is_scalar()                               ? 1 + below(has_pointers ? 4
@@ -127,7 +127,7 @@ Value Values::object(c::Type type, Case& inputs, unsigned depth) {
     for (uint64_t start = 0; start < count * type->size; start += type->size) {
       for (const auto& [offset, scalar] : scalars) {
         if (scalar->size <= 8 && start + offset + 8 <= least_object_window)
-          object.put(start + offset, scalar->size, value(scalar, inputs, depth), word_);
+          object.put(start + offset, scalar->size, value(scalar, inputs, depth), words_);
       }
     }
   }

@@ -12,7 +12,7 @@ namespace rea::replay {
 
 class Values {
  public:
-  Values(uint64_t seed, uint64_t word_size) : random_(seed), word_(word_size) {}
+  Values(uint64_t seed, Words words) : random_(seed), words_(words) {}
 
   void add_constant(uint64_t value);
   void add_constants(std::span<const native::Instruction> instructions);
@@ -37,7 +37,7 @@ class Values {
 
  private:
   std::mt19937_64 random_;
-  uint64_t word_;
+  Words words_;
   std::vector<uint64_t> constants_;
   std::vector<std::string> texts_;
 };

@@ -37,10 +37,13 @@ void add_span(std::vector<Span>& spans, Span span, uint64_t largest_gap) {
 World::World(const Subject& subject, const CodeIndex::Function& function)
     : subject(subject),
       abi(subject.abi),
-      entry(function.entry.value + bias_of(subject.image)),
-      bias_(bias_of(subject.image)) {
+      words{abi.word_size(), abi.byte_order},
+      entry(function.entry.value + bias_of(subject.image) + (function.is_thumb ? 1 : 0)),
+      bias_(bias_of(subject.image)),
+      routines_(processor_of(subject.image).routines) {
   const native::Image& image = subject.image;
   const uint64_t image_end = map_image(image, bias_, Kind::image);
+  if (image.is_all_thumb) add_devices();
   const uint64_t thread_size = image.thread_data ? image.thread_data->size : 0;
   if (thread_size > largest_thread_data) refuse("its thread-local data is larger than 16 MiB");
 
@@ -56,7 +59,7 @@ World::World(const Subject& subject, const CodeIndex::Function& function)
   routines.writable = {{runtime + page, runtime_size - page}};
   next_candidate_ = runtime + runtime_size;
   const uint64_t thread_offset_routine = add_routines(runtime);
-  library_data = runtime + 2 * page;
+  errno_address = library_data = runtime + 2 * page;
   const uint64_t thread_pointer = add_thread(runtime + 8 * page, thread_offset_routine);
 
   // A pointer that is cut to 32 bits must not go on working.
@@ -71,10 +74,10 @@ World::World(const Subject& subject, const CodeIndex::Function& function)
 
   bind_imports();
   callback = import_named("callback").address;
-  memory.set(callback, routines_for(image.architecture).trap);
+  memory.set(callback, routines_.trap);
   memory.callback = {callback, import_size};
   prepare_character_tables(*this);
-  machine.emplace(image, abi, memory, thread_pointer, runtime + page);
+  machine.emplace(image, abi, memory, Machine::Layout{thread_pointer, loaded(image.got.value_or(Address{})), runtime + page});
   for (const AddressRange& range : subject.index.ranges(function))
     machine->own_code.push_back({loaded(range.start), range.size()});
   machine->traps.insert(return_trap);
@@ -109,17 +112,31 @@ uint64_t World::map_image(const native::Image& image, uint64_t bias, Kind kind) 
 }
 
 uint64_t World::find_room(uint64_t from, uint64_t size) const {
-  const uint64_t top = abi.word == 64 ? uint64_t{1} << 40 : uint64_t{0xf} << 28;
+  // The upper half of a MIPS's addresses are other names for the lowest.
+  const uint64_t top = abi.word == 64 ? uint64_t{1} << 40 : subject.image.architecture == Architecture::mips ? 0x80000000 : 0xf0000000;
   const Span candidates{next_candidate_, next_candidate_ == 0 ? 0 : 2 * candidate_room};
   for (uint64_t start : {from, 256 * mebibyte}) {
     for (start = round_up(start, mebibyte) + mebibyte; start < top && start + size < top; start += 16 * mebibyte) {
-      const auto overlaps = [&](const Span& span) { return span.start < start + size && start < span.end(); };
-      if (!overlaps(candidates) &&
-          std::ranges::none_of(memory.areas(), [&](const auto& area) { return overlaps(*area); }))
+      const Span room{start, size};
+      if (!room.overlaps(candidates) &&
+          std::ranges::none_of(memory.areas(), [&](const auto& area) { return room.overlaps(*area); }))
         return start;
     }
   }
   refuse("its image leaves no room for a stack and a heap");
+}
+
+// Where a Cortex-M has its peripherals and its own control registers.
+void World::add_devices() {
+  for (const Span span : {Span{0x40000000, 512 * mebibyte}, Span{0xe0000000, mebibyte}}) {
+    if (std::ranges::none_of(memory.areas(), [&](const auto& area) { return area->overlaps(span); }))
+      memory.add(Kind::devices, span);
+  }
+}
+
+uint64_t World::pointer_to(Address address) const {
+  const CodeIndex::Function* function = subject.index.function_at(address);
+  return loaded(address) + (function != nullptr && function->is_thumb ? 1 : 0);
 }
 
 uint64_t World::add_table(uint64_t size) {
@@ -130,26 +147,30 @@ uint64_t World::add_table(uint64_t size) {
 }
 
 uint64_t World::add_routines(uint64_t address) {
-  const Routines& routines = routines_for(subject.image.architecture);
   const auto add = [&](Bytes code) {
     memory.set(address, code);
     return std::exchange(address, address + code.size());
   };
-  from_x87 = add(routines.from_x87);
+  from_x87 = add(routines_.from_x87);
   // A jump, so that the trap starts a block.
-  if (!routines.from_x87.empty()) add(std::array<uint8_t, 2>{0xeb, 0});
-  return_trap = add(routines.trap);
-  to_x87 = add(routines.to_x87);
-  return add(routines.thread_offset);
+  if (!routines_.from_x87.empty()) add(std::array<uint8_t, 2>{0xeb, 0});
+  return_trap = add(routines_.trap);
+  to_x87 = add(routines_.to_x87);
+  return add(routines_.thread_offset);
 }
 
 uint64_t World::add_thread(uint64_t address, uint64_t thread_offset_routine) {
   const native::Image& image = subject.image;
   const native::ThreadData data = image.thread_data.value_or(native::ThreadData());
   const uint64_t word = abi.word_size(), alignment = std::clamp<uint64_t>(data.alignment, 1, page);
-  const uint64_t pointer = round_up(address + data.size + page, page);
-  const bool lies_above = image.architecture == Architecture::aarch64;
-  thread_block = lies_above ? pointer + round_up(16, alignment) : pointer - round_up(data.size, alignment);
+  const Architecture architecture = image.architecture;
+  const bool lies_above = abi.link_register.has_value(), is_mips = architecture == Architecture::mips;
+  const bool is_arm = architecture == Architecture::aarch64 || architecture == Architecture::arm;
+  const uint64_t middle = round_up(address + data.size + page, page);
+  thread_block = lies_above ? middle + round_up(is_arm ? 2 * word : 0, alignment) : middle - round_up(data.size, alignment);
+  // These let a signed displacement reach more of the block.
+  const uint64_t pointer = middle + (is_mips ? 0x7000 : 0);
+  thread_offset_bias = is_mips ? 0x8000 : lies_above && !is_arm ? 0x800 : 0;
   const Bytes initial = memory.view(loaded(data.initial.start));
   memory.set(thread_block, initial.first(std::min({initial.size(), data.initial.size(), data.size})));
   if (image.format == Format::pe) {
@@ -167,7 +188,7 @@ uint64_t World::add_thread(uint64_t address, uint64_t thread_offset_routine) {
     using enum native::ThreadSlot::Kind;
     if (kind == descriptor) set_word(loaded(slot), thread_offset_routine);
     set_word(loaded(slot) + (kind == descriptor ? word : 0),
-             offset + (kind == from_block ? 0 : thread_block - pointer));
+             offset + (kind == from_block ? -thread_offset_bias : thread_block - pointer));
   }
   return pointer;
 }
@@ -183,7 +204,7 @@ uint64_t World::initial_value_at(uint64_t address, uint64_t size) const {
   const auto relocation = std::ranges::lower_bound(image.relocations, in_file(address), {}, &native::Relocation::slot);
   if (relocation != image.relocations.end() && relocation->slot == in_file(address))
     return native::truncated(loaded(relocation->target), size);
-  return native::truncated(number_in(image.bytes_at(in_file(address))), size);
+  return words.number_in(image.bytes_at(in_file(address)), size);
 }
 
 void World::bind_imports() {
@@ -208,12 +229,16 @@ void World::intercept_library() {
     const std::string_view name = subject.index.text(symbol.name);
     if (symbol.kind != SymbolKind::function || !(is_static || name.starts_with("__mingw_"))) continue;
     const uint64_t address = loaded(symbol.address);
-    if (address == entry || model_named(name) == nullptr) continue;
+    if (address == code_at(entry) || model_named(name) == nullptr || is_compilers_helper(name)) continue;
+    if (name == "__errno_location") {
+      own_errno_function = symbol.address;
+      continue;
+    }
     intercepted_[address] = &import_named(std::string(name));
     machine->traps.insert(address);
   }
   for (const auto& [slot, resolver] : subject.image.ifunc_slots) {
-    if (const auto found = intercepted_.find(loaded(resolver)); found != intercepted_.end())
+    if (const auto found = intercepted_.find(code_at(loaded(resolver))); found != intercepted_.end())
       set_word(loaded(slot), found->second->address);
   }
 }
@@ -230,7 +255,7 @@ const Import& World::import_named(const std::string& name) {
   if (!area.holds(address)) refuse("the candidate uses over 1,000 names that the target does not import");
   Import& import = imports_.emplace_back(name, address, subject.declared->library_function(name), model_named(name));
   if (import.prototype != nullptr || import.model != nullptr)
-    memory.set(address, routines_for(subject.image.architecture).trap);
+    memory.set(address, routines_.trap);
   if (const uint64_t value = initial_value(import); value != 0) set_word(address, value);
   try {
     if (const c::Type type = import.prototype != nullptr ? import.prototype->type : nullptr;

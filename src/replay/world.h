@@ -32,12 +32,15 @@ class World {
 
   uint64_t loaded(Address address) const { return address.value + bias_; }
   Address in_file(uint64_t address) const { return {address - bias_}; }
+  // What a pointer to the function there holds, and the reverse. The two differ for Thumb code.
+  uint64_t pointer_to(Address address) const;
+  uint64_t code_at(uint64_t pointer) const { return native::untagged(subject.image, {pointer}).value; }
   // A thread-local variable is named where its first value is. Any other address is its own.
   uint64_t thread_instance(uint64_t address) const;
   // In the image, before any case.
   uint64_t initial_value_at(uint64_t address, uint64_t size) const;
-  uint64_t word_at(uint64_t address) { return number_in(memory.read(address, abi.word_size())); }
-  void set_word(uint64_t address, uint64_t value) { memory.set(address, bytes_of(value, abi.word_size())); }
+  uint64_t word_at(uint64_t address) { return words.number_in(memory.read(address, abi.word_size())); }
+  void set_word(uint64_t address, uint64_t value) { memory.set(address, words.bytes_of(value)); }
 
   // One that the target lacks is added.
   const Import& import_named(const std::string& name);
@@ -62,23 +65,29 @@ class World {
 
   const Subject& subject;
   const Abi& abi;
-  const uint64_t entry;
+  const Words words;
+  const uint64_t entry;  // as a pointer holds it
   Memory memory;
   std::optional<Machine> machine;
   uint64_t return_trap = 0, from_x87 = 0, to_x87 = 0, callback = 0;
   std::map<uint64_t, uint64_t> constant_sizes;  // of the candidates' own objects, by address
   uint64_t thread_block = 0;                    // the target's thread-local variables
+  uint64_t thread_offset_bias = 0;            // that offsets into their block are short by
+  uint64_t errno_address = 0;
+  std::optional<Address> own_errno_function;  // of a static program, whose system calls set its own errno
   uint64_t library_data = 0;                    // 16 KB for the models
 
  private:
   uint64_t map_image(const native::Image& image, uint64_t bias, Memory::Kind kind);
   uint64_t find_room(uint64_t from, uint64_t size) const;
+  void add_devices();
   uint64_t add_routines(uint64_t address);
   uint64_t add_thread(uint64_t address, uint64_t thread_offset_routine);
   void bind_imports();
   void intercept_library();
 
   const uint64_t bias_;
+  const Routines routines_;
   uint64_t next_candidate_ = 0;
   std::deque<Import> imports_;
   std::map<std::string, Import*, std::less<>> imports_by_name_;

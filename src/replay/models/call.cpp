@@ -15,14 +15,14 @@ Call::Call(Runner& runner, const Import& import)
 
 uint64_t Call::operator[](size_t number) {
   const std::vector<Location>& registers = world.abi.integer_arguments;
-  if (number < registers.size()) return runner_.get({registers[number], 0, 0, word_size});
-  return runner_.get({.stack_offset = (number - registers.size()) * word_size, .size = word_size});
+  if (number < registers.size()) return runner_.get(Piece{registers[number], 0, 0, word_size});
+  return runner_.get(Piece{.stack_offset = (number - registers.size()) * word_size, .size = word_size});
 }
 
 uint64_t Call::declared(size_t number) {
   if (!import.interface || number >= import.interface->parameters.size())
     throw Stop{RunStatus::unsupported, import.name + " is not modelled on this platform"};
-  return runner_.get(import.interface->parameters[number].pieces[0]);
+  return runner_.get(import.interface->parameters[number]);
 }
 
 double Call::real(size_t number) {
@@ -38,15 +38,15 @@ System Call::callers_system() const {
 Unnamed Call::unnamed(size_t named) {
   Placer placer(world.abi, callers_system());
   for (size_t n = 0; n < named; ++n) placer.parameter(c::integer_type(word_size, false));
-  return {[this, placer](c::Type type) mutable { return runner_.get(placer.parameter(type, true).pieces[0]); }};
+  return {[this, placer](c::Type type) mutable { return runner_.get(placer.parameter(type, true)); }};
 }
 
 Unnamed Call::from_list(size_t number) {
   const uint64_t list = (*this)[number];
-  const bool is_arm = world.abi.link_register.has_value();
+  const bool is_arm = world.subject.image.architecture == native::Architecture::aarch64;
   const bool is_record = is_arm ? callers_system() == System::gnu : world.abi.float_count.has_value();
   const auto field = [&](uint64_t offset, uint64_t size) {
-    return is_record ? native::sign_extended(number_in(read(list + offset, size)), 8 * size) : 0;
+    return is_record ? native::sign_extended(world.words.number_in(read(list + offset, size)), 8 * size) : 0;
   };
   // What is left of the saved integer registers and of the saved float registers. The rest are on the stack.
   const auto between = [](int64_t start, int64_t end) {
@@ -61,10 +61,13 @@ Unnamed Call::from_list(size_t number) {
   return {[this, saved, stack = is_record ? field(is_arm ? 0 : 8, 8) : list](c::Type type) mutable {
     Span& registers = saved.at(is_floating(type) ? 1 : 0);
     const uint64_t stride = is_floating(type) ? 16 : 8;
-    if (registers.size < stride)
-      return number_in(read(std::exchange(stack, stack + round_up(type->size, word_size)), type->size));
+    if (registers.size < stride) {
+      const uint64_t size = round_up(type->size, word_size), start = world.abi.pairs_registers() ? round_up(stack, size) : stack;
+      stack = start + size;
+      return world.words.number_in(read(start + (world.abi.is_big_endian() ? size - type->size : 0), type->size));
+    }
     registers = {registers.start + stride, registers.size - stride};
-    return number_in(read(registers.start - stride, type->size));
+    return world.words.number_in(read(registers.start - stride, type->size));
   }};
 }
 
@@ -120,7 +123,7 @@ void Call::print(uint64_t stream, std::string text) {
         {import.name, {{stream, c::integer_type(word_size, false)}}, std::move(text), true});
 }
 
-void Call::set_errno(int number) { write_number(world.library_data + errno_offset, number, 4); }
+void Call::set_errno(int number) { write_number(world.errno_address, number, 4); }
 
 int32_t Call::invoke(uint64_t function, uint64_t first, uint64_t second) {
   const Abi& abi = world.abi;
@@ -138,10 +141,10 @@ int32_t Call::invoke(uint64_t function, uint64_t first, uint64_t second) {
 void Call::give_pair(uint64_t first, uint64_t second) {
   const Passing& result = import.interface->result;
   const uint64_t half = result.type->size / 2;
-  const std::string bytes = std::string(as_text(bytes_of(first, half))).append(as_text(bytes_of(second, half)));
+  const std::string bytes = std::string(as_text(world.words.bytes_of(first, half))).append(as_text(world.words.bytes_of(second, half)));
   if (result.is_indirect) return write(runner_.get(result.pieces[0]), bytes), give(0);
   for (const Piece& piece : result.pieces)
-    machine.set(piece.location, number_in(as_bytes(bytes).subspan(piece.offset, piece.size)));
+    machine.set(piece.location, world.words.number_in(as_bytes(bytes).subspan(piece.offset, piece.size)));
 }
 
 }  // namespace rea::replay

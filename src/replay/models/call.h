@@ -20,11 +20,13 @@ class Call {
   int32_t integer(size_t number) { return static_cast<int32_t>((*this)[number]); }
   // Of any function that has a prototype.
   uint64_t declared(size_t number);
+  uint64_t placed(const Passing& scalar) { return runner_.get(scalar); }
   double real(size_t number);
   Unnamed unnamed(size_t named);
   Unnamed from_list(size_t number);
 
   void give(uint64_t value);
+  void give(const Passing& result, uint64_t value) { runner_.give(result, value); }
   void give_real(double value);
   // A record of two integers.
   void give_pair(uint64_t first, uint64_t second);
@@ -33,7 +35,7 @@ class Call {
 
   Bytes read(uint64_t address, uint64_t size);
   void write(uint64_t address, std::string_view bytes);
-  void write_number(uint64_t address, uint64_t value, uint64_t size) { write(address, as_text(bytes_of(value, size))); }
+  void write_number(uint64_t address, uint64_t value, uint64_t size) { write(address, as_text(world.words.bytes_of(value, size))); }
   // Up to a `stop`, or `most` bytes. It lasts until the next write.
   std::string_view text(uint64_t address, uint64_t most = UINT64_MAX, char stop = '\0');
   uint64_t allocate(uint64_t size);

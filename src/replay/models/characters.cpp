@@ -26,7 +26,8 @@ int class_bits(int character) {
 template <int Bit>
 void is_of_class(Call& call) {
   const int bits = class_bits(call.integer(0)) & 1 << Bit;
-  call.give(call.world.subject.platform.system == native::System::gnu ? bits : std::min(bits, 1));
+  const uint64_t entry = call.world.words.number_in(Words().bytes_of(bits, 2));
+  call.give(call.world.subject.platform.system == native::System::gnu ? entry : std::min(bits, 1));
 }
 
 template <int Table>
@@ -64,9 +65,11 @@ void prepare_character_tables(World& world) {
   for (uint64_t table = 0; const auto entry : {class_bits, lower, upper}) {
     const uint64_t size = table == 0 ? 2 : 4, zero = world.add_table(384 * size) + 128 * size;
     world.set_word(pointers + 8 * table++, zero);
+    // The bits of the classes are so numbered that their bytes are the same in either order.
+    const Words words = size == 2 ? Words() : world.words;
     // A negative char stands for its byte, but for EOF.
     for (int character = -128; character < 256; ++character)
-      world.memory.set(zero + character * size, bytes_of(entry(character == -1 ? -1 : character & 0xff), size));
+      world.memory.set(zero + character * size, words.bytes_of(entry(character == -1 ? -1 : character & 0xff), size));
   }
 }
 

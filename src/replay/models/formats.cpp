@@ -83,6 +83,11 @@ std::string take_set(std::string_view& format) {
 
 constexpr std::string_view blanks = " \t\n\v\f\r";
 
+uint64_t as_narrow_long(uint64_t bits, bool is_signed, bool is_negative) {
+  if (is_signed) return std::clamp<int64_t>(static_cast<int64_t>(bits), INT32_MIN, INT32_MAX);
+  return (is_negative ? -bits : bits) > UINT32_MAX ? UINT32_MAX : bits;
+}
+
 // The bytes to be stored for the field that starts `field`, and its length. That is zero if it does not match.
 std::pair<std::string, size_t> scanned_field(const Call& call, const std::string& field, Conversion conversion,
                                              std::string_view& format) {
@@ -99,11 +104,15 @@ std::pair<std::string, size_t> scanned_field(const Call& call, const std::string
     const int base = letter == 'i' ? 0 : letter == 'o' ? 8 : letter == 'd' || letter == 'u' ? 10 : 16;
     bits = letter == 'd' || letter == 'i' ? std::strtoll(field.c_str(), &end, base)
                                           : std::strtoull(field.c_str(), &end, base);
+    // glibc reads a long, which stops at its limits, and then cuts that.
+    const native::Platform& platform = call.world.subject.platform;
+    if (platform.system == native::System::gnu && platform.data_model.long_size == 4 && size <= 4)
+      bits = as_narrow_long(bits, letter == 'd' || letter == 'i', field.starts_with('-'));
   } else {
     size = conversion.is_long ? 8 : 4;
     bits = bits_of(conversion.is_long ? std::strtod(field.c_str(), &end) : std::strtof(field.c_str(), &end), size);
   }
-  return {std::string(as_text(bytes_of(bits, size))), end - field.c_str()};
+  return {std::string(as_text(call.world.words.bytes_of(bits, size))), end - field.c_str()};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stder
 std::unordered_map<std::string_view, Model> all_models() {
   std::unordered_map<std::string_view, Model> all;
   for (const Models models :
-       {string_models(), character_models(), number_models(), stream_models(), runtime_models()}) {
+       {string_models(), character_models(), number_models(), stream_models(), runtime_models(), helper_models()}) {
     for (const auto& [names, model] : models) {
       for (const std::string_view name : split(names, ' ')) all[name] = model;
     }
@@ -29,6 +29,10 @@ Model model_named(std::string_view name) {
   // A checked copy has one more argument, at its end.
   const bool is_checked = name.starts_with("__") && name.ends_with("_chk") && !name.contains("printf");
   return is_checked ? model_named(name.substr(2, name.size() - 6)) : nullptr;
+}
+
+bool is_compilers_helper(std::string_view name) {
+  return std::ranges::count(helper_models(), model_named(name), [](const auto& row) { return row.second; }) != 0;
 }
 
 bool may_be_pure(std::string_view name) {

@@ -44,6 +44,10 @@ void absolute(Call& call) {
   call.give(value < 0 ? -static_cast<uint64_t>(value) : value);
 }
 
+uint64_t to_network_order(Call& call, uint64_t size) {
+  return call.world.words.number_in(Words{.order = std::endian::big}.bytes_of(call[0], size));
+}
+
 void divide(Call& call) {
   const uint64_t first = call.declared(0), second = call.declared(1), bits = 4 * call.result_size();
   const int64_t dividend = native::sign_extended(first, bits), divisor = native::sign_extended(second, bits);
@@ -97,8 +101,8 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
     {"abs labs llabs imaxabs", absolute},
     {"div ldiv lldiv imaxdiv", divide},
     {"ffs", [](Call& c) { c.give(__builtin_ffs(c.integer(0))); }},
-    {"htons ntohs", [](Call& c) { c.give(std::byteswap(static_cast<uint16_t>(c[0]))); }},
-    {"htonl ntohl", [](Call& c) { c.give(std::byteswap(static_cast<uint32_t>(c[0]))); }},
+    {"htons ntohs", [](Call& c) { c.give(to_network_order(c, 2)); }},
+    {"htonl ntohl", [](Call& c) { c.give(to_network_order(c, 4)); }},
     {"lround lroundf llround llroundf", [](Call& c) { c.give(std::llround(c.real(0))); }},
     {"lrint lrintf llrint llrintf", [](Call& c) { c.give(std::llrint(c.real(0))); }},
     {"ldexp ldexpf scalbn scalbnf",

@@ -63,7 +63,8 @@ void search(Call& call) {
 }
 
 void thread_variable(Call& call, uint64_t index) {
-  call.give(call.world.thread_block + call.world.word_at(index + call.word_size));
+  World& world = call.world;
+  call.give(native::truncated(world.thread_block + world.thread_offset_bias + world.word_at(index + call.word_size), call.word_size));
 }
 
 // Mach-O's descriptor holds an offset from the first of the thread-local sections, which are used where they lie.
@@ -76,17 +77,6 @@ void apple_thread_variable(Call& call) {
                                           : call.world.loaded(first->range.start) + call.world.word_at(call[0] + 16));
 }
 
-// On 32-bit code a 64-bit argument takes two places.
-template <class Integer, bool IsRemainder>
-void divide(Call& call) {
-  const auto dividend = static_cast<Integer>(call.declared(0)), divisor = static_cast<Integer>(call.declared(1));
-  if (divisor == 0) throw Stop{RunStatus::faulted, "a division is by zero"};
-  const bool negates = std::is_signed_v<Integer> && divisor == static_cast<Integer>(-1);
-  call.give(negates       ? (IsRemainder ? 0 : -static_cast<uint64_t>(dividend))
-            : IsRemainder ? dividend % divisor
-                          : dividend / divisor);
-}
-
 constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
     {"malloc _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t", [](Call& c) { c.give(c.allocate(c[0])); }},
     {"aligned_alloc memalign", [](Call& c) { c.give(c.allocate(c[1])); }},
@@ -97,17 +87,13 @@ constexpr auto models = std::to_array<std::pair<std::string_view, Model>>({
      [](Call& c) { c.release(c[0]); }},
     {"qsort", sort},
     {"bsearch", search},
-    {"__errno_location __error _errno", [](Call& c) { c.give(c.world.library_data + errno_offset); }},
+    {"__errno_location __error _errno", [](Call& c) { c.give(c.world.errno_address); }},
     {"__tls_get_addr", [](Call& c) { thread_variable(c, c[0]); }},
     {"___tls_get_addr", [](Call& c) { thread_variable(c, c.machine.get(c.world.abi.integer_results[0])); }},
     {"_tlv_bootstrap", apple_thread_variable},
     {"__cxa_guard_acquire", [](Call& c) { c.give(c.read(c[0], 1)[0] == 0 ? 1 : 0); }},
     {"__cxa_guard_release", [](Call& c) { c.write_number(c[0], 1, 1); }},
     {"__main ___chkstk_darwin __chkstk_darwin", [](Call&) {}},
-    {"__divdi3", divide<int64_t, false>},
-    {"__moddi3", divide<int64_t, true>},
-    {"__udivdi3", divide<uint64_t, false>},
-    {"__umoddi3", divide<uint64_t, true>},
     {"abort __assert_fail __assert_rtn _assert _wassert __stack_chk_fail __stack_chk_fail_local __chk_fail",
      [](Call& c) { throw Stop{RunStatus::faulted, "it calls " + c.import.name}; }},
     {"rea_assume",

@@ -88,7 +88,7 @@ void next_token(Call& call, uint64_t state) {
 void wide_length(Call& call) {
   const uint64_t unit = call.world.subject.platform.system == native::System::windows ? 2 : 4;
   uint64_t length = 0;
-  for (; number_in(call.read(call[0] + length * unit, unit)) != 0; ++length) call.charge(1);
+  for (; call.world.words.number_in(call.read(call[0] + length * unit, unit)) != 0; ++length) call.charge(1);
   call.give(length);
 }
 

@@ -12,6 +12,7 @@ class Floating : Context {
 
   bool lift() const {
     if (opcode() == 0x07 || opcode() == 0x27) return bits(14, 13) == 1 && transfer(bit(12) ? 64 : 32);
+    if (opcode() == 0x73) return bits(13, 12) != 0 && access_status();
     if (bit(26)) return false;
     if (opcode() == 0x53) return operate();
     if (!matches(0x73, 0x43) || rounding() != Rounding::nearest_even) return false;
@@ -39,6 +40,21 @@ class Floating : Context {
     return true;
   }
 
+  // GCC saves and restores the exception flags around every quiet comparison.
+  bool access_status() const {
+    enum : unsigned { exception_flags = 1, rounding_mode };
+    if (bits(31, 20) == exception_flags) return rd() == 0 || set_rd(builder().unspecified(width()));
+    return bits(31, 20) == rounding_mode && bit(13) && rs1() == 0 && set_rd(constant(0));
+  }
+
+  // With any rounding but to nearest, only an integer that needs none is given a meaning.
+  Term from_integer(Term number, bool is_to_nearest) const {
+    const Term nearest = to_float(number, size_, !bit(20));
+    if (is_to_nearest || number.width < size_) return nearest;
+    const uint64_t exact = uint64_t{1} << (size_ == 64 ? 53 : 24);
+    return select(bit(20) ? ule(number, exact) : ule(number + exact, 2 * exact), nearest, builder().unspecified(size_));
+  }
+
   bool operate() const {
     const bool is_to_nearest = rounding() == Rounding::nearest_even;
     const unsigned kind = bits(31, 27);
@@ -58,8 +74,7 @@ class Floating : Context {
       case 0x18:
         return rs2() < 4 && whole <= width() && rounding() && set_rd(to_integer(first(), whole, !bit(20), *rounding()));
       case 0x1a:
-        return rs2() < 4 && whole <= width() && (is_to_nearest || whole < size_) &&
-               set(to_float(extract(x(rs1()), whole), size_, !bit(20)));
+        return rs2() < 4 && whole <= width() && rounding() && set(from_integer(extract(x(rs1()), whole), is_to_nearest));
       case 0x1c:
         if (rs2() == 0 && funct3() == 1) return set_rd(classified());
         return rs2() == 0 && funct3() == 0 && size_ <= width() && set_rd(first());

@@ -1,6 +1,7 @@
 #include "native/load/elf/processor.h"
 
 #include <elf.h>
+#include <llvm/Support/ARMAttributeParser.h>
 
 #include <algorithm>
 
@@ -29,6 +30,16 @@ void read_mips_convention(const File& file, Image& image) {
   }
 }
 
+bool is_for_cortex_m(const File& file) {
+  const SectionHeader* section = file.section(".ARM.attributes");
+  const Bytes bytes = section != nullptr ? clipped(file.bytes, section->offset, section->size) : Bytes();
+  llvm::ARMAttributeParser parser;
+  const auto order = file.order == std::endian::big ? llvm::endianness::big : llvm::endianness::little;
+  // What comes before any damage still counts.
+  llvm::consumeError(parser.parse({bytes.data(), bytes.size()}, order));
+  return parser.getAttributeValue(llvm::ARMBuildAttrs::CPU_arch_profile) == llvm::ARMBuildAttrs::MicroControllerProfile;
+}
+
 // A static program does not say how long its GOT is. Each entry is an address, or the 64 KiB page nearest to one.
 uint64_t static_got_size(const File& file, const Image& image, Address start) {
   constexpr uint64_t half_page = 0x8000;
@@ -49,6 +60,7 @@ uint64_t static_got_size(const File& file, const Image& image, Address start) {
 void read_convention(const File& file, Image& image) {
   if (image.architecture == Architecture::mips) read_mips_convention(file, image);
   if (file.machine == EM_ARM) image.float_argument_size = (file.flags & EF_ARM_ABI_FLOAT_HARD) != 0 ? 8 : 0;
+  image.is_all_thumb = file.machine == EM_ARM && is_for_cortex_m(file);
   if (file.machine == EM_RISCV) image.float_argument_size = std::min(2 * (file.flags & EF_RISCV_FLOAT_ABI), 8U);
   if (file.machine == EM_PPC && file.order == std::endian::little) image.architecture = Architecture::other;
 }
