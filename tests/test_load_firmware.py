@@ -104,7 +104,10 @@ def test_from_a_string_in_a_hex_file_to_pseudocode(rea, program, forms):
     functions = {symbols[name] for name in [*HANDLERS, "send", "celsius", "check_limit"]}
     assert set(loading.addresses(rea, target, "functions").values()) == functions
 
-    listing = run("llvm-objdump-19", "--disassemble-symbols=IRQ2_Handler", "--no-show-raw-insn", program)
+    # The strings follow it in the same section.
+    size = int(re.search(r"(\w+) T IRQ2_Handler", run("llvm-nm-19", "--print-size", program))[1], 16)
+    span = [f"--start-address={symbols['IRQ2_Handler']}", f"--stop-address={symbols['IRQ2_Handler'] + size}"]
+    listing = run("llvm-objdump-19", "--disassemble", *span, "--no-show-raw-insn", program)
     expected = re.findall(r"^ *(\w+): +\t([a-z]\w*)", listing, re.MULTILINE)
     assembly = rea.data("function", target, "IRQ2_Handler")["assembly"]
     assert [(line["address"][2:], re.match(r"\w+", line["text"])[0]) for line in assembly] == expected
