@@ -59,6 +59,30 @@ def test_each_stub_is_named_as_the_linker_names_it(rea, tmp_path, flags):
     assert {hex(symbols[name]) for name in ["print_many", "patched_long_string"]} <= callers
 
 
+@pytest.mark.parametrize("flags", ["-fno-pie", "-fPIE", "-fpie"])
+def test_an_object_file_is_held_against_the_program(rea, tmp_path, flags):
+    compiler = ["powerpc-linux-gnu-gcc", "-O2", "-fno-section-anchors", flags, FIXTURES / "patched.c"]
+    output_of(*compiler, "-no-pie" if flags == "-fno-pie" else "-pie", "-o", tmp_path / "original")
+    output_of(*compiler, "-DPATCH", "-c", "-o", tmp_path / "rewrite.o")
+    for name in ["greet", "choose", "count_all", "scale", "patched_string", "patched_cases", "patched_import"]:
+        status = rea.data("compare-functions", f"original#{name}", f"rewrite.o#{name}")["status"]
+        assert status == ("changed" if name.startswith("patched_") else "unchanged"), name
+
+
+def test_section_headers_are_not_needed(rea, tmp_path):
+    program = subject(PPC, "control.c")
+    output_of("llvm-objcopy-19", "--strip-sections", program.path, tmp_path / "headerless")
+    dossier = rea.data("function", "headerless", program.at("compared_switch"))
+    assert reached_callees(dossier) == {program.at(f"case_{n}") for n in range(8)}
+    assert [row["value"] for row in rea.data("function", "headerless", program.at("print_many"))["strings"]] == ["again"]
+
+
+def test_the_old_plt_is_called_and_jumped_to(rea):
+    program = subject(PPC, "control.c", "-O2 -mbss-plt -Wl,--bss-plt")
+    assert [row["name"] for row in program.function(rea, "print_many")["callees"]] == ["puts"]
+    assert [row["name"] for row in program.function(rea, "_start")["callees"]] == ["__libc_start_main"]
+
+
 def test_small_data_is_reached_through_r13(rea, tmp_path):
     (tmp_path / "start.s").write_text(".globl _start\n_start: lis 13, _SDA_BASE_@ha\naddi 13, 13, _SDA_BASE_@l\nb read_counter\n")
     program, flags = tmp_path / "program", ["-O2", "-fno-pie", "-no-pie", "-msdata=sysv", "-nostartfiles"]

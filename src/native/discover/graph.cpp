@@ -295,7 +295,8 @@ bool Graph::follow_control(NodeId id, const Territory& territory) {
 
 bool Graph::is_tail_call(const Node& node, const Territory& territory) const {
   const Address target = node.instruction.target;
-  if (node.instruction.changes_set) return true;
+  // An old PowerPC program jumps to the slot itself, where the loader writes code.
+  if (node.instruction.changes_set || knowledge_.linkage.slot_at(target) != nullptr) return true;
   if (home_.range.contains(target)) return false;
   const bool is_jump = node.instruction.control == Control::jump;
   const bool is_possible = is_jump ? node.stack.allows_tail_call() : node.stack.depth == 0;

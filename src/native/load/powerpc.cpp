@@ -42,6 +42,22 @@ void add_stub_runs(const Section& section, std::vector<Part>& parts) {
   }
 }
 
+// With no section headers, .got2 is the run of words that the loader fills from 32 KiB below each r30.
+void add_unmarked_slots(const Image& image, const powerpc::Bases& bases, std::vector<Part>& parts) {
+  const auto is_filled = [&](Address slot) {
+    return std::ranges::binary_search(image.relocations, slot, {}, &Relocation::slot) ||
+           std::ranges::binary_search(image.unknown_slots, slot);
+  };
+  Address end;
+  for (const uint32_t base : bases.r30) {
+    const Address start = std::max(end, Address{base - uint32_t{0x8000}});
+    const Section* section = image.section_at(start);
+    if (section == nullptr || !section->name.starts_with("LOAD") || !section->writable || image.got == Address{base}) continue;
+    for (end = start; end < section->range.end && is_filled(end);) end = end + 4;
+    parts.push_back({".got2", {start, end}, SectionRole::slots});
+  }
+}
+
 struct RegisterRoutine {
   std::string_view name;
   uint32_t opcode;
@@ -87,12 +103,14 @@ std::vector<SymbolFacts> find_register_routines(const Image& image) {
 }
 
 std::shared_ptr<const Decoder> complete_powerpc(Image& image) {
+  powerpc::Bases bases = powerpc::find_bases(image);
   std::vector<Part> parts;
+  add_unmarked_slots(image, bases, parts);
   for (const Section& section : image.sections) {
     if (section.executable && image.format == Format::elf) add_stub_runs(section, parts);
   }
   image.sections = divide(image.sections, std::move(parts));
-  return powerpc::decoder(powerpc::find_bases(image));
+  return powerpc::decoder(std::move(bases));
 }
 
 }  // namespace rea::native

@@ -80,8 +80,10 @@ class Sweep {
     parts_[word.rt()] = {};
     if (word.rt() == scratch) frame_size_ = word.ra() == 1 || word.ra() == 31 ? static_cast<int32_t>(word.si()) : 0;
     if (word.ra() != 0 && input.kind == Kind::absolute_half) note_small_data(word.rt(), whole);
-    if (word.ra() != 0 && input.kind == Kind::relative_half && word.rt() == pic_base)
+    if (word.ra() != 0 && input.kind == Kind::relative_half && word.rt() == pic_base) {
       r30_ = bases_.anchors[at.value] = whole;
+      bases_.r30.insert(whole);
+    }
   }
 
   void note_small_data(Register reg, uint32_t base) {

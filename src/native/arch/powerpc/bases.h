@@ -7,7 +7,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <optional>
-#include <vector>
+#include <set>
 
 #include "native/load/image.h"
 
@@ -20,6 +20,7 @@ struct Bases {
   boost::unordered_flat_map<uint64_t, uint32_t> stub_bases;
   // By the address of a jump to a routine that restores registers and returns: the frame that it takes down.
   boost::unordered_flat_map<uint64_t, int32_t> released_frames;
+  std::set<uint32_t> r30;
   std::optional<uint32_t> r2, r13;
   std::optional<Address> got;
 };

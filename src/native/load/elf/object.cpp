@@ -45,8 +45,8 @@ class ObjectLinker {
   std::vector<uint8_t> link() && {
     image_.base = first_address;
     place_sections();
-    if (file_.order == std::endian::little && StaticRelocation::is_known(file_.machine)) {
-      image_.relocatable = attempt(image_.gaps, [&] { apply_relocations(); });
+    if (StaticRelocation::is_known(file_.machine, file_.order)) {
+      image_.relocatable = attempt(image_.gaps, [&] { apply_relocations(); }) && !has_addresses_in_halves_;
     } else {
       add_gap(image_.gaps, "the relocations of this machine's object files are not applied");
     }
@@ -73,7 +73,7 @@ class ObjectLinker {
     }
     stubs_start_ = aligned(next, page_size);
     got_ = aligned(stubs_start_ + symbols_.size() * stub_size, page_size);
-    if (StaticRelocation::is_known(file_.machine)) image_.got = got_;
+    if (StaticRelocation::is_known(file_.machine, file_.order)) image_.got = got_;
     stubs_offset_ = file_.bytes.size();
     got_offset_ = stubs_offset_ + symbols_.size() * stub_size;
     memory_.assign(file_.bytes.begin(), file_.bytes.end());
@@ -117,11 +117,13 @@ class ObjectLinker {
       return;
     }
     const auto [field, addend] = field_of(entry, kind->size(), contents);
-    Address target = subject_of(*kind, entry.symbol) + addend;
+    // The addend of PowerPC's call through a stub tells where r30 points, which these stubs do not need.
+    const bool has_addend = file_.machine != EM_PPC || entry.type != R_PPC_PLTREL24;
+    Address target = subject_of(*kind, entry.symbol) + (has_addend ? addend : 0);
     if (file_.word_size == 4) target.value &= UINT32_MAX;
     kind->apply(field, at, target, got_);
-    const bool is_pointer = kind->origin == StaticRelocation::zero && kind->field <= StaticRelocation::word64 &&
-                            kind->size() == file_.word_size;
+    const bool is_pointer = kind->origin == StaticRelocation::zero && kind->is_whole_word() && kind->size() == file_.word_size;
+    has_addresses_in_halves_ |= kind->origin == StaticRelocation::zero && kind->field == StaticRelocation::lower_half;
     if (is_pointer) image_.relocations.push_back({at, target});
   }
 
@@ -152,7 +154,9 @@ class ObjectLinker {
     const auto [slot, is_new] = slots_.try_emplace(index, got_ + offset);
     if (is_new && !is_import(index)) {
       image_.relocations.push_back({slot->second, symbol.address});
-      std::memcpy(&memory_[got_offset_ + offset], &symbol.address.value, file_.word_size);
+      const auto bytes = std::span(memory_).subspan(got_offset_ + offset, file_.word_size);
+      std::memcpy(bytes.data(), &symbol.address.value, bytes.size());
+      if (file_.order == std::endian::big) std::ranges::reverse(bytes);
     }
     return slot->second;
   }
@@ -174,6 +178,13 @@ class ObjectLinker {
       std::memcpy(bytes.data(), code.data(), stub_size);
       patch(R_AARCH64_ADR_PREL_PG_HI21, 0, slot);
       patch(R_AARCH64_LDST64_ABS_LO12_NC, 4, slot);
+      return;
+    }
+    if (file_.machine == EM_PPC) {
+      // lis r11; lwz r11, (r11); mtctr r11; bctr
+      std::memcpy(bytes.data(), "\x3d\x60\0\0\x81\x6b\0\0\x7d\x69\x03\xa6\x4e\x80\x04\x20", stub_size);
+      patch(R_PPC_ADDR16_HA, 2, slot);
+      patch(R_PPC_ADDR16_LO, 6, slot);
       return;
     }
     // jmp [slot], and int3 to the end
@@ -204,6 +215,7 @@ class ObjectLinker {
   size_t got_offset_ = 0;
   std::map<uint32_t, Address> stubs_;  // by index of symbol
   std::map<uint32_t, Address> slots_;
+  bool has_addresses_in_halves_ = false;  // which `Image::relocations` cannot list
   size_t unapplied_ = 0;
   Address first_unapplied_;
 };
@@ -219,7 +231,7 @@ void relocate_debug_section(const File& file, const SectionHeader& section, std:
   if (table == file.sections.end()) return;
   const SymbolTable symbols = SymbolTable::full(file);
   const std::span bytes(reinterpret_cast<uint8_t*>(contents.data()), contents.size());
-  if (file.order != std::endian::little || !StaticRelocation::is_known(file.machine)) {
+  if (!StaticRelocation::is_known(file.machine, file.order)) {
     contents.clear();
     throw damaged("the debug information of this machine's object files is not read");
   }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <map>
@@ -20,7 +21,8 @@ uint32_t with_split_immediate(uint32_t instruction, uint64_t value) {
 
 }  // namespace
 
-bool StaticRelocation::is_known(uint16_t machine) {
+bool StaticRelocation::is_known(uint16_t machine, std::endian order) {
+  if (order == std::endian::big) return machine == EM_PPC;
   return machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64;
 }
 
@@ -75,8 +77,21 @@ std::optional<StaticRelocation> StaticRelocation::of(uint16_t machine, uint32_t 
       {R_AARCH64_MOVW_UABS_G2_NC, {symbol, zero, move16, 32}},
       {R_AARCH64_MOVW_UABS_G3, {symbol, zero, move16, 48}},
   };
-  if (!is_known(machine)) return std::nullopt;
-  const Types& types = machine == EM_X86_64 ? x86_64 : machine == EM_386 ? x86 : aarch64;
+  static const Types powerpc = {
+      {R_PPC_ADDR32, {symbol, zero, big_word}},
+      {R_PPC_UADDR32, {symbol, zero, big_word}},
+      {R_PPC_REL32, {symbol, place, big_word}},
+      {R_PPC_REL24, {callee, place, big_branch}},
+      {R_PPC_LOCAL24PC, {callee, place, big_branch}},
+      {R_PPC_PLTREL24, {callee, place, big_branch}},
+      {R_PPC_ADDR16_LO, {symbol, zero, lower_half}},
+      {R_PPC_ADDR16_HA, {symbol, zero, upper_half}},
+      {R_PPC_ADDR16_HI, {symbol, zero, plain_upper_half}},
+      {R_PPC_REL16_LO, {symbol, place, lower_half}},
+      {R_PPC_REL16_HA, {symbol, place, upper_half}},
+      {R_PPC_GOT16, {slot, got_start, lower_half}},
+  };
+  const Types& types = machine == EM_X86_64 ? x86_64 : machine == EM_386 ? x86 : machine == EM_PPC ? powerpc : aarch64;
   const auto found = types.find(type);
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
@@ -92,7 +107,7 @@ void StaticRelocation::apply(std::span<uint8_t> bytes, Address at, Address targe
   value >>= shift;
 
   uint32_t old = 0;
-  std::memcpy(&old, bytes.data(), sizeof old);
+  std::memcpy(&old, bytes.data(), std::min(size(), sizeof old));
   switch (field) {
     case word32:
     case word64:
@@ -115,6 +130,21 @@ void StaticRelocation::apply(std::span<uint8_t> bytes, Address at, Address targe
       break;
     case move16:
       value = with_bits(old, value, 5, 16);
+      break;
+    case big_word:
+      value = std::byteswap(static_cast<uint32_t>(value));
+      break;
+    case big_branch:
+      value = std::byteswap(with_bits(std::byteswap(old), value >> 2, 2, 24));
+      break;
+    case upper_half:
+      value += 0x8000;
+      [[fallthrough]];
+    case plain_upper_half:
+      value >>= 16;
+      [[fallthrough]];
+    case lower_half:
+      value = std::byteswap(static_cast<uint16_t>(value));
       break;
   }
   static_assert(std::endian::native == std::endian::little);
