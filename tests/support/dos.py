@@ -68,5 +68,5 @@ def build_segmented(output: Path, moved: int = 0) -> DosProgram:
     output_of("objcopy", "-O", "binary", "--only-section=.text", unit, output)
     offsets = {name: int(at, 16) for at, name in re.findall(r"(\w+) t (\w+)", output_of("nm", unit))}
     labels = {name: LOAD_ADDRESS + at - offsets["module"] for name, at in offsets.items()}
-    functions = ["start", "main", "choose", "print", "average", "on_key", "wrapped"]
+    functions = ["start", "main", "choose", "print", "average", "on_key", "queue", "wrapped"]
     return DosProgram(output, {labels[name]: name for name in functions}, labels)

@@ -176,7 +176,10 @@ std::optional<Address> find_next_function(const Knowledge& knowledge, const Grap
     }
     if (previous.instruction.control != Control::call || previous.instruction.operation == Operation::anchor) continue;
     const bool follows_padding = previous.instruction.end() != instruction.address;
-    const bool begins_anew = follows_padding || instruction.is_marker || instruction.stack_growth > 0 ||
+    // A real-mode callee often pops its arguments, so there only a push of the frame pointer shows a new function.
+    const bool grows_frame = instruction.stack_growth > 0 && (knowledge.image.data_model.pointer_size > 2 ||
+                                                              instruction.source == graph.convention().frame_pointer);
+    const bool begins_anew = follows_padding || instruction.is_marker || grows_frame ||
                              knowledge.image.data_model.pointer_size == 8 || graph.convention().builds_addresses;
     const bool is_tail_called = node.stack.depth == 0 && previous.stack.depth != 0;
     const bool keeps_frame = node.stack.depth != 0 && exit_depths[place] == node.stack.depth;
