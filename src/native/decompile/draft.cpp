@@ -1,5 +1,7 @@
 #include "native/decompile/draft.h"
 
+#include "native/decompile/ssa/pairs.h"
+
 namespace rea::native::decompile {
 
 using namespace ssa;
@@ -49,6 +51,7 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
   add_stack_arguments(subject, *draft, known);
   promote_frame(subject, *draft);
   for (Value exit : draft->return_nodes()) check_destination(*draft, exit);
+  if (subject.abi.pairs_registers()) draft->has_double_words = show_double_words(draft->graph);
   return draft;
 }
 

@@ -306,13 +306,21 @@ class ReadablePrinter final : public Printer {
   Declarations declarations_;
 };
 
+// False unless the other fields are speculative.
+bool keep_first_field(Expression& value) {
+  if (value.is(ExpressionKind::conditional) && keep_first_field(value.operands[1]) && keep_first_field(value.operands[2])) {
+    value.type = value.operands[1].type;
+    return true;
+  }
+  if (!value.is(ExpressionKind::aggregate) || !value.operands.back().is_speculative) return false;
+  value = Expression(std::move(value.operands[0].operands[0]));
+  return true;
+}
+
 // Of a record whose other fields are only possible results, a reader is shown the first, as if nothing else were.
 void show_first_result(Function& function) {
   walk_statements(function.body, [&](Statement& statement) {
-    const bool is_record =
-        statement.kind == StatementKind::leave && statement.value && statement.value->is(ExpressionKind::aggregate);
-    if (!is_record || !statement.value->operands.back().is_speculative) return;
-    statement.value = Expression(std::move(statement.value->operands[0].operands[0]));
+    if (statement.kind != StatementKind::leave || !statement.value || !keep_first_field(*statement.value)) return;
     TypeNode shown = *function.type;
     shown.target = statement.value->type;
     function.type = function.types->add(std::move(shown));

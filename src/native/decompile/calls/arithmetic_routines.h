@@ -12,7 +12,8 @@ struct ArithmeticRoutine {
   using Formula = ssa::Value (*)(ssa::Graph&, ssa::Value, ssa::Value);
   enum class Kind : uint8_t {
     quotient,
-    floats,
+    to_float,
+ floats,
     test,    // of floats
     simple,  // a programmer's own function may do the same, so it is known only by name
   };

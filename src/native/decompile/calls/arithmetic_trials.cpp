@@ -28,7 +28,7 @@ constexpr uint64_t way_back = 0xffff'0000;
 
 // Each pair is tried as floats and as integers, of both widths.
 constexpr auto operands = std::to_array<std::pair<double, double>>({
-    {1234567.875, 321.3},
+    {-1234567, 321}, {1234567.875, 321.3}, {123456789, 1000}, {987654321012, 77}, {-77, -8},
     {-7.5, 2.25},
     {100, -7},
     {-1e9, -12345},
@@ -47,26 +47,20 @@ constexpr auto operands = std::to_array<std::pair<double, double>>({
     {NAN, 1},
 });
 
-std::vector<Words> trial_inputs(std::endian order) {
-  std::vector<Words> inputs;
-  const auto add_wide = [&](uint64_t left, uint64_t right) {
-    const auto word = [&](uint64_t value, bool is_first) {
-      return static_cast<uint32_t>(is_first == (order == std::endian::big) ? value >> 32 : value);
-    };
-    inputs.push_back({word(left, true), word(left, false), word(right, true), word(right, false)});
+bool takes_floats(const ArithmeticRoutine& routine) { return routine.kind == Kind::floats || routine.kind == Kind::test; }
+
+// Nothing if they are no operands for it.
+std::optional<Words> input_for(const ArithmeticRoutine& routine, std::pair<double, double> pair, std::endian order) {
+  const auto is_whole = [](double value) { return value == std::trunc(value) && value < 0x1p64; };
+  if (!takes_floats(routine) && (!is_whole(pair.first) || !is_whole(pair.second) || pair.second == 0)) return std::nullopt;
+  const auto bits = [&](double value) -> uint64_t {
+    if (!takes_floats(routine)) return value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value);
+    return routine.left == 64 ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
   };
-  const auto whole = [](double value) {
-    return value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value);
-  };
-  for (const auto& [left, right] : operands) {
-    add_wide(std::bit_cast<uint64_t>(left), std::bit_cast<uint64_t>(right));
-    inputs.push_back(
-        {std::bit_cast<uint32_t>(static_cast<float>(left)), std::bit_cast<uint32_t>(static_cast<float>(right)), 1, 1});
-    if (std::isnan(left) || right >= 0x1p64) continue;
-    add_wide(whole(left), whole(right));
-    inputs.push_back({static_cast<uint32_t>(whole(left)), static_cast<uint32_t>(whole(right)), 1, 1});
-  }
-  return inputs;
+  const auto word = [&](double value, unsigned place) { return static_cast<uint32_t>(bits(value) >> 32 * place); };
+  if (routine.left == 32) return Words{word(pair.first, 0), word(pair.second, 0)};
+  const unsigned first = order == std::endian::big ? 1 : 0;
+  return Words{word(pair.first, first), word(pair.first, 1 - first), word(pair.second, first), word(pair.second, 1 - first)};
 }
 
 // It has a stack and the file's constants, and nothing else.
@@ -143,7 +137,7 @@ class Trial final : public ir::Machine {
     own_steps_ += is_own ? 1 : 0;
     for (const ir::Node& node : code.nodes()) {
       divides_ |= node.op >= Op::udiv && node.op <= Op::srem;
-      uses_floats_ |= gives_float(node.op) || takes_floats(node.op);
+      uses_floats_ |= gives_float(node.op) || ssa::takes_floats(node.op);
     }
   }
 
@@ -159,28 +153,31 @@ class Trial final : public ir::Machine {
 };
 
 const ArithmeticRoutine* try_routines(const Subject& subject, FunctionRow function) {
-  std::vector<const ArithmeticRoutine*> candidates;
-  for (const ArithmeticRoutine& routine : arithmetic_routines()) {
-    const bool fits = routine.second == nullptr || subject.image.architecture == Architecture::arm;
-    if (routine.kind != Kind::simple && fits) candidates.push_back(&routine);
-  }
-  Graph graph(subject.abi.word, {}, subject.abi.byte_order);
+  const Abi& abi = subject.abi;
+  Graph graph(abi.word, {}, abi.byte_order);
   Trial trial(subject, function);
-  for (const Words& input : trial_inputs(subject.abi.byte_order)) {
+  std::map<Words, std::vector<ir::Word>> outcomes;  // empty where it did not return
+  const auto passes = [&](const ArithmeticRoutine& routine, const Words& input) {
+    const auto [outcome, is_new] = outcomes.try_emplace(input);
+    if (is_new && trial.run(input)) outcome->second = trial.registers;
     std::array<Value, 4> arguments{};
     std::ranges::transform(input, arguments.begin(), [&](uint32_t word) { return graph.constant(word, 32); });
-    const bool returned = trial.run(input);
-    // What does not fold to a constant is unspecified, as a division by zero is.
-    const auto differs = [&](const std::pair<Location, Value>& result) {
-      const ir::Word& held = trial.registers[result.first];
-      return result.second->is_constant() && (!returned || !held.is_specified || held.bits != result.second->immediate);
+    // What does not fold to a constant is unspecified, as a NaN's bits are.
+    const auto agrees = [&](const std::pair<Location, Value>& result) {
+      const ir::Word& held = outcome->second[result.first];
+      return !result.second->is_constant() || (held.is_specified && held.bits == result.second->immediate);
     };
-    std::erase_if(candidates, [&](const ArithmeticRoutine* routine) {
-      return std::ranges::any_of(results_of(*routine, subject.abi, graph, arguments), differs);
-    });
-    if (candidates.empty()) return nullptr;
+    return !outcome->second.empty() && std::ranges::all_of(results_of(routine, abi, graph, arguments), agrees);
+  };
+  for (const ArithmeticRoutine& routine : arithmetic_routines()) {
+    if (routine.kind == Kind::simple || (routine.second != nullptr && subject.image.architecture != Architecture::arm)) continue;
+    const auto passes_with = [&](std::pair<double, double> pair) {
+      const std::optional<Words> input = input_for(routine, pair, abi.byte_order);
+      return !input || passes(routine, *input);
+    };
+    if (std::ranges::all_of(operands, passes_with)) return trial.did_the_work_of(routine) ? &routine : nullptr;
   }
-  return trial.did_the_work_of(*candidates.front()) ? candidates.front() : nullptr;
+  return nullptr;
 }
 
 }  // namespace

@@ -48,13 +48,13 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
   LiftState settled{caller->is_thumb};
   const Address start = call.from + lift(call.from, settled);
   std::vector<std::tuple<Address, Registers, LiftState>> paths{{start, pending, settled}};
-  boost::container::small_vector<Address, most_instructions_after> seen;
+  boost::container::small_vector<std::pair<Address, LiftState>, most_instructions_after> seen;
   Registers returned;
   while (!paths.empty()) {
     auto [address, left, state] = paths.back();
     paths.pop_back();
-    if (left.none() || std::ranges::count(seen, address) != 0) continue;
-    seen.push_back(address);
+    if (left.none() || std::ranges::count(seen, std::pair(address, state)) != 0) continue;
+ seen.emplace_back(address, state);
     const size_t length = seen.size() > most_instructions_after ? 0 : lift(address, state);
     reading.is_open |= length == 0;
     if (length == 0) continue;
@@ -90,7 +90,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     if (last == Op::ret) returned |= left;
     if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address))
       paths.emplace_back(address + length, left, state);
-    else if (std::ranges::count(code.nodes(), Op::branch, &ir::Node::op) != 0)
+    if (abi.builds_addresses && last != Op::branch && std::ranges::count(code.nodes(), Op::branch, &ir::Node::op) != 0)
       paths.emplace_back(address + length, if_skipped, state.after_skip());
   }
   return returned;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "native/decompile/calls/arguments.h"
+#include "native/decompile/ssa/double_words.h"
 
 namespace rea::native::decompile {
 
@@ -102,7 +103,8 @@ bool pair_arguments(const Abi& abi, Draft& draft) {
       draft.graph.origin = call->origin;
       Value whole =
           joined(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]));
-      if (halves_of(whole) || whole->is_extension() || whole->is(Op::unspecified) ||
+      if (Value found = whole_of(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]))) whole = found;
+ if (whole->is(Op::insert) || whole->is_extension() || whole->is(Op::unspecified) ||
           (whole->is_constant() && !abi.is_float(first.location)))
         continue;
       first.width = 64;

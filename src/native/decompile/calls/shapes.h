@@ -24,6 +24,7 @@ class Shapes {
   void note_operations(const Abi& abi, std::span<const ssa::Value> nodes);
   // From its passing them to a parameter of a known shape.
   void note_argument(const Abi& abi, const Draft& draft, ssa::Value call, Location location, Shape shape);
+  void note_pair(const Abi& abi, ssa::Halves halves, bool is_float);
   void merge(const Shapes& other);
 
   // The parameter that a location is, or is half of, if more is known of it than its location says.
@@ -33,7 +34,7 @@ class Shapes {
 
  private:
   void note(Location location, Shape shape);
-  void note_pair(const Abi& abi, ssa::Halves halves, bool is_float);
+  
   void note_singles(const Abi& abi, std::span<const ssa::Value> values);
 
   std::map<Location, Shape> shapes_;

@@ -26,8 +26,11 @@ class Interfaces::Analysis {
     const std::vector<Location> results = abi_.results();
     for (const Parameter& result : interfaces_.results_.of(draft_->function)) {
       const size_t place = std::ranges::find(results, result.location) - results.begin();
-      for (Value exit : draft_->return_nodes()) {
-        if (!result.is_speculative) demand_.add(exit->in[place], ones(result.width));
+      for (Value exit : result.is_speculative ? std::vector<Value>() : draft_->return_nodes()) {
+        demand_.add(exit->in[place], ones(result.width));
+        if (result.words(abi_) != 2) continue;
+        demand_.add(exit->in[place + 1], UINT64_MAX);
+        usage_.shapes.note_pair(abi_, {exit->in[place], exit->in[place + 1]}, true);
       }
     }
     if (abi_.pairs_registers()) usage_.shapes.note_operations(abi_, nodes_);

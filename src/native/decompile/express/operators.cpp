@@ -112,14 +112,12 @@ Expression Writer::variable_shift(Value node) {
   const bool is_masked = count->is_by_constant(Op::bit_and) && count->number() == limit - 1 &&
                          limit <= draft_.graph.word && !schedule_.names(count);
   // ARM takes the low byte. Where a count is n - 32 or 32 - n, the code relies on what a large one does.
-  Value byte = count->is(Op::extract) && count->immediate == 0                 ? count->in[0]
-               : count->is_by_constant(Op::bit_and) && count->number() == 0xff ? count->in[0]
-                                                                               : nullptr;
+  const bool is_arm = subject_.image.architecture == Architecture::arm;
+  Value whole = count->is(Op::extract) && count->immediate == 0 && !schedule_.names(count) ? count->in[0] : count;
   const auto is_from_width = [](Value operand) { return operand->equals(32) || operand->equals(-32); };
-  if (subject_.image.architecture == Architecture::arm && node->width == 32 && byte != nullptr && byte->width == 32 &&
-      !schedule_.names(count) && std::ranges::none_of(byte->in, is_from_width))
-    return shift(node, integer(byte));
-  if (is_masked) return shift(node, unpromoted(loosened(integer(count->in[0]), 1)));
+  if (is_arm && node->width == 32 && count->width == 8 && whole->width <= 32 && std::ranges::none_of(whole->in, is_from_width))
+    return shift(node, unpromoted(integer(whole)));
+  if (is_masked && !is_arm) return shift(node, unpromoted(loosened(integer(count->in[0]), 1)));
   if (count->possible < limit && count->is(Op::extract) && count->immediate == 0 && count->in[0]->possible < limit &&
       !schedule_.names(count))
     return shift(node, integer(count->in[0]));

@@ -23,7 +23,13 @@ class SaveAreas {
     }
     for (Value node : live_nodes(draft.graph)) {
       if (node->is(Op::call) || node->is(Op::ret) || node->is(Op::phi)) continue;
-      for (Value operand : node->in) uses_[operand] += operand->is(Op::entry) ? 1 : 0;
+      for (Value operand : node->in) {
+        uses_[operand] += operand->is(Op::entry) ? 1 : 0;
+        // A record that is passed by value is saved as unnamed registers are, but its first field may be used too.
+        if (abi.adjoins_arguments && operand->is(Op::phi)) {
+          for (Value source : operand->in) uses_[source] += source->is(Op::entry) ? 1 : 0;
+        }
+      }
     }
   }
 

@@ -98,14 +98,17 @@ class SwitchReader {
                                  checked->width == index_->width &&
                                  checked == (before->effects.empty() ? nullptr : before->effects.back()) &&
                                  std::ranges::none_of(block_->effects, &Node::writes);
-    if ((checked != index_ && !is_loaded_again) || test->number() >= most_table_entries) return;
+    // What is taken from the index of a table of bytes moves to the table's address.
+    const bool is_moved = split_offset(checked).base == index_;
+    if ((checked != index_ && !is_loaded_again && !is_moved) || test->number() >= most_table_entries) return;
+    if (is_moved) moved_by_ = split_offset(checked).amount;
     reloaded_ = std::exchange(index_, checked);
     bound_ = test->number() + (test->is(Op::ule) ? 1 : 0);
     guard_ = before;
   }
 
   std::optional<uint64_t> value_for(Value node, uint64_t index, int depth) const {
-    if (node == index_ || node == reloaded_) return index;
+    if (node == index_ || node == reloaded_) return node == index_ ? index : (index - moved_by_) & ones(node->width);
     if (node->is_constant() || node->is(Op::address)) return node->immediate;
     std::vector<ir::Word> words;
     for (Value operand : node->in) {
@@ -126,6 +129,7 @@ class SwitchReader {
   Block* block_;
   Value index_ = nullptr;
   Value reloaded_ = nullptr;
+ uint64_t moved_by_ = 0;
   Block* guard_ = nullptr;
   std::optional<uint64_t> bound_;
 };

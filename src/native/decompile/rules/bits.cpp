@@ -29,6 +29,8 @@ Value masks(Graph& g, const Node& n) {
   if (value->is(Op::zext) && n.width == 64 && value->in[0]->width == 32)
     return g.zext(g.with(Op::bit_and, value->in[0], mask), n.width);
   if (n.width == 64 && mask == ones(32)) return g.zext(g.extract(value, 32), 64);
+  if (value->is_by_constant(Op::add) && value->in[0]->is_extension() && value->in[0]->in[0]->width >= 8 && mask == ones(value->in[0]->in[0]->width))
+    return g.zext(g.with(Op::add, value->in[0]->in[0], value->number()), n.width);
   if (value->is(Op::sext) && mask == ones(value->in[0]->width)) return g.zext(value->in[0], n.width);
   if (value->is(Op::insert)) {
     const uint64_t field = ones(value->in[1]->width) << value->immediate;
@@ -73,6 +75,7 @@ Value shift_pair(Graph& g, const Node& n) {
   const auto shifted = [&](Value bits) {
     return right >= *left ? g.with(n.op, bits, right - *left) : g.with(Op::shl, bits, *left - right);
   };
+  if (n.is(Op::lshr) && kept == 32 && right < *left) return shifted(g.zext(g.extract(value, kept), n.width));
   if (n.is(Op::lshr)) return g.with(Op::bit_and, shifted(value), ones(n.width - right));
   return kept >= 8 && std::has_single_bit(kept) ? shifted(g.extend(Op::sext, g.extract(value, kept), n.width))
                                                 : nullptr;
@@ -104,6 +107,12 @@ Value rotation_count(Graph& g, const Node& n) {
 // leading_zeros(bit_reverse(x))  =>  trailing_zeros(x)
 Value reversed_count(Graph& g, const Node& n) {
   return n.in[0]->is(Op::bit_reverse) ? g.apply(Op::trailing_zeros, n.in[0]->in[0]) : nullptr;
+}
+
+// leading_zeros(x) >> 5  =>  x == 0
+Value counted_zero(Graph& g, const Node& n) {
+  const bool counts = n.in[0]->is(Op::leading_zeros) && n.in[1]->equals(std::countr_zero(n.width));
+  return counts ? g.zext(g.with(Op::eq, n.in[0]->in[0], 0), n.width) : nullptr;
 }
 
 // For a zero, `bsr` and `bsf` keep whatever their register held, which only a constant was put there to be.
@@ -149,6 +158,7 @@ std::vector<Rule> bit_rules() {
       {"rotation", {bit_or, bit_xor, add}, rotation},
       {"rotation-count", {rotl, rotr}, rotation_count},
       {"reversed-count", {leading_zeros}, reversed_count},
+      {"counted-zero", {lshr}, counted_zero},
       {"scanned-zero", {select}, scanned_zero},
       {"masked-choice", {bit_and, bit_or}, masked_choice},
   };

@@ -41,6 +41,11 @@ Value solve_equality(Graph& g, const Node& n) {
   if (left->width == 1) return g.apply(Op::bit_xor, n.is(Op::eq) ? g.invert(left) : left, n.in[1]);
   if (!n.in[1]->is_constant()) return nullptr;
   const uint64_t number = n.number();
+  if (number == 0 && left->is_by_constant(Op::add) && left->in[0]->is(Op::sub)) {
+    const Operands& terms = left->in[0]->in;
+    if (terms[0]->is(Op::phi)) return g.apply(n.op, g.with(Op::add, terms[0], left->number()), terms[1]);
+    if (terms[1]->is(Op::phi)) return g.apply(n.op, terms[0], g.with(Op::add, terms[1], -left->number()));
+  }
   // A counter that was stepped and then tested reads best as it is, or its old value would have to be kept.
   if (left->is_by_constant(Op::add) && !left->in[0]->is(Op::phi))
     return g.with(n.op, left->in[0], number - left->number());

@@ -157,6 +157,19 @@ Value power_remainder(Graph& g, const Node& n) {
   return nullptr;
 }
 
+// -x >= 0 ? -(-x & 7) : x & 7  =>  x % 8
+Value mirrored_remainder(Graph& g, const Node& n) {
+  for (const size_t side : {1, 2}) {
+    Value masked = n.in[side];
+    if (!masked->is_by_constant(Op::bit_and) || !n.in[3 - side]->is(Op::neg) || !std::has_single_bit(masked->number() + 1) || masked->number() >= ones(n.width - 1)) continue;
+    Value opposite = g.apply(Op::neg, masked->in[0]);
+    Value is_positive = g.with(Op::slt, opposite, 0);
+    if (n.in[3 - side]->in[0] == g.with(Op::bit_and, opposite, masked->number()) && n.in[0] == (side == 1 ? is_positive : g.invert(is_positive)))
+      return g.with(Op::srem, masked->in[0], masked->number() + 1);
+  }
+  return nullptr;
+}
+
 // x - x / y * y  =>  x % y
 Value remainder(Graph& g, const Node& n) {
   for (size_t side = n.is(Op::sub) ? 1 : 0; side < 2; ++side) {
@@ -180,11 +193,12 @@ Value remainder(Graph& g, const Node& n) {
   return nullptr;
 }
 
-// y == 0 ? 0 : x / y is how AArch64 divides, and what C's division becomes there.
+// y == 0 ? 0 : x / y is how ARM divides, and what C's division becomes there. RISC-V gives -1, and x as the rest.
 Value guarded_quotient(Graph& g, const Node& n) {
   Value quotient = n.in[2];
   const bool divides = quotient->is(Op::sdiv) || quotient->is(Op::udiv);
-  const bool is_one_instruction = divides && quotient->origin == g.origin && n.in[1]->equals(0);
+  const bool is_usual = divides ? n.in[1]->equals(0) || n.in[1]->equals(UINT64_MAX) : (quotient->is(Op::srem) || quotient->is(Op::urem)) && n.in[1] == quotient->in[0];
+  const bool is_one_instruction = is_usual && quotient->origin == g.origin;
   return is_one_instruction && n.in[0] == g.with(Op::eq, quotient->in[1], 0) ? quotient : nullptr;
 }
 
@@ -209,6 +223,7 @@ std::vector<Rule> division_rules() {
       {"signed-quotient", {add, sub}, signed_quotient},
       {"power-quotient", {ashr}, power_quotient},
       {"power-remainder", {sub}, power_remainder},
+      {"mirrored-remainder", {select}, mirrored_remainder},
       {"remainder", {add, sub}, remainder},
   };
 }

@@ -213,6 +213,8 @@ Value choice(Graph& g, const Node& n) {
   if (test->is(Op::bit_not)) return g.select(test->in[0], no, yes);
   if (n.width <= 64 && yes->equals(1) && no->equals(0)) return g.zext(test, n.width);
   if (n.width <= 64 && yes->equals(0) && no->equals(1)) return g.zext(g.invert(test), n.width);
+  if (n.width == 1 && !yes->is_constant() && yes == g.invert(test)) return g.apply(Op::bit_and, yes, no);
+  if (n.width == 1 && no == test) return g.apply(Op::bit_and, test, yes);
   if (yes->is(Op::select) && yes->in[0] == test) return g.select(test, yes->in[1], no);
   if (no->is(Op::select) && no->in[0] == test) return g.select(test, yes, no->in[2]);
   const bool is_same_pair =

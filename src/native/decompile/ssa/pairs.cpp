@@ -2,16 +2,26 @@
 
 #include <algorithm>
 
+#include "native/decompile/ssa/double_words.h"
 #include "native/decompile/ssa/simplify.h"
 
 namespace rea::native::ssa {
 namespace {
+
+bool join_operations(Graph& graph, Entries entries) {
+  return rewrite(graph, [&](Value node) {
+    if (node->width == 1) return whole_comparison(graph, node, entries);
+    const std::optional<Halves> halves = halves_of(node);
+    return halves ? whole_of(graph, *halves, entries, true) : nullptr;
+  });
+}
 
 class Joiner {
  public:
   Joiner(Graph& graph, std::set<Address>& unaligned) : graph_(graph), unaligned_(unaligned) {}
 
   bool run() {
+    if (join_operations(graph_, Entries::apart)) return true;
     for (Value node : live_nodes(graph_)) {
       const std::optional<Halves> halves = halves_of(node);
       if (!halves || halves->low == halves->high || replacements_.contains(halves->low) ||
@@ -41,10 +51,10 @@ class Joiner {
     for (size_t place = 0; place < phis.low->in.size(); ++place)
       operands.push_back(joined(graph_, {phis.low->in[place], phis.high->in[place]}));
     // Two words that are only returned or passed together may be unrelated.
-    const auto is_whole = [](Value value) {
+    const auto is_whole = [&](Value value) {
       const std::optional<Halves> halves = halves_of(value);
-      return halves ? halves->low->is(Op::phi) && halves->high->is(Op::phi)
-                    : !value->is_constant() && !value->is(Op::zext);
+      if (!halves) return !value->is_constant() && !value->is(Op::zext) && !value->is(Op::insert);
+      return (halves->low->is(Op::phi) && halves->high->is(Op::phi)) || whole_of(graph_, *halves) != nullptr;
     };
     if (std::ranges::none_of(operands, is_whole)) return nullptr;
     return phis.low->block->phis.emplace_back(graph_.pin(phis.low->block, Op::phi, 64, std::move(operands)));
@@ -77,10 +87,8 @@ class Joiner {
 
   // The value that two stores write the halves of, if they do.
   Value stored_whole(Halves stores) {
-    Value high = stores.high->in[1];
-    if (!high->is(Op::extract) || high->width != 32 || high->immediate != 32 || stores.low->in[1]->width != 32)
-      return nullptr;
-    return joined(graph_, {stores.low->in[1], high}) == high->in[0] ? high->in[0] : nullptr;
+    const Halves words{stores.low->in[1], stores.high->in[1]};
+    return words.low->width == 32 && words.high->width == 32 ? whole_of(graph_, words) : nullptr;
   }
 
   bool join_stores(Block* block) {
@@ -91,9 +99,9 @@ class Joiner {
       if (before == nullptr || !before->is(Op::store) || !effect->is(Op::store)) continue;
       graph_.origin = before->origin;
       for (const Halves stores : {Halves{before, effect}, Halves{effect, before}}) {
-        Value whole = stored_whole(stores);
-        Value start = whole != nullptr ? start_of(stores) : nullptr;
-        if (start == nullptr) continue;
+        Value start = start_of(stores);
+        Value whole = start != nullptr ? stored_whole(stores) : nullptr;
+        if (whole == nullptr) continue;
         kept.pop_back();
         kept.back() = add_access(stores, {start, whole});
         break;
@@ -115,6 +123,24 @@ std::optional<Halves> halves_of(Value value) {
   Value rest = value->in[0];
   return rest->is(Op::zext) && rest->in[0]->width == 32 ? std::optional(Halves{rest->in[0], value->in[1]})
                                                         : std::nullopt;
+}
+
+bool show_double_words(Graph& graph) {
+  if (!graph.uses(Pass::join_pairs)) return false;
+  const auto show = [&](Value& first, Value& second) {
+    const bool are_words = first->width == 32 && second->width == 32;
+    Value whole = are_words ? whole_of(graph, in_order(graph.byte_order, first, second), Entries::may_pair) : nullptr;
+    if (whole == nullptr || whole->is(Op::select)) return false;
+    (graph.byte_order == std::endian::big ? first : second) = graph.extract(whole, 32, 32);
+    return true;
+  };
+  join_operations(graph, Entries::may_pair);
+  bool is_returned = false;
+  for (const Block* block : graph.blocks) {
+    graph.origin = block->exit->origin;
+    if (block->exit->is(Op::ret)) is_returned |= show(block->exit->in[0], block->exit->in[1]);
+  }
+  return is_returned;
 }
 
 bool join_pairs(Graph& graph, std::set<Address>& unaligned) {

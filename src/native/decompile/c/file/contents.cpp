@@ -84,6 +84,7 @@ class Gatherer {
   void note_object(const Expression& object, bool is_taken, Function& user) {
     if (contents_.is_in_place) return;
     const Address address{object.number};
+    if (std::ranges::count(image_.thread_slots, address, &ThreadSlot::slot) != 0) note_thread_pointer(user);
     Pointee pointee = is_taken ? contents_.data.reach(address) : contents_.data.use(address, object.type->size);
     if (pointee.kind == Pointee::Kind::import) contents_.imports.try_emplace(pointee.import);
     const CodeIndex::Function* owner = index_.function_containing(address);

@@ -74,6 +74,22 @@ double __floattidf(int128 x), __floatuntidf(int128 x);
 float __floattisf(int128 x), __floatuntisf(int128 x);
 )";
 
+// What a processor has no instruction for. The suffix is a size in bytes.
+constexpr std::string_view atomics = R"(
+$ __atomic_load_#($ *place, int order), __atomic_exchange_#($ *place, $ value, int order);
+void __atomic_store_#($ *place, $ value, int order);
+bool __atomic_compare_exchange_#($ *place, $ *expected, $ value, int order, int order_if_not);
+$ __atomic_fetch_add_#($ *place, $ value, int order), __atomic_fetch_sub_#($ *place, $ value, int order);
+$ __atomic_fetch_and_#($ *place, $ value, int order), __atomic_fetch_or_#($ *place, $ value, int order);
+$ __atomic_fetch_xor_#($ *place, $ value, int order);
+)";
+
+// The suffix is an alignment.
+constexpr std::string_view aeabi_memory = R"(
+void __aeabi_memcpy#(void *to, void *from, size_t size), __aeabi_memmove#(void *to, void *from, size_t size);
+void __aeabi_memset#(void *to, size_t size, int c), __aeabi_memclr#(void *to, size_t size);
+)";
+
 constexpr std::string_view checked = R"(
 action __stack_chk_fail, __stack_chk_fail_local, __chk_fail;
 size_t __stack_chk_guard;
@@ -94,6 +110,8 @@ int __vsnprintf_chk(char *buffer, size_t size, int level, size_t room, char *for
 
 void add_runtime_headers(Headers& headers, const Platform& platform) {
   headers.insert(headers.end(), {{cxx}, {arithmetic}, {checked}});
+  headers.push_back({atomics, {{"1", "unsigned char"}, {"2", "unsigned short"}, {"4", "unsigned"}, {"8", "unsigned long long"}}});
+  if (platform.architecture == Architecture::arm) headers.push_back({aeabi_memory, {{""}, {"4"}, {"8"}}});
   const bool is_long = platform.system == System::apple || platform.data_model.long_size == 8;
   headers.push_back({sized_allocation, {{is_long ? "m" : platform.is_narrow() ? "j" : "y"}}});
   if (!platform.is_narrow() && platform.system != System::windows) headers.push_back({wide_arithmetic});
