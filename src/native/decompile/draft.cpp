@@ -1,5 +1,6 @@
 #include "native/decompile/draft.h"
 
+#include "native/decompile/reshape/reshape.h"
 #include "native/decompile/ssa/pairs.h"
 
 namespace rea::native::decompile {
@@ -48,10 +49,18 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
   simplify_with_image(subject, *draft);
   if (subject.drives_devices()) mark_device_accesses(subject, *draft);
   forward_global_pointer(subject, *draft);
+  constexpr int longest_chain = 4;
+  for (int round = 0;
+       subject.image.architecture == Architecture::arm && round < longest_chain && choose_flags(draft->graph); ++round)
+    simplify_with_image(subject, *draft);
   add_stack_arguments(subject, *draft, known);
   promote_frame(subject, *draft);
   for (Value exit : draft->return_nodes()) check_destination(*draft, exit);
-  if (subject.abi.pairs_registers()) draft->has_double_words = show_double_words(draft->graph);
+  if (subject.abi.pairs_registers()) {
+    DoubleWords found = find_double_words(draft->graph);
+    draft->has_double_words = found.is_returned;
+    draft->wide_operations = std::move(found.operations);
+  }
   return draft;
 }
 

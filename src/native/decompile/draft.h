@@ -63,7 +63,8 @@ struct Draft {
   std::vector<Registers> returns;
   std::vector<std::string> intrinsics;  // numbered by the immediate
   Frame frame;
-  bool has_double_words = false;  // it carries or shifts from one register into another
+  bool has_double_words = false;            // it carries or shifts from one register into another
+  std::vector<ssa::Value> wide_operations;  // what it does to pairs of registers, as it would be on 64 bits
   std::optional<Address> global_pointer;
   std::set<Address> unaligned;  // the origins of accesses that need not be aligned, where plain ones must be
   std::set<std::string> limitations;

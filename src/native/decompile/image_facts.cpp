@@ -27,7 +27,8 @@ class ImageFacts {
     if (node->is(Op::address)) return past_stub(node);
     if (node->is_constant())
       return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
-    if (subject_.abi.own_address && is_less_page(node)) return graph_.apply(Op::sub, node->in[0]->in[0], graph_.with(Op::add, node->in[0]->in[1], -node->number()));
+    if (subject_.abi.own_address && is_less_page(node))
+      return graph_.apply(Op::sub, node->in[0]->in[0], graph_.with(Op::add, node->in[0]->in[1], -node->number()));
     // A variadic function is taken to be given floats, so that it saves their registers.
     const bool tests_byte =
         (node->is(Op::eq) || node->is(Op::ne)) && node->in[0]->is(Op::extract) && node->in[1]->equals(0);
@@ -81,7 +82,8 @@ class ImageFacts {
     const Offset sum = split_offset(place);
     const bool is_guard = (is_entry(sum.base, abi.thread_pointer) && sum.amount == abi.guard_offset) ||
                           (place->is(Op::import) && image_.imports[place->immediate].name == "__stack_chk_guard") ||
-                          (place->is(Op::address) && is_named({place->immediate}, "__stack_chk_guard") && subject_.linkage.slot_at({place->immediate}) == nullptr);
+                          (place->is(Op::address) && is_named({place->immediate}, "__stack_chk_guard") &&
+                           subject_.linkage.slot_at({place->immediate}) == nullptr);
     if (is_guard && width == abi.word) return graph_.make(Op::entry, width, {}, stack_guard);
     // On x86 the thread's block begins with its own address.
     if (is_entry(place, abi.thread_pointer) && abi.guard_offset && width == abi.word) return place;
@@ -93,7 +95,8 @@ class ImageFacts {
     if (slot != nullptr && slot->definition) return address(*slot->definition);
     if (slot != nullptr && slot->import != nullptr && section->role != SectionRole::data) return import(slot->import);
     // MIPS reaches a file's own data from the start of a page, which may lie in no section.
-    const bool is_page = abi.own_address && section->role == SectionRole::slots && slot == nullptr && width == abi.word && std::ranges::count(image_.thread_slots, at, &ThreadSlot::slot) == 0;
+    const bool is_page = abi.own_address && section->role == SectionRole::slots && slot == nullptr &&
+                         width == abi.word && std::ranges::count(image_.thread_slots, at, &ThreadSlot::slot) == 0;
     if (const auto page = is_page ? image_.pointer_at(at) : std::nullopt)
       return graph_.make(Op::address, width, {}, page->value);
     return (section->writable && !is_literal(*section, at)) || slot != nullptr ? nullptr : read_only(at, width);

@@ -117,6 +117,63 @@ class RoutineLifter {
     return is_top ? std::optional(code.nodes().back().immediate) : std::nullopt;
   }
 
+  // Appends the instructions from `address` to their first jump through a register, less that jump, and gives where it
+  // goes. Appends nothing unless they run straight to it.
+  std::optional<ir::Value> add_straight_code(Address address) {
+    constexpr int longest = 48;
+    ir::Code& code = routine_.code;
+    const size_t start = code.nodes().size();
+    LiftState state = settled();
+    for (int count = 0; count < longest; ++count) {
+      const size_t first = code.nodes().size();
+      const size_t length = subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
+      const auto nodes = code.nodes().subspan(first);
+      const auto leaving =
+          std::ranges::find(nodes, ir::Effect::leaves, [](const ir::Node& node) { return ir::info(node.op).effect; });
+      address = address + length;
+      if (length != 0 && leaving == nodes.end()) continue;
+      if (length == 0 || (leaving->op != Op::jump && leaving->op != Op::ret)) break;
+      const std::optional<Address> target = direct_destination(code, *leaving);
+      const ir::Value destination = code.operands(*leaving)[0];
+      code.truncate(code.nodes().size() - 1);
+      if (!target) return destination;
+      address = *target;
+    }
+    code.truncate(start);
+    return std::nullopt;
+  }
+
+  // Code that is short of room leaves parts of itself to routines that follow no convention. RISC-V's save and restore
+  // registers, and Thumb-1's read the table of a switch. These are copied in. Thumb-1 also uses a call as a long jump.
+  void copy_in_routine(Address address, Address next, uint32_t first) {
+    ir::Code& code = routine_.code;
+    const ir::Node last = code.nodes().back();
+    const Location link = subject_.abi.link_register.value();
+    const auto flows = flows_at(address);
+    const bool chooses = last.op == Op::call && std::ranges::count(flows, FlowKind::switch_case, &Flow::kind) != 0;
+    const auto links_elsewhere = [&](const ir::Node& node) { return node.op == Op::set && node.immediate != link; };
+    const bool saves = last.op == Op::call && subject_.abi.float_passing == FloatPassing::overflowing &&
+                       std::ranges::any_of(code.nodes().subspan(first), links_elsewhere);
+    if (!chooses && !saves && !(last.op == Op::jump && has_saved_by_routine_)) return;
+    const FunctionRow callee = callee_of(subject_, code, last, address).function;
+    const std::optional<Address> target = callee != nullptr && callee != function_ ? callee->entry
+                                          : chooses                                ? direct_destination(code, last)
+                                                                                   : std::nullopt;
+    if (!target) return;
+    const ir::Value operand = code.operands(last)[0];
+    code.truncate(code.nodes().size() - 1);
+    if (chooses && flows.size() == 1 && flows[0].to == *target) return void(code.append(Op::jump, 0, {&operand, 1}));
+    if (chooses) {
+      // As a number, it can lose its low bit.
+      ir::Builder builder(code, subject_.abi.registers);
+      builder.set(link, builder.constant(next.value + 1, subject_.abi.word));
+    }
+    const std::optional<ir::Value> destination = add_straight_code(*target);
+    has_saved_by_routine_ |= saves && destination;
+    if (!destination) code.append(last.op, 0, {&operand, 1});
+    if (destination && !saves) code.append(chooses ? Op::jump : Op::ret, 0, {&*destination, 1});
+  }
+
   // Some calls are no calls to a programmer: those that read the program counter, and Windows's probe of the stack
   // before it grows. Gives the length of what was replaced.
   size_t replace_idiom(Address address, size_t length, uint32_t first) {
@@ -124,7 +181,7 @@ class RoutineLifter {
     const Address next = address + length;
     const std::optional<Address> target = direct_destination(code, code.nodes().back());
     const Abi& abi = subject_.abi;
-    if (abi.pushed_by_call == 0) return length;
+
     if (target && abi.word == 32) {
       const Sketch start = sketch(*target);
       const std::optional<size_t> reg = loaded_from_top(start);
@@ -187,7 +244,9 @@ class RoutineLifter {
     routine_.is_cut_short |= owners_.size() > most_instructions;
     size_t length =
         routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
-    if (code.nodes().size() != piece.first && code.nodes().back().op == Op::call)
+    const bool has_nodes = code.nodes().size() != piece.first;
+    if (has_nodes && subject_.abi.builds_addresses) copy_in_routine(address, address + length, piece.first);
+    if (has_nodes && subject_.abi.pushed_by_call != 0 && code.nodes().back().op == Op::call)
       length = replace_idiom(address, length, piece.first);
     piece.end = static_cast<uint32_t>(code.nodes().size());
     const Address next = address + length;
@@ -231,6 +290,7 @@ class RoutineLifter {
   boost::unordered_flat_map<Site, uint32_t> owners_;  // the run that holds each instruction
   std::vector<uint32_t> pending_;
   uint32_t current_ = 0;
+  bool has_saved_by_routine_ = false;
 };
 
 }  // namespace

@@ -308,7 +308,8 @@ class ReadablePrinter final : public Printer {
 
 // False unless the other fields are speculative.
 bool keep_first_field(Expression& value) {
-  if (value.is(ExpressionKind::conditional) && keep_first_field(value.operands[1]) && keep_first_field(value.operands[2])) {
+  if (value.is(ExpressionKind::conditional) && keep_first_field(value.operands[1]) &&
+      keep_first_field(value.operands[2])) {
     value.type = value.operands[1].type;
     return true;
   }

@@ -13,7 +13,7 @@ struct ArithmeticRoutine {
   enum class Kind : uint8_t {
     quotient,
     to_float,
- floats,
+    floats,
     test,    // of floats
     simple,  // a programmer's own function may do the same, so it is known only by name
   };

@@ -28,7 +28,11 @@ constexpr uint64_t way_back = 0xffff'0000;
 
 // Each pair is tried as floats and as integers, of both widths.
 constexpr auto operands = std::to_array<std::pair<double, double>>({
-    {-1234567, 321}, {1234567.875, 321.3}, {123456789, 1000}, {987654321012, 77}, {-77, -8},
+    {-1234567, 321},
+    {1234567.875, 321.3},
+    {123456789, 1000},
+    {987654321012, 77},
+    {-77, -8},
     {-7.5, 2.25},
     {100, -7},
     {-1e9, -12345},
@@ -47,12 +51,15 @@ constexpr auto operands = std::to_array<std::pair<double, double>>({
     {NAN, 1},
 });
 
-bool takes_floats(const ArithmeticRoutine& routine) { return routine.kind == Kind::floats || routine.kind == Kind::test; }
+bool takes_floats(const ArithmeticRoutine& routine) {
+  return routine.kind == Kind::floats || routine.kind == Kind::test;
+}
 
 // Nothing if they are no operands for it.
 std::optional<Words> input_for(const ArithmeticRoutine& routine, std::pair<double, double> pair, std::endian order) {
   const auto is_whole = [](double value) { return value == std::trunc(value) && value < 0x1p64; };
-  if (!takes_floats(routine) && (!is_whole(pair.first) || !is_whole(pair.second) || pair.second == 0)) return std::nullopt;
+  if (!takes_floats(routine) && (!is_whole(pair.first) || !is_whole(pair.second) || pair.second == 0))
+    return std::nullopt;
   const auto bits = [&](double value) -> uint64_t {
     if (!takes_floats(routine)) return value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value);
     return routine.left == 64 ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
@@ -60,7 +67,8 @@ std::optional<Words> input_for(const ArithmeticRoutine& routine, std::pair<doubl
   const auto word = [&](double value, unsigned place) { return static_cast<uint32_t>(bits(value) >> 32 * place); };
   if (routine.left == 32) return Words{word(pair.first, 0), word(pair.second, 0)};
   const unsigned first = order == std::endian::big ? 1 : 0;
-  return Words{word(pair.first, first), word(pair.first, 1 - first), word(pair.second, first), word(pair.second, 1 - first)};
+  return Words{word(pair.first, first), word(pair.first, 1 - first), word(pair.second, first),
+               word(pair.second, 1 - first)};
 }
 
 // It has a stack and the file's constants, and nothing else.
@@ -170,7 +178,8 @@ const ArithmeticRoutine* try_routines(const Subject& subject, FunctionRow functi
     return !outcome->second.empty() && std::ranges::all_of(results_of(routine, abi, graph, arguments), agrees);
   };
   for (const ArithmeticRoutine& routine : arithmetic_routines()) {
-    if (routine.kind == Kind::simple || (routine.second != nullptr && subject.image.architecture != Architecture::arm)) continue;
+    if (routine.kind == Kind::simple || (routine.second != nullptr && subject.image.architecture != Architecture::arm))
+      continue;
     const auto passes_with = [&](std::pair<double, double> pair) {
       const std::optional<Words> input = input_for(routine, pair, abi.byte_order);
       return !input || passes(routine, *input);

@@ -148,7 +148,9 @@ class Results::Chooser {
     if (chosen_.size() != 1 || chosen_[0].is_speculative) return;
     const bool is_float = chosen_[0].is_float;
     if (abi_.pairs_registers()) {
-      if (!is_float && is_set(abi_.integer_results[1])) add(abi_.integer_results[1]).is_speculative = true;
+      const Offer& first = offers_[abi_.integer_results[0]];
+      if (!is_float && (first.is_a_number || !first.forwarded.empty()) && is_set(abi_.integer_results[1]))
+        add(abi_.integer_results[1]).is_speculative = true;
       return;
     }
     // RISC-V passes a record by its fields, so a narrow one cannot be repeated to fill its register.

@@ -54,7 +54,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     auto [address, left, state] = paths.back();
     paths.pop_back();
     if (left.none() || std::ranges::count(seen, std::pair(address, state)) != 0) continue;
- seen.emplace_back(address, state);
+    seen.emplace_back(address, state);
     const size_t length = seen.size() > most_instructions_after ? 0 : lift(address, state);
     reading.is_open |= length == 0;
     if (length == 0) continue;

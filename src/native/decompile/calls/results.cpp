@@ -88,6 +88,7 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
                                                          : Grade::defined);
         offer.is_sometimes_unset |= is_untouched && location == abi.float_result();
         offer.lateness = std::max(offer.lateness, source->origin);
+        offer.is_a_number |= source->possible > 1 && !source->is(Op::address);
         offer.is_an_address |= source->is(Op::address) || source->is(Op::import);
         Value part = written_part(abi, location, source);
         if (!abi.is_float(location) && part != source && (part->possible == 1 || is_left_over(source))) {

@@ -28,6 +28,7 @@ class Results {
     bool is_meant_somewhere = false;
     bool is_untouched = false;
     bool is_an_address = false;  // that the function itself goes through
+    bool is_a_number = false;    // other than 0 or 1, somewhere
     Address lateness;
     std::vector<std::pair<Callee, Location>> forwarded;
     // Where a register does not tell: the width of the float that it holds, or holds half of.

@@ -61,6 +61,18 @@ void Shapes::note_operations(const Abi& abi, std::span<const Value> nodes) {
   }
 }
 
+void Shapes::note_operands(const Abi& abi, std::vector<Value> wide_operations) {
+  for (std::set<Value> seen; !wide_operations.empty();) {
+    Value node = wide_operations.back();
+    wide_operations.pop_back();
+    if (const std::optional<Halves> halves = halves_of(node)) note_pair(abi, *halves, false);
+    const auto is_new = [&](Value operand) {
+      return operand->width == 64 && operand->block == nullptr && seen.insert(operand).second;
+    };
+    std::ranges::copy_if(node->in, std::back_inserter(wide_operations), is_new);
+  }
+}
+
 void Shapes::note_argument(const Abi& abi, const Draft& draft, Value call, Location location, Shape shape) {
   Value first = operand_at(draft, call, location);
   if (first == nullptr) return;
@@ -103,8 +115,10 @@ bool pair_arguments(const Abi& abi, Draft& draft) {
       draft.graph.origin = call->origin;
       Value whole =
           joined(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]));
-      if (Value found = whole_of(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2]))) whole = found;
- if (whole->is(Op::insert) || whole->is_extension() || whole->is(Op::unspecified) ||
+      if (Value found =
+              whole_of(draft.graph, in_order(order_at(abi, first.location), call->in[place + 1], call->in[place + 2])))
+        whole = found;
+      if (whole->is(Op::insert) || whole->is_extension() || whole->is(Op::unspecified) ||
           (whole->is_constant() && !abi.is_float(first.location)))
         continue;
       first.width = 64;

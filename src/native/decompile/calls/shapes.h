@@ -22,6 +22,7 @@ class Shapes {
  public:
   // From what a function does with its arguments itself.
   void note_operations(const Abi& abi, std::span<const ssa::Value> nodes);
+  void note_operands(const Abi& abi, std::vector<ssa::Value> wide_operations);
   // From its passing them to a parameter of a known shape.
   void note_argument(const Abi& abi, const Draft& draft, ssa::Value call, Location location, Shape shape);
   void note_pair(const Abi& abi, ssa::Halves halves, bool is_float);
@@ -34,7 +35,7 @@ class Shapes {
 
  private:
   void note(Location location, Shape shape);
-  
+
   void note_singles(const Abi& abi, std::span<const ssa::Value> values);
 
   std::map<Location, Shape> shapes_;

@@ -34,6 +34,7 @@ class Interfaces::Analysis {
       }
     }
     if (abi_.pairs_registers()) usage_.shapes.note_operations(abi_, nodes_);
+    usage_.shapes.note_operands(abi_, draft_->wide_operations);
     find_undecided();
     for (Value call : draft_->call_nodes()) {
       const bool matters = std::ranges::any_of(call->in, [&](Value operand) { return is_undecided_[operand->id]; });

@@ -115,7 +115,8 @@ Expression Writer::variable_shift(Value node) {
   const bool is_arm = subject_.image.architecture == Architecture::arm;
   Value whole = count->is(Op::extract) && count->immediate == 0 && !schedule_.names(count) ? count->in[0] : count;
   const auto is_from_width = [](Value operand) { return operand->equals(32) || operand->equals(-32); };
-  if (is_arm && node->width == 32 && count->width == 8 && whole->width <= 32 && std::ranges::none_of(whole->in, is_from_width))
+  if (is_arm && node->width == 32 && count->width == 8 && whole->width <= 32 &&
+      std::ranges::none_of(whole->in, is_from_width))
     return shift(node, unpromoted(integer(whole)));
   if (is_masked && !is_arm) return shift(node, unpromoted(loosened(integer(count->in[0]), 1)));
   if (count->possible < limit && count->is(Op::extract) && count->immediate == 0 && count->in[0]->possible < limit &&

@@ -143,7 +143,7 @@ std::optional<FrameAccess> access_of(Value node) {
 bool is_private_store(const Abi& abi, Value store) {
   Value value = store->in[1];
   if (value->is(Op::bit_xor)) value = value->in[0];
- if (const std::optional<Halves> halves = halves_of(value); halves && halves->high->is(Op::entry)) value = halves->low;
+  if (const std::optional<Halves> halves = halves_of(value); halves && halves->high->is(Op::entry)) value = halves->low;
   if (!value->is(Op::entry) || is_on_stack(value->immediate) || value->immediate == abi.thread_pointer) return false;
   return value->immediate >= return_address || abi.preserved[value->immediate];
 }

@@ -30,6 +30,19 @@ bool merge_with(Graph& graph, Block* first, Block* second, Block* shared) {
   return true;
 }
 
+// Where one way out of a branch leads, past a block that does nothing, and the block that it comes there from.
+std::pair<Block*, Block*> arrival(Block* branch, Block* next) {
+  const bool is_empty =
+      next->predecessors.size() == 1 && next->phis.empty() && next->effects.empty() && next->exit->is(Op::jump);
+  return is_empty ? std::pair(next->successors[0], next) : std::pair(next, branch);
+}
+
+bool may_trap(Value value, int depth) {
+  if (value->block != nullptr || value->in.empty()) return false;
+  return depth == 0 || (value->op >= Op::udiv && value->op <= Op::srem_wide && !value->in.back()->is_constant()) ||
+         std::ranges::any_of(value->in, [&](Value operand) { return may_trap(operand, depth - 1); });
+}
+
 // The value as it is when `block` is entered from one predecessor; null if that would be much to copy.
 Value value_from(Graph& graph, Value value, const Block* block, size_t predecessor, int& budget) {
   if (value->is(Op::phi) && value->block == block) return value->in[predecessor];
@@ -64,6 +77,29 @@ bool merge_tests(Graph& graph) {
     const Blocks next = block->successors;
     changed |= merge_with(graph, block, next[0], next[1]) || merge_with(graph, block, next[1], next[0]);
   }
+  return changed;
+}
+
+bool choose_flags(Graph& graph) {
+  bool changed = false;
+  for (Block* block : graph.uses(Pass::merge_tests) ? graph.blocks : std::vector<Block*>()) {
+    if (!block->exit->is(Op::branch) || block->successors.size() != 2) continue;
+    const auto [join, if_yes] = arrival(block, block->successors[0]);
+    const auto [other, if_no] = arrival(block, block->successors[1]);
+    if (join != other) continue;
+    const size_t yes = predecessor_index(join, if_yes);
+    const size_t no = predecessor_index(join, if_no);
+    const auto can_be_chosen = [&](Value phi) {
+      return phi->in[yes] == phi->in[no] ||
+             (phi->width == 1 && !may_trap(phi->in[yes], largest_copied) && !may_trap(phi->in[no], largest_copied));
+    };
+    if (!std::ranges::all_of(join->phis, can_be_chosen)) continue;
+    graph.origin = block->exit->origin;
+    for (Value phi : join->phis) phi->in[yes] = graph.select(block->exit->in[0], phi->in[yes], phi->in[no]);
+    make_jump(graph, block, block->successors[0]);
+    changed = true;
+  }
+  if (changed) order_blocks(graph);
   return changed;
 }
 

@@ -10,6 +10,8 @@ namespace rea::native::decompile {
 bool recover_switches(const Subject& subject, Draft& draft);
 // Two branches on the flags of one comparison of floats become one.
 bool merge_tests(ssa::Graph& graph);
+// ARM's conditional comparison, a branch round nothing but flags, becomes a choice between them.
+bool choose_flags(ssa::Graph& graph);
 // An edge whose constant decides the next block's test goes straight to where that leads.
 bool thread_constants(ssa::Graph& graph);
 // A run of stores that copies or clears a block becomes one operation.

@@ -129,7 +129,7 @@ class SwitchReader {
   Block* block_;
   Value index_ = nullptr;
   Value reloaded_ = nullptr;
- uint64_t moved_by_ = 0;
+  uint64_t moved_by_ = 0;
   Block* guard_ = nullptr;
   std::optional<uint64_t> bound_;
 };

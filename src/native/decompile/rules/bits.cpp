@@ -29,7 +29,8 @@ Value masks(Graph& g, const Node& n) {
   if (value->is(Op::zext) && n.width == 64 && value->in[0]->width == 32)
     return g.zext(g.with(Op::bit_and, value->in[0], mask), n.width);
   if (n.width == 64 && mask == ones(32)) return g.zext(g.extract(value, 32), 64);
-  if (value->is_by_constant(Op::add) && value->in[0]->is_extension() && value->in[0]->in[0]->width >= 8 && mask == ones(value->in[0]->in[0]->width))
+  if (value->is_by_constant(Op::add) && value->in[0]->is_extension() && value->in[0]->in[0]->width >= 8 &&
+      mask == ones(value->in[0]->in[0]->width))
     return g.zext(g.with(Op::add, value->in[0]->in[0], value->number()), n.width);
   if (value->is(Op::sext) && mask == ones(value->in[0]->width)) return g.zext(value->in[0], n.width);
   if (value->is(Op::insert)) {

@@ -161,10 +161,13 @@ Value power_remainder(Graph& g, const Node& n) {
 Value mirrored_remainder(Graph& g, const Node& n) {
   for (const size_t side : {1, 2}) {
     Value masked = n.in[side];
-    if (!masked->is_by_constant(Op::bit_and) || !n.in[3 - side]->is(Op::neg) || !std::has_single_bit(masked->number() + 1) || masked->number() >= ones(n.width - 1)) continue;
+    if (!masked->is_by_constant(Op::bit_and) || !n.in[3 - side]->is(Op::neg) ||
+        !std::has_single_bit(masked->number() + 1) || masked->number() >= ones(n.width - 1))
+      continue;
     Value opposite = g.apply(Op::neg, masked->in[0]);
     Value is_positive = g.with(Op::slt, opposite, 0);
-    if (n.in[3 - side]->in[0] == g.with(Op::bit_and, opposite, masked->number()) && n.in[0] == (side == 1 ? is_positive : g.invert(is_positive)))
+    if (n.in[3 - side]->in[0] == g.with(Op::bit_and, opposite, masked->number()) &&
+        n.in[0] == (side == 1 ? is_positive : g.invert(is_positive)))
       return g.with(Op::srem, masked->in[0], masked->number() + 1);
   }
   return nullptr;
@@ -197,7 +200,8 @@ Value remainder(Graph& g, const Node& n) {
 Value guarded_quotient(Graph& g, const Node& n) {
   Value quotient = n.in[2];
   const bool divides = quotient->is(Op::sdiv) || quotient->is(Op::udiv);
-  const bool is_usual = divides ? n.in[1]->equals(0) || n.in[1]->equals(UINT64_MAX) : (quotient->is(Op::srem) || quotient->is(Op::urem)) && n.in[1] == quotient->in[0];
+  const bool is_usual = divides ? n.in[1]->equals(0) || n.in[1]->equals(UINT64_MAX)
+                                : (quotient->is(Op::srem) || quotient->is(Op::urem)) && n.in[1] == quotient->in[0];
   const bool is_one_instruction = is_usual && quotient->origin == g.origin;
   return is_one_instruction && n.in[0] == g.with(Op::eq, quotient->in[1], 0) ? quotient : nullptr;
 }

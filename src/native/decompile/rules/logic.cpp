@@ -137,12 +137,28 @@ Value test_of(Graph& g, const Range& range, bool may_subtract) {
   return g.with(Op::ult, g.with(Op::add, range.value, -range.first), range.count);
 }
 
+// A test for equality has been moved from an extension to what was extended. This moves it back.
+void widen_equality(Graph& g, Range& range, Value extension) {
+  if (!extension->is_extension() || extension->in[0] != range.value || range.value->width == 1) return;
+  const auto extended = [&](uint64_t number) {
+    return g.extend(extension->op, g.constant(number, range.value->width), extension->width)->immediate;
+  };
+  if (range.count == 1) {
+    range = {extension, extended(range.first), 1};
+  } else if (range.count == ones(range.value->width)) {
+    range = {extension, (extended(range.first - 1) + 1) & ones(extension->width), ones(extension->width)};
+  }
+}
+
 // x < 5 | x == 5  =>  x < 6
 Value ranges(Graph& g, const Node& n) {
   if (n.width != 1) return nullptr;
-  const std::optional<Range> one = range_of(n.in[0]);
-  const std::optional<Range> other = one ? range_of(n.in[1]) : std::nullopt;
-  if (!other || one->value != other->value) return nullptr;
+  std::optional<Range> one = range_of(n.in[0]);
+  std::optional<Range> other = one ? range_of(n.in[1]) : std::nullopt;
+  if (!other) return nullptr;
+  widen_equality(g, *one, other->value);
+  widen_equality(g, *other, one->value);
+  if (one->value != other->value) return nullptr;
   const uint64_t mask = ones(one->value->width);
   const auto holds = [&](uint64_t number) { return combine(n.op, one->has(number), other->has(number)) != 0; };
   std::optional<uint64_t> first;

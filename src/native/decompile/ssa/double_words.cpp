@@ -69,7 +69,9 @@ class Widener {
       for (size_t side = 0; is_bitwise(changed) && side < 2; ++side) {
         Value same = g_.constant(changed->is(Op::bit_and) ? UINT64_MAX : 0, 32);
         const auto with = [&](Value own, Value other) { return is_low ? Halves{own, other} : Halves{other, own}; };
-        if (Value found = both(changed->op, with(changed->in[side], is_low ? halves.high : halves.low), with(changed->in[1 - side], same), depth)) return found;
+        if (Value found = both(changed->op, with(changed->in[side], is_low ? halves.high : halves.low),
+                               with(changed->in[1 - side], same), depth))
+          return found;
       }
     }
     return nullptr;
@@ -90,7 +92,8 @@ class Widener {
 
   bool belong_together(Halves halves, int depth) {
     const auto [low, high] = halves;
-    if (high->equals(0) || (high->is_constant() && low->is_constant()) || high == g_.with(Op::ashr, low, 31)) return true;
+    if (high->equals(0) || (high->is_constant() && low->is_constant()) || high == g_.with(Op::ashr, low, 31))
+      return true;
     if (low->op != high->op || low == high) return false;
     const auto [first, second] = in_order(g_.byte_order, low, high);
     if (low->is(Op::load)) return g_.with(Op::add, first->in[0], 4) == second->in[0];
@@ -135,8 +138,11 @@ class Widener {
   Value product(Halves halves, int depth) {
     if (!halves.low->is(Op::mul)) return nullptr;
     const Operands& lows = halves.low->in;
-    const auto is_upper = [&](Value value, Op op) { return value->is(op) && std::ranges::is_permutation(value->in, lows); };
-    if (is_upper(halves.high, Op::smul_high)) return g_.apply(Op::mul, g_.extend(Op::sext, lows[0], 64), g_.extend(Op::sext, lows[1], 64));
+    const auto is_upper = [&](Value value, Op op) {
+      return value->is(op) && std::ranges::is_permutation(value->in, lows);
+    };
+    if (is_upper(halves.high, Op::smul_high))
+      return g_.apply(Op::mul, g_.extend(Op::sext, lows[0], 64), g_.extend(Op::sext, lows[1], 64));
     Sum rest;
     add_terms(halves.high, true, rest);
     std::array<Value, 2> highs{};
@@ -177,7 +183,8 @@ class Widener {
       for (size_t place = 0; place <= rest.terms.size(); ++place) {
         const Term term = place < rest.terms.size() ? rest.terms[place] : Term{g_.constant(rest.constant, 32), true};
         const size_t side = chosen >> place & 1;
-        highs[side] = g_.apply(term.is_added == (side == 0 || op == Op::add) ? Op::add : Op::sub, highs[side], term.value);
+        highs[side] =
+            g_.apply(term.is_added == (side == 0 || op == Op::add) ? Op::add : Op::sub, highs[side], term.value);
       }
       if (Value found = both(op, {left, highs[0]}, {right, highs[1]}, depth)) return found;
     }
@@ -205,9 +212,11 @@ class Widener {
   Value bitwise(Halves halves, int depth) {
     const auto [low, high] = halves;
     if (low->op != high->op) return nullptr;
-    if (Value inverse = low->is(Op::bit_not) ? any({low->in[0], high->in[0]}, depth) : nullptr) return g_.invert(inverse);
+    if (Value inverse = low->is(Op::bit_not) ? any({low->in[0], high->in[0]}, depth) : nullptr)
+      return g_.invert(inverse);
     for (size_t side = 0; is_bitwise(low) && side < 2; ++side) {
-      if (Value found = both(low->op, {low->in[0], high->in[side]}, {low->in[1], high->in[1 - side]}, depth)) return found;
+      if (Value found = both(low->op, {low->in[0], high->in[side]}, {low->in[1], high->in[1 - side]}, depth))
+        return found;
     }
     return nullptr;
   }
@@ -251,7 +260,8 @@ class Lexical {
     if (test->is_constant()) return test->immediate != 0;
     if (test->is(Op::bit_not)) return !part(0);
     if (test->is(Op::select)) return part(part(0) ? 1 : 2);
-    if (is_bitwise(test)) return test->is(Op::bit_xor) ? part(0) != part(1) : part(0) == test->is(Op::bit_and) ? part(1) : part(0);
+    if (is_bitwise(test))
+      return test->is(Op::bit_xor) ? part(0) != part(1) : part(0) == test->is(Op::bit_and) ? part(1) : part(0);
     return is_met(test->op, orders[place_of(test)] * (test->in[0] == pairs[place_of(test)].left ? 1 : -1));
   }
 
@@ -263,7 +273,9 @@ class Lexical {
 
  private:
   size_t place_of(Value test) const {
-    const auto compares = [&](const Pair& pair) { return std::ranges::is_permutation(test->in, std::array{pair.left, pair.right}); };
+    const auto compares = [&](const Pair& pair) {
+      return std::ranges::is_permutation(test->in, std::array{pair.left, pair.right});
+    };
     return std::ranges::find_if(pairs, compares) - pairs.begin();
   }
 };
@@ -282,7 +294,8 @@ Value compare_as(Graph& graph, Widener& widener, const Lexical& lexical, Value t
     }
     Value left = agreed % 9 == 0 ? widener.any({crossed ? lows.right : lows.left, highs.left}) : nullptr;
     Value right = left != nullptr ? widener.any({crossed ? lows.left : lows.right, highs.right}) : nullptr;
-    if (right != nullptr) return agreed == 9 ? graph.apply(op, left, right) : graph.invert(graph.apply(op, left, right));
+    if (right != nullptr)
+      return agreed == 9 ? graph.apply(op, left, right) : graph.invert(graph.apply(op, left, right));
   }
   return nullptr;
 }
@@ -297,7 +310,8 @@ Value whole_of(Graph& graph, Halves halves, Entries entries, bool known) {
 
 Value whole_comparison(Graph& graph, Value test, Entries entries) {
   Widener widener(graph, entries);
-  if ((test->is(Op::eq) || test->is(Op::ne)) && test->in[0]->is(Op::bit_or) && test->in[0]->width == 32 && test->in[1]->equals(0)) {
+  if ((test->is(Op::eq) || test->is(Op::ne)) && test->in[0]->is(Op::bit_or) && test->in[0]->width == 32 &&
+      test->in[1]->equals(0)) {
     const Operands& words = test->in[0]->in;
     // Two parameters that are tested together may be two flags.
     for (size_t side = 0; side < 2 && !words[0]->is(Op::entry); ++side) {
@@ -310,7 +324,8 @@ Value whole_comparison(Graph& graph, Value test, Entries entries) {
     Value found = compare_as(graph, widener, lexical, test, way / 2, way % 2 != 0);
     const auto is_joined = [](Value operand) { return operand->is(Op::insert) || operand->is_extension(); };
     // Two equalities are as often of two things.
-    const bool is_doubtful = found != nullptr && (found->is(Op::eq) || found->is(Op::ne)) && std::ranges::any_of(found->in, is_joined);
+    const bool is_doubtful =
+        found != nullptr && (found->is(Op::eq) || found->is(Op::ne)) && std::ranges::any_of(found->in, is_joined);
     if (found != nullptr && !is_doubtful) return found;
   }
   return nullptr;

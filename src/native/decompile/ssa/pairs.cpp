@@ -8,11 +8,11 @@
 namespace rea::native::ssa {
 namespace {
 
-bool join_operations(Graph& graph, Entries entries) {
+bool join_operations(Graph& graph) {
   return rewrite(graph, [&](Value node) {
-    if (node->width == 1) return whole_comparison(graph, node, entries);
+    if (node->width == 1) return whole_comparison(graph, node, Entries::apart);
     const std::optional<Halves> halves = halves_of(node);
-    return halves ? whole_of(graph, *halves, entries, true) : nullptr;
+    return halves ? whole_of(graph, *halves, Entries::apart, true) : nullptr;
   });
 }
 
@@ -21,7 +21,7 @@ class Joiner {
   Joiner(Graph& graph, std::set<Address>& unaligned) : graph_(graph), unaligned_(unaligned) {}
 
   bool run() {
-    if (join_operations(graph_, Entries::apart)) return true;
+    if (join_operations(graph_)) return true;
     for (Value node : live_nodes(graph_)) {
       const std::optional<Halves> halves = halves_of(node);
       if (!halves || halves->low == halves->high || replacements_.contains(halves->low) ||
@@ -125,22 +125,31 @@ std::optional<Halves> halves_of(Value value) {
                                                         : std::nullopt;
 }
 
-bool show_double_words(Graph& graph) {
-  if (!graph.uses(Pass::join_pairs)) return false;
-  const auto show = [&](Value& first, Value& second) {
-    const bool are_words = first->width == 32 && second->width == 32;
-    Value whole = are_words ? whole_of(graph, in_order(graph.byte_order, first, second), Entries::may_pair) : nullptr;
-    if (whole == nullptr || whole->is(Op::select)) return false;
-    (graph.byte_order == std::endian::big ? first : second) = graph.extract(whole, 32, 32);
-    return true;
+DoubleWords find_double_words(Graph& graph) {
+  DoubleWords found;
+  const auto add = [&](Halves halves) {
+    const bool are_words = halves.low->width == 32 && halves.high->width == 32;
+    Value whole = are_words ? whole_of(graph, halves, Entries::may_pair) : nullptr;
+    if (whole != nullptr && !whole->is(Op::select)) found.operations.push_back(whole);
+    return whole != nullptr && !whole->is(Op::select);
   };
-  join_operations(graph, Entries::may_pair);
-  bool is_returned = false;
-  for (const Block* block : graph.blocks) {
-    graph.origin = block->exit->origin;
-    if (block->exit->is(Op::ret)) is_returned |= show(block->exit->in[0], block->exit->in[1]);
+  for (Value node : graph.uses(Pass::join_pairs) ? live_nodes(graph) : std::vector<Value>()) {
+    if (node->is(Op::ret)) found.is_returned |= add(in_order(graph.byte_order, node->in[0], node->in[1]));
+    if (const std::optional<Halves> halves = halves_of(node)) add(*halves);
+    if (Value test = node->width == 1 ? whole_comparison(graph, node, Entries::may_pair) : nullptr)
+      found.operations.push_back(test);
   }
-  return is_returned;
+  for (const Block* block : graph.uses(Pass::join_pairs) ? graph.blocks : std::vector<Block*>()) {
+    for (size_t place = 1; place < block->effects.size(); ++place) {
+      Value first = block->effects[place - 1];
+      Value second = block->effects[place];
+      if (!first->is(Op::store) || !second->is(Op::store)) continue;
+      if (graph.with(Op::add, second->in[0], 4) == first->in[0]) std::swap(first, second);
+      if (graph.with(Op::add, first->in[0], 4) == second->in[0])
+        add(in_order(graph.byte_order, first->in[1], second->in[1]));
+    }
+  }
+  return found;
 }
 
 bool join_pairs(Graph& graph, std::set<Address>& unaligned) {

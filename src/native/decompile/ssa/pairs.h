@@ -23,9 +23,12 @@ inline Value joined(Graph& graph, Halves halves) { return graph.insert(graph.zex
 // Nothing unless it is put together from two.
 std::optional<Halves> halves_of(Value value);
 
-// In a draft: puts together what is compared and returned, so that its parameters can be told to be pairs. True if an
-// operation on 64 bits is returned.
-bool show_double_words(Graph& graph);
+// The operations on 64 bits that a draft compares, stores or returns by halves. Nothing in the graph uses them.
+struct DoubleWords {
+  std::vector<Value> operations;
+  bool is_returned = false;
+};
+DoubleWords find_double_words(Graph& graph);
 
 // Makes one phi, load, store or operation of those that are done to each half of one value. `unaligned` gets the
 // origins of the accesses that may not be aligned as a whole. True if anything changed.

@@ -110,7 +110,8 @@ int __vsnprintf_chk(char *buffer, size_t size, int level, size_t room, char *for
 
 void add_runtime_headers(Headers& headers, const Platform& platform) {
   headers.insert(headers.end(), {{cxx}, {arithmetic}, {checked}});
-  headers.push_back({atomics, {{"1", "unsigned char"}, {"2", "unsigned short"}, {"4", "unsigned"}, {"8", "unsigned long long"}}});
+  headers.push_back(
+      {atomics, {{"1", "unsigned char"}, {"2", "unsigned short"}, {"4", "unsigned"}, {"8", "unsigned long long"}}});
   if (platform.architecture == Architecture::arm) headers.push_back({aeabi_memory, {{""}, {"4"}, {"8"}}});
   const bool is_long = platform.system == System::apple || platform.data_model.long_size == 8;
   headers.push_back({sized_allocation, {{is_long ? "m" : platform.is_narrow() ? "j" : "y"}}});
