@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-NAMES = ["speed", "accuracy", "period", "lifters", "matching", "decompiler", "replay", "engines"]
+NAMES = ["speed", "accuracy", "period", "lifters", "matching", "decompiler", "replay", "engines", "containers"]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):
     importlib.import_module(f"bench.{sys.argv[1]}").run(sys.argv[2:])

@@ -69,7 +69,6 @@ def test_a_failure_has_its_status_and_leaves_standard_output_alone(rea, words, s
         (lambda path: path.symlink_to(path), "target_unavailable", "symbolic links"),
         (lambda path: path.touch(), "unsupported_target", "empty"),
         (lambda path: path.write_text("plain words\n"), "unsupported_target", "text"),
-        (lambda path: path.mkdir(), "unsupported_target", "folder"),
         (os.mkfifo, "unsupported_target", "FIFO"),
         (lambda path: path.symlink_to("/dev/zero"), "unsupported_target", "device"),
         (lambda path: (path.touch(), os.truncate(path, 5 << 30)), "resource_constraint", "4 GiB"),

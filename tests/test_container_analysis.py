@@ -162,7 +162,8 @@ def test_two_images_are_compared_by_member_and_then_by_function(rea, root, image
     }
     assert expected.items() <= statuses(data).items()
     changed = [row for row in data["functions"] if row["status"] == "changed"]
-    assert [file_of(row) for row in changed] == ["httpd"]
+    assert {file_of(row) for row in changed} == {"httpd"}
+    assert [row["differs"] for row in changed if "instructions" in row["differs"]] == [["instructions", "strings"]]
     assert any(line["text"].startswith("+") and "strpbrk(" in line["text"] for line in data["diff"])
 
 

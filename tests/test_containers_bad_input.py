@@ -96,6 +96,7 @@ def test_encrypted_and_corrupt_members_are_named_with_their_cause(rea, tmp_path)
     assert "checksum" in rows["rotten"]["problem"]
     assert coverage["status"] == "partial"
     assert "encrypted" in rea.error("analyze", "container!locked")["message"]
+    assert rea.error("read-data", "container!rotten", "0x0")["code"] == "artifact_integrity_mismatch"
     found = rea.data("search", "container", "--pattern", "needle")
     assert {row["member"] for row in found["unread"]} == {"locked", "rotten"}
     assert "open" in {hit["member"] for hit in found["items"]}

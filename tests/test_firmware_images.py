@@ -80,7 +80,7 @@ def test_a_bad_checksum_in_a_u_image_is_named(rea, tmp_path):
     assert "checksum" in rea.json("inspect-artifact", image)["coverage"]["gaps"][0]
 
 
-@pytest.mark.parametrize(("kind", "unpacker"), [("jffs2", "unblob"), ("ubi", "unblob"), ("ext", "unblob"), ("cramfs", "binwalk")])
+@pytest.mark.parametrize(("kind", "unpacker"), [("jffs2", "unblob"), ("ubi", "unblob"), ("ext", "unblob"), ("jffs2", "binwalk")])
 def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, kind, unpacker):
     monkeypatch.chdir(tmp_path)
     root = write_tree(tmp_path / "root", {name: content for name, content in FILES.items() if name != "bin/link"})
@@ -89,7 +89,6 @@ def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, 
         "jffs2": "mkfs.jffs2 -r root -o fs",
         "ubi": "mkfs.ubifs -r root -m 512 -e 15360 -c 200 -o ubifs && ubinize -m 512 -p 16384 -o fs ubi.ini",
         "ext": "mke2fs -q -t ext4 -d root fs 2M",
-        "cramfs": "mkfs.cramfs root fs",
     }
     run("sh", "-c", f"PATH=$PATH:/usr/sbin; {commands[kind]}")
     Path("image").write_bytes(b"HEADER".ljust(512, b"\0") + Path("fs").read_bytes())
@@ -104,3 +103,14 @@ def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, 
     assert set(files_in(root).values()) <= {row["sha256"] for row in rows}
     assert unpacker in next(row["note"] for row in rows if row["member"] == "@0x200")
     assert list((tmp_path / "scratch").iterdir()) == []
+
+
+def test_an_unpacker_is_kept_from_mounting_the_image(tmp_path):
+    """This one does what binwalk does when its other helpers fail."""
+    write_tree(tmp_path, {"bin/mount": b"#!/bin/sh\ntouch ${0%/*}/mounted\n", "bin/binwalk": b"#!/bin/sh\nmount\n"})
+    for program in (tmp_path / "bin").iterdir():
+        program.chmod(0o755)
+    run("/usr/sbin/mkfs.cramfs", write_tree(tmp_path / "root", FILES), tmp_path / "image")
+    reply = Cli(tmp_path / "home", REA_UNPACKER=str(tmp_path / "bin/binwalk")).json("inspect-artifact", tmp_path / "image")
+    assert "binwalk ended with exit status 1" in reply["coverage"]["gaps"][0]
+    assert not (tmp_path / "bin/mounted").exists()

@@ -26,8 +26,6 @@ def samples(tmp_path_factory):
         (b"", "empty"),
         (b"#!/bin/sh\n", "script"),
         (b"plain words\n", "text"),
-        (b"PK\3\4" + bytes(40), "zip"),
-        (b"!<arch>\n", "ar archive"),
         (b"\0asm\1\0\0\0", "WebAssembly"),
         (b"\xca\xfe\xba\xbe\0\0\0\x3d" + bytes(40), "Java class"),
         (b"MZ" + bytes(100), "DOS program"),

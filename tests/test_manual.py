@@ -12,6 +12,7 @@ import pytest
 from tests.support import simulated_ida
 from tests.support.accounts import SKILL_TEXT, Account
 from tests.support.cli import FIXTURES, REA, ROOT
+from tests.support.containers import router_image, router_root
 from tests.support.engines import ELF_PROFILES, GHIDRA, build_elf
 from tests.support.programs import build_program
 from tests.support.simulated_hopper import Simulation
@@ -74,6 +75,9 @@ def test_every_call_on_a_page_works(name, tmp_path):
         library = build_program(tmp_path / "library", FIXTURES / "library.c")
         # The simulated engines find functions only by their symbols.
         shutil.copy(library.named if "--provider" in script else library.stripped, account.project / "library")
+    if "router.bin" in script:
+        router_image(account.project / "router.bin", router_root(tmp_path / "old"))
+        router_image(account.project / "router-2.bin", router_root(tmp_path / "new", "mips-linux-gnu-gcc", "-DPATCHED"))
     account.run("-eo", "pipefail", "-c", script, program="/bin/bash", PATH=f"{account.bin}:/usr/bin:/bin")
 
 

@@ -42,6 +42,7 @@ class Directory {
   std::optional<std::string> kind;  // where the names say more than the format: apk, deb
   std::optional<std::string> note;
   std::optional<std::string> problem;  // why there may be more entries
+  bool is_from_unpacker = false;
 
  private:
   std::vector<Entry> entries_;

@@ -63,6 +63,7 @@ class Tree::Lister {
 
   void add_members(const Directory& directory, const std::string& path, size_t depth) {
     constexpr uint64_t batch_count = 256, batch_bytes = 64 << 20;
+    listing_.needs_unpacker |= directory.is_from_unpacker;
     for (std::span<const Entry> rest = directory.entries(); !rest.empty() && !is_full_;) {
       std::vector<Entry> batch;
       for (uint64_t bytes = 0; batch.size() < std::min(rest.size(), batch_count) && bytes < batch_bytes;)

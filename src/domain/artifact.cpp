@@ -61,8 +61,13 @@ void MemberGrounds::finish() {
                                       counted(with_gaps_ - most_named, "more member")));
 }
 
-bool is_stored_as_loaded(const Member& program) {
-  return program.kind == "elf" || program.kind == "pe" || program.kind == "mach-o";
+bool is_stored_as_loaded(const MemberFacts& program) {
+  return program.kind == "elf" || program.kind == "pe" || program.kind == "mach-o" || program.load;
+}
+
+std::string_view linked_name(std::string_view name, std::string_view mangled) {
+  if (mangled.empty() || mangled.substr(1) == name) return name;
+  return mangled.substr(mangled.starts_with("__Z") || mangled.starts_with("__R") ? 1 : 0);
 }
 
 bool is_members_fault(const Error& error) {

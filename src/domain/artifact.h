@@ -73,8 +73,11 @@ class MemberGrounds {
   uint64_t with_gaps_ = 0;
 };
 
-// Not so firmware, which may be spelled in hex, and whose names rea makes up.
-bool is_stored_as_loaded(const Member& program);
+// Not so bare firmware, which may be spelled in hex, and whose handlers rea names.
+bool is_stored_as_loaded(const MemberFacts& program);
+
+// The name by which it is imported: as the file spells it, less the underscore that Mach-O adds.
+std::string_view linked_name(std::string_view name, std::string_view mangled);
 
 // For an error that concerns one member's content, rather than the call or the machine.
 bool is_members_fault(const Error& error);

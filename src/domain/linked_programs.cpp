@@ -17,7 +17,7 @@ using Symbol = CodeIndex::Symbol;
 constexpr size_t most_candidates = 10;
 
 std::string_view spelling(const CodeIndex& index, const Symbol& symbol) {
-  return index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name);
+  return linked_name(index.text(symbol.name), index.text(symbol.mangled));
 }
 
 std::optional<std::string> import_at(const CodeIndex& index, Address address) {

@@ -155,6 +155,7 @@ std::vector<MemberChange> compare_members(const Listing& left, const Listing& ri
   for (size_t row = 0; row < left.members.size(); ++row) {
     if (!one.partners[row]) rows.push_back(unpaired(left.members[row], true, other.may_hide(one.roles[row])));
   }
+  std::erase_if(rows, [](const MemberChange& row) { return row.kind == "padding"; });
   std::ranges::stable_sort(rows, {}, &MemberChange::status);
   return rows;
 }

@@ -17,7 +17,7 @@ struct MemberChange {
 };
 BOOST_DESCRIBE_STRUCT(MemberChange, (), (status, member, kind, left_size, right_size, left_member, note))
 
-// In order of status. The rows point into the listings.
+// In order of status, less any padding. The rows point into the listings.
 std::vector<MemberChange> compare_members(const Listing& left, const Listing& right);
 
 }  // namespace rea

@@ -49,10 +49,11 @@ BOOST_DESCRIBE_STRUCT(MemberFacts, (Member), (role, is_executable, debug_paths, 
 struct Listing {
   MemberFacts whole;
   std::vector<MemberFacts> members;  // each container before what it holds
+  bool needs_unpacker = false;
 
   Coverage coverage() const;
 };
-BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members))
+BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker))
 
 // Those of the kind `pattern`, or whose name holds it, in any case.
 std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern);

@@ -132,6 +132,13 @@ Json ask_shared_worker(Session& session, const Target& program, std::string_view
 
 void require_program(Session& session, const Target& target, const Caller& caller) {
   constexpr size_t most_candidates = 20;
+  if (const auto& problem = target.facts.problem;
+      problem && target.facts.role == MemberRole::plain && !target.path.member.empty()) {
+    const bool fails_check = target.facts.integrity == Integrity::mismatch || problem->starts_with("bad checksum");
+    throw Error(fails_check ? ErrorCode::artifact_integrity_mismatch : ErrorCode::unsupported_target,
+                target.subject.name + " is no program as it stands: " + *problem,
+                R"(Get a sound copy, or read its bytes with load {"architecture": "data", "base": "0x0"}.)");
+  }
   if (!target.is_container()) return;
   std::vector<std::string> candidates;
   size_t count = 0;

@@ -36,7 +36,8 @@ class Container {
 Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
                        const Caller& caller);
 
-// Throws `ambiguous`, naming its programs, if the target is a container.
+// Throws `ambiguous`, naming its programs, if the target is a container, and names the damage of a member that
+// is no program.
 void require_program(Session& session, const Target& target, const Caller& caller);
 
 WorkerSpec worker_spec(const Target& target, std::string key, const Settings& settings);

@@ -36,7 +36,9 @@ class OpenedSource::View final : public Artifact {
   const Listing& listing() const override { return *listing_; }
 
   HeldBytes read(const MemberFacts& member) const override {
-    Content content = source_.read(path_of(member), *member.sha256);
+    // An unpacker takes seconds, which the next worker is spared.
+    Content content = listing_->needs_unpacker ? source_.keep(path_of(member), *member.sha256)
+                                               : source_.read(path_of(member), *member.sha256);
     return {content.bytes, std::move(content.owner)};
   }
 

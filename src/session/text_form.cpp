@@ -70,9 +70,23 @@ bool is_targets_text(std::string_view key) {
   return key == "value" || key == "text_preview" || key == "as_text" || key == "result_text" || key == "printed";
 }
 
+// Null there means that one side of a comparison has none.
+bool is_side(std::string_view key) {
+  return key == "left" || key == "right" || key == "left_size" || key == "right_size";
+}
+
+// A step names its member only where the path enters it.
+std::string path_text(JsonArray steps) {
+  for (size_t step = steps.size(); step-- > 1;) {
+    if (steps[step].is_object() && member(steps[step], "member") == member(steps[step - 1], "member"))
+      steps[step].get_object().stable_erase("member");
+  }
+  return list_text("", steps, " > ");
+}
+
 std::string cell(std::string_view key, const Json& value) {
   if (is_run_value(key)) return json_text(value);
-  if (value.is_null()) return key == "left" || key == "right" ? "-" : "unknown";
+  if (value.is_null()) return is_side(key) ? "-" : "unknown";
   if (is_id(key, text_of(value))) return escaped(short_id(text_of(value)));
   if (value.is_string()) return is_targets_text(key) ? in_quotes(value.get_string()) : escaped(value.get_string());
   if (value.is_array()) return list_text(key, value.get_array(), ", ");
@@ -98,7 +112,7 @@ bool is_implied(const Json& row, std::string_view key) {
 
 // The keys that every row has are columns. The others follow them, each with its label, but for a listing's note.
 std::string row_text(const Json& row, std::span<const std::string> columns) {
-  if (row.is_array()) return list_text("", row.get_array(), " > ");
+  if (row.is_array()) return path_text(row.get_array());
   if (!is_table_row(row)) return cell("", row);
   if (is_code_line(row.get_object())) return code_text(row.get_object());
   std::vector<std::string> cells;

@@ -76,7 +76,13 @@ class Comparison {
       grounds.add(*row.right, part);
     }
     grounds.finish();
-    std::ranges::stable_sort(*data.functions, {}, &FunctionChange::status);
+    // Code that logs its line numbers has other constants after every edit above it, in every program that links it.
+    std::ranges::stable_sort(*data.functions, {}, [](const FunctionChange& row) {
+      const auto is_major = [](Difference part) {
+        return part == Difference::instructions || part == Difference::strings || part == Difference::callees;
+      };
+      return std::pair(row.differs && std::ranges::none_of(*row.differs, is_major), row.status);
+    });
     return finished();
   }
 

@@ -17,10 +17,19 @@ constexpr std::chrono::seconds longest_run{300};
 std::vector<std::string> command_words(const std::string& program, bool is_binwalk, const fs::path& input,
                                        const fs::path& output) {
   if (!is_binwalk) return {program, "--depth", "1", "--process-num", "1", "--extract-dir", output, input};
-  std::vector<std::string> words{program,         "--extract",   "--rm", "--quiet",
-                                 "--length=4096", "--directory", output, input};
+  std::vector<std::string> words{program, "--extract", "--rm", "--quiet", "--count=1", "--directory", output, input};
   if (geteuid() == 0) words.emplace_back("--run-as=root");
   return words;
+}
+
+// Its own helpers lie beside it, or where Debian puts debugfs. binwalk's last resort is to mount the image, which
+// would hand it to the kernel, so the `mount` that it finds first does nothing.
+std::string search_path_for(const fs::path& unpacker, const fs::path& folder) {
+  fs::create_directory(folder / "bin");
+  fs::create_symlink("/bin/false", folder / "bin/mount");
+  const char* inherited = std::getenv("PATH");
+  return fmt::format("{}/bin:{}:{}:/usr/sbin", folder.native(), fs::canonical(unpacker).parent_path().native(),
+                     inherited != nullptr ? inherited : "/usr/bin");
 }
 
 // Each wraps the tree in folders of its own naming.
@@ -67,16 +76,13 @@ void read_with_unpacker(const Content& content, Surroundings& surroundings, Dire
   if (!replace_file(input, {content.bytes}) || !fs::create_directory(output))
     throw Error(ErrorCode::resource_constraint, with_errno("cannot copy a member for " + name));
 
-  // Its own helpers lie beside it, or where Debian puts debugfs.
-  const char* inherited = std::getenv("PATH");
-  const std::string search_path =
-      fmt::format("{}:{}:/usr/sbin", fs::canonical(*surroundings.unpacker).parent_path().native(),
-                  inherited != nullptr ? inherited : "/usr/bin");
+  const std::string search_path = search_path_for(*surroundings.unpacker, folder->path());
   process::OwnedProcess unpacker(
       {command_words(*surroundings.unpacker, is_binwalk, input, output), {{"PATH", search_path}}});
   const process::Exit exit = run_within(unpacker, output, surroundings.budget);
   unpacker.release();
 
+  directory.is_from_unpacker = true;
   directory.note = (directory.note ? *directory.note + ", " : "") + "unpacked by " + name;
   read_folder(without_wrappers(output), directory, folder);
   if (exit.by_signal || exit.number != 0) throw damaged(fmt::format("{} ended with {}", name, exit.describe()));
