@@ -85,6 +85,40 @@ def test_a_listing_has_the_instructions_that_objdump_sees(rea, toolchain, name):
     assert "(bad)" not in listed.values()
 
 
+@pytest.mark.parametrize(
+    ("toolchain", "flags"),
+    [
+        ("gcc-mips", "-fno-pie -mno-abicalls"),
+        ("gcc-mipsel", "-fno-pie -mno-abicalls -mlong-calls"),
+        ("gcc-arm", "-fno-pie"),
+        ("gcc-thumb", "-fno-pie"),
+        ("gcc-thumb", "-fPIC"),
+        ("gcc-riscv64", "-fno-pie"),
+        ("gcc-riscv64", "-fPIC"),
+        ("clang-riscv32", ""),
+    ],
+)
+def test_an_object_file_is_linked(rea, tmp_path, toolchain, flags):
+    """With the options of kernel modules, among others."""
+    tools = TOOLCHAINS[toolchain]
+    for name in ["data", "control"]:
+        options = f"{tools.compile_flags} -O2 -g {flags}".split()
+        output_of(*tools.compiler.split(), *options, "-c", SOURCES / f"{name}.c", "-o", tmp_path / name)
+
+    def users(target, name, kind):
+        reply = rea.json("xrefs", tmp_path / target, name, "--all")
+        assert "not applied" not in str(reply["coverage"])
+        return {row["function"]["name"] for row in reply["data"]["items"] if row["kind"] == kind}
+
+    assert users("data", "counter", "write") == {"write_counter"}
+    assert users("data", "read_counter", "call") == {"main"}
+    assert users("control", "puts", "call") == {"print_many"}
+    strings = {row["value"]: row["used_by"] for row in items(rea, tmp_path / "data", "strings")}
+    assert [user["name"] for user in strings["seventy-seven"]] == ["under_pressure"]
+    dossier = rea.data("function", tmp_path / "control", "compared_switch")
+    assert len(reached_callees(dossier)) == 8
+
+
 def assembled(folder, toolchain, text):
     """Raw code for the base that `as_raw` gives, and its labels."""
     source, unit, code = folder / "code.s", folder / "code.o", folder / "code"
@@ -158,7 +192,8 @@ def test_code_that_has_only_moved_is_unchanged(rea, tmp_path, toolchain, flags):
     "recipe",
     [
         *(Recipe(name, "libc.a", "-static") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
-        *(Recipe(name, "stb_sound.c", "-Os") for name in ["gcc-arm", "clang-cortex-m0", "clang-riscv32"]),
+        *(Recipe(name, "stb_sound.c", "-Os") for name in ["clang-cortex-m0", "clang-riscv32"]),
+        Recipe("gcc-arm", "stb_sound.c", "-O2"),
     ],
     ids=str,
 )

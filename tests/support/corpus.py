@@ -87,11 +87,13 @@ EMBEDDED_DEVELOPMENT = [
     *(Recipe(name, "stb_images.c", "-Os") for name in ["gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
     *(Recipe(name, "stb_images.c", "-O0 -no-pie") for name in ["gcc-mips", "gcc-arm"]),
     Recipe("gcc-riscv64", "stb_images.c", "-Os -msave-restore"),
+    Recipe("gcc-arm", "stb_sound.c", "-O2"),
 ]
 
 EMBEDDED_HELD_OUT = [
     *(Recipe(name, "libgomp.a") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
     *(Recipe(name, "libm.a", "-static") for name in ["gcc-mipsel", "gcc-thumb", "gcc-riscv64"]),
-    *(Recipe(name, "stb_sound.c", "-O2") for name in ["gcc-mips", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
+    *(Recipe(name, "stb_sound.c", "-O2") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
+    Recipe("gcc-arm", "stb_sound.c", "-O3"),
     Recipe("gcc-mipsel", "stb_sound.c", "-O2 -no-pie -mplt"),
 ]

@@ -88,13 +88,17 @@ int32_t depth_on_leaving(const Graph& graph, const Node& node) {
 class Ties {
  public:
   explicit Ties(const Graph& graph)
-      : graph_(graph), place_(graph.nodes().size(), 0), is_jumped_to_(graph.nodes().size()) {
+      : graph_(graph), place_(graph.nodes().size(), 0), is_jumped_to_(graph.nodes().size()), is_rung_(graph.nodes().size()) {
     const auto& nodes = graph.nodes();
     for (NodeId id = 0; id < nodes.size(); ++id) {
       if (graph.home().range.contains(nodes[id].instruction.address)) order_.push_back(id);
     }
     std::ranges::sort(order_, {}, [&](NodeId id) { return nodes[id].instruction.address; });
     for (uint32_t place = 0; place < order_.size(); ++place) place_[order_[place]] = place;
+    for (NodeId id = 0; id < nodes.size(); ++id) {
+      if (nodes[id].instruction.operation != Operation::sum || nodes[id].instruction.predicate == 0) continue;
+      for (const NodeId rung : graph.cases(id)) is_rung_[rung] = true;
+    }
     changes_.resize(order_.size() + 1);
     for (NodeId id = 0; id < nodes.size(); ++id) graph.for_each_successor(id, [&](NodeId to) { add(id, to); });
   }
@@ -111,7 +115,7 @@ class Ties {
     const Node& node = graph_.nodes()[from];
     const bool may_be_tail_call = node.instruction.control != Control::branch && node.taken == to &&
                                   node.instruction.control != Control::call && node.stack.allows_tail_call() &&
-                                  place_[to] > place_[from];
+                                  place_[to] > place_[from] && !is_rung_[from];
     const bool is_fall_through = node.next == to;
     if (may_be_tail_call) is_jumped_to_[to] = true;
     if (may_be_tail_call || is_fall_through) return;
@@ -124,6 +128,7 @@ class Ties {
   std::vector<NodeId> order_;
   std::vector<uint32_t> place_;
   std::vector<bool> is_jumped_to_;
+  std::vector<bool> is_rung_;  // one of the jumps that ARM has in place of a table
   std::vector<int> changes_;
 };
 

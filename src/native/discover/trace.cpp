@@ -192,8 +192,10 @@ class Tracer {
     const Address constant = untagged(knowledge_.image, {destination.offset});
     const bool is_code = destination.is_constant() && knowledge_.image.is_executable(constant);
     const bool is_label = is_code && !is_call && graph_.home().range.contains(constant) && !enters_function(node, destination);
-    if (destination.kind == Value::Kind::import || (is_code && !is_label)) {
-      callees_[id] = is_code ? constant : Address{destination.table};
+    // In an object file, the address of a slot stands for that of its import.
+    const Slot* slot = destination.is_constant() && !is_code ? knowledge_.linkage.slot_at(constant) : nullptr;
+    if (destination.kind == Value::Kind::import || (is_code && !is_label) || (slot != nullptr && slot->import != nullptr)) {
+      callees_[id] = destination.is_constant() ? constant : Address{destination.table};
       return true;
     }
     if (is_call) {

@@ -5,10 +5,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 #include "native/load/elf/mapping.h"
+#include "native/load/elf/object_stubs.h"
 #include "native/load/elf/relocation_tables.h"
 #include "native/load/elf/static_relocation.h"
 #include "native/load/elf/symbols.h"
@@ -19,7 +18,6 @@ namespace {
 
 constexpr Address first_address{0x100000};
 constexpr uint64_t page_size = 0x1000;
-constexpr uint64_t stub_size = 16;
 // Zero-filled sections may claim any size, and 32-bit displacements must still reach.
 constexpr uint64_t largest_zero_fill = 1 << 28;
 
@@ -30,13 +28,25 @@ Address aligned(Address address, uint64_t alignment) {
 
 bool holds_relocations(const SectionHeader& section) { return section.type == SHT_RELA || section.type == SHT_REL; }
 
-// The bytes that a relocation changes, and its addend.
-std::pair<std::span<uint8_t>, uint64_t> field_of(const RelocationEntry& entry, size_t size,
-                                                 std::span<uint8_t> contents) {
-  ByteReader reader(contents, "relocated section");
-  const uint64_t stored = reader.seek(entry.slot.value).word(size);
-  return {contents.subspan(entry.slot.value, size), entry.addend.value_or(stored)};
+// MIPS alone is known in both byte orders, and only with 32 bits.
+bool can_link(const File& file) {
+  return StaticRelocation::is_known(file.machine) &&
+         (file.machine == EM_MIPS ? file.word_size == 4 : (file.order == std::endian::big) == (file.machine == EM_PPC));
 }
+
+// The bytes that a relocation changes, and its addend.
+std::pair<std::span<uint8_t>, uint64_t> field_of(const File& file, const RelocationEntry& entry, const StaticRelocation& kind,
+                                                 std::span<uint8_t> contents) {
+  const Bytes stored = ByteReader(contents, "relocated section").seek(entry.slot.value).take(kind.size());
+  return {contents.subspan(entry.slot.value, kind.size()), entry.addend.value_or(kind.stored_addend(stored, file.order))};
+}
+
+// An instruction that waits for another to give the rest of its number.
+struct Half {
+  std::span<uint8_t> bytes;
+  Field field;
+  uint64_t value = 0;
+};
 
 class ObjectLinker {
  public:
@@ -45,7 +55,7 @@ class ObjectLinker {
   std::vector<uint8_t> link() && {
     image_.base = first_address;
     place_sections();
-    if (StaticRelocation::is_known(file_.machine, file_.order)) {
+    if (can_link(file_)) {
       image_.relocatable = attempt(image_.gaps, [&] { apply_relocations(); }) && !has_addresses_in_halves_;
     } else {
       add_gap(image_.gaps, "the relocations of this machine's object files are not applied");
@@ -73,7 +83,7 @@ class ObjectLinker {
     }
     stubs_start_ = aligned(next, page_size);
     got_ = aligned(stubs_start_ + symbols_.size() * stub_size, page_size);
-    if (StaticRelocation::is_known(file_.machine, file_.order)) image_.got = got_;
+    if (can_link(file_)) image_.got = got_;
     stubs_offset_ = file_.bytes.size();
     got_offset_ = stubs_offset_ + symbols_.size() * stub_size;
     memory_.assign(file_.bytes.begin(), file_.bytes.end());
@@ -102,6 +112,7 @@ class ObjectLinker {
       const auto contents = std::span(memory_).subspan(section.offset, size);
       read_plain_relocations(file_, file_.contents(table), table.type == SHT_RELA,
                              [&](const RelocationEntry& entry) { apply(entry, section.address, contents); });
+      complete_halves();
     }
     if (unapplied_ != 0) {
       add_gap(image_.gaps, fmt::format("thread-local and other rare relocations are not applied: {}, the first at {}",
@@ -112,19 +123,40 @@ class ObjectLinker {
   void apply(const RelocationEntry& entry, Address section, std::span<uint8_t> contents) {
     const Address at = section + entry.slot.value;
     const auto kind = StaticRelocation::of(file_.machine, entry.type);
-    if (!kind) {
-      if (entry.type != 0 && unapplied_++ == 0) first_unapplied_ = at;
+    if (!kind || changes_instruction_set(*kind, entry.symbol)) {
+      if (!StaticRelocation::is_harmless(file_.machine, entry.type) && unapplied_++ == 0) first_unapplied_ = at;
       return;
     }
-    const auto [field, addend] = field_of(entry, kind->size(), contents);
+    const auto [field, addend] = field_of(file_, entry, *kind, contents);
     // The addend of PowerPC's call through a stub tells where r30 points, which these stubs do not need.
     const bool has_addend = file_.machine != EM_PPC || entry.type != R_PPC_PLTREL24;
     Address target = subject_of(*kind, entry.symbol) + (has_addend ? addend : 0);
     if (file_.word_size == 4) target.value &= UINT32_MAX;
-    kind->apply(field, at, target, got_);
-    const bool is_pointer = kind->origin == StaticRelocation::zero && kind->is_whole_word() && kind->size() == file_.word_size;
-    has_addresses_in_halves_ |= kind->origin == StaticRelocation::zero && kind->field == StaticRelocation::lower_half;
+    if (kind->origin == StaticRelocation::upper_half) return lower_halves_.push_back({field, kind->field, target.value});
+    if (kind->field == Field::mips_high) return upper_halves_[entry.symbol].push_back({field, kind->field, target.value});
+    if (entry.type == R_MIPS_LO16 && kind->field == Field::mips_low) {
+      for (const Half& upper : std::exchange(upper_halves_[entry.symbol], {})) write_field(upper.field, upper.bytes, file_.order, upper.value + addend);
+    }
+    if (kind->field == Field::risc_v_u) distances_[at.value] = target - at;
+    has_addresses_in_halves_ |= kind->origin == StaticRelocation::zero && kind->field >= Field::mips_high;
+    kind->apply(field, file_.order, at, target, got_);
+    const bool is_pointer = kind->origin == StaticRelocation::zero && kind->field <= StaticRelocation::word64 &&
+                            kind->size() == file_.word_size;
     if (is_pointer) image_.relocations.push_back({at, target});
+  }
+
+  void complete_halves() {
+    for (const Half& lower : std::exchange(lower_halves_, {})) write_field(lower.field, lower.bytes, file_.order, distances_[lower.value]);
+    for (const auto& [symbol, halves] : std::exchange(upper_halves_, {})) {
+      for (const Half& upper : halves) write_field(upper.field, upper.bytes, file_.order, upper.value);
+    }
+  }
+
+  // A linker would rewrite the instruction, or add a veneer.
+  bool changes_instruction_set(const StaticRelocation& kind, uint32_t index) const {
+    if (file_.machine != EM_ARM || kind.subject != StaticRelocation::callee || is_import(index)) return false;
+    const Symbol symbol = symbols_[index];
+    return symbol.type == STT_FUNC && (symbol.address.value % 2 != 0) == (kind.field == Field::branch24);
   }
 
   // A common symbol has no place until the final link, just as an undefined one.
@@ -142,7 +174,8 @@ class ObjectLinker {
     if (kind.subject == StaticRelocation::got || is_got(symbols_[index])) return got_;
     if (kind.subject == StaticRelocation::slot) return slot_of(index);
     if (!is_import(index)) return symbols_[index].address;
-    return kind.subject == StaticRelocation::callee ? stub_of(index) : slot_of(index);
+    if (kind.subject != StaticRelocation::callee) return slot_of(index);
+    return stub_of(index) + (kind.field == Field::branch24 ? thumb_prefix_size : 0);
   }
 
   // The first slot stays empty, so that no symbol's slot is taken for the GOT itself.
@@ -154,9 +187,7 @@ class ObjectLinker {
     const auto [slot, is_new] = slots_.try_emplace(index, got_ + offset);
     if (is_new && !is_import(index)) {
       image_.relocations.push_back({slot->second, symbol.address});
-      const auto bytes = std::span(memory_).subspan(got_offset_ + offset, file_.word_size);
-      std::memcpy(bytes.data(), &symbol.address.value, bytes.size());
-      if (file_.order == std::endian::big) std::ranges::reverse(bytes);
+      write_field(file_.word_size == 8 ? Field::word64 : Field::word32, std::span(memory_).subspan(got_offset_ + offset, file_.word_size), file_.order, symbol.address.value);
     }
     return slot->second;
   }
@@ -164,35 +195,8 @@ class ObjectLinker {
   Address stub_of(uint32_t index) {
     const size_t offset = stubs_.size() * stub_size;
     const auto [stub, is_new] = stubs_.try_emplace(index, stubs_start_ + offset);
-    if (is_new) write_stub(std::span(memory_).subspan(stubs_offset_ + offset, stub_size), stub->second, slot_of(index));
+    if (is_new) write_stub(file_, std::span(memory_).subspan(stubs_offset_ + offset, stub_size), stub->second, slot_of(index));
     return stub->second;
-  }
-
-  void write_stub(std::span<uint8_t> bytes, Address at, Address slot) const {
-    const auto patch = [&](uint32_t type, size_t offset, Address target) {
-      StaticRelocation::of(file_.machine, type)->apply(bytes.subspan(offset), at + offset, target, got_);
-    };
-    if (file_.machine == EM_AARCH64) {
-      // adrp x16; ldr x17, [x16]; br x17; nop
-      constexpr std::array<uint32_t, 4> code = {0x90000010, 0xf9400211, 0xd61f0220, 0xd503201f};
-      std::memcpy(bytes.data(), code.data(), stub_size);
-      patch(R_AARCH64_ADR_PREL_PG_HI21, 0, slot);
-      patch(R_AARCH64_LDST64_ABS_LO12_NC, 4, slot);
-      return;
-    }
-    if (file_.machine == EM_PPC) {
-      // lis r11; lwz r11, (r11); mtctr r11; bctr
-      std::memcpy(bytes.data(), "\x3d\x60\0\0\x81\x6b\0\0\x7d\x69\x03\xa6\x4e\x80\x04\x20", stub_size);
-      patch(R_PPC_ADDR16_HA, 2, slot);
-      patch(R_PPC_ADDR16_LO, 6, slot);
-      return;
-    }
-    // jmp [slot], and int3 to the end
-    std::ranges::fill(bytes, 0xcc);
-    bytes[0] = 0xff;
-    bytes[1] = 0x25;
-    if (file_.machine == EM_386) patch(R_386_32, 2, slot);
-    if (file_.machine == EM_X86_64) patch(R_X86_64_PC32, 2, slot - 4);
   }
 
   void list_imports() {
@@ -215,7 +219,10 @@ class ObjectLinker {
   size_t got_offset_ = 0;
   std::map<uint32_t, Address> stubs_;  // by index of symbol
   std::map<uint32_t, Address> slots_;
-  bool has_addresses_in_halves_ = false;  // which `Image::relocations` cannot list
+  std::map<uint32_t, std::vector<Half>> upper_halves_;  // MIPS's, by index of symbol
+  std::vector<Half> lower_halves_;                      // RISC-V's
+  std::map<uint64_t, uint64_t> distances_;              // from each of RISC-V's upper halves
+  bool has_addresses_in_halves_ = false;                // which are not among the image's relocations
   size_t unapplied_ = 0;
   Address first_unapplied_;
 };
@@ -231,15 +238,15 @@ void relocate_debug_section(const File& file, const SectionHeader& section, std:
   if (table == file.sections.end()) return;
   const SymbolTable symbols = SymbolTable::full(file);
   const std::span bytes(reinterpret_cast<uint8_t*>(contents.data()), contents.size());
-  if (!StaticRelocation::is_known(file.machine, file.order)) {
+  if (!can_link(file)) {
     contents.clear();
     throw damaged("the debug information of this machine's object files is not read");
   }
   read_plain_relocations(file, file.contents(*table), table->type == SHT_RELA, [&](const RelocationEntry& entry) {
     const auto kind = StaticRelocation::of(file.machine, entry.type);
     if (!kind) return;
-    const auto [field, addend] = field_of(entry, kind->size(), bytes);
-    kind->apply(field, {}, symbols[entry.symbol].address + addend, {});
+    const auto [field, addend] = field_of(file, entry, *kind, bytes);
+    kind->apply(field, file.order, {}, symbols[entry.symbol].address + addend, {});
   });
 }
 

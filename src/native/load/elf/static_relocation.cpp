@@ -3,31 +3,19 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+#include <array>
 #include <map>
 
 namespace rea::native::elf {
 namespace {
 
-uint32_t with_bits(uint32_t instruction, uint64_t value, unsigned first, unsigned count) {
-  const uint32_t mask = ((1U << count) - 1) << first;
-  return (instruction & ~mask) | (static_cast<uint32_t>(value << first) & mask);
-}
+using Types = std::map<uint32_t, StaticRelocation>;
+using enum StaticRelocation::Subject;
+using enum StaticRelocation::Origin;
+using enum Field;
 
-uint32_t with_split_immediate(uint32_t instruction, uint64_t value) {
-  return with_bits(with_bits(instruction, value, 29, 2), value >> 2, 5, 19);
-}
-
-}  // namespace
-
-bool StaticRelocation::is_known(uint16_t machine, std::endian order) {
-  if (order == std::endian::big) return machine == EM_PPC;
-  return machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64;
-}
-
-std::optional<StaticRelocation> StaticRelocation::of(uint16_t machine, uint32_t type) {
-  using Types = std::map<uint32_t, StaticRelocation>;
+// Null for any other machine.
+const Types* desktop_types(uint16_t machine) {
   static const Types x86_64 = {
       {R_X86_64_64, {symbol, zero, word64}},
       {R_X86_64_32, {symbol, zero}},
@@ -77,78 +65,114 @@ std::optional<StaticRelocation> StaticRelocation::of(uint16_t machine, uint32_t 
       {R_AARCH64_MOVW_UABS_G2_NC, {symbol, zero, move16, 32}},
       {R_AARCH64_MOVW_UABS_G3, {symbol, zero, move16, 48}},
   };
-  static const Types powerpc = {
-      {R_PPC_ADDR32, {symbol, zero, big_word}},
-      {R_PPC_UADDR32, {symbol, zero, big_word}},
-      {R_PPC_REL32, {symbol, place, big_word}},
-      {R_PPC_REL24, {callee, place, big_branch}},
-      {R_PPC_LOCAL24PC, {callee, place, big_branch}},
-      {R_PPC_PLTREL24, {callee, place, big_branch}},
-      {R_PPC_ADDR16_LO, {symbol, zero, lower_half}},
-      {R_PPC_ADDR16_HA, {symbol, zero, upper_half}},
-      {R_PPC_ADDR16_HI, {symbol, zero, plain_upper_half}},
-      {R_PPC_REL16_LO, {symbol, place, lower_half}},
-      {R_PPC_REL16_HA, {symbol, place, upper_half}},
-      {R_PPC_GOT16, {slot, got_start, lower_half}},
-  };
-  const Types& types = machine == EM_X86_64 ? x86_64 : machine == EM_386 ? x86 : machine == EM_PPC ? powerpc : aarch64;
-  const auto found = types.find(type);
-  return found == types.end() ? std::nullopt : std::optional(found->second);
+  return machine == EM_X86_64 ? &x86_64 : machine == EM_386 ? &x86 : machine == EM_AARCH64 ? &aarch64 : nullptr;
 }
 
-void StaticRelocation::apply(std::span<uint8_t> bytes, Address at, Address target, Address got_address) const {
+const Types* embedded_types(uint16_t machine) {
+  static const Types mips = {
+      {R_MIPS_32, {symbol, zero}},
+      {R_MIPS_26, {callee, zero, branch26, 2}},
+      {R_MIPS_PC16, {callee, place, mips_low, 2}},
+      {R_MIPS_HI16, {symbol, zero, mips_high}},
+      {R_MIPS_LO16, {symbol, zero, mips_low}},
+  };
+  static const Types arm = {
+      {R_ARM_ABS32, {symbol, zero}},
+      {R_ARM_TARGET1, {symbol, zero}},
+      {R_ARM_REL32, {symbol, place}},
+      {R_ARM_PREL31, {symbol, place, word31}},
+      {R_ARM_GOTPC, {got, place}},
+      {R_ARM_GOTOFF, {symbol, got_start}},
+      {R_ARM_GOT32, {slot, got_start}},
+      {R_ARM_GOT_PREL, {slot, place}},
+      {R_ARM_PC24, {callee, place, branch24, 2}},
+      {R_ARM_CALL, {callee, place, branch24, 2}},
+      {R_ARM_JUMP24, {callee, place, branch24, 2}},
+      {R_ARM_THM_PC22, {callee, place, thumb_call}},
+      {R_ARM_THM_JUMP24, {callee, place, thumb_call}},
+      {R_ARM_THM_JUMP19, {callee, place, thumb_branch}},
+      {R_ARM_MOVW_ABS_NC, {symbol, zero, arm_half}},
+      {R_ARM_MOVT_ABS, {symbol, zero, arm_half, 16}},
+      {R_ARM_THM_MOVW_ABS_NC, {symbol, zero, thumb_half}},
+      {R_ARM_THM_MOVT_ABS, {symbol, zero, thumb_half, 16}},
+  };
+  static const Types risc_v = {
+      {R_RISCV_32, {symbol, zero}},
+      {R_RISCV_64, {symbol, zero, word64}},
+      {R_RISCV_32_PCREL, {symbol, place}},
+      {R_RISCV_ADD32, {symbol, added}},
+      {R_RISCV_SUB32, {symbol, taken}},
+      {R_RISCV_ADD64, {symbol, added, word64}},
+      {R_RISCV_SUB64, {symbol, taken, word64}},
+      {R_RISCV_BRANCH, {callee, place, risc_v_b}},
+      {R_RISCV_JAL, {callee, place, risc_v_j}},
+      {R_RISCV_RVC_BRANCH, {callee, place, risc_v_cb}},
+      {R_RISCV_RVC_JUMP, {callee, place, risc_v_cj}},
+      {R_RISCV_CALL, {callee, place, risc_v_call}},
+      {R_RISCV_CALL_PLT, {callee, place, risc_v_call}},
+      {R_RISCV_HI20, {symbol, zero, risc_v_u}},
+      {R_RISCV_LO12_I, {symbol, zero, risc_v_i}},
+      {R_RISCV_LO12_S, {symbol, zero, risc_v_s}},
+      {R_RISCV_PCREL_HI20, {symbol, place, risc_v_u}},
+      {R_RISCV_GOT_HI20, {slot, place, risc_v_u}},
+      {R_RISCV_PCREL_LO12_I, {symbol, upper_half, risc_v_i}},
+      {R_RISCV_PCREL_LO12_S, {symbol, upper_half, risc_v_s}},
+  };
+  static const Types powerpc = {
+      {R_PPC_ADDR32, {symbol, zero}},
+      {R_PPC_UADDR32, {symbol, zero}},
+      {R_PPC_REL32, {symbol, place}},
+      {R_PPC_REL24, {callee, place, aligned26}},
+      {R_PPC_LOCAL24PC, {callee, place, aligned26}},
+      {R_PPC_PLTREL24, {callee, place, aligned26}},
+      {R_PPC_ADDR16_LO, {symbol, zero, half}},
+      {R_PPC_ADDR16_HA, {symbol, zero, high_half}},
+      {R_PPC_ADDR16_HI, {symbol, zero, half, 16}},
+      {R_PPC_REL16_LO, {symbol, place, half}},
+      {R_PPC_REL16_HA, {symbol, place, high_half}},
+      {R_PPC_GOT16, {slot, got_start, half}},
+  };
+  if (machine == EM_PPC) return &powerpc;
+  return machine == EM_MIPS ? &mips : machine == EM_ARM ? &arm : machine == EM_RISCV ? &risc_v : nullptr;
+}
+
+const Types* types_of(uint16_t machine) {
+  const Types* types = desktop_types(machine);
+  return types != nullptr ? types : embedded_types(machine);
+}
+
+}  // namespace
+
+bool StaticRelocation::is_known(uint16_t machine) { return types_of(machine) != nullptr; }
+
+bool StaticRelocation::is_harmless(uint16_t machine, uint32_t type) {
+  constexpr std::array<uint32_t, 10> risc_v{R_RISCV_RELAX, R_RISCV_ALIGN, R_RISCV_SET6, R_RISCV_SUB6,  R_RISCV_SET8,
+                                  R_RISCV_ADD8,  R_RISCV_SUB8,  R_RISCV_SET16, R_RISCV_ADD16, R_RISCV_SUB16};
+  return type == 0 || (machine == EM_ARM && type == R_ARM_V4BX) || (machine == EM_MIPS && type == R_MIPS_JALR) ||
+         (machine == EM_RISCV && std::ranges::find(risc_v, type) != risc_v.end());
+}
+
+std::optional<StaticRelocation> StaticRelocation::of(uint16_t machine, uint32_t type) {
+  const Types* types = types_of(machine);
+  return types != nullptr && types->contains(type) ? std::optional(types->at(type)) : std::nullopt;
+}
+
+uint64_t StaticRelocation::stored_addend(Bytes bytes, std::endian order) const {
+  const bool is_scaled = subject == callee;
+  return read_field(field, bytes, order) << (is_scaled ? shift : 0);
+}
+
+void StaticRelocation::apply(std::span<uint8_t> bytes, std::endian order, Address at, Address target, Address got_address) const {
   constexpr uint64_t in_page = 0xfff;
   uint64_t value = target.value;
   if (origin == place) value -= at.value;
   if (origin == page) value = (value & ~in_page) - (at.value & ~in_page);
   if (origin == got_start) value -= got_address.value;
   if (origin == got_page) value -= got_address.value & ~in_page;
+  if (origin == added) value += read_field(field, bytes, order);
+  if (origin == taken) value = read_field(field, bytes, order) - value;
   if (field == low12) value &= in_page;
-  value >>= shift;
-
-  uint32_t old = 0;
-  std::memcpy(&old, bytes.data(), std::min(size(), sizeof old));
-  switch (field) {
-    case word32:
-    case word64:
-      break;
-    case split21:
-      value = with_split_immediate(old, value);
-      break;
-    case low12:
-    case scaled15:
-      value = with_bits(old, value, 10, 12);
-      break;
-    case branch26:
-      value = with_bits(old, value, 0, 26);
-      break;
-    case branch19:
-      value = with_bits(old, value, 5, 19);
-      break;
-    case branch14:
-      value = with_bits(old, value, 5, 14);
-      break;
-    case move16:
-      value = with_bits(old, value, 5, 16);
-      break;
-    case big_word:
-      value = std::byteswap(static_cast<uint32_t>(value));
-      break;
-    case big_branch:
-      value = std::byteswap(with_bits(std::byteswap(old), value >> 2, 2, 24));
-      break;
-    case upper_half:
-      value += 0x8000;
-      [[fallthrough]];
-    case plain_upper_half:
-      value >>= 16;
-      [[fallthrough]];
-    case lower_half:
-      value = std::byteswap(static_cast<uint16_t>(value));
-      break;
-  }
-  static_assert(std::endian::native == std::endian::little);
-  std::memcpy(bytes.data(), &value, size());
+  write_field(field, bytes, order, value >> shift);
 }
 
 }  // namespace rea::native::elf
