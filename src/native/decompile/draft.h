@@ -11,7 +11,7 @@
 #include "native/decompile/c/tree.h"
 #include "native/decompile/calls/outlines.h"
 #include "native/decompile/calls/signature.h"
-#include "native/decompile/ssa/graph.h"
+#include "native/decompile/ssa/simplify.h"
 
 namespace rea::native::decompile {
 
@@ -82,7 +82,8 @@ std::unique_ptr<Draft> make_draft(const Subject& subject, const Outlines& outlin
 
 // The steps of make_draft, in order.
 void translate(const Subject& subject, const Outlines& outlines, Draft& draft);
-// Simplifies the graph, with what the file says of fixed addresses: constants, and slots that the loader fills.
+// What the file says of fixed addresses: constants, and slots that the loader fills.
+ssa::Substitute image_facts(const Subject& subject, Draft& draft);
 void simplify_with_image(const Subject& subject, Draft& draft);
 // In firmware every load is volatile at first, so that none is dropped before its address is known.
 void mark_device_accesses(const Subject& subject, Draft& draft);

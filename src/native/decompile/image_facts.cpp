@@ -16,7 +16,8 @@ class ImageFacts {
   ImageFacts(const Subject& subject, Draft& draft) : subject_(subject), image_(subject.image), graph_(draft.graph) {
     if (!subject.abi.builds_addresses || !subject.has_absolute_addresses()) return;
     for (const CodeIndex::Edge& edge : subject.index.edges(*draft.function)) {
-      if (image_.section_at(edge.to) != nullptr) referenced_.push_back(edge.to);
+      if (image_.section_at(edge.to) != nullptr || image_.section_at(edge.to - 1) != nullptr)
+        referenced_.push_back(edge.to);
     }
     std::ranges::sort(referenced_);
   }
@@ -135,6 +136,8 @@ class ImageFacts {
 };
 
 }  // namespace
+
+Substitute image_facts(const Subject& subject, Draft& draft) { return ImageFacts(subject, draft); }
 
 void simplify_with_image(const Subject& subject, Draft& draft) { simplify(draft.graph, ImageFacts(subject, draft)); }
 

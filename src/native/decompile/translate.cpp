@@ -33,7 +33,8 @@ class Translator {
         code_(routine_.code),
         values_(code_.nodes().size()),
         arguments_(abi_.arguments()),
-        results_(abi_.results()) {}
+        results_(abi_.results()),
+        facts_(abi_.builds_addresses ? image_facts(subject, draft) : nullptr) {}
 
   void run() {
     add_blocks();
@@ -189,9 +190,9 @@ class Translator {
         meant_.results[node.immediate] = flow_.purposes[number] == Purpose::argument_or_result;
         if (node.immediate == abi_.global_pointer && operands[0]->is(Op::address))
           draft_.global_pointer = {operands[0]->immediate};
-        return reg(node.immediate) = operands[0];
+        return reg(node.immediate) = facts_ && operands[0]->is_constant() ? as_known(operands[0]) : operands[0];
       case Op::load:
-        return add_effect(node.op, node.width, std::move(operands), subject_.drives_devices() ? volatile_access : 0);
+        return add_load(node.width, operands[0]);
       case Op::constant: {
         const bool is_address = node.width == abi_.word && !abi_.builds_addresses &&
                                 subject_.has_absolute_addresses() && is_referenced(node.immediate);
@@ -220,6 +221,18 @@ class Translator {
     // The new top of the stack may be worked out again from the old.
     const auto top = new_tops_.find(value);
     return top != new_tops_.end() && top->second->block == block_ ? top->second : value;
+  }
+
+  // An address that is built from numbers must be known for one before the rules compute with it.
+  Value as_known(Value value) {
+    Value known = facts_(value);
+    return known != nullptr ? known : value;
+  }
+
+  Value add_load(Width width, Value address) {
+    Value load = graph_.pin(block_, Op::load, width, {address}, subject_.drives_devices() ? volatile_access : 0);
+    Value known = facts_ && address->is(Op::address) ? as_known(load) : load;
+    return known == load ? block_->effects.emplace_back(load) : known;
   }
 
   Value add_system_call() {
@@ -374,6 +387,7 @@ class Translator {
   std::set<ir::Value> allocations_;
   std::map<Value, Value> new_tops_;
   const std::vector<Location> arguments_, results_;
+  const Substitute facts_;
   std::vector<const Run*> runs_;  // of each block
   RegisterFlow flow_;
 

@@ -187,6 +187,8 @@ std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {
     const CallSite& site = first->calls[call->immediate];
     const std::optional<Signature> signature = of(first->callee_of(subject_, call));
     const auto is_wanted = [&](Location location) { return signature->may_take(subject_.abi, location); };
+    if (subject_.abi.adjoins_arguments && signature && signature->is_variadic && signature->prototype == nullptr)
+      return false;
     return !signature || (signature->stack_words(subject_.abi) <=
                               static_cast<size_t>(std::ranges::count_if(site.locations, is_on_stack)) &&
                           std::ranges::all_of(site.doubtful_addresses, is_wanted));

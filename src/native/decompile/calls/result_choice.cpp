@@ -127,7 +127,8 @@ class Results::Chooser {
       return std::ranges::any_of(chosen_, [&](const Parameter& one) { return offers_[one.location].width == width; });
     };
     const bool are_single =
-        (!abi_.mixes_results || abi_.float_passing == FloatPassing::overflowing) && has_width(32) && !has_width(64);
+        (!abi_.mixes_results || (abi_.float_passing == FloatPassing::overflowing && chosen_.front().is_float)) &&
+        has_width(32) && !has_width(64);
     for (Parameter& one : chosen_) one.width = !one.is_float ? abi_.word : are_single ? 32 : 64;
   }
 

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t most_words = 512;
 constexpr size_t most_blocks_searched = 24;
 constexpr size_t most_stored_early = 12;
+constexpr size_t most_copied = 32;
 // Of a caller's own arguments, this many are passed on by a jump to an unknown function.
 constexpr size_t words_passed_on = 6;
 
@@ -126,6 +127,19 @@ class StackArguments {
     }
   }
 
+  // A large record is copied to where the arguments go. Its callee looks variadic if it takes the record's address.
+  bool is_filled_by_pointer(Value base) {
+    if (!abi_.adjoins_arguments || !base->is(Op::frame) || base->signed_immediate() >= 0) return false;
+    if (!taken_) {
+      taken_.emplace();
+      for (Value node : live_nodes(graph_)) {
+        if (node->is(Op::add) || node->is(Op::phi) || node->is(Op::call))
+          taken_->insert(node->in.begin(), node->in.end() - (node->is(Op::call) ? 1 : 0));
+      }
+    }
+    return taken_->contains(base);
+  }
+
   // Gives the number of loads put before the call.
   size_t add_to_call(Block* block, size_t place, const KnownSignatures& known) {
     Value call = block->effects[place];
@@ -156,6 +170,9 @@ class StackArguments {
            stored_anywhere_.contains(base->signed_immediate() + static_cast<int64_t>(count * abi_.word_size())))
       ++count;
     if (signature) count = std::max(count, signature->stack_words(abi_));
+    if (signature && signature->is_variadic && callee.function != nullptr && is_filled_by_pointer(base))
+      site.stored_stack_words = count =
+          std::max(count, std::min<size_t>(most_copied, -base->signed_immediate() / abi_.word_size()));
 
     std::vector<Value> loads;
     for (size_t word = 0; word < count; ++word) {
@@ -179,6 +196,7 @@ class StackArguments {
   Graph& graph_;
   std::set<int64_t> stored_anywhere_;
   std::set<Address> saves_;
+  std::optional<std::set<Value>> taken_;
 };
 
 }  // namespace

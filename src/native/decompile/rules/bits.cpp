@@ -78,6 +78,7 @@ Value shift_pair(Graph& g, const Node& n) {
   };
   if (n.is(Op::lshr) && kept == 32 && right < *left) return shifted(g.zext(g.extract(value, kept), n.width));
   if (n.is(Op::lshr)) return g.with(Op::bit_and, shifted(value), ones(n.width - right));
+  if (kept == 1 && right == *left) return g.extend(Op::sext, g.extract(value, 1), n.width);
   return kept >= 8 && std::has_single_bit(kept) ? shifted(g.extend(Op::sext, g.extract(value, kept), n.width))
                                                 : nullptr;
 }

@@ -133,8 +133,11 @@ std::optional<AddressRange> DataPlan::extent_of(Address address) const {
   const auto is_wanted = [&](const Section& section) {
     return holds_data(section) && (!is_in_data || section.range.size() <= largest_neighbour);
   };
-  if (const Section* before = image_.section_at(address - 1); before != nullptr && is_wanted(*before))
-    join(before->range);
+  // A loop over one field of some records ends a little past the last.
+  for (const Section& before : image_.sections) {
+    if (before.range.start < address && address < before.range.end + usual_bias && is_wanted(before))
+      join(before.range);
+  }
   if (const Section* next = data_above(address, is_in_data ? usual_bias : largest_bias); next && is_wanted(*next))
     join(next->range);
   return extent;
