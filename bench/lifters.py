@@ -1,6 +1,6 @@
 """How much of real code has semantics, and how it compares with Unicorn and the host CPU."""
 
-from tests.support.lifters import LIBRARIES, check
+from tests.support.lifters import LIBRARIES, check, lifters_faults
 
 SAMPLES = 20
 
@@ -11,6 +11,7 @@ def run() -> None:
     for name, path in LIBRARIES.items():
         report = check(path, seed=1, samples=SAMPLES)
         plain, avx = report["instructions"], report["avx"]
+        faults = lifters_faults(report, "riscv64" if name.startswith("RISC-V") else None)
         cells = [
             name,
             f"{plain + avx:,}",
@@ -18,8 +19,8 @@ def run() -> None:
             f"{avx / (plain + avx):.1%}; {report['avx_with_semantics'] / avx:.0%}" if avx else "none",
             f"{report['forms']}; {report['unchecked_forms']}",
             f"{report['unicorn_runs'] + report['host_runs']:,}",
-            str(len(report["faults"])),
+            str(len(faults)),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
-        for fault in report["faults"]:
+        for fault in faults:
             print(f"  {fault}")

@@ -18,12 +18,13 @@ from bench.speed import REA, SQLITE, compare, milliseconds
 from tests.support.cli import Cli
 from tests.support.mcp import Server
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
-from tests.support.toolchains import DESKTOP, EMBEDDED, TOOLCHAINS, output_of
+from tests.support.toolchains import BARE_METAL, TOOLCHAINS, output_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-RUNNABLE = [name for name in DESKTOP | EMBEDDED if name != "gcc-ppc"]
+# PowerPC is not emulated, and a Cortex-M0 cannot run the stubs of a shared library.
+RUNNABLE = [name for name in TOOLCHAINS if name != "gcc-ppc" and not name.endswith("cortex-m0")]
 LEAF = "int pan(int x) { return x < 0 ? -1000 : x > 639 ? 1000 : (x - 320) * 25 / 8; }\n"
 # The least that a script must do to run both sides of a case. It compares nothing and chooses no inputs.
 PYTHON_HARNESS = """
@@ -63,11 +64,22 @@ def explain(label: str, data: dict[str, Any]) -> None:
     print(f"  {label}: {data['verdict']} {data.get('reason', '')} {json.dumps(data.get('counterexample', ''))}"[:400])
 
 
+def originals_built(name: str, output: Path, level: str) -> Path:
+    toolchain = TOOLCHAINS[name]
+    if name not in BARE_METAL:
+        return toolchain.build(output, ORIGINALS, level)
+    # With no C library to link, its functions must be imports.
+    unit = output.with_suffix(".o")
+    output_of(*toolchain.compiler.split(), *toolchain.compile_flags.split(), level, "-fPIC", "-c", ORIGINALS, "-o", unit)
+    output_of("ld.lld-19", "-shared", unit, "-o", output)
+    return output
+
+
 def measure_rewrites(rea: Cli, options: argparse.Namespace) -> None:
     print("| Original | Agrees | Unknown | Differs | Mutants caught | Median verdict | Slowest |")
     print("|---|---|---|---|---|---|---|")
     for name in options.toolchain or RUNNABLE:
-        program = TOOLCHAINS[name].build(rea.home.with_name(name), ORIGINALS, options.level)
+        program = originals_built(name, rea.home.with_name(name), options.level)
         verify = partial(timed_verdict, program.with_suffix(".exe") if "mingw" in name else program, options.seed)
         right = each_at_once(verify, list(rewrites().items()))
         wrong = each_at_once(verify, [(mutant.function, mutant.source) for mutant in mutants()])

@@ -1,29 +1,15 @@
 """Each lifter against Unicorn and the host CPU, instruction by instruction. `./dev bench lifters` runs more."""
 
-import re
-
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.lifters import LIBRARIES, check, check_random_encodings
+from tests.support.lifters import LIBRARIES, UNICORN_ERRS, check, check_random_encodings, lifters_faults
 from tests.support.programs import output_of
 from tests.support.rewrites import ORIGINALS
 from tests.support.toolchains import BARE_METAL, TOOLCHAINS
 
-# Where Unicorn 2.0 is wrong and the host CPU cannot overrule it; docs/lifting.md says how each is known.
-UNICORN_ERRS = {
-    "x86_64": r"(bnd )?ret 0x[89a-f]\w{3} |bs[fr] \w+, [fg]s:",
-    "x86": r"(bnd )?ret 0x[89a-f]\w{3} |(bextr|blsi|bzhi) |ph(add|sub)\w (xmm\d), \4 ",
-    "aarch64": r"(ld|st)[su](max|min)\w* w",
-    "riscv64": r"amo(max|min)u?\.w",
-}
 ARCHITECTURES = [*UNICORN_ERRS, "arm", "thumb", "mips", "mipsel", "riscv32"]
 CANNOT_BE_RUN = {"hlt", "int", "int3", "syscall", "sysenter", "ud0", "ud1", "ud2", "brk", "svc", "udf"}
-
-
-def lifters_faults(report, architecture):
-    errs = UNICORN_ERRS.get(architecture)
-    return [fault for fault in report["faults"] if not (errs and re.match(errs, fault))]
 
 
 @pytest.mark.parametrize("name", LIBRARIES)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -23,6 +24,13 @@ LIBRARIES = {
     "RISC-V 64 libc": Path("/usr/riscv64-linux-gnu/lib/libc.so.6"),
     "RISC-V 64 libm": Path("/usr/riscv64-linux-gnu/lib/libm.so.6"),
 }
+# Where Unicorn 2.0 is wrong and the host CPU cannot overrule it; docs/lifting.md says how each is known.
+UNICORN_ERRS = {
+    "x86_64": r"(bnd )?ret 0x[89a-f]\w{3} |bs[fr] \w+, [fg]s:",
+    "x86": r"(bnd )?ret 0x[89a-f]\w{3} |(bextr|blsi|bzhi) |ph(add|sub)\w (xmm\d), \4 ",
+    "aarch64": r"(ld|st)[su](max|min)\w* w",
+    "riscv64": r"amo(max|min)u?\.w",
+}
 SLOT = 16
 # Of x86. Unicorn does not read repeated or misplaced ones as processors do.
 PREFIXES = bytes([0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, 0xF0, 0xF2, 0xF3])
@@ -32,6 +40,11 @@ def check(path: Path, seed: int, samples: int, *raw_architecture: str) -> dict[s
     command = [str(CHECK_LIFTER), str(seed), str(samples), str(path), *raw_architecture]
     report: dict[str, Any] = json.loads(subprocess.check_output(command))
     return report
+
+
+def lifters_faults(report: dict[str, Any], architecture: str | None) -> list[str]:
+    errs = UNICORN_ERRS.get(architecture or "")
+    return [fault for fault in report["faults"] if not (errs and re.match(errs, fault))]
 
 
 def x86_opening(chance: random.Random, is_64_bit: bool) -> bytes:
