@@ -70,7 +70,9 @@ def originals_built(name: str, output: Path, level: str) -> Path:
         return toolchain.build(output, ORIGINALS, level)
     # With no C library to link, its functions must be imports.
     unit = output.with_suffix(".o")
-    output_of(*toolchain.compiler.split(), *toolchain.compile_flags.split(), level, "-fPIC", "-c", ORIGINALS, "-o", unit)
+    output_of(
+        *toolchain.compiler.split(), *toolchain.compile_flags.split(), level, "-fPIC", "-c", ORIGINALS, "-o", unit
+    )
     output_of("ld.lld-19", "-shared", unit, "-o", output)
     return output
 
@@ -166,9 +168,7 @@ PARTS: dict[str, Callable[[Cli, argparse.Namespace], None]] = {
 def run(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench replay", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
-    parser.add_argument(
-        "--toolchain", action="append", choices=RUNNABLE, help="of the originals; all by default"
-    )
+    parser.add_argument("--toolchain", action="append", choices=RUNNABLE, help="of the originals; all by default")
     parser.add_argument("--level", default="-O2", help="at which the originals are built")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth function of a library")

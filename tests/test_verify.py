@@ -42,7 +42,19 @@ def verify(rea, program, function, source, *flags):
 
 
 @pytest.mark.parametrize(
-    "platform", ["gcc-x64", "gcc-x86", "clang-arm64", "mingw-x64", "mingw-x86", "mach-o-x64", "mach-o-arm64", "gcc-mips", "gcc-thumb", "gcc-riscv64"]
+    "platform",
+    [
+        "gcc-x64",
+        "gcc-x86",
+        "clang-arm64",
+        "mingw-x64",
+        "mingw-x86",
+        "mach-o-x64",
+        "mach-o-arm64",
+        "gcc-mips",
+        "gcc-thumb",
+        "gcc-riscv64",
+    ],
 )
 def test_rewrites_agree_and_their_mutants_are_caught_and_replay(serve, tmp_path, platform):
     program = TOOLCHAINS[platform].build(tmp_path / "originals.exe", ORIGINALS)

@@ -31,7 +31,8 @@ std::vector<std::string> flags_for(const Subject& subject, const CodeIndex::Func
   // Or a loop that is to be memset would become a call of itself.
   if (model_named(place_at(subject.index, original.entry).name) != nullptr) flags.emplace_back("-fno-builtin");
   if (is_literal) flags.insert(flags.end(), {"-fwrapv", "-fno-strict-aliasing", "-fno-builtin"});
-  if (!uses({"fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls", "vfm", "vfnm"})) flags.emplace_back("-ffp-contract=off");
+  if (!uses({"fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls", "vfm", "vfnm"}))
+    flags.emplace_back("-ffp-contract=off");
   if (subject.image.architecture == Architecture::arm) flags.emplace_back(original.is_thumb ? "-mthumb" : "-marm");
   if (subject.image.architecture == Architecture::x86) {
     if (uses({"fadd", "fsub", "fmul", "fdiv", "fiadd", "fisub", "fimul", "fidiv"}))

@@ -144,8 +144,8 @@ class CaseReader {
   uint64_t address_of(const Json& given) {
     if (const Import* import = world_.find_import(text_of(given))) return import->address;
     return world_.pointer_to(resolve(world_.subject.model,
-                                 given.is_string() ? std::string(text_of(given))
-                                                   : hex(whole_number(given).value_or(std::pair(0, false)).first)));
+                                     given.is_string() ? std::string(text_of(given))
+                                                       : hex(whole_number(given).value_or(std::pair(0, false)).first)));
   }
 
   Value object(const Json& given, c::Type type, const std::string& name) {

@@ -75,7 +75,8 @@ std::vector<Cell> Cells::of(const Case& inputs, const Outcome& original, const O
                      offset = from_first % object_stride;
       if (number < inputs.objects.size() && offset + reads[n].size <= least_object_window)
         add_object_read(number, {offset, reads[n].size});
-      if (memory.is_writable(reads[n].start) && is_input(reads[n], candidate, candidate == nullptr && n + 4 >= reads.size()))
+      if (memory.is_writable(reads[n].start) &&
+          is_input(reads[n], candidate, candidate == nullptr && n + 4 >= reads.size()))
         add_read(Kind::global, 0, reads[n], [&](uint64_t address) { return global_scalar(world_, address); });
     }
   }

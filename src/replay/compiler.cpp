@@ -176,7 +176,8 @@ std::vector<std::string> Compiler::target_flags(uint64_t base) const {
   // Thread-local variables become plain ones, since there is one thread.
   std::vector<std::string> flags{
       "-g", "-w", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-D__thread=", "-D_Thread_local=", "-Dthread_local="};
-  const bool is_far = base >> 30 != 0 || (image.architecture == Architecture::mips && (base | image.base.value) >> 28 != 0);
+  const bool is_far =
+      base >> 30 != 0 || (image.architecture == Architecture::mips && (base | image.base.value) >> 28 != 0);
   if (!is_built_as_pe(image)) flags.emplace_back(image.relocatable || is_far ? "-fPIE" : "-fno-PIE");
   if (image.format == Format::mach_o || image.format == Format::pe) flags.emplace_back("-fsigned-char");
   flags.insert(flags.end(), {"-idirafter", folder_.path()});
@@ -208,8 +209,9 @@ Build Compiler::build(const Source& source, std::vector<std::string> flags, uint
                 "Mend the source, and call again.");
   }
   Build build{link(base, resolve), prerequisites(read_text_file(rule))};
-  std::erase_if(build.headers,
-                [&](const fs::path& header) { return header.string().starts_with(folder_.path().string()) || header.string().starts_with("/usr/"); });
+  std::erase_if(build.headers, [&](const fs::path& header) {
+    return header.string().starts_with(folder_.path().string()) || header.string().starts_with("/usr/");
+  });
   return build;
 }
 

@@ -116,7 +116,8 @@ bool Comparer::is_same(const Argument& one, const Argument& other) {
         return std::string_view(*side.content).substr(field.offset, std::min<uint64_t>(field.type->size, 8));
       };
       return std::ranges::all_of(part(one), is_stack_junk) || std::ranges::all_of(*other.content, is_stack_junk) ||
-             is_same(world_.words.number_in(as_bytes(part(one))), world_.words.number_in(as_bytes(part(other))), field.type);
+             is_same(world_.words.number_in(as_bytes(part(one))), world_.words.number_in(as_bytes(part(other))),
+                     field.type);
     });
   }
   if (one.content && other.content) return one.content == other.content;
@@ -147,12 +148,14 @@ std::optional<Difference> Comparer::compare_bytes(Bytes one, Bytes other, std::a
     if (one[at] == other[at] || (is_heap && one[at] == fresh_heap_byte)) continue;
     const auto agrees = [&](uint64_t start, c::Type type) {
       return start < size && start + type->size <= size &&
-             is_same(world_.words.number_in(one.subspan(start, type->size)), world_.words.number_in(other.subspan(start, type->size)), type);
+             is_same(world_.words.number_in(one.subspan(start, type->size)),
+                     world_.words.number_in(other.subspan(start, type->size)), type);
     };
     if (addresses[0] + at - (world_.library_data + token_offset) < word) continue;
     // Nobody can use an address in a frame that is gone.
-    if (world_.memory.is_in(Kind::stack,
-                            world_.words.number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
+    if (world_.memory.is_in(
+            Kind::stack,
+            world_.words.number_in(one.subspan(at - at % word).first(std::min(word, size - (at - at % word))))))
       continue;
     const Scalar scalar = scalar_containing(addresses[0] + at);
     if (agrees(at - at % word, c::integer_type(word, false)) ||

@@ -60,7 +60,8 @@ const CodeIndex::Function& function_to_run(const Subject& subject, std::string_v
   if (!subject.is_resolver(named.entry)) return named;
   World world(subject, named);
   const std::optional<uint64_t> address = Runner(world, nullptr).result_of(named.entry);
-  const CodeIndex::Function* chosen = address ? subject.index.function_at(world.in_file(world.code_at(*address))) : nullptr;
+  const CodeIndex::Function* chosen =
+      address ? subject.index.function_at(world.in_file(world.code_at(*address))) : nullptr;
   if (chosen == nullptr)
     throw Error(ErrorCode::capability_unavailable, "it is an ifunc, whose resolver chooses no known function",
                 "Name one of the functions that it may choose.");

@@ -60,8 +60,7 @@ void Explorer::mutate(Case& inputs, const Entry& entry) {
     if (place.object >= 0 && place.bits + text.size() < least_object_window)
       return inputs.objects[place.object].put(
           place.bits + (text.size() == 1 ? values.below(6) : 0),
-          values.one_in(4) ? text.substr(0, values.below(text.size() + 1)) + values.token() : text,
-          world_.words);
+          values.one_in(4) ? text.substr(0, values.below(text.size() + 1)) + values.token() : text, world_.words);
   }
   const uint64_t count = entry.cells.size();
   const Cell& cell =

@@ -191,7 +191,8 @@ Scalar scalar_at(c::Type type, uint64_t offset) {
 std::optional<std::string> text_in(std::string_view bytes, uint64_t unit) {
   if (bytes.empty()) return std::nullopt;
   size_t end = 0;
-  while (end + unit <= bytes.size() && bytes.substr(end, unit).find_first_not_of('\0') != std::string_view::npos) end += unit;
+  while (end + unit <= bytes.size() && bytes.substr(end, unit).find_first_not_of('\0') != std::string_view::npos)
+    end += unit;
   return std::string(bytes.substr(0, end));
 }
 

@@ -43,7 +43,8 @@ struct Machine::Hooks {
 
   static void read(uc_engine* /*engine*/, uc_mem_type /*type*/, uint64_t address, int size, int64_t /*value*/,
                    Machine* self) {
-    if (!self->is_moving_float_ && !self->memory_.try_read(address, size)) self->halt(Stop::at(Stop::Cause::read, address));
+    if (!self->is_moving_float_ && !self->memory_.try_read(address, size))
+      self->halt(Stop::at(Stop::Cause::read, address));
   }
 
   // Unicorn takes all memory to be read-only, and leaves the write to this. Its own stores are several times slower,
@@ -117,7 +118,8 @@ struct Machine::Hooks {
     for (const Probe& probe : std::ranges::equal_range(self->block_->probes, address, {}, &Probe::address)) {
       const uint64_t right = probe.negates ? -value_of(probe.right) : value_of(probe.right);
       self->trace.add_comparison(
-          address++, {native::truncated(value_of(probe.left), probe.size), native::truncated(right, probe.size), probe.size},
+          address++,
+          {native::truncated(value_of(probe.left), probe.size), native::truncated(right, probe.size), probe.size},
           self->block_->is_own);
     }
   }
@@ -202,7 +204,8 @@ void Machine::move_float(Location location, bool stores) {
   const uint64_t place = layout_.own_page + moved_float;
   require(uc_reg_write(engine_, processor_.float_moves.base, &place));
   is_moving_float_ = true;
-  const uc_err status = uc_emu_start(engine_, float_routines_.at(location) + (stores ? float_routine_size : 0), 0, 0, 0);
+  const uc_err status =
+      uc_emu_start(engine_, float_routines_.at(location) + (stores ? float_routine_size : 0), 0, 0, 0);
   is_moving_float_ = false;
   require(status);
 }
@@ -359,7 +362,8 @@ bool Machine::examine_lifted(Block& block) const {
   const native::Lifter& lifter = *native::lifter_for(image_);
   native::LiftState state{is_in_thumb()};
   native::ir::Code code;
-  for (uint64_t offset = 0, length = 1; offset < std::min(block.span.size, bytes.size()) && length != 0; offset += length) {
+  for (uint64_t offset = 0, length = 1; offset < std::min(block.span.size, bytes.size()) && length != 0;
+       offset += length) {
     const uint64_t address = block.span.start + offset;
     code = {};
     length = lifter.lift(bytes.subspan(offset), {address}, code, state);

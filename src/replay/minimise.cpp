@@ -120,8 +120,7 @@ class Minimiser {
 
 }  // namespace
 
-Case minimised(Case inputs, c::Type function, Words words,
-               const std::function<bool(const Case&)>& still_differs) {
+Case minimised(Case inputs, c::Type function, Words words, const std::function<bool(const Case&)>& still_differs) {
   return Minimiser(std::move(inputs), function, words, still_differs).run();
 }
 

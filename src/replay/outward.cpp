@@ -121,7 +121,8 @@ void Runner::record_call(const Import& import) {
         call.arguments.push_back({.bits = get(passing), .type = passing.type, .is_guessed = is_guessed});
         continue;
       }
-      for (const Piece& piece : passing.pieces) call.arguments.push_back({.bits = get(piece), .is_guessed = is_guessed});
+      for (const Piece& piece : passing.pieces)
+        call.arguments.push_back({.bits = get(piece), .is_guessed = is_guessed});
     }
   };
   if (import.interface) {

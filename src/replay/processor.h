@@ -16,7 +16,8 @@ struct Routines {
   Bytes from_x87, to_x87;  // a double, 16 bytes below the stack pointer. The second then returns
 };
 
-// Unicorn has no access to some float registers. One instruction moves such a register to or from the address in `base`.
+// Unicorn has no access to some float registers. One instruction moves such a register to or from the address in
+// `base`.
 struct FloatMoves {
   int base = 0;
   uint32_t (*instruction)(Location location, bool stores) = nullptr;

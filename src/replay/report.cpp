@@ -82,7 +82,8 @@ void Report::add_write(uint64_t address, std::string_view bytes, std::vector<Mem
   for (uint64_t at = round_up(address, word) - address; at + word <= bytes.size(); at += word) {
     const uint64_t bits = world_.words.number_in(as_bytes(bytes.substr(at, word)));
     // One in sixteen of all 32-bit numbers lies in the heap.
-    const bool is_by_chance = word == 4 && world_.memory.is_in(Memory::Kind::heap, bits) && outcome_.block_at(bits) == nullptr;
+    const bool is_by_chance =
+        word == 4 && world_.memory.is_in(Memory::Kind::heap, bits) && outcome_.block_at(bits) == nullptr;
     if (const auto target = places_.name(bits, outcome_); target && !is_by_chance && !is_text(bytes.substr(at, word))) {
       if (at != 0) add_write(address, bytes.substr(0, at), rows);
       rows.push_back({place(address + at), hex_digits(as_bytes(bytes.substr(at, word))), {}, target});
@@ -161,7 +162,8 @@ void Unmodelled::declare(Coverage& coverage) const {
     coverage.add_gap("recorded and not run, so they gave only call_results and call_outputs, or zeros: " +
                      listed(calls_));
   if (!devices_.empty())
-    coverage.add_gap("device registers were read as plain memory, which is zero unless globals sets it: " + listed(devices_));
+    coverage.add_gap("device registers were read as plain memory, which is zero unless globals sets it: " +
+                     listed(devices_));
   if (!objects_.empty()) coverage.add_gap("imported objects were read as zeros: " + listed(objects_));
 }
 

@@ -22,9 +22,11 @@ Runner::Runner(World& world, c::Type callback_type)
   if (callback_type != nullptr)
     callback_ = Placer(abi_, world.subject.platform.system, callback_type->convention).interface(callback_type);
   machine_.on_system_call = [this] { record_system_call(); };
-  if (world.own_errno_function) world.errno_address = result_of(*world.own_errno_function).value_or(world.errno_address);
+  if (world.own_errno_function)
+    world.errno_address = result_of(*world.own_errno_function).value_or(world.errno_address);
   for (const auto& [slot, resolver] : world.subject.image.ifunc_slots) {
-    if (const auto choice = world.import_at(world.code_at(world.loaded(resolver))) == nullptr ? result_of(resolver) : std::nullopt)
+    if (const auto choice =
+            world.import_at(world.code_at(world.loaded(resolver))) == nullptr ? result_of(resolver) : std::nullopt)
       world.set_word(world.loaded(slot), *choice);
   }
 }
@@ -35,7 +37,8 @@ std::optional<uint64_t> Runner::result_of(Address function) {
   const native::System system = world.subject.platform.system;
   const Interface interface{.result = Placer(abi_, system).result(c::integer_type(abi_.word_size(), false))};
   const Outcome outcome = run({world.pointer_to(function), interface, system}, {.most_instructions = 100'000});
-  return outcome.stop.status == RunStatus::returned ? std::optional(words_.number_in(as_bytes(outcome.result))) : std::nullopt;
+  return outcome.stop.status == RunStatus::returned ? std::optional(words_.number_in(as_bytes(outcome.result)))
+                                                    : std::nullopt;
 }
 
 uint64_t Runner::address_of(Value value) const {
@@ -108,7 +111,8 @@ uint64_t Runner::widened(uint64_t bits, c::Type type) const {
 }
 
 uint64_t Runner::shift_of(const Piece& piece, const Passing& scalar) const {
-  return 8 * (abi_.is_big_endian() && scalar.pieces.size() > 1 ? scalar.type->size - piece.offset - piece.size : piece.offset);
+  return 8 * (abi_.is_big_endian() && scalar.pieces.size() > 1 ? scalar.type->size - piece.offset - piece.size
+                                                               : piece.offset);
 }
 
 void Runner::pass(const Passing& passing, Bytes bytes, uint64_t arguments, bool is_packed) {
@@ -135,7 +139,8 @@ std::string Runner::take_result(const Passing& result) {
   for (const Piece& piece : result.pieces) {
     const bool is_x87 = piece.location == abi_.extended_result;
     const uint64_t bits =
-        is_x87 ? bits_of(real_from(words_.number_in(memory_.read(machine_.get(abi_.stack_pointer) - x87_place, 8)), 8), size)
+        is_x87 ? bits_of(real_from(words_.number_in(memory_.read(machine_.get(abi_.stack_pointer) - x87_place, 8)), 8),
+                         size)
                : machine_.get(piece.location);
     const Encoded part = words_.bytes_of(bits, piece.size);
     bytes.replace(piece.offset, part.size, as_text(part));
@@ -231,7 +236,8 @@ uint64_t Runner::serve(const Import& import) {
   machine_.set(abi_.stack_pointer, x87_result_ ? after - abi_.pushed_by_call : after);
   if (!x87_result_) return back;
   memory_.write(after - abi_.pushed_by_call, words_.bytes_of(back, abi_.pushed_by_call));
-  memory_.write(after - abi_.pushed_by_call - x87_place, words_.bytes_of(bits_of(*std::exchange(x87_result_, {}), 8), 8));
+  memory_.write(after - abi_.pushed_by_call - x87_place,
+                words_.bytes_of(bits_of(*std::exchange(x87_result_, {}), 8), 8));
   return world.to_x87;
 }
 

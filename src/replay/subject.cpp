@@ -16,7 +16,8 @@ using native::decompile::Signature;
 
 Abi abi_for(const native::Image& image) {
   const native::Lifter* lifter = native::lifter_for(image);
-  if (lifter == nullptr || (image.data_model.byte_order == std::endian::big && image.architecture != native::Architecture::mips))
+  if (lifter == nullptr ||
+      (image.data_model.byte_order == std::endian::big && image.architecture != native::Architecture::mips))
     throw Error(ErrorCode::capability_unavailable,
                 "only x86-64, x86, MIPS32, RISC-V, and little-endian AArch64 and ARM code can be run");
   return native::decompile::abi_of(image, lifter->registers());

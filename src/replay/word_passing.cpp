@@ -45,7 +45,8 @@ std::vector<Piece> Placer::take_words(c::Type type, bool is_unnamed) {
   const uint64_t word = abi_.word_size(), alignment = std::max(alignment_of(type), word);
   if (alignment > word && (abi_.aligns_pairs || is_unnamed)) integers_used_ = round_up(integers_used_, 2);
   // A value is split only if its rest would start the stack.
-  if (stack_used_ != 0 && integers_used_ * word + type->size > integers_.size() * word) integers_used_ = integers_.size();
+  if (stack_used_ != 0 && integers_used_ * word + type->size > integers_.size() * word)
+    integers_used_ = integers_.size();
   std::vector<Piece> pieces;
   uint64_t offset = 0;
   for (; offset < type->size && integers_used_ < integers_.size(); offset += word)
@@ -103,7 +104,8 @@ std::vector<Piece> Placer::take_flattened(c::Type type) {
   std::vector<Piece> pieces;
   pieces.reserve(scalars.size());
   for (const auto& [offset, scalar] : scalars)
-    pieces.push_back({is_floating(scalar) ? floats_[floats_used_++] : integers_[integers_used_++], 0, offset, scalar->size});
+    pieces.push_back(
+        {is_floating(scalar) ? floats_[floats_used_++] : integers_[integers_used_++], 0, offset, scalar->size});
   return pieces;
 }
 

@@ -77,7 +77,8 @@ World::World(const Subject& subject, const CodeIndex::Function& function)
   memory.set(callback, routines_.trap);
   memory.callback = {callback, import_size};
   prepare_character_tables(*this);
-  machine.emplace(image, abi, memory, Machine::Layout{thread_pointer, loaded(image.got.value_or(Address{})), runtime + page});
+  machine.emplace(image, abi, memory,
+                  Machine::Layout{thread_pointer, loaded(image.got.value_or(Address{})), runtime + page});
   for (const AddressRange& range : subject.index.ranges(function))
     machine->own_code.push_back({loaded(range.start), range.size()});
   machine->traps.insert(return_trap);
@@ -113,7 +114,9 @@ uint64_t World::map_image(const native::Image& image, uint64_t bias, Kind kind) 
 
 uint64_t World::find_room(uint64_t from, uint64_t size) const {
   // The upper half of a MIPS's addresses are other names for the lowest.
-  const uint64_t top = abi.word == 64 ? uint64_t{1} << 40 : subject.image.architecture == Architecture::mips ? 0x80000000 : 0xf0000000;
+  const uint64_t top = abi.word == 64                                     ? uint64_t{1} << 40
+                       : subject.image.architecture == Architecture::mips ? 0x80000000
+                                                                          : 0xf0000000;
   const Span candidates{next_candidate_, next_candidate_ == 0 ? 0 : 2 * candidate_room};
   for (uint64_t start : {from, 256 * mebibyte}) {
     for (start = round_up(start, mebibyte) + mebibyte; start < top && start + size < top; start += 16 * mebibyte) {
@@ -167,7 +170,8 @@ uint64_t World::add_thread(uint64_t address, uint64_t thread_offset_routine) {
   const bool lies_above = abi.link_register.has_value(), is_mips = architecture == Architecture::mips;
   const bool is_arm = architecture == Architecture::aarch64 || architecture == Architecture::arm;
   const uint64_t middle = round_up(address + data.size + page, page);
-  thread_block = lies_above ? middle + round_up(is_arm ? 2 * word : 0, alignment) : middle - round_up(data.size, alignment);
+  thread_block =
+      lies_above ? middle + round_up(is_arm ? 2 * word : 0, alignment) : middle - round_up(data.size, alignment);
   // These let a signed displacement reach more of the block.
   const uint64_t pointer = middle + (is_mips ? 0x7000 : 0);
   thread_offset_bias = is_mips ? 0x8000 : lies_above && !is_arm ? 0x800 : 0;
@@ -254,8 +258,7 @@ const Import& World::import_named(const std::string& name) {
   const uint64_t address = area.start + imports_.size() * import_size;
   if (!area.holds(address)) refuse("the candidate uses over 1,000 names that the target does not import");
   Import& import = imports_.emplace_back(name, address, subject.declared->library_function(name), model_named(name));
-  if (import.prototype != nullptr || import.model != nullptr)
-    memory.set(address, routines_.trap);
+  if (import.prototype != nullptr || import.model != nullptr) memory.set(address, routines_.trap);
   if (const uint64_t value = initial_value(import); value != 0) set_word(address, value);
   try {
     if (const c::Type type = import.prototype != nullptr ? import.prototype->type : nullptr;

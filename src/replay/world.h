@@ -72,10 +72,10 @@ class World {
   uint64_t return_trap = 0, from_x87 = 0, to_x87 = 0, callback = 0;
   std::map<uint64_t, uint64_t> constant_sizes;  // of the candidates' own objects, by address
   uint64_t thread_block = 0;                    // the target's thread-local variables
-  uint64_t thread_offset_bias = 0;            // that offsets into their block are short by
+  uint64_t thread_offset_bias = 0;              // that offsets into their block are short by
   uint64_t errno_address = 0;
   std::optional<Address> own_errno_function;  // of a static program, whose system calls set its own errno
-  uint64_t library_data = 0;                    // 16 KB for the models
+  uint64_t library_data = 0;                  // 16 KB for the models
 
  private:
   uint64_t map_image(const native::Image& image, uint64_t bias, Memory::Kind kind);

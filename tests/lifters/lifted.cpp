@@ -25,7 +25,8 @@ Lifted::Lifted(const Lifter& lifter, Bytes bytes, bool is_thumb) : sample{{}, is
 
 bool Lifted::has(std::initializer_list<ir::Op> ops) const {
   return std::ranges::any_of(steps, [&](const auto& step) {
-    return std::ranges::find_first_of(step.second.code.nodes(), ops, {}, &ir::Node::op) != step.second.code.nodes().end();
+    return std::ranges::find_first_of(step.second.code.nodes(), ops, {}, &ir::Node::op) !=
+           step.second.code.nodes().end();
   });
 }
 

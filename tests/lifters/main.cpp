@@ -54,7 +54,8 @@ class Checker {
     for (Address at = range.start; at < range.end;) {
       const Lifted lifted(lifter_, image_.bytes_at(at), is_thumb);
       if (!lifted.sample.bytes.empty()) add(lifted);
-      at = at + std::max<size_t>(lifted.sample.bytes.size(), decoder_for(image_, is_thumb)->convention().instruction_alignment);
+      at = at + std::max<size_t>(lifted.sample.bytes.size(),
+                                 decoder_for(image_, is_thumb)->convention().instruction_alignment);
     }
   }
 
@@ -73,7 +74,9 @@ class Checker {
     uint64_t count = 0;
   };
 
-  std::string text_of(const Sample& sample) const { return decoder_for(image_, sample.is_thumb)->text(sample.bytes, code_address); }
+  std::string text_of(const Sample& sample) const {
+    return decoder_for(image_, sample.is_thumb)->text(sample.bytes, code_address);
+  }
   std::string mnemonic_of(const Sample& sample) const {
     const std::string text = text_of(sample);
     return text.substr(0, text.find(' '));
@@ -174,11 +177,11 @@ Report check_file(const char* path, const char* raw_architecture, uint64_t seed,
   const MappedFile file(FileVersion::of(path));
   const Image image =
       load_image(file.bytes(), raw_architecture != nullptr ? LoadOptions{raw_architecture, Address{}} : LoadOptions{});
-  if (lifter_for(image) == nullptr)
-    throw Error(ErrorCode::unsupported_target, "its architecture has no lifter");
+  if (lifter_for(image) == nullptr) throw Error(ErrorCode::unsupported_target, "its architecture has no lifter");
   Checker checker(image, seed, samples);
   if (raw_architecture != nullptr) {
-    for (uint64_t slot = 0; slot < file.bytes().size(); slot += 16) checker.add({{slot}, {slot + 1}}, image.is_all_thumb);
+    for (uint64_t slot = 0; slot < file.bytes().size(); slot += 16)
+      checker.add({{slot}, {slot + 1}}, image.is_all_thumb);
     return std::move(checker).finish();
   }
   const CodeFacts facts =

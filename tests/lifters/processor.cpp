@@ -49,7 +49,8 @@ std::optional<uint32_t> aarch64_reservation(uint32_t word, bool /*is_thumb*/) {
 // A Thumb instruction has its first half in the lower bits here.
 std::optional<uint32_t> arm_reservation(uint32_t word, bool is_thumb) {
   const Encoding store(word);
-  if (!is_thumb) return store.matches(0x0f900ff0, 0x01800f90) ? std::optional((word & 0x006f0000) | 0xe1900f9f) : std::nullopt;
+  if (!is_thumb)
+    return store.matches(0x0f900ff0, 0x01800f90) ? std::optional((word & 0x006f0000) | 0xe1900f9f) : std::nullopt;
   if (store.matches(0xfff0, 0xe840)) return (word & 0x00ff000f) | 0x0f00e850;
   if (!store.matches(0x0040fff0, 0x0040e8c0)) return std::nullopt;
   return (word & 0x00f0000f) | (store.bits(21, 20) == 3 ? 0x010fe8d0 : 0x0f0fe8d0);
@@ -82,7 +83,8 @@ Emulated mips(ir::RegisterFile registers, std::endian order) {
                 {"ulr", {UC_MIPS_REG_CP0_USERLOCAL}},
                 {"rounding", {control, 0, true}}};
   for (int number = 1; number < 32; ++number) mips.slots[registers[number].name] = {UC_MIPS_REG_0 + number};
-  for (unsigned flag = 0; flag < 8; ++flag) mips.slots["fcc" + std::to_string(flag)] = {control, flag == 0 ? 23 : 24 + flag};
+  for (unsigned flag = 0; flag < 8; ++flag)
+    mips.slots["fcc" + std::to_string(flag)] = {control, flag == 0 ? 23 : 24 + flag};
   for (int pair = 0; pair < 16; ++pair) {
     mips.slots["f" + std::to_string(2 * pair)] = {~pair};
     mips.fill.push_back(0xd4000000 | pair << 17 | (spill_area + 8 * pair));   // ldc1
@@ -104,7 +106,7 @@ Emulated riscv(ir::RegisterFile registers, bool is_64_bit) {
   for (int number = 0; number < 32; ++number) {
     if (number != 0) riscv.slots[registers[number].name] = {UC_RISCV_REG_X0 + number};
     riscv.slots[registers[32 + number].name] = {~number};
-    riscv.fill.push_back(0xb007 | number << 7 | 8 * number << 20);                             // fld
+    riscv.fill.push_back(0xb007 | number << 7 | 8 * number << 20);                           // fld
     riscv.spill.push_back(0xb027 | number << 20 | 8 * number % 32 << 7 | number / 4 << 25);  // fsd
   }
   riscv.settings = {{UC_RISCV_REG_MSTATUS, 0x6000}};
@@ -124,7 +126,8 @@ Emulated emulated_as(const Image& image) {
     case Architecture::x86:
       return {UC_ARCH_X86, UC_MODE_32, UC_CPU_X86_BROADWELL, UC_X86_REG_EIP, x86_slots(false)};
     case Architecture::aarch64:
-      return {UC_ARCH_ARM64, UC_MODE_ARM, UC_CPU_ARM64_MAX, UC_ARM64_REG_PC, aarch64_slots(), {}, {}, {}, aarch64_reservation};
+      return {UC_ARCH_ARM64,      UC_MODE_ARM, UC_CPU_ARM64_MAX, UC_ARM64_REG_PC, aarch64_slots(), {}, {}, {},
+              aarch64_reservation};
     case Architecture::arm:
       return arm();
     case Architecture::mips:

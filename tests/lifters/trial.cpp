@@ -96,7 +96,8 @@ bool Trial::run(const Lifted& lifted) {
     const Lifted::Step& step = lifted.steps.at(place);
     const std::optional<ir::Departure> departure = interpret(step.code, *this);
     if (departure && (departure->op == ir::Op::trap || !departure->destination.is_specified)) return false;
-    next_ = departure ? Address{static_cast<uint64_t>(departure->destination.bits) & ~uint64_t{drops_bit}} : step.next.first;
+    next_ = departure ? Address{static_cast<uint64_t>(departure->destination.bits) & ~uint64_t{drops_bit}}
+                      : step.next.first;
     const bool skips = departure && departure->op == ir::Op::branch && next_ == step.next.first;
     if (image_->architecture == Architecture::mips && next_.value % 4 != 0) return false;  // that is MIPS16 code
     if (!code_.contains(next_)) return arena.contains(next_);
@@ -150,7 +151,8 @@ void Trial::touch(Address address, ir::Width width) {
     value =
         initial_[*std::next(read_registers_.begin(), static_cast<ptrdiff_t>((*random_)() % read_registers_.size()))];
   }
-  for (unsigned byte = 0; byte < width / 8U; ++byte) initial_memory_.emplace(place_of(byte, address, width), value >> 8 * byte);
+  for (unsigned byte = 0; byte < width / 8U; ++byte)
+    initial_memory_.emplace(place_of(byte, address, width), value >> 8 * byte);
 }
 
 ir::Word Trial::load(Address address, ir::Width width) {

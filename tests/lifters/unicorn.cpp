@@ -13,7 +13,9 @@ class Engine {
  public:
   // One that watches writes undoes them after the run.
   Engine(const Image& image, bool watches_writes)
-      : processor_(emulated_as(image)), order_(image.data_model.byte_order), registers_(lifter_for(image)->registers()) {
+      : processor_(emulated_as(image)),
+        order_(image.data_model.byte_order),
+        registers_(lifter_for(image)->registers()) {
     require(uc_open(processor_.family, static_cast<uc_mode>(processor_.mode), &engine_));
     require(uc_ctl_set_cpu_model(engine_, processor_.model));
     require(uc_mem_map_ptr(engine_, arena.start.value, arena.size(), UC_PROT_ALL, &byte_at(arena.start)));
@@ -98,7 +100,8 @@ class Engine {
     for (const auto& [id, parts] : all) {
       Buffer buffer{};
       for (const auto& [reg, slot] : parts)
-        buffer[slot.first_bit / 128] |= (slot.is_negated ? -registers[reg] & 3 : registers[reg]) << slot.first_bit % 128;
+        buffer[slot.first_bit / 128] |= (slot.is_negated ? -registers[reg] & 3 : registers[reg])
+                                        << slot.first_bit % 128;
       write(id, buffer);
     }
   }
@@ -118,7 +121,8 @@ class Engine {
     std::ranges::copy(sample.bytes, &byte_at(code_address));
     require(uc_ctl_remove_cache(engine_, running_.start.value, running_.end.value));
     steps_ = 0;
-    return uc_emu_start(engine_, code_address.value + (sample.is_thumb ? 1 : 0), running_.end.value, 0, 0) == UC_ERR_OK &&
+    return uc_emu_start(engine_, code_address.value + (sample.is_thumb ? 1 : 0), running_.end.value, 0, 0) ==
+               UC_ERR_OK &&
            steps_ <= most_steps;
   }
 

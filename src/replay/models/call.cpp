@@ -62,7 +62,8 @@ Unnamed Call::from_list(size_t number) {
     Span& registers = saved.at(is_floating(type) ? 1 : 0);
     const uint64_t stride = is_floating(type) ? 16 : 8;
     if (registers.size < stride) {
-      const uint64_t size = round_up(type->size, word_size), start = world.abi.pairs_registers() ? round_up(stack, size) : stack;
+      const uint64_t size = round_up(type->size, word_size),
+                     start = world.abi.pairs_registers() ? round_up(stack, size) : stack;
       stack = start + size;
       return world.words.number_in(read(start + (world.abi.is_big_endian() ? size - type->size : 0), type->size));
     }
@@ -141,7 +142,8 @@ int32_t Call::invoke(uint64_t function, uint64_t first, uint64_t second) {
 void Call::give_pair(uint64_t first, uint64_t second) {
   const Passing& result = import.interface->result;
   const uint64_t half = result.type->size / 2;
-  const std::string bytes = std::string(as_text(world.words.bytes_of(first, half))).append(as_text(world.words.bytes_of(second, half)));
+  const std::string bytes =
+      std::string(as_text(world.words.bytes_of(first, half))).append(as_text(world.words.bytes_of(second, half)));
   if (result.is_indirect) return write(runner_.get(result.pieces[0]), bytes), give(0);
   for (const Piece& piece : result.pieces)
     machine.set(piece.location, world.words.number_in(as_bytes(bytes).subspan(piece.offset, piece.size)));

@@ -35,7 +35,9 @@ class Call {
 
   Bytes read(uint64_t address, uint64_t size);
   void write(uint64_t address, std::string_view bytes);
-  void write_number(uint64_t address, uint64_t value, uint64_t size) { write(address, as_text(world.words.bytes_of(value, size))); }
+  void write_number(uint64_t address, uint64_t value, uint64_t size) {
+    write(address, as_text(world.words.bytes_of(value, size)));
+  }
   // Up to a `stop`, or `most` bytes. It lasts until the next write.
   std::string_view text(uint64_t address, uint64_t most = UINT64_MAX, char stop = '\0');
   uint64_t allocate(uint64_t size);

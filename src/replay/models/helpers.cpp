@@ -82,34 +82,36 @@ To converted(From number) {
 }
 
 // libgcc names a float by its mode, and ARM by one letter.
-#define REA_FLOAT_HELPERS(Float, mode, letter)                                                          \
-  {"__add" mode "3 __aeabi_" letter "add", computes<combined<Float, Float, std::plus<>>>},              \
-  {"__sub" mode "3 __aeabi_" letter "sub", computes<combined<Float, Float, std::minus<>>>},             \
-  {"__mul" mode "3 __aeabi_" letter "mul", computes<combined<Float, Float, std::multiplies<>>>},        \
-  {"__div" mode "3 __aeabi_" letter "div", computes<combined<Float, Float, std::divides<>>>},           \
-  {"__aeabi_" letter "rsub", computes<[](Float left, Float right) { return right - left; }>},           \
-  {"__eq" mode "2 __ne" mode "2 __lt" mode "2 __le" mode "2", computes<ordering<Float, 1>>},            \
-  {"__gt" mode "2 __ge" mode "2", computes<ordering<Float, -1>>},                                       \
-  {"__unord" mode "2 __aeabi_" letter "cmpun", computes<unordered<Float>>},                             \
-  {"__aeabi_" letter "cmpeq", computes<combined<int, Float, std::equal_to<>>>},                         \
-  {"__aeabi_" letter "cmplt", computes<combined<int, Float, std::less<>>>},                             \
-  {"__aeabi_" letter "cmple", computes<combined<int, Float, std::less_equal<>>>},                       \
-  {"__aeabi_" letter "cmpgt", computes<combined<int, Float, std::greater<>>>},                          \
-  {"__aeabi_" letter "cmpge", computes<combined<int, Float, std::greater_equal<>>>},                    \
-  {"__fix" mode "si __aeabi_" letter "2iz", computes<converted<int32_t, Float>>},                       \
-  {"__fixuns" mode "si __aeabi_" letter "2uiz", computes<converted<uint32_t, Float>>},                  \
-  {"__fix" mode "di __aeabi_" letter "2lz", computes<converted<int64_t, Float>>},                       \
-  {"__fixuns" mode "di __aeabi_" letter "2ulz", computes<converted<uint64_t, Float>>},                  \
-  {"__floatsi" mode " __aeabi_i2" letter, computes<converted<Float, int32_t>>},                         \
-  {"__floatunsi" mode " __aeabi_ui2" letter, computes<converted<Float, uint32_t>>},                     \
-  {"__floatdi" mode " __aeabi_l2" letter, computes<converted<Float, int64_t>>},                         \
-  {"__floatundi" mode " __aeabi_ul2" letter, computes<converted<Float, uint64_t>>}
+#define REA_FLOAT_HELPERS(Float, mode, letter)                                                       \
+  {"__add" mode "3 __aeabi_" letter "add", computes<combined<Float, Float, std::plus<>>>},           \
+      {"__sub" mode "3 __aeabi_" letter "sub", computes<combined<Float, Float, std::minus<>>>},      \
+      {"__mul" mode "3 __aeabi_" letter "mul", computes<combined<Float, Float, std::multiplies<>>>}, \
+      {"__div" mode "3 __aeabi_" letter "div", computes<combined<Float, Float, std::divides<>>>},    \
+      {"__aeabi_" letter "rsub", computes<[](Float left, Float right) { return right - left; }>},    \
+      {"__eq" mode "2 __ne" mode "2 __lt" mode "2 __le" mode "2", computes<ordering<Float, 1>>},     \
+      {"__gt" mode "2 __ge" mode "2", computes<ordering<Float, -1>>},                                \
+      {"__unord" mode "2 __aeabi_" letter "cmpun", computes<unordered<Float>>},                      \
+      {"__aeabi_" letter "cmpeq", computes<combined<int, Float, std::equal_to<>>>},                  \
+      {"__aeabi_" letter "cmplt", computes<combined<int, Float, std::less<>>>},                      \
+      {"__aeabi_" letter "cmple", computes<combined<int, Float, std::less_equal<>>>},                \
+      {"__aeabi_" letter "cmpgt", computes<combined<int, Float, std::greater<>>>},                   \
+      {"__aeabi_" letter "cmpge", computes<combined<int, Float, std::greater_equal<>>>},             \
+      {"__fix" mode "si __aeabi_" letter "2iz", computes<converted<int32_t, Float>>},                \
+      {"__fixuns" mode "si __aeabi_" letter "2uiz", computes<converted<uint32_t, Float>>},           \
+      {"__fix" mode "di __aeabi_" letter "2lz", computes<converted<int64_t, Float>>},                \
+      {"__fixuns" mode "di __aeabi_" letter "2ulz", computes<converted<uint64_t, Float>>},           \
+      {"__floatsi" mode " __aeabi_i2" letter, computes<converted<Float, int32_t>>},                  \
+      {"__floatunsi" mode " __aeabi_ui2" letter, computes<converted<Float, uint32_t>>},              \
+      {"__floatdi" mode " __aeabi_l2" letter, computes<converted<Float, int64_t>>}, {                \
+    "__floatundi" mode " __aeabi_ul2" letter, computes<converted<Float, uint64_t>>                   \
+  }
 
-#define REA_BIT_HELPERS(Bits, mode)                                                \
-  {"__clz" mode "2", computes<[](Bits bits) { return std::countl_zero(bits); }>},  \
-  {"__ctz" mode "2", computes<[](Bits bits) { return std::countr_zero(bits); }>},  \
-  {"__popcount" mode "2", computes<[](Bits bits) { return std::popcount(bits); }>}, \
-  {"__bswap" mode "2", computes<[](Bits bits) { return std::byteswap(bits); }>}
+#define REA_BIT_HELPERS(Bits, mode)                                                       \
+  {"__clz" mode "2", computes<[](Bits bits) { return std::countl_zero(bits); }>},         \
+      {"__ctz" mode "2", computes<[](Bits bits) { return std::countr_zero(bits); }>},     \
+      {"__popcount" mode "2", computes<[](Bits bits) { return std::popcount(bits); }>}, { \
+    "__bswap" mode "2", computes<[](Bits bits) { return std::byteswap(bits); }>           \
+  }
 
 void fill(Call& call, char byte) {
   const uint64_t start = call[0];

@@ -64,7 +64,8 @@ void search(Call& call) {
 
 void thread_variable(Call& call, uint64_t index) {
   World& world = call.world;
-  call.give(native::truncated(world.thread_block + world.thread_offset_bias + world.word_at(index + call.word_size), call.word_size));
+  call.give(native::truncated(world.thread_block + world.thread_offset_bias + world.word_at(index + call.word_size),
+                              call.word_size));
 }
 
 // Mach-O's descriptor holds an offset from the first of the thread-local sections, which are used where they lie.

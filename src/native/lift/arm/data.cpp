@@ -46,7 +46,8 @@ Shifted Operations::shifted_by_register(unsigned rm, unsigned type, unsigned rs)
   const Term value = r(rm);
   const Term count = extract(r(rs), 8);
   const Op op = shifts[type];
-  return {apply(op, value, count), [=, this] { return select(eq(count, 0), get(flag_c), shifted_out(op, value, count)); }};
+  return {apply(op, value, count),
+          [=, this] { return select(eq(count, 0), get(flag_c), shifted_out(op, value, count)); }};
 }
 
 Shifted Operations::immediate(uint32_t number, bool is_rotated) const {
@@ -68,7 +69,8 @@ bool Operations::process(Data kind, bool sets_flags, unsigned rd, unsigned rn, c
     std::optional<Term> carry;
     if (kind >= Data::adc && kind <= Data::rsc) carry = subtracts ? ~get(flag_c) : get(flag_c);
     if (sets_flags || carry) {
-      const ir::Arithmetic sum = subtracts ? subtract_with_flags(left, right, carry) : add_with_flags(left, right, carry);
+      const ir::Arithmetic sum =
+          subtracts ? subtract_with_flags(left, right, carry) : add_with_flags(left, right, carry);
       if (sets_flags) Flags::of(sum, subtracts).write(builder(), flag_n);
       result = sum.result;
     } else if (kind == Data::sub && rn == program_counter && right.constant()) {
@@ -100,7 +102,8 @@ bool Operations::extend_and_add(unsigned kind, unsigned rd, unsigned rn, unsigne
   const Term source = r(rm);
   const auto part = [&](Width width, unsigned offset, Width wider) {
     const unsigned from = (8 * rotation + offset) % 32;
-    const Term narrow = from + width <= 32 ? extract(source, width, from) : extract(apply(Op::rotr, source, from), width);
+    const Term narrow =
+        from + width <= 32 ? extract(source, width, from) : extract(apply(Op::rotr, source, from), width);
     const Term extended = extend(narrow, wider, kind < 4);
     return rn == program_counter ? extended : extract(r(rn), wider, offset) + extended;
   };

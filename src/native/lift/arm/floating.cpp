@@ -143,7 +143,8 @@ class Floating : Context {
     const bool is_signed = !bit(16);
     if (whole_bits > size) return false;
     if (!bit(18)) return set_vd(to_float(extract(vd(), size), width_, is_signed, size - whole_bits));
-    return set_vd(extend(to_integer(vd(), size, is_signed, Rounding::towards_zero, size - whole_bits), width_, is_signed));
+    return set_vd(
+        extend(to_integer(vd(), size, is_signed, Rounding::towards_zero, size - whole_bits), width_, is_signed));
   }
 
   bool version_8() const {

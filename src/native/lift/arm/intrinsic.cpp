@@ -61,7 +61,7 @@ void lift_intrinsic(const Context& in, std::string_view text, ir::RegisterFile r
   const std::string& name = spelling.name;
   const Places integer_flags = run_of(flag_n, 4) + run_of(first_ge, 4);
   const bool keeps_flags = name.ends_with("psr_c") || name.contains("spsr") || name.contains("ipsr");
-  const Places flags = name.contains("fpscr")                ? run_of(first_float_flag, 4)
+  const Places flags = name.contains("fpscr")                 ? run_of(first_float_flag, 4)
                        : name.contains("psr") && !keeps_flags ? integer_flags
                                                               : Places();
   ir::Builder& builder = in.builder();

@@ -38,7 +38,8 @@ std::optional<Fetched> fetch(Bytes bytes, Address address, LiftState state) {
   }
   const Encoding encoding(fetched.word);
   if (encoding.matches(0xfffff000, 0xd000)) fetched.condition = encoding.bits(11, 8);
-  if (encoding.matches(0xf800d000, 0xf0008000) && encoding.bits(25, 23) != 0b111) fetched.condition = encoding.bits(25, 22);
+  if (encoding.matches(0xf800d000, 0xf0008000) && encoding.bits(25, 23) != 0b111)
+    fetched.condition = encoding.bits(25, 22);
   // A branch with a condition of its own may not stand in an IT block.
   if (state.pending != 0 && fetched.condition < always) return std::nullopt;
   fetched.condition = std::min(state.pending != 0 ? unsigned{state.pending} >> 4 : fetched.condition, always);
@@ -59,7 +60,8 @@ bool may_change_flags(const ir::Node& node) {
 
 bool only_computes_a_register(std::span<const ir::Node> nodes) {
   const auto is_harmless = [](const ir::Node& node) {
-    return node.op == Op::get || (info(node.op).effect == ir::Effect::none && node.op != Op::udiv && node.op != Op::sdiv);
+    return node.op == Op::get ||
+           (info(node.op).effect == ir::Effect::none && node.op != Op::udiv && node.op != Op::sdiv);
   };
   return !nodes.empty() && nodes.back().op == Op::set && nodes.back().immediate < stack_pointer &&
          std::ranges::all_of(nodes.first(nodes.size() - 1), is_harmless);

@@ -97,7 +97,8 @@ class WideThumb : Operations {
   bool control() const {
     if (bit(14) || bit(12)) {
       const uint32_t flipped = (bits(13, 13) << 1 | bits(11, 11)) ^ (bit(26) ? 0 : 3);
-      const int64_t offset = sign_extended(bits(26, 26) << 24 | flipped << 22 | bits(25, 16) << 12 | bits(10, 0) << 1, 25);
+      const int64_t offset =
+          sign_extended(bits(26, 26) << 24 | flipped << 22 | bits(25, 16) << 12 | bits(10, 0) << 1, 25);
       if (!bit(14)) return jump(relative(offset));
       return bit(12) ? call(relative(offset)) : !bit(0) && call(relative_to_word(offset));
     }
@@ -110,7 +111,9 @@ class WideThumb : Operations {
     return matches(0xfffffffe, 0xf3af8000) || word() == 0xf3af8014 || word() == 0xf3bf8f2f;  // nop, yield, csdb, clrex
   }
 
-  bool block() const { return bit(24) != bit(23) && move_block({rn(), bits(15, 0), bit(20), bit(23), bit(24), bit(21)}); }
+  bool block() const {
+    return bit(24) != bit(23) && move_block({rn(), bits(15, 0), bit(20), bit(23), bit(24), bit(21)});
+  }
 
   bool dual_or_exclusive() const {
     const bool loads = bit(20);
@@ -154,14 +157,16 @@ class WideThumb : Operations {
 
   bool with_registers() const {
     if (!bit(23) && bits(7, 4) == 0)
-      return rd() != program_counter && process(Data::mov, bit(20), rd(), 0, shifted_by_register(rn(), bits(22, 21), rm()));
+      return rd() != program_counter &&
+             process(Data::mov, bit(20), rd(), 0, shifted_by_register(rn(), bits(22, 21), rm()));
     if (!bit(23)) {
       const unsigned kind = 4 * bits(20, 20) + std::array{3U, 0U, 2U, 1U}[bits(22, 21)];
       return bits(7, 6) == 0b10 && extend_and_add(kind, rd(), rn(), rm(), bits(5, 4));
     }
     if (!bit(7)) {
       using enum Parallel;
-      const auto kind = bit(22) ? std::array{subtract8, subtract16, subtract_add} : std::array{add8, add16, add_subtract};
+      const auto kind =
+          bit(22) ? std::array{subtract8, subtract16, subtract_add} : std::array{add8, add16, add_subtract};
       return bits(21, 20) != 0b11 && bits(5, 4) != 0b11 &&
              parallel(kind[bits(21, 20)], static_cast<Overflowing>(bits(5, 4)), !bit(6), rd(), rn(), rm());
     }

@@ -55,8 +55,7 @@ class Floating : Context {
       case 0x11:
         return arithmetic(bit(21) ? 64 : 32);
       case 0x14:
-        return ft() == 0 && function() >> 1 == 0x10 &&
-               write(fd(), to_float(read(fs(), 32), bit(0) ? 64 : 32, true));
+        return ft() == 0 && function() >> 1 == 0x10 && write(fd(), to_float(read(fs(), 32), bit(0) ? 64 : 32, true));
       default:
         return false;
     }

@@ -105,7 +105,8 @@ class MipsLifter final : public Lifter {
     if (lift_system_move(in, spelling)) return;
     const bool only_reads = in.opcode() == 0x2f || in.opcode() == 0x01 || in.matches(0xfc000038, 0x00000030);
     const bool is_di_or_ei = in.matches(0xffe0ffdf, 0x41606000);
-    spelling.emit(in.builder(), is_di_or_ei ? Places() : spelling.registers, only_reads ? Places() : spelling.registers);
+    spelling.emit(in.builder(), is_di_or_ei ? Places() : spelling.registers,
+                  only_reads ? Places() : spelling.registers);
   }
 
   std::endian order_;

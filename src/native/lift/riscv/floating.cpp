@@ -74,7 +74,8 @@ class Floating : Context {
       case 0x18:
         return rs2() < 4 && whole <= width() && rounding() && set_rd(to_integer(first(), whole, !bit(20), *rounding()));
       case 0x1a:
-        return rs2() < 4 && whole <= width() && rounding() && set(from_integer(extract(x(rs1()), whole), is_to_nearest));
+        return rs2() < 4 && whole <= width() && rounding() &&
+               set(from_integer(extract(x(rs1()), whole), is_to_nearest));
       case 0x1c:
         if (rs2() == 0 && funct3() == 1) return set_rd(classified());
         return rs2() == 0 && funct3() == 0 && size_ <= width() && set_rd(first());
@@ -101,7 +102,9 @@ class Floating : Context {
     const Term magnitude = value & ir::ones(size_ - 1);
     const uint64_t least_normal = uint64_t{1} << (size_ == 64 ? 52 : 23);
     const uint64_t infinity = ir::ones(size_ - 1) & ~(least_normal - 1);
-    const auto signed_class = [&](unsigned step) { return select(is_negative(value), constant(8 >> step), 16U << step); };
+    const auto signed_class = [&](unsigned step) {
+      return select(is_negative(value), constant(8 >> step), 16U << step);
+    };
     Term result = select(ult(magnitude, infinity + least_normal / 2), constant(256), 512);
     result = select(eq(magnitude, infinity), signed_class(3), result);
     result = select(ult(magnitude, infinity), signed_class(2), result);

@@ -37,8 +37,8 @@ class Integer : Context {
       case 0x67:
         return funct3() == 0 && jump_and_link(load_address());
       case 0x6f:
-        return jump_and_link(
-            relative(sign_extended(bits(31, 31) << 20 | bits(19, 12) << 12 | bits(20, 20) << 11 | bits(30, 21) << 1, 21)));
+        return jump_and_link(relative(
+            sign_extended(bits(31, 31) << 20 | bits(19, 12) << 12 | bits(20, 20) << 11 | bits(30, 21) << 1, 21)));
       default:
         const bool is_ebreak_or_unimp = word() == 0x00100073 || word() == 0xc0001073;
         return is_ebreak_or_unimp ? perform(Op::trap) : word() == 0x73 && perform(Op::system_call);
@@ -61,7 +61,8 @@ class Integer : Context {
     const bool subtracts = has_register && funct7() == 0x20 && funct3() == 0;
     if ((has_register && funct7() != 0 && !subtracts) || (part != width() && funct3() != 0)) return false;
     if (funct3() == 2) return set_rd_to_bit(slt(left, right));
-    if (funct3() == 3) return set_rd_to_bit(rs1() == 0 ? ne(right, 0) : right.constant() == 1 ? eq(left, 0) : ult(left, right));
+    if (funct3() == 3)
+      return set_rd_to_bit(rs1() == 0 ? ne(right, 0) : right.constant() == 1 ? eq(left, 0) : ult(left, right));
     if (funct3() == 7) return set_rd(left & right);
     if (right.constant() == 0) return set_rd(left);
     if (rs1() == 0) return set_rd(subtracts ? -right : right);
@@ -90,7 +91,7 @@ class Integer : Context {
     if (bits(14, 13) == 1) return false;
     const Term left = x(rs1());
     const Term right = x(rs2());
-    const Term condition = !bit(14) ? apply(bit(12) ? Op::ne : Op::eq, left, right)
+    const Term condition = !bit(14)  ? apply(bit(12) ? Op::ne : Op::eq, left, right)
                            : bit(12) ? apply(bit(13) ? Op::ule : Op::sle, right, left)
                                      : apply(bit(13) ? Op::ult : Op::slt, left, right);
     branch(condition,
@@ -118,7 +119,8 @@ class Integer : Context {
         return rs2() == 0 && set_rd(load(address, size())) && (!bit(26) || perform(Op::fence));
       case 0b00011:
         if (bit(25)) perform(Op::fence);
-        return set_rd_to_bit(~builder().emit(Op::store_exclusive, 1, {address, value})) && (!bit(26) || perform(Op::fence));
+        return set_rd_to_bit(~builder().emit(Op::store_exclusive, 1, {address, value})) &&
+               (!bit(26) || perform(Op::fence));
       case 0b00100:
         return atomically(Op::fetch_xor);
       case 0b01000:
