@@ -19,7 +19,10 @@ STOCK = FIXTURES / "dos/stock.c"
 @pytest.fixture(scope="module", params=["com", "optimised com", "mz"])
 def builds(request, tmp_path_factory):
     folder, flags = tmp_path_factory.mktemp("dos"), ["-O"] if request.param == "optimised com" else []
-    both = [dos.build_com(folder / "old.com", STOCK, *flags), dos.build_com(folder / "new.com", STOCK, "-DPATCH", *flags)]
+    both = [
+        dos.build_com(folder / "old.com", STOCK, *flags),
+        dos.build_com(folder / "new.com", STOCK, "-DPATCH", *flags),
+    ]
     return [dos.as_mz(program) for program in both] if request.param == "mz" else both
 
 
@@ -40,7 +43,9 @@ def test_a_com_file_is_inferred_from_its_code(rea, tmp_path):
     assert (overview["kind"], overview["architecture"], reply["confidence"]) == ("COM program", "x86_16", "inferred")
     assert overview["entry_points"] == [{"address": "0x100", "kind": "entry"}]
     assert "inferred to be a COM program" in " ".join(reply["limitations"])
-    told = rea.json("read-data", program.path, program.at("sold"), "--length", 2, "--load", json.dumps({"architecture": "x86_16"}))
+    told = rea.json(
+        "read-data", program.path, program.at("sold"), "--length", 2, "--load", json.dumps({"architecture": "x86_16"})
+    )
     assert (told["confidence"], told["data"]["items"][0]["hex"]) == ("observed", "0300")
 
 
@@ -50,7 +55,9 @@ def test_references_go_through_the_data_segment(rea, builds):
     assert users(rea, program, "prices") == {("read", program.at("price_of"))}
     assert ("address", program.at("apply_doubled")) in users(rea, program, "doubled")
     assert ("pointer", program.at("discount")) in users(rea, program, "negated")
-    strings = {row["value"]: [user["address"] for user in row["used_by"]] for row in items(rea, program.path, "strings")}
+    strings = {
+        row["value"]: [user["address"] for user in row["used_by"]] for row in items(rea, program.path, "strings")
+    }
     assert strings["hello, stranger\n"] == [program.at("greet")]
     assert program.at("choose") in strings["middle shelf"]
     assert {row["confidence"] for row in rea.data("xrefs", program.path, program.at("sold"))["items"]} == {"inferred"}
@@ -101,13 +108,20 @@ def test_far_calls_and_pointers_are_relocated(rea, segmented):
     assert users(rea, segmented, "on_key") == {("pointer", segmented.at("handler")), ("read", segmented.at("main"))}
     assert users(rea, segmented, "banner") == {("address", segmented.at("main"))}
     start = rea.data("function", segmented.path, segmented.at("start"))
-    assert [line["text"] for line in start["assembly"][-3:]] == [f"call far {segmented.at('main')}", "mov ah, 0x4c", "int 0x21"]
+    assert [line["text"] for line in start["assembly"][-3:]] == [
+        f"call far {segmented.at('main')}",
+        "mov ah, 0x4c",
+        "int 0x21",
+    ]
     assert start["function"]["no_return"]
 
 
 def test_only_the_data_segment_is_known(rea, segmented):
     rows = rea.data("xrefs", segmented.path, segmented.at("visits"))["items"]
-    assert [(row["kind"], row["address"]) for row in rows] == [("write", segmented.at("case_0")), ("read", segmented.at("case_2"))]
+    assert [(row["kind"], row["address"]) for row in rows] == [
+        ("write", segmented.at("case_0")),
+        ("read", segmented.at("case_2")),
+    ]
     successors = [block["successors"] for block in rea.data("function", segmented.path, segmented.at("choose"))["cfg"]]
     assert [segmented.at(f"case_{n}") for n in range(3)] in successors
 
@@ -133,7 +147,9 @@ def test_damaged_relocations_are_a_gap(rea, segmented, tmp_path):
     assert "sets no data segment" in loading.gaps(rea, "analyze", unset)
     generator = random.Random(1)
     for _ in range(20):
-        damaged = loading.patched(segmented.path, tmp_path / "damaged", generator.randrange(0xA, 0xC0), generator.randbytes(2))
+        damaged = loading.patched(
+            segmented.path, tmp_path / "damaged", generator.randrange(0xA, 0xC0), generator.randbytes(2)
+        )
         assert rea.data("analyze", damaged)["format"] == "dos"
 
 

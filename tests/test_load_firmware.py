@@ -31,7 +31,19 @@ def uf2_blocks(data, base, family=None):
     pages = [data[at : at + 64] for at in range(0, len(data), 64)]
     flags = 0 if family is None else 0x2000
     return [
-        struct.pack("<8I476sI", 0x0A324655, 0x9E5D5157, flags, base + 64 * number, len(page), number, len(pages), family or 0, page, 0x0AB16F30)
+        struct.pack(
+            "<8I476sI",
+            0x0A324655,
+            0x9E5D5157,
+            flags,
+            base + 64 * number,
+            len(page),
+            number,
+            len(pages),
+            family or 0,
+            page,
+            0x0AB16F30,
+        )
         for number, page in enumerate(pages)
     ]
 
@@ -69,7 +81,11 @@ def program(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def forms(program):
-    files = {"intel-hex": converted(program, "ihex"), "s-record": converted(program, "srec"), "raw": converted(program, "binary")}
+    files = {
+        "intel-hex": converted(program, "ihex"),
+        "s-record": converted(program, "srec"),
+        "raw": converted(program, "binary"),
+    }
     files["uf2"] = program.with_suffix(".uf2")
     files["uf2"].write_bytes(b"".join(uf2_blocks(files["raw"].read_bytes(), FLASH)))
     return files
@@ -118,7 +134,12 @@ def test_from_a_string_in_a_hex_file_to_pseudocode(rea, program, forms):
 
 @pytest.mark.parametrize(
     ("base", "cpu", "level"),
-    [(0, "cortex-m0", "-Os"), (0x08004000, "cortex-m4", "-O2"), (0x26000, "cortex-m33", "-O0"), (0x10000100, "cortex-m0plus", "-O1")],
+    [
+        (0, "cortex-m0", "-Os"),
+        (0x08004000, "cortex-m4", "-O2"),
+        (0x26000, "cortex-m33", "-O0"),
+        (0x10000100, "cortex-m0plus", "-O1"),
+    ],
 )
 def test_the_base_of_a_raw_image_is_worked_out(rea, tmp_path, base, cpu, level):
     program = build(tmp_path, base, cpu, level)
@@ -136,13 +157,20 @@ def test_handlers_that_are_copied_to_ram_do_not_hide_the_table(rea, program, ima
     vectors = struct.unpack_from("<17I", image, 8)
     moved = struct.pack("<17I", *(vector and vector - FLASH + 0x20000000 for vector in vectors))
     target = saved(image[:8] + moved + image[76:])
-    assert loading.addresses(rea, target) == {"vector_table": FLASH, "Reset_Handler": handlers_of(program)["Reset_Handler"]}
+    assert loading.addresses(rea, target) == {
+        "vector_table": FLASH,
+        "Reset_Handler": handlers_of(program)["Reset_Handler"],
+    }
 
 
 def test_what_the_user_or_the_file_declares_is_not_called_a_guess(rea, forms, image):
     declared = saved(b"".join(uf2_blocks(image, FLASH, 0x5EE21072)))
     assert rea.data("analyze", declared)["toolchain"] == ["for STM32F1"]
-    for target, load in [(declared, {}), (forms["intel-hex"], {"architecture": "thumb"}), (forms["raw"], {"architecture": "arm", "base": hex(FLASH)})]:
+    for target, load in [
+        (declared, {}),
+        (forms["intel-hex"], {"architecture": "thumb"}),
+        (forms["raw"], {"architecture": "arm", "base": hex(FLASH)}),
+    ]:
         reply = rea.json("read-data", target, hex(FLASH), "--length", 4, "--load", json.dumps(load))
         assert reply["confidence"] == "observed"
         assert "inferred" not in " ".join(reply["limitations"])
@@ -152,7 +180,9 @@ def test_a_bootloader_and_its_application_each_have_a_table(rea, tmp_path, forms
     application = build(tmp_path, FLASH + 0x10000)
     boot = forms["intel-hex"].read_text().split()[:-1]
     target = saved(boot + converted(application, "ihex").read_text().split())
-    resets = {int(item["address"], 16) for item in loading.items(rea, target, "symbols") if item["name"] == "Reset_Handler"}
+    resets = {
+        int(item["address"], 16) for item in loading.items(rea, target, "symbols") if item["name"] == "Reset_Handler"
+    }
     assert resets == {handlers_of(each)["Reset_Handler"] for each in (program, application)}
 
 
@@ -200,7 +230,11 @@ FIRST, SECOND, END = record(0, 0, b"abcd"), record(0, 4, b"efgh"), record(1, 0, 
 @pytest.mark.parametrize(
     ("lines", "gap", "blocks"),
     [
-        ([FIRST, SECOND[:-2] + "00", END], "line 2 is not read: its checksum is 00, and its bytes give 5E", {0: b"abcd"}),
+        (
+            [FIRST, SECOND[:-2] + "00", END],
+            "line 2 is not read: its checksum is 00, and its bytes give 5E",
+            {0: b"abcd"},
+        ),
         ([FIRST, SECOND[:11]], "line 2 is not read: it is cut short", {0: b"abcd"}),
         ([FIRST, SECOND], "no end record", {0: b"abcdefgh"}),
         ([FIRST, SECOND.replace("65", "6G"), END], '"6G" is not hex', {0: b"abcd"}),

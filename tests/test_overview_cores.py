@@ -49,13 +49,22 @@ def test_a_core_file_tells_the_signal_the_threads_and_the_function(rea, crashed)
         "thread": pid,
         "function": "store_reading",
     }
-    assert [(row["file"], row["function"]) for row in overview["threads"]] == [(str(program), "store_reading"), (str(program), "spin")]
+    assert [(row["file"], row["function"]) for row in overview["threads"]] == [
+        (str(program), "store_reading"),
+        (str(program), "spin"),
+    ]
     assert int(overview["threads"][0]["address"], 16) == nm(program)["store_reading"]
-    assert {row["path"] for row in overview["mapped_files"]} == set(re.findall(r" (/\S+)$", run("llvm-readelf-19", "--notes", core), re.MULTILINE))
-    assert overview["mapped_files"][0]["build_id"] == re.search(r"Build ID: (\w+)", run("readelf", "--notes", program))[1]
+    assert {row["path"] for row in overview["mapped_files"]} == set(
+        re.findall(r" (/\S+)$", run("llvm-readelf-19", "--notes", core), re.MULTILINE)
+    )
+    assert (
+        overview["mapped_files"][0]["build_id"] == re.search(r"Build ID: (\w+)", run("readelf", "--notes", program))[1]
+    )
     assert (reply["confidence"], reply["coverage"]["gaps"]) == ("derived", [])
     assert "separate file with the same build id" in " ".join(reply["limitations"])
-    assert hashlib.sha256(program.read_bytes()).hexdigest() in rea.text("inspect-analysis-view", reply["evidence_id"], "--view", "record", "--json")
+    assert hashlib.sha256(program.read_bytes()).hexdigest() in rea.text(
+        "inspect-analysis-view", reply["evidence_id"], "--view", "record", "--json"
+    )
     assert "holds no bytes" in rea.error("read-data", core, overview["threads"][0]["pc"])["message"]
 
 
@@ -86,13 +95,20 @@ def test_a_truncated_core_file_gives_what_is_left(rea, crashed, tmp_path, size):
 
 @pytest.mark.parametrize(
     ("triple", "emulator"),
-    [("aarch64-linux-gnu", "aarch64"), ("i686-linux-gnu", "i386"), ("arm-linux-gnueabihf", "arm"), ("mips-linux-gnu", "mips")],
+    [
+        ("aarch64-linux-gnu", "aarch64"),
+        ("i686-linux-gnu", "i386"),
+        ("arm-linux-gnueabihf", "arm"),
+        ("mips-linux-gnu", "mips"),
+    ],
 )
 def test_the_registers_of_other_processors_are_read(rea, tmp_path, triple, emulator):
     if resource.getrlimit(resource.RLIMIT_CORE)[1] == 0:
         pytest.skip("this system allows no core files")
     program = built(tmp_path / "sensor", f"{triple}-gcc", "-O1", "-static", "-pthread", CRASH)
-    subprocess.run([f"qemu-{emulator}", "-s", "262144", "./sensor"], preexec_fn=allow_cores, capture_output=True, check=False)
+    subprocess.run(
+        [f"qemu-{emulator}", "-s", "262144", "./sensor"], preexec_fn=allow_cores, capture_output=True, check=False
+    )
     (core,) = tmp_path.glob("qemu_sensor_*.core")
     reply = rea.json("analyze", core, "--all")
     assert reply["data"]["crash"]["signal"] == "SIGSEGV"

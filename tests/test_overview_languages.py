@@ -44,7 +44,10 @@ def test_a_stripped_program_shows_its_classes_and_vtables(rea, tmp_path, build):
     # A destructor has two slots, and a virtual base puts offsets before the header.
     for name, count in {"Square": 4, "Named": 1, "Tile": 6, "Ring<short>": 4}.items():
         row = classes[f"shapes::{name}"]
-        assert (int(row["vtable"], 16), row["virtual_functions"]) == (symbols[f"vtable for shapes::{name}"] + 2 * word, count)
+        assert (int(row["vtable"], 16), row["virtual_functions"]) == (
+            symbols[f"vtable for shapes::{name}"] + 2 * word,
+            count,
+        )
     assert classes["shapes::Tile"]["more_vtables"] == 1
     if build in ("big-endian", "mach-o"):
         return  # these export their names
@@ -59,14 +62,22 @@ def test_a_stripped_program_shows_its_classes_and_vtables(rea, tmp_path, build):
 
 @pytest.mark.parametrize("cpu", ["x86_64", "i686"])
 def test_microsoft_classes_agree_with_the_linkers_map(rea, tmp_path, cpu):
-    program = loading.msvc_style_pe(tmp_path / "shapes.exe", cpu, [SHAPES], "/entry:main", f"/map:{tmp_path}/map", "/safeseh:no")
+    program = loading.msvc_style_pe(
+        tmp_path / "shapes.exe", cpu, [SHAPES], "/entry:main", f"/map:{tmp_path}/map", "/safeseh:no"
+    )
     program.with_suffix(".pdb").unlink()
-    symbols = {name: int(address, 16) for name, address in re.findall(r" (\?\S+) +(\w{16})", (tmp_path / "map").read_text())}
+    symbols = {
+        name: int(address, 16) for name, address in re.findall(r" (\?\S+) +(\w{16})", (tmp_path / "map").read_text())
+    }
     classes = classes_of(rea, program)
     assert {name: row.get("bases") for name, row in classes.items()} == BASES
     square, tile = classes["shapes::Square"], classes["shapes::Tile"]
     assert (int(square["vtable"], 16), square["virtual_functions"]) == (symbols["??_7Square@shapes@@6B@"], 3)
-    assert (int(tile["vtable"], 16), tile["virtual_functions"], tile["more_vtables"]) == (symbols["??_7Tile@shapes@@6BSquare@1@@"], 4, 1)
+    assert (int(tile["vtable"], 16), tile["virtual_functions"], tile["more_vtables"]) == (
+        symbols["??_7Tile@shapes@@6BSquare@1@@"],
+        4,
+        1,
+    )
     (price,) = (address for name, address in symbols.items() if name.startswith("?price@"))
     assert loading.addresses(rea, program, "functions")["shapes::Tile::virtual_3"] == price
 
@@ -79,12 +90,18 @@ def test_a_long_list_is_paged_and_a_c_program_has_none(rea, notes):
     classes = {row["name"]: row for row in rea.data("analyze", library)["cpp_classes"]}
     assert classes["std::out_of_range"]["bases"] == ["std::logic_error"]
     assert int(classes["std::bad_cast"]["vtable"], 16) == nm(library, "--dynamic")["_ZTVSt8bad_cast"] + 16
-    assert not {"cpp_classes", "rust_crates", "go", "objc_classes", "signature", "crash"} & rea.data("analyze", notes.named).keys()
+    assert (
+        not {"cpp_classes", "rust_crates", "go", "objc_classes", "signature", "crash"}
+        & rea.data("analyze", notes.named).keys()
+    )
 
 
 @pytest.mark.parametrize(
     ("cpu", "flags"),
-    [("x86_64", ["-no_fixup_chains", "-no_objc_relative_method_lists"]), ("arm64", ["-fixup_chains", "-objc_relative_method_lists"])],
+    [
+        ("x86_64", ["-no_fixup_chains", "-no_objc_relative_method_lists"]),
+        ("arm64", ["-fixup_chains", "-objc_relative_method_lists"]),
+    ],
 )
 def test_objective_c_classes_and_methods_survive_stripping(rea, tmp_path, cpu, flags):
     program = loading.mach_o(tmp_path / "accounts", cpu, [ACCOUNTS], *flags)
@@ -93,7 +110,13 @@ def test_objective_c_classes_and_methods_survive_stripping(rea, tmp_path, cpu, f
     overview = rea.data("analyze", stripped)
     assert overview["objc_classes"] == [
         {"name": "Account", "address": hex(symbols["_OBJC_CLASS_$_Account"]), "methods": 2, "superclass": "NSObject"},
-        {"name": "Savings", "address": hex(symbols["_OBJC_CLASS_$_Savings"]), "methods": 1, "superclass": "Account", "protocols": ["Audited"]},
+        {
+            "name": "Savings",
+            "address": hex(symbols["_OBJC_CLASS_$_Savings"]),
+            "methods": 1,
+            "superclass": "Account",
+            "protocols": ["Audited"],
+        },
         {"name": "NSObject(Banking)", "address": hex(symbols["__OBJC_$_CATEGORY_NSObject_$_Banking"]), "methods": 1},
     ]
     assert overview["objc_selectors"] == ["accountWithBalance:", "audit", "deposit:from:", "interestRate"]
@@ -108,17 +131,30 @@ def test_go_build_information_agrees_with_go_version(rea, tmp_path):
     (tmp_path / "words").mkdir()
     (tmp_path / "words/go.mod").write_text("module example.com/words\ngo 1.18\n")
     (tmp_path / "words/words.go").write_text('package words\nfunc Hello() string { return "hello" }\n')
-    (tmp_path / "go.mod").write_text("module example.com/app\ngo 1.18\nrequire example.com/words v1.2.3\nreplace example.com/words => ./words\n")
-    (tmp_path / "main.go").write_text('package main\nimport "example.com/words"\nfunc main() { println(words.Hello()) }\n')
+    (tmp_path / "go.mod").write_text(
+        "module example.com/app\ngo 1.18\nrequire example.com/words v1.2.3\nreplace example.com/words => ./words\n"
+    )
+    (tmp_path / "main.go").write_text(
+        'package main\nimport "example.com/words"\nfunc main() { println(words.Hello()) }\n'
+    )
     environment = {**os.environ, "CGO_ENABLED": "0", "GOPROXY": "off", "GOFLAGS": "-buildvcs=false"}
     run("go", "build", "-ldflags=-s -w", "-o", "app", ".", env=environment)
     heading, *lines = run("go", "version", "-m", "app").splitlines()
     rows = [line.split("\t")[1:] for line in lines if line.strip()]
     fields = {kind: rest for kind, *rest in rows}
     overview = rea.data("analyze", "app")
-    assert overview["go"] == {"version": heading.split()[1], "package": fields["path"][0], "module": "example.com/app", "module_version": fields["mod"][1]}
-    assert overview["go_modules"] == [{"path": "example.com/words", "version": "v1.2.3", "replaced_by": " ".join(fields["=>"][:2])}]
-    assert overview["go_settings"] == [setting if len(setting) <= 240 else setting[:240] + "…" for kind, setting, *_ in rows if kind == "build"]
+    assert overview["go"] == {
+        "version": heading.split()[1],
+        "package": fields["path"][0],
+        "module": "example.com/app",
+        "module_version": fields["mod"][1],
+    }
+    assert overview["go_modules"] == [
+        {"path": "example.com/words", "version": "v1.2.3", "replaced_by": " ".join(fields["=>"][:2])}
+    ]
+    assert overview["go_settings"] == [
+        setting if len(setting) <= 240 else setting[:240] + "…" for kind, setting, *_ in rows if kind == "build"
+    ]
 
 
 def program_holding(folder, texts):
@@ -171,8 +207,14 @@ def test_an_audit_section_comes_before_the_paths(rea, tmp_path, section, gap):
 def test_damaged_class_tables_never_cost_the_overview(rea, tmp_path, kind):
     program, section = {
         "itanium": lambda: (ITANIUM_BUILDS["fixed"](tmp_path / "whole"), ".rodata"),
-        "microsoft": lambda: (loading.msvc_style_pe(tmp_path / "whole", "i686", [SHAPES], "/entry:main", "/safeseh:no"), ".rdata"),
-        "objective-c": lambda: (loading.mach_o(tmp_path / "whole", "x86_64", [ACCOUNTS], "-no_fixup_chains"), "__objc_const"),
+        "microsoft": lambda: (
+            loading.msvc_style_pe(tmp_path / "whole", "i686", [SHAPES], "/entry:main", "/safeseh:no"),
+            ".rdata",
+        ),
+        "objective-c": lambda: (
+            loading.mach_o(tmp_path / "whole", "x86_64", [ACCOUNTS], "-no_fixup_chains"),
+            "__objc_const",
+        ),
     }[kind]()
     address, size = loading.layout(rea, program)[section]
     start = int(rea.data("read-data", program, hex(address), "--length", 1)["file_offset"], 16)
@@ -181,5 +223,7 @@ def test_damaged_class_tables_never_cost_the_overview(rea, tmp_path, kind):
         damaged = program
         for _ in range(8):
             to, source = (start + generator.randrange(size // 4) * 4 for _ in range(2))
-            damaged = patched(damaged, tmp_path / "damaged", to, generator.choice([contents[source : source + 4], b"\xff" * 4]))
+            damaged = patched(
+                damaged, tmp_path / "damaged", to, generator.choice([contents[source : source + 4], b"\xff" * 4])
+            )
         assert rea.data("analyze", damaged)["analysis"]["functions"] > 0

@@ -18,7 +18,17 @@ def keys(tmp_path_factory):
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-utf8"]
     run(*request, "-subj", "/CN=Example Root", "-keyout", "root.key", "-out", "root.pem", cwd=folder)
     issued = ["-CA", "root.pem", "-CAkey", "root.key", "-set_serial", "0x9abc", "-days", "20000"]
-    run(*request, "-subj", "/C=SE/O=Exämple/CN=Example Tools", *issued, "-keyout", "own.key", "-out", "own.pem", cwd=folder)
+    run(
+        *request,
+        "-subj",
+        "/C=SE/O=Exämple/CN=Example Tools",
+        *issued,
+        "-keyout",
+        "own.key",
+        "-out",
+        "own.pem",
+        cwd=folder,
+    )
     (folder / "chain.pem").write_text((folder / "root.pem").read_text() + (folder / "own.pem").read_text())
     return folder
 
@@ -26,13 +36,20 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def signer(keys):
     end = run("openssl", "x509", "-in", keys / "own.pem", "-noout", "-enddate", "-dateopt", "iso_8601")
-    return {"signer": "C=SE, O=Exämple, CN=Example Tools", "issuer": "CN=Example Root", "serial": "9abc", "expires": re.search(r"=(\S+)", end)[1]}
+    return {
+        "signer": "C=SE, O=Exämple, CN=Example Tools",
+        "issuer": "CN=Example Root",
+        "serial": "9abc",
+        "expires": re.search(r"=(\S+)", end)[1],
+    }
 
 
 @pytest.fixture(scope="module")
 def signed_pe(keys):
     program = loading.msvc_style_pe(keys / "plain.exe", "x86_64", [PROGRAM, LIBRARY], "/entry:main")
-    run("osslsigncode", "sign", "-certs", "chain.pem", "-key", "own.key", "-in", program, "-out", "signed.exe", cwd=keys)
+    run(
+        "osslsigncode", "sign", "-certs", "chain.pem", "-key", "own.key", "-in", program, "-out", "signed.exe", cwd=keys
+    )
     return keys / "signed.exe"
 
 
@@ -49,9 +66,13 @@ def test_a_damaged_signature_is_a_gap(rea, signed_pe, tmp_path):
     assert rea.data("analyze", tmp_path / "cut")["signature"] == {"kind": "authenticode"}
     assert "PKCS #7 message at offset" in loading.gaps(rea, "analyze", tmp_path / "cut")
     start, generator = signed_pe.with_name("plain.exe").stat().st_size + 8, random.Random(1)
-    assert "nested too deep" in loading.gaps(rea, "analyze", patched(signed_pe, tmp_path / "deep", start, b"\x30\x80" * 100))
+    assert "nested too deep" in loading.gaps(
+        rea, "analyze", patched(signed_pe, tmp_path / "deep", start, b"\x30\x80" * 100)
+    )
     for _ in range(20):
-        damaged = patched(signed_pe, tmp_path / "damaged", generator.randrange(start, len(contents) - 8), generator.randbytes(8))
+        damaged = patched(
+            signed_pe, tmp_path / "damaged", generator.randrange(start, len(contents) - 8), generator.randbytes(8)
+        )
         assert rea.data("analyze", damaged)["signature"]["kind"] == "authenticode"
 
 
@@ -78,7 +99,20 @@ def resigned(program, blobs):
 def test_a_developers_signature_gives_the_team_and_the_entitlements(rea, keys, signer, tmp_path):
     directory = struct.pack(">4I24xI", 0x20200, 0x10000, 0, 52, 68) + b"com.example.app\0TEAM123456\0"
     # Streaming leaves out the lengths, as Apple's tools do.
-    sign = ["-sign", "-binary", "-stream", "-nodetach", "-outform", "DER", "-signer", "own.pem", "-inkey", "own.key", "-certfile", "root.pem"]
+    sign = [
+        "-sign",
+        "-binary",
+        "-stream",
+        "-nodetach",
+        "-outform",
+        "DER",
+        "-signer",
+        "own.pem",
+        "-inkey",
+        "own.key",
+        "-certfile",
+        "root.pem",
+    ]
     run("openssl", "cms", *sign, "-in", "root.pem", "-out", tmp_path / "message", cwd=keys)
     blobs = {
         0: (0xFADE0C02, directory),
@@ -86,7 +120,13 @@ def test_a_developers_signature_gives_the_team_and_the_entitlements(rea, keys, s
         0x10000: (0xFADE0B01, (tmp_path / "message").read_bytes()),
     }
     overview = rea.data("analyze", resigned(loading.mach_o(tmp_path / "app", "arm64", [PROGRAM, LIBRARY]), blobs))
-    assert overview["signature"] == {"kind": "certificate", "identifier": "com.example.app", "team": "TEAM123456", "flags": ["runtime"], **signer}
+    assert overview["signature"] == {
+        "kind": "certificate",
+        "identifier": "com.example.app",
+        "team": "TEAM123456",
+        "flags": ["runtime"],
+        **signer,
+    }
     assert overview["entitlements"] == [
         "com.apple.security.app-sandbox = true",
         'keychain-access-groups[0] = "A1.shared"',
@@ -97,8 +137,13 @@ def test_a_developers_signature_gives_the_team_and_the_entitlements(rea, keys, s
 
 @pytest.mark.parametrize(
     ("blobs", "gap"),
-    [({5: (0xFADE7171, plistlib.dumps(ENTITLEMENTS)[:-30])}, "the entitlements: "), ({7: (0xFADE7172, b"p")}, "only in DER form")],
+    [
+        ({5: (0xFADE7171, plistlib.dumps(ENTITLEMENTS)[:-30])}, "the entitlements: "),
+        ({7: (0xFADE7172, b"p")}, "only in DER form"),
+    ],
     ids=["cut", "DER"],
 )
 def test_entitlements_that_are_not_read_are_a_gap(rea, tmp_path, blobs, gap):
-    assert gap in loading.gaps(rea, "analyze", resigned(loading.mach_o(tmp_path / "app", "arm64", [PROGRAM, LIBRARY]), blobs))
+    assert gap in loading.gaps(
+        rea, "analyze", resigned(loading.mach_o(tmp_path / "app", "arm64", [PROGRAM, LIBRARY]), blobs)
+    )

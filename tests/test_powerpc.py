@@ -22,7 +22,9 @@ def test_control_is_followed(rea, flags):
     cases = {program.at(f"case_{n}") for n in range(8)}
     for name, count in [("compared_switch", 8), ("masked_switch", 8), ("computed_goto", 3)]:
         assert reached_callees(program.function(rea, name)) & cases == {program.at(f"case_{n}") for n in range(count)}
-    never_return = [name for name in ["die", "fail", "tail_caller"] if program.function(rea, name)["function"].get("no_return")]
+    never_return = [
+        name for name in ["die", "fail", "tail_caller"] if program.function(rea, name)["function"].get("no_return")
+    ]
     assert never_return == ["die", "fail"]
     assert rea.data("function", program.path, "main")["function"]["address"] == program.at("main")
 
@@ -46,7 +48,15 @@ def test_each_stub_is_named_as_the_linker_names_it(rea, tmp_path, flags):
     """Two object files give puts two stubs, each for its own r30."""
     program = tmp_path / "program"
     sources = [SOURCES / "control.c", FIXTURES / "patched.c"]
-    output_of("powerpc-linux-gnu-gcc", "-O2", *flags.split(), "-Wl,--emit-stub-syms,--allow-multiple-definition", *sources, "-o", program)
+    output_of(
+        "powerpc-linux-gnu-gcc",
+        "-O2",
+        *flags.split(),
+        "-Wl,--emit-stub-syms,--allow-multiple-definition",
+        *sources,
+        "-o",
+        program,
+    )
     stubs = re.findall(r"^0*(\w+) t \S+\.plt_(?:pic|call)32\.(\w+)", output_of("llvm-nm-19", program), re.MULTILINE)
     assert len(stubs) > 5
     stripped = TOOLCHAINS[PPC].strip(program)
@@ -54,7 +64,9 @@ def test_each_stub_is_named_as_the_linker_names_it(rea, tmp_path, flags):
     found = {(row["address"][2:], row["name"].removesuffix("@plt")) for row in rows if row["origin"] == "stub"}
     # The linker gives a name to only one of an import's stubs.
     assert [name for _, name in found ^ set(stubs)] == ["puts"] * (flags in ("-fPIE", "-fPIC -shared"))
-    callers = {row["function"]["address"] for row in rea.data("xrefs", stripped, "puts")["items"] if row["kind"] == "call"}
+    callers = {
+        row["function"]["address"] for row in rea.data("xrefs", stripped, "puts")["items"] if row["kind"] == "call"
+    }
     symbols = dict(TOOLCHAINS[PPC].symbols(program))
     assert {hex(symbols[name]) for name in ["print_many", "patched_long_string"]} <= callers
 
@@ -74,7 +86,9 @@ def test_section_headers_are_not_needed(rea, tmp_path):
     output_of("llvm-objcopy-19", "--strip-sections", program.path, tmp_path / "headerless")
     dossier = rea.data("function", "headerless", program.at("compared_switch"))
     assert reached_callees(dossier) == {program.at(f"case_{n}") for n in range(8)}
-    assert [row["value"] for row in rea.data("function", "headerless", program.at("print_many"))["strings"]] == ["again"]
+    assert [row["value"] for row in rea.data("function", "headerless", program.at("print_many"))["strings"]] == [
+        "again"
+    ]
 
 
 def test_the_old_plt_is_called_and_jumped_to(rea):
@@ -84,18 +98,24 @@ def test_the_old_plt_is_called_and_jumped_to(rea):
 
 
 def test_small_data_is_reached_through_r13(rea, tmp_path):
-    (tmp_path / "start.s").write_text(".globl _start\n_start: lis 13, _SDA_BASE_@ha\naddi 13, 13, _SDA_BASE_@l\nb read_counter\n")
+    (tmp_path / "start.s").write_text(
+        ".globl _start\n_start: lis 13, _SDA_BASE_@ha\naddi 13, 13, _SDA_BASE_@l\nb read_counter\n"
+    )
     program, flags = tmp_path / "program", ["-O2", "-fno-pie", "-no-pie", "-msdata=sysv", "-nostartfiles"]
     output_of("powerpc-linux-gnu-gcc", *flags, tmp_path / "start.s", SOURCES / "data.c", "-o", program)
     assert "(r13)" in rea.data("function", program, "read_counter")["assembly"][0]["text"]
     rows = rea.data("xrefs", program, "counter")["items"]
-    assert {("read", "read_counter"), ("write", "write_counter")} <= {(row["kind"], row["function"]["name"]) for row in rows}
+    assert {("read", "read_counter"), ("write", "write_counter")} <= {
+        (row["kind"], row["function"]["name"]) for row in rows
+    }
 
 
 def test_listings_agree_with_objdump(rea):
     program = subject(PPC, "control.c")
     for name in ["main", "compared_switch", "print_many"]:
-        listing = output_of("powerpc-linux-gnu-objdump", "--no-show-raw-insn", f"--disassemble={name}", program.original)
+        listing = output_of(
+            "powerpc-linux-gnu-objdump", "--no-show-raw-insn", f"--disassemble={name}", program.original
+        )
         expected = re.findall(r"^ +(\w+):\t([\w.]+)", listing, re.MULTILINE)
         lines = program.function(rea, name)["assembly"]
         assert [(line["address"][2:], line["text"].split()[0]) for line in lines] == expected
@@ -115,7 +135,9 @@ def test_raw_code_is_decoded_and_noise_is_not(rea, tmp_path):
     program, code = subject(PPC, "control.c", "-O2 -fno-pie -no-pie"), tmp_path / "code"
     output_of("powerpc-linux-gnu-objcopy", "-O", "binary", "--only-section=.text", program.original, code)
     base = re.search(r"\.text +\w+ +(\w+)", output_of("powerpc-linux-gnu-objdump", "-h", program.original))[1]
-    dossier = rea.data("function", code, program.at("tail_caller"), "--load", json.dumps({"architecture": "ppc", "base": f"0x{base}"}))
+    dossier = rea.data(
+        "function", code, program.at("tail_caller"), "--load", json.dumps({"architecture": "ppc", "base": f"0x{base}"})
+    )
     assert {row["address"] for row in dossier["callees"]} == {program.at("case_3"), program.at("tail_target")}
     code.write_bytes(random.Random(1).randbytes(1 << 20))
     assert sum(row["size"] for row in items(rea, code, "functions", *as_raw("ppc"))) < (1 << 20) // 50

@@ -111,7 +111,8 @@ const PseudocodeSource* CodeModel::decompiler() const {
 
 const PseudocodeSource& CodeModel::required_decompiler() const {
   if (const PseudocodeSource* source = decompiler()) return *source;
-  throw Error(ErrorCode::capability_unavailable, "this provider has no decompiler for " + program_->overview().architecture,
+  throw Error(ErrorCode::capability_unavailable,
+              "this provider has no decompiler for " + program_->overview().architecture,
               "Choose another provider, or read the assembly with analyze_function.");
 }
 

@@ -116,8 +116,10 @@ class DossierMaker {
 
   Observed<std::vector<PseudocodeLine>> pseudocode(bool with_addresses) {
     const PseudocodeSource* source = model_.decompiler();
-    Pseudocode code = source != nullptr ? source->pseudocode(function_, model_.jobs())
-                                        : Pseudocode{.failure = "this provider has no decompiler for " + model_.program().overview().architecture};
+    Pseudocode code =
+        source != nullptr
+            ? source->pseudocode(function_, model_.jobs())
+            : Pseudocode{.failure = "this provider has no decompiler for " + model_.program().overview().architecture};
     if (code.failure) {
       answer_.data.facet_availability[Facet::pseudocode] = {false, code.failure};
       return std::nullopt;

@@ -177,7 +177,8 @@ Bytes Shaper::object_bytes(Address address, uint64_t least) const {
   least = std::max<uint64_t>(least, string != nullptr ? string->range.end - address
                                                       : std::ranges::find_if_not(start, is_text) - start.begin());
   // Real-mode code passes the address of a variable as a plain number, so what follows a string is seldom its own.
-  if (string != nullptr && model_.program().data_model().pointer_size == 2) return rest.first(std::min(least, rest.size()));
+  if (string != nullptr && model_.program().data_model().pointer_size == 2)
+    return rest.first(std::min(least, rest.size()));
   Address end = index_.referenced_above(address + std::max<uint64_t>(least, 1) - 1).value_or(region->range.end);
   if (region->executable) {
     const auto next = std::ranges::upper_bound(index_.functions(), address, {}, &CodeIndex::Function::entry);

@@ -26,7 +26,9 @@ class DosProgram:
 def build_com(output: Path, *arguments: str | Path, model: str = "-Md") -> DosProgram:
     """A function is a label among the code that is exported, or that is named as C names it."""
     # Its assembler takes no long path.
-    link_map = output_of("env", "-C", output.parent, "bcc", "-ansi", model, "-d", "-X-T100", "-M", *arguments, "-o", output)
+    link_map = output_of(
+        "env", "-C", output.parent, "bcc", "-ansi", model, "-d", "-X-T100", "-M", *arguments, "-o", output
+    )
     rows = re.findall(r"^ *\S+ +(\S+) +(\d) +(\w{8}) +([Rr])", link_map, re.MULTILINE)
     data = next((16 * int(value, 16) for name, _, value, _ in rows if name == "__segoff"), 0)
     labels = {name.removeprefix("_"): int(value, 16) + (segment != "0") * data for name, segment, value, _ in rows}

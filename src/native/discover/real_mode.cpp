@@ -25,7 +25,8 @@ void add_real_mode_references(const Image& image, const Instruction& instruction
 void add_near_pointers(const Image& image, AddressRange stretch, std::vector<Reference>& pointers) {
   if (!image.got) return;
   const Address code_segment = segments_of(image).holding(image.entry.value_or(image.base));
-  for (Address from{(std::max(stretch.start, *image.got).value + 1) / 2 * 2}; from + 2 <= stretch.end; from = from + 2) {
+  for (Address from{(std::max(stretch.start, *image.got).value + 1) / 2 * 2}; from + 2 <= stretch.end;
+       from = from + 2) {
     if (const auto to = near_pointer_target(image, code_segment, image.read_at(from, "data").u16()))
       pointers.push_back({from, *to, ReferenceKind::pointer, Confidence::inferred});
   }

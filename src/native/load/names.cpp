@@ -80,7 +80,8 @@ Names read_names(const Image& image, DebugFiles debug_files) {
   }
   add_objc_methods(image, names);
   for (const auto& source : debug.sources) attempt(names.gaps, [&] { source->add_symbols(names); });
-  if (image.architecture == Architecture::ppc) std::ranges::move(find_register_routines(image), std::back_inserter(names.symbols));
+  if (image.architecture == Architecture::ppc)
+    std::ranges::move(find_register_routines(image), std::back_inserter(names.symbols));
   merge_duplicates(names.symbols);
   attempt(names.gaps, [&] { demangle(image, names.symbols); });
   std::ranges::stable_sort(names.symbols, {}, rank);

@@ -14,7 +14,8 @@ namespace {
 
 using powerpc::word_at;
 
-// GNU ld puts the stubs in one run. If they bind lazily, a branch or a no-op for each follows, then the code that binds.
+// GNU ld puts the stubs in one run. If they bind lazily, a branch or a no-op for each follows, then the code that
+// binds.
 size_t end_of_binder(Bytes code, size_t offset) {
   constexpr size_t binder_size = 64;
   constexpr Register scratch = 11, second_scratch = 12;
@@ -30,8 +31,8 @@ void add_stub_runs(const Section& section, std::vector<Part>& parts) {
   for (size_t offset = -section.range.start.value % 4; offset < code.size(); offset += 4) {
     const size_t start = offset;
     size_t count = 0;
-    for (; const size_t length = powerpc::stub_length(clipped(code, offset)); ++count) {
-      offset += length;
+    for (; powerpc::stub_length(clipped(code, offset)) != 0; ++count) {
+      offset += powerpc::stub_length(clipped(code, offset));
       while (word_at(code, offset).word() == powerpc::no_op) offset += 4;
     }
     // A compiler may end a function with the same instructions, but not twice in a row.
@@ -52,7 +53,8 @@ void add_unmarked_slots(const Image& image, const powerpc::Bases& bases, std::ve
   for (const uint32_t base : bases.r30) {
     const Address start = std::max(end, Address{base - uint32_t{0x8000}});
     const Section* section = image.section_at(start);
-    if (section == nullptr || !section->name.starts_with("LOAD") || !section->writable || image.got == Address{base}) continue;
+    if (section == nullptr || !section->name.starts_with("LOAD") || !section->writable || image.got == Address{base})
+      continue;
     for (end = start; end < section->range.end && is_filled(end);) end = end + 4;
     parts.push_back({".got2", {start, end}, SectionRole::slots});
   }
@@ -70,7 +72,8 @@ struct RegisterRoutine {
 constexpr auto register_routines =
     std::to_array<RegisterRoutine>({{"savegpr", 36, 4}, {"restgpr", 32, 4}, {"savefpr", 54, 8}, {"restfpr", 50, 8}});
 
-void add_entries(const RegisterRoutine& routine, const Section& section, size_t offset, std::vector<SymbolFacts>& entries) {
+void add_entries(const RegisterRoutine& routine, const Section& section, size_t offset,
+                 std::vector<SymbolFacts>& entries) {
   constexpr uint32_t first = 14, last = 31, load_return_address = 0x800b0004;
   const auto word_of = [&](uint32_t reg) { return word_at(section.bytes, offset + 4 * size_t{reg - first}).word(); };
   for (uint32_t reg = first; reg < last; ++reg) {
@@ -82,10 +85,11 @@ void add_entries(const RegisterRoutine& routine, const Section& section, size_t 
                            before.opcode() == powerpc::branch_group;
   if (!follows_end) return;
   for (uint32_t reg = first; reg <= last; ++reg) {
-    entries.push_back({.address = section.range.start + offset + 4 * uint64_t{reg - first},
-                       .name = fmt::format("_{}_{}{}", routine.name, reg, word_of(last) == load_return_address ? "_x" : ""),
-                       .kind = SymbolKind::function,
-                       .source = NameSource::heuristic});
+    entries.push_back(
+        {.address = section.range.start + offset + 4 * uint64_t{reg - first},
+         .name = fmt::format("_{}_{}{}", routine.name, reg, word_of(last) == load_return_address ? "_x" : ""),
+         .kind = SymbolKind::function,
+         .source = NameSource::heuristic});
   }
 }
 

@@ -49,7 +49,8 @@ std::shared_ptr<const Decoder> complete_real_mode(Image& image, Segments segment
   if (!image.got) {
     add_gap(image.gaps, "the start-up code sets no data segment, so references to data are not found");
   } else if (image.entry && !has_code_from(image, segments, *image.got)) {
-    image.sections = divide(image.sections, {{"data", {*image.got, image.sections.back().range.end}, SectionRole::data}});
+    image.sections =
+        divide(image.sections, {{"data", {*image.got, image.sections.back().range.end}, SectionRole::data}});
   }
   add_far_pointers(image, segments);
   return real_mode_decoder(image, std::move(segments));

@@ -118,7 +118,8 @@ class NativeProgram final : public Program {
 
   std::string instruction_text(Address function, Address instruction) const override {
     const bool is_thumb = native::untagged(image_, function) != function;
-    const FunctionBody listed = body({.entry = instruction, .is_thumb = is_thumb, .ranges = {{instruction, instruction + 1}}});
+    const FunctionBody listed =
+        body({.entry = instruction, .is_thumb = is_thumb, .ranges = {{instruction, instruction + 1}}});
     return listed.instructions.empty() ? "" : listed.instructions.front().text;
   }
 

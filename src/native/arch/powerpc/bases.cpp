@@ -25,7 +25,8 @@ class Sweep {
   Bases finish() && {
     // A cold part lies far from the code that set its r30, and is outvoted.
     for (const auto& [stub, votes] : votes_)
-      bases_.stub_bases[stub] = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+      bases_.stub_bases[stub] =
+          std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
     if (small_data_[2].size() == 1) bases_.r2 = *small_data_[2].begin();
     if (small_data_[13].size() == 1) bases_.r13 = *small_data_[13].begin();
     return std::move(bases_);

@@ -21,7 +21,8 @@ constexpr Convention convention{
     .first_argument = 3,
     .result = 3,
     .preserved = register_range(14, 31),
-    .undefined_at_entry = only(0) | register_range(11, 12) | register_range(14, 31) | only(flags_register) | only(count_register),
+    .undefined_at_entry =
+        only(0) | register_range(11, 12) | register_range(14, 31) | only(flags_register) | only(count_register),
     .clobbered_by_calls = only(0) | register_range(3, 12) | register_range(flags_register, count_register),
     .builds_addresses = true};
 
@@ -34,17 +35,30 @@ struct MemoryForm {
 };
 
 // By half of the opcode's distance from `lwz`. The indexed forms come in the same order.
-constexpr auto memory_forms = std::to_array<MemoryForm>({{4}, {1}, {4, true}, {1, true}, {2}, {.size = 2, .is_signed = true}, {2, true},
-                                                    {.size = 4, .is_multiple = true}, {4, false, true}, {8, false, true}, {4, true, true}, {8, true, true}});
+constexpr auto memory_forms = std::to_array<MemoryForm>({{4},
+                                                         {1},
+                                                         {4, true},
+                                                         {1, true},
+                                                         {2},
+                                                         {.size = 2, .is_signed = true},
+                                                         {2, true},
+                                                         {.size = 4, .is_multiple = true},
+                                                         {4, false, true},
+                                                         {8, false, true},
+                                                         {4, true, true},
+                                                         {8, true, true}});
 
 // The extended opcodes of group 31, by the registers that they use.
-constexpr auto arithmetic = std::to_array<uint16_t>({8, 10, 11, 40, 75, 104, 136, 138, 200, 202, 232, 234, 235, 266, 459, 491});
-constexpr auto logic = std::to_array<uint16_t>({24, 26, 28, 60, 122, 124, 284, 316, 378, 412, 444, 476, 508, 536, 792, 824, 922, 954});
-constexpr auto other_writers = std::to_array<uint16_t>({19, 20, 52, 83, 116, 310, 323, 371, 533, 534, 595, 597, 659, 790});
-constexpr auto without_result = std::to_array<uint16_t>({
-    4,   6,   7,   38,  39,  54,  71,  86,  103, 131, 135, 144, 146, 150, 163, 167, 199, 210, 231, 242, 246, 278, 306, 342,
-    359, 370, 374, 438, 451, 454, 470, 487, 512, 566, 588, 598, 661, 662, 694, 716, 725, 726, 758, 780, 822, 844, 854, 855, 887, 908, 918,
-    972, 982, 983, 1014});
+constexpr auto arithmetic =
+    std::to_array<uint16_t>({8, 10, 11, 40, 75, 104, 136, 138, 200, 202, 232, 234, 235, 266, 459, 491});
+constexpr auto logic =
+    std::to_array<uint16_t>({24, 26, 28, 60, 122, 124, 284, 316, 378, 412, 444, 476, 508, 536, 792, 824, 922, 954});
+constexpr auto other_writers =
+    std::to_array<uint16_t>({19, 20, 52, 83, 116, 310, 323, 371, 533, 534, 595, 597, 659, 790});
+constexpr auto without_result = std::to_array<uint16_t>(
+    {4,   6,   7,   38,  39,  54,  71,  86,  103, 131, 135, 144, 146, 150, 163, 167, 199, 210, 231,
+     242, 246, 278, 306, 342, 359, 370, 374, 438, 451, 454, 470, 487, 512, 566, 588, 598, 661, 662,
+     694, 716, 725, 726, 758, 780, 822, 844, 854, 855, 887, 908, 918, 972, 982, 983, 1014});
 // Group 19's logic on bits of CR, with `mcrf` and `isync`.
 constexpr auto condition_logic = std::to_array<uint16_t>({0, 33, 129, 150, 193, 225, 257, 289, 417, 449});
 
@@ -134,8 +148,9 @@ class PowerPcLowering : Fields<Lowering> {
 
   bool logic_immediate() {
     out_.is_padding = word() == no_op;
-    const Operation operation =
-        opcode() == andi ? Operation::mask : opcode() == ori ? Operation::set_bits : Operation::other;
+    const Operation operation = opcode() == andi  ? Operation::mask
+                                : opcode() == ori ? Operation::set_bits
+                                                  : Operation::other;
     return out_.is_padding || with_immediate(operation, ra(), rt(), int64_t{ui()} << (opcode() % 2 != 0 ? 16 : 0));
   }
 
@@ -192,7 +207,11 @@ class PowerPcLowering : Fields<Lowering> {
     if (links() && bases_.got == to + 4) return become_anchor(link_register, to.value + 4);
     if (const auto frame = bases_.released_frames.find(out_.address.value); frame != bases_.released_frames.end())
       out_.stack_growth = -frame->second;
-    return transfer(links() ? Control::call : is_conditional() ? Control::branch : Control::jump, to) && link_and_test();
+    return transfer(links()            ? Control::call
+                    : is_conditional() ? Control::branch
+                                       : Control::jump,
+                    to) &&
+           link_and_test();
   }
 
   bool branch_to_register() {
@@ -206,7 +225,8 @@ class PowerPcLowering : Fields<Lowering> {
         return transfer_through(links() ? Control::call : Control::jump, count_register) && link_and_test();
       default:
         // Setting or clearing one bit, as before a variadic call, leaves a comparison in another field.
-        return record_if(rt() != ra() || ra() != rb()) && std::ranges::binary_search(condition_logic, extended_opcode());
+        return record_if(rt() != ra() || ra() != rb()) &&
+               std::ranges::binary_search(condition_logic, extended_opcode());
     }
   }
 
@@ -231,7 +251,8 @@ class PowerPcLowering : Fields<Lowering> {
     if (code == or_ && rt() == rb()) return copy(ra(), rt());
     if (code == add_) return add(rt(), ra(), rb());
     // A register less itself, with the carry, depends on the carry alone.
-    if (std::ranges::binary_search(arithmetic, code % overflow_bit)) return compute(rt(), ra() == rb() ? no_register : ra());
+    if (std::ranges::binary_search(arithmetic, code % overflow_bit))
+      return compute(rt(), ra() == rb() ? no_register : ra());
     if (std::ranges::binary_search(logic, code)) return compute(ra(), rt());
     if (code % 32 == isel || std::ranges::binary_search(other_writers, code)) return write(rt());
     return record_if(true) && std::ranges::binary_search(without_result, code);
@@ -246,8 +267,8 @@ class PowerPcDecoder final : public Decoder {
 
   bool decode(Bytes bytes, Address address, Instruction& instruction) const override {
     instruction = {.address = address, .length = 4};
-    return bytes.size() >= 4 && address.value % 4 == 0 && PowerPcLowering(word_at(bytes), bases_, instruction).lower() &&
-           instruction.length <= bytes.size();
+    return bytes.size() >= 4 && address.value % 4 == 0 &&
+           PowerPcLowering(word_at(bytes), bases_, instruction).lower() && instruction.length <= bytes.size();
   }
 
   std::string text(Bytes bytes, Address address) const override { return powerpc::text(bytes, address); }

@@ -29,7 +29,8 @@ std::string branch_text(Word word, Address address) {
 
 // The immediate is the last operand, alone or before its base.
 std::string with_hex_immediate(std::string text, Word word) {
-  const bool is_unsigned = word.opcode() == cmpli || word.opcode() == addis || (word.opcode() >= ori && word.opcode() <= andis);
+  const bool is_unsigned =
+      word.opcode() == cmpli || word.opcode() == addis || (word.opcode() >= ori && word.opcode() <= andis);
   const int64_t number = is_unsigned ? word.ui() : word.si();
   const size_t start = text.rfind(' ') + 1;
   return start == 0 ? text : text.replace(start, text.find('(', start) - start, fmt::format("{:#x}", number));
@@ -44,7 +45,8 @@ std::string text(Bytes bytes, Address address) {
       opcode == bc || (opcode == branch_group && (word.extended_opcode() == bclr || word.extended_opcode() == bcctr));
   if (is_branch && word.tests_condition() != word.counts_down()) return branch_text(word, address);
   if (opcode == b) return fmt::format("b{} {}", word.links() ? "l" : "", hex(word.target(address)));
-  if (opcode == bc) return fmt::format("bc{} {}, {}, {}", word.links() ? "l" : "", word.rt(), word.ra(), hex(word.target(address)));
+  if (opcode == bc)
+    return fmt::format("bc{} {}, {}, {}", word.links() ? "l" : "", word.rt(), word.ra(), hex(word.target(address)));
   static const Disassembler disassembler("powerpc", "", "");
   std::string text = disassembler.text(bytes, address);
   std::erase(text, '%');

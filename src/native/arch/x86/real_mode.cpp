@@ -46,9 +46,10 @@ bool is_unusual(const ZydisDecodedInstruction& raw) {
   constexpr ZydisInstructionAttributes rare_prefixes =
       ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS | ZYDIS_ATTRIB_HAS_LOCK;
   constexpr std::array rare{ZYDIS_MNEMONIC_ARPL, ZYDIS_MNEMONIC_BOUND, ZYDIS_MNEMONIC_INT1,
-                            ZYDIS_MNEMONIC_SALC, ZYDIS_MNEMONIC_AAS, ZYDIS_MNEMONIC_AAA};
+                            ZYDIS_MNEMONIC_SALC, ZYDIS_MNEMONIC_AAS,   ZYDIS_MNEMONIC_AAA};
   const bool is_period = raw.meta.isa_ext == ZYDIS_ISA_EXT_BASE || raw.meta.isa_ext == ZYDIS_ISA_EXT_X87;
-  const bool is_port_string = raw.meta.category == ZYDIS_CATEGORY_IOSTRINGOP && !(raw.attributes & ZYDIS_ATTRIB_HAS_REP);
+  const bool is_port_string =
+      raw.meta.category == ZYDIS_CATEGORY_IOSTRINGOP && !(raw.attributes & ZYDIS_ATTRIB_HAS_REP);
   return !is_period || is_port_string || (raw.attributes & rare_prefixes) != 0 ||
          std::ranges::count(rare, raw.mnemonic) != 0;
 }

@@ -68,7 +68,8 @@ void add_apple_signature(const mach_o::File& file, ProgramDetails& details) {
   details.signature = {message.empty() ? "ad hoc" : "certificate"};
   attempt(details.gaps, [&] { read_code_directory(blobs[CSSLOT_CODEDIRECTORY], *details.signature); });
   if (!message.empty()) attempt(details.gaps, [&] { read_signer(message, *details.signature); });
-  if (blobs.contains(der_entitlements) && !blobs.contains(CSSLOT_ENTITLEMENTS)) throw damaged("the entitlements are only in DER form, which is not read");
+  if (blobs.contains(der_entitlements) && !blobs.contains(CSSLOT_ENTITLEMENTS))
+    throw damaged("the entitlements are only in DER form, which is not read");
 }
 
 }  // namespace

@@ -35,10 +35,11 @@ bool can_link(const File& file) {
 }
 
 // The bytes that a relocation changes, and its addend.
-std::pair<std::span<uint8_t>, uint64_t> field_of(const File& file, const RelocationEntry& entry, const StaticRelocation& kind,
-                                                 std::span<uint8_t> contents) {
+std::pair<std::span<uint8_t>, uint64_t> field_of(const File& file, const RelocationEntry& entry,
+                                                 const StaticRelocation& kind, std::span<uint8_t> contents) {
   const Bytes stored = ByteReader(contents, "relocated section").seek(entry.slot.value).take(kind.size());
-  return {contents.subspan(entry.slot.value, kind.size()), entry.addend.value_or(kind.stored_addend(stored, file.order))};
+  return {contents.subspan(entry.slot.value, kind.size()),
+          entry.addend.value_or(kind.stored_addend(stored, file.order))};
 }
 
 // An instruction that waits for another to give the rest of its number.
@@ -132,10 +133,13 @@ class ObjectLinker {
     const bool has_addend = file_.machine != EM_PPC || entry.type != R_PPC_PLTREL24;
     Address target = subject_of(*kind, entry.symbol) + (has_addend ? addend : 0);
     if (file_.word_size == 4) target.value &= UINT32_MAX;
-    if (kind->origin == StaticRelocation::upper_half) return lower_halves_.push_back({field, kind->field, target.value});
-    if (kind->field == Field::mips_high) return upper_halves_[entry.symbol].push_back({field, kind->field, target.value});
+    if (kind->origin == StaticRelocation::upper_half)
+      return lower_halves_.push_back({field, kind->field, target.value});
+    if (kind->field == Field::mips_high)
+      return upper_halves_[entry.symbol].push_back({field, kind->field, target.value});
     if (entry.type == R_MIPS_LO16 && kind->field == Field::mips_low) {
-      for (const Half& upper : std::exchange(upper_halves_[entry.symbol], {})) write_field(upper.field, upper.bytes, file_.order, upper.value + addend);
+      for (const Half& upper : std::exchange(upper_halves_[entry.symbol], {}))
+        write_field(upper.field, upper.bytes, file_.order, upper.value + addend);
     }
     if (kind->field == Field::risc_v_u) distances_[at.value] = target - at;
     has_addresses_in_halves_ |= kind->origin == StaticRelocation::zero && kind->field >= Field::mips_high;
@@ -146,7 +150,8 @@ class ObjectLinker {
   }
 
   void complete_halves() {
-    for (const Half& lower : std::exchange(lower_halves_, {})) write_field(lower.field, lower.bytes, file_.order, distances_[lower.value]);
+    for (const Half& lower : std::exchange(lower_halves_, {}))
+      write_field(lower.field, lower.bytes, file_.order, distances_[lower.value]);
     for (const auto& [symbol, halves] : std::exchange(upper_halves_, {})) {
       for (const Half& upper : halves) write_field(upper.field, upper.bytes, file_.order, upper.value);
     }
@@ -187,7 +192,8 @@ class ObjectLinker {
     const auto [slot, is_new] = slots_.try_emplace(index, got_ + offset);
     if (is_new && !is_import(index)) {
       image_.relocations.push_back({slot->second, symbol.address});
-      write_field(file_.word_size == 8 ? Field::word64 : Field::word32, std::span(memory_).subspan(got_offset_ + offset, file_.word_size), file_.order, symbol.address.value);
+      write_field(file_.word_size == 8 ? Field::word64 : Field::word32,
+                  std::span(memory_).subspan(got_offset_ + offset, file_.word_size), file_.order, symbol.address.value);
     }
     return slot->second;
   }
@@ -195,7 +201,8 @@ class ObjectLinker {
   Address stub_of(uint32_t index) {
     const size_t offset = stubs_.size() * stub_size;
     const auto [stub, is_new] = stubs_.try_emplace(index, stubs_start_ + offset);
-    if (is_new) write_stub(file_, std::span(memory_).subspan(stubs_offset_ + offset, stub_size), stub->second, slot_of(index));
+    if (is_new)
+      write_stub(file_, std::span(memory_).subspan(stubs_offset_ + offset, stub_size), stub->second, slot_of(index));
     return stub->second;
   }
 

@@ -63,7 +63,8 @@ class Reader final : public FirmwareReader {
   bool has_vector_table() const { return !tables_.empty(); }
 
   std::optional<std::string> guess() const override {
-    if (infers_com_) return "it is inferred to be a COM program, from a call to DOS near its start; load can say otherwise";
+    if (infers_com_)
+      return "it is inferred to be a COM program, from a call to DOS near its start; load can say otherwise";
     if (tables_.empty() || (!infers_processor_ && !infers_base_)) return std::nullopt;
     const std::string base = "the base " + hex(image_.base);
     return fmt::format("{} inferred from what looks like a Cortex-M vector table at {}; load can say otherwise",
@@ -168,7 +169,8 @@ std::unique_ptr<FirmwareReader> open_raw(Bytes file, const LoadOptions& options)
   }
   const bool is_com = processor != nullptr ? processor->architecture == Architecture::x86_16 : looks_like_com(file);
   if (is_com && !options.base && !file.empty())
-    return std::make_unique<Reader>(file, Records{.pieces = {{com_start, 0, file.size()}}, .architecture = "x86_16"}, options);
+    return std::make_unique<Reader>(file, Records{.pieces = {{com_start, 0, file.size()}}, .architecture = "x86_16"},
+                                    options);
   if (processor != nullptr) throw refusal("load has an architecture but no base, and no vector table shows one");
   if (options.base) throw refusal("load has a base but no architecture; a file is never rebased");
   return nullptr;
