@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import behaviour, csmith
 from tests.support.c_text import pseudocode_functions
-from tests.support.native_builds import ARCHITECTURES, COMPILERS, LEVELS, Build
+from tests.support.native_builds import ARCHITECTURES, COMPILERS, EMBEDDED_ARCHITECTURES, LEVELS, Build
 from tests.support.round_trip import LIMITATION, RoundTrip, Verdict
 
 # The share of functions that must behave the same. None may differ without a limitation that says so.
@@ -39,6 +39,16 @@ def test_functions_behave_the_same(trip, architecture):
     for source, build in zip(sources if architecture == "x64" else chance.sample(sources, 3), itertools.cycle(builds)):
         results += behaviour.check(trip, behaviour.build_subject(source, build, "library"))
     require(results, FLOORS[architecture])
+
+
+@pytest.mark.parametrize("architecture", EMBEDDED_ARCHITECTURES)
+def test_functions_for_firmware_behave_the_same(trip, architecture):
+    """What differs most between conventions: calls, pairs of registers, and switches."""
+    builds = [Build(architecture, *pair) for pair in itertools.product(COMPILERS, LEVELS)]
+    results = []
+    for file, build in zip(["calls", "wide", "control"], random.Random(architecture).sample(builds, 3), strict=True):
+        results += behaviour.check(trip, behaviour.build_subject(behaviour.CORPUS[file], build, "library"))
+    require(results, 0.95)
 
 
 def test_one_function_brings_its_callees_and_data(trip):

@@ -19,6 +19,9 @@ class ImageFacts {
       if (image_.section_at(edge.to) != nullptr || image_.section_at(edge.to - 1) != nullptr)
         referenced_.push_back(edge.to);
     }
+    // Nothing is at the end of the data for a reference to lead to.
+    if (!image_.sections.empty() && image_.sections.back().writable)
+      referenced_.push_back(image_.sections.back().range.end);
     std::ranges::sort(referenced_);
   }
 

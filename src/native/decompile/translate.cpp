@@ -238,7 +238,12 @@ class Translator {
   Value add_system_call() {
     constexpr int64_t largest_error = 4095;
     Operands operands;
-    for (const Location location : abi_.system_call) operands.push_back(reg(location));
+    for (const Location location : abi_.system_call) {
+      // ARM's last two are registers that a function keeps for its caller.
+      const bool is_callers = abi_.builds_addresses && reg(location)->is(Op::entry) && abi_.preserved[location] &&
+                              reg(location)->immediate == location;
+      operands.push_back(is_callers ? graph_.undefined(abi_.word) : reg(location));
+    }
     // MIPS has the rest on the stack.
     for (uint64_t word = 0; abi_.system_call_failed && word < 2; ++word)
       operands.push_back(add_effect(

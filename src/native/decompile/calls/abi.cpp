@@ -92,6 +92,7 @@ class Describer {
     abi_.home_area = 16;
     abi_.has_delay_slots = true;
     abi_.integer_arguments = list("a0 a1 a2 a3");
+    abi_.private_arguments = numbered("t", 0, 9);
     abi_.integer_results = list("v0 v1");
     use_floats(list("f12 f14"), 0);
     if (abi_.widest_float != 0) abi_.float_results = list("f0");
@@ -110,6 +111,7 @@ class Describer {
     describe_risc(image, word, FloatPassing::overflowing, "ra");
     abi_.extends_by_sign = word == 64;
     abi_.integer_arguments = numbered("a", 0, 8);
+    abi_.private_arguments = numbered("t", 2, 7);
     abi_.integer_results = list("a0 a1");
     use_floats(numbered("fa", 0, 8), 2);
     abi_.mixes_results = word == 64 && abi_.widest_float == 64;

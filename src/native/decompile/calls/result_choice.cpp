@@ -27,6 +27,7 @@ class Results::Chooser {
       return std::move(chosen_);
     }
     ask_callers();
+    if (is_interrupt_handler()) return {};
     const auto [has_integer, has_float] = choose_classes();
     if (has_integer) add_class(abi_.integer_results);
     if (has_float) add_class(abi_.float_results);
@@ -45,6 +46,12 @@ class Results::Chooser {
   }
 
  private:
+  bool is_interrupt_handler() const {
+    const Image& image = results_.subject_.image;
+    return image.is_all_thumb && reading_.callers == 0 &&
+           std::ranges::count(image.other_entries, function_->entry, &Place::address) != 0;
+  }
+
   void ask_callers() {
     Registers possible;
     for (const auto& [location, offer] : offers_) {

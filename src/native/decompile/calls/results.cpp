@@ -67,7 +67,10 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
       bool is_meant = false;
       for (Value exit : draft->return_nodes()) {
         values.push_back(exit->in[place]);
-        is_meant |= draft->returns[exit->immediate][location] && !exit->in[place]->is(Op::unspecified);
+        // A device may be read only so that it notices.
+        if (place != 0 && values.back()->is_volatile()) offer.is_sometimes_unset = true;
+        is_meant |= draft->returns[exit->immediate][location] && !values.back()->is(Op::unspecified) &&
+                    !offer.is_sometimes_unset;
       }
       ++place;
       for (Value source : sources_of(values)) {
