@@ -7,7 +7,15 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.support.corpus import DEVELOPMENT, EMBEDDED_DEVELOPMENT, EMBEDDED_HELD_OUT, HELD_OUT, Recipe, Sample, precision_and_recall
+from tests.support.corpus import (
+    DEVELOPMENT,
+    EMBEDDED_DEVELOPMENT,
+    EMBEDDED_HELD_OUT,
+    HELD_OUT,
+    Recipe,
+    Sample,
+    precision_and_recall,
+)
 
 REA = Path(os.environ.get("REA_EXECUTABLE", Path(__file__).resolve().parents[1] / "build/rea"))
 

@@ -170,6 +170,30 @@ def test_an_if_then_block_and_a_change_of_instruction_set(rea, tmp_path):
     assert [caller["address"] for caller in dossier["callers"]] == [at["entry"]]
 
 
+def test_the_instruction_set_of_code_that_nothing_calls_is_told_by_its_look(rea, tmp_path):
+    text = """.syntax unified
+        .arm
+        entry: push {lr}
+               blx called
+               pop {pc}
+        mostly_conditional:
+               cmp r0, #4
+               movls r3, #1
+               addls r0, r3, r0
+               movhi r0, #0
+               bx lr
+        .thumb
+        reads_as_arm_return:
+               push {r4, r5}
+               ldrd r5, r3, [r0, #8]
+               adds r0, r5, r3
+               pop {r4, r5}
+        called: bx lr"""
+    code, at = assembled(tmp_path, "gcc-arm", text)
+    for name, first in [("mostly_conditional", "cmp r0, #0x4"), ("reads_as_arm_return", "push {r4, r5}")]:
+        assert rea.data("function", code, at[name], *as_raw("arm"))["assembly"][0]["text"] == first
+
+
 @pytest.mark.parametrize(("toolchain", "flags"), EVERY_BUILD)
 def test_code_that_has_only_moved_is_unchanged(rea, tmp_path, toolchain, flags):
     text = (SOURCES / "data.c").read_text()
@@ -179,7 +203,9 @@ def test_code_that_has_only_moved_is_unchanged(rea, tmp_path, toolchain, flags):
     builds = []
     for name, code in [("old", text), ("new", patched)]:
         (tmp_path / f"{name}.c").write_text(code)
-        builds.append(TOOLCHAINS[toolchain].build(tmp_path / name, tmp_path / f"{name}.c", f"{flags} -fdata-sections", flags))
+        builds.append(
+            TOOLCHAINS[toolchain].build(tmp_path / name, tmp_path / f"{name}.c", f"{flags} -fdata-sections", flags)
+        )
     status = {row.get("name"): row["status"] for row in rea.data("compare-artifacts", *builds)["functions"]}
     moved = ["read_counter", "write_counter", "address_of_numbers", "colour", "weekday", "middle_of_greeting"]
     assert {name: status[name] for name in moved} == dict.fromkeys(moved, "unchanged")

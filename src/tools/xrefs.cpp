@@ -104,6 +104,7 @@ class XrefFinder {
     answer_.rest_on(confidence);
     if (function != nullptr) {
       row.function = place_at(index_, function->entry);
+      // As in a pointer to it, the lowest bit marks a function of Thumb code.
       row.instruction = model_.program().instruction_text(function->entry + (function->is_thumb ? 1 : 0), site);
     } else if (const Region* region = model_.region_at(site)) {
       row.within = name_at(index_, site).value_or(region->name);

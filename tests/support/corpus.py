@@ -42,7 +42,11 @@ class Recipe:
         if toolchain.format == "mach-o":
             bare = toolchain.build(folder / f"{stem}_unlisted.exe", source, flags, "-Wl,-no_function_starts")
         stripped = toolchain.strip(program)
-        without = toolchain.strip(bare, unwind_tables=False) if toolchain.name in DESKTOP else toolchain.strip_to_segments(stripped)
+        without = (
+            toolchain.strip(bare, unwind_tables=False)
+            if toolchain.name in DESKTOP
+            else toolchain.strip_to_segments(stripped)
+        )
         return Sample(stripped, toolchain.function_starts(program)), Sample(without, toolchain.function_starts(bare))
 
 
@@ -84,7 +88,10 @@ HELD_OUT = [
 
 EMBEDDED_DEVELOPMENT = [
     *(Recipe(name, "libc.a", "-static") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
-    *(Recipe(name, "stb_images.c", "-Os") for name in ["gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
+    *(
+        Recipe(name, "stb_images.c", "-Os")
+        for name in ["gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64", *BARE_METAL]
+    ),
     *(Recipe(name, "stb_images.c", "-O0 -no-pie") for name in ["gcc-mips", "gcc-arm"]),
     Recipe("gcc-riscv64", "stb_images.c", "-Os -msave-restore"),
     Recipe("gcc-arm", "stb_sound.c", "-O2"),

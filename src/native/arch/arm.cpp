@@ -154,18 +154,21 @@ bool looks_like_arm(const Image& image, Address address) {
   size_t count = 0;
   size_t unconditional = 0;
   bool has_flags = false;
-  for (Instruction instruction; count < enough && (instruction.falls_through() || instruction.control == Control::call); ++count) {
+  for (Instruction instruction; count < enough && (instruction.falls_through() || instruction.control == Control::call);
+       ++count) {
     const Bytes rest = bytes.subspan(4 * count);
     if (!arm_decoder().decode(rest, address + 4 * count, instruction) || instruction.is_unusual ||
         (instruction.predicate != 0 && !has_flags)) {
       return unconditional >= 3;
     }
     if (instruction.target.value != 0 && !image.is_executable(instruction.target)) return false;
-    if (count == 0 && instruction.control != Control::next && instruction.access != Access::none && !instruction.is_literal) return false;
+    if (count == 0 && instruction.control != Control::next && instruction.access != Access::none &&
+        !instruction.is_literal)
+      return false;
     has_flags |= (instruction.writes & only(flags_register)) != 0;
     unconditional += rest[3] >> 4 == arm::always ? 1 : 0;
   }
-  return unconditional >= std::min<size_t>(count, 3) || (count < enough && 2 * unconditional > count);
+  return unconditional >= std::min<size_t>(count, 3) || (count < enough && unconditional >= 2);
 }
 
 }  // namespace rea::native

@@ -42,7 +42,8 @@ bool ArmLowering::arithmetic(Alu alu, Register destination, Register first, cons
     case Alu::mvn:
       return is_immediate ? set(destination, ~second.immediate) : write(destination);
     case Alu::orr:
-      return is_immediate && second.immediate == 1 ? with_immediate(Operation::set_bits, destination, first, 1) : write(destination);
+      return is_immediate && second.immediate == 1 ? with_immediate(Operation::set_bits, destination, first, 1)
+                                                   : write(destination);
     case Alu::and_:
       return write(destination, is_immediate ? Operation::mask : Operation::other);
     default:
@@ -54,7 +55,8 @@ bool ArmLowering::add_operand(Register destination, Register first, const Operan
   if (!second.is_plain) return write(destination);
   const int64_t distance = static_cast<int32_t>(second.immediate);
   if (first != pc && second.reg != pc)
-    return second.reg == no_register ? offset(destination, first, distance) : add(destination, first, second.reg, second.shift);
+    return second.reg == no_register ? offset(destination, first, distance)
+                                     : add(destination, first, second.reg, second.shift);
   if (second.reg == no_register) {
     out_.sum = {.displacement = aligned_pc() + distance, .is_address = true, .adds_pc = true};
   } else {
@@ -142,7 +144,8 @@ bool ArmLowering::call_other_set(int64_t distance) {
 
 bool ArmLowering::exchange(Register target, bool links) {
   if (links) out_.writes = only(lr);
-  if (target != pc) return transfer_through(links ? Control::call : (target == lr ? Control::return_ : Control::jump), target);
+  if (target != pc)
+    return transfer_through(links ? Control::call : (target == lr ? Control::return_ : Control::jump), target);
   out_.changes_set = out_.length == 2;
   return branch(Control::jump, 0) && !links && pc_.value % 4 == 0;
 }
@@ -202,7 +205,8 @@ uint32_t condition_of(const Instruction& instruction) {
 }
 
 void recognise_linked_jump(const Instruction& previous, Instruction& instruction) {
-  if (previous.operation != Operation::anchor || previous.destination != lr || instruction.control != Control::jump) return;
+  if (previous.operation != Operation::anchor || previous.destination != lr || instruction.control != Control::jump)
+    return;
   instruction.control = Control::call;
   instruction.condition = Condition::other;
 }
@@ -223,7 +227,8 @@ Convention convention(bool is_thumb) {
 std::string with_absolute_operand(std::string text, const Instruction& instruction) {
   if (!instruction.sum.is_address) return text;
   const std::string address = hex(Address{truncated(instruction.sum.displacement, 4)});
-  if (const size_t bracket = text.find("[pc"); bracket != std::string::npos) return text.substr(0, bracket + 1) + address + "]";
+  if (const size_t bracket = text.find("[pc"); bracket != std::string::npos)
+    return text.substr(0, bracket + 1) + address + "]";
   const size_t comma = text.find(',');
   if (instruction.access != Access::none || comma == std::string::npos) return text;
   // An addition to the program counter, under whichever of its names.

@@ -22,7 +22,7 @@ struct Operand {
   uint32_t immediate = 0;
   Register reg = no_register;
   uint8_t shift = 0;
-  bool is_plain = true;  // it is shifted only to the left, and by a constant
+  bool is_plain = true;   // it is shifted only to the left, and by a constant
   bool is_right = false;  // it is shifted to the right by a constant, with no sign
 };
 
@@ -40,7 +40,8 @@ class ArmLowering : public Lowering {
 
   Register register_at(unsigned low) const { return static_cast<Register>(bits(low + 3, low)); }
   static Operand shifted(Register reg, uint32_t type, uint32_t amount) {
-    return {.reg = reg, .shift = static_cast<uint8_t>(amount), .is_plain = type == 0, .is_right = type == 1 && amount != 0};
+    return {
+        .reg = reg, .shift = static_cast<uint8_t>(amount), .is_plain = type == 0, .is_right = type == 1 && amount != 0};
   }
 
   bool arithmetic(Alu alu, Register destination, Register first, const Operand& second, bool sets_flags);

@@ -21,8 +21,8 @@ struct Convention {
   RegisterSet undefined_at_entry = 0;   // a function writes these before it uses them
   RegisterSet clobbered_by_calls = 0;
   bool reads_pc_by_call = false;
-  uint8_t function_alignment = 16;  // that optimising compilers keep, unless they optimise for size
-  bool builds_addresses = false;    // of parts that may be plain numbers, so that all values must be followed
+  uint8_t function_alignment = 16;        // that optimising compilers keep, unless they optimise for size
+  bool builds_addresses = false;          // of parts that may be plain numbers, so that all values must be followed
   Register own_address = no_register;     // holds a function's address when it is entered
   Register global_pointer = no_register;  // holds Image::got unless the function sets it
 };

@@ -78,7 +78,8 @@ Disassembler::~Disassembler() = default;
 std::string Disassembler::text(Bytes bytes, Address address, Bytes before) const {
   const std::scoped_lock lock(parts_->mutex);
   // Thumb's reader remembers the last `it`, which may not be the one before this instruction.
-  if (parts_->triple.isThumb()) parts_->reader.reset(parts_->target.createMCDisassembler(*parts_->subtarget, parts_->context));
+  if (parts_->triple.isThumb())
+    parts_->reader.reset(parts_->target.createMCDisassembler(*parts_->subtarget, parts_->context));
   llvm::MCInst earlier;
   if (!before.empty()) parts_->read(before, address - before.size(), earlier);
   llvm::MCInst instruction;

@@ -44,15 +44,15 @@ enum class Access : uint8_t { none, read, write };
 // The input is the register `source` if there is one, else memory if it is read, else `immediate`.
 enum class Operation : uint8_t {
   other,
-  move,    // destination = input
-  add,     // destination += input
-  sum,     // destination = sum
-  anchor,  // destination = immediate, which later instructions add offsets to: a page, or the program counter
-  mask,    // destination = source & immediate
-  insert,  // the 16 bits of destination that start at sum.shift = those of immediate
-  store,   // memory = input
-  push,    // the new top of the stack = input
-  upper,   // destination = immediate, the upper part of a number that may be an address
+  move,          // destination = input
+  add,           // destination += input
+  sum,           // destination = sum
+  anchor,        // destination = immediate, which later instructions add offsets to: a page, or the program counter
+  mask,          // destination = source & immediate
+  insert,        // the 16 bits of destination that start at sum.shift = those of immediate
+  store,         // memory = input
+  push,          // the new top of the stack = input
+  upper,         // destination = immediate, the upper part of a number that may be an address
   set_bits,      // destination = source | immediate
   shift_right,   // destination = source >> immediate
   table_branch,  // control goes to the end of the instruction + 2 * input
@@ -86,9 +86,9 @@ struct Instruction {
   bool compares : 1 = false;  // the flags, or else the destination, tell how the input stood to `immediate`
   bool is_indirect : 1 = false;
   bool is_padding : 1 = false;
-  bool is_marker : 1 = false;   // only allows an indirect transfer to land here
-  bool is_unusual : 1 = false;  // compilers do not emit it, so it hints that data is being read as code
-  bool is_literal : 1 = false;  // it loads a constant that lies among the code
+  bool is_marker : 1 = false;    // only allows an indirect transfer to land here
+  bool is_unusual : 1 = false;   // compilers do not emit it, so it hints that data is being read as code
+  bool is_literal : 1 = false;   // it loads a constant that lies among the code
   bool changes_set : 1 = false;  // the target is Thumb code if this is ARM code, and the reverse
 
   Address end() const { return address + length; }

@@ -238,11 +238,13 @@ class MipsLowering : Lowering {
 
 // LLVM prints most registers by number, and its directives around rdhwr.
 std::string with_register_names(std::string text) {
-  static constexpr std::array names{"zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5",
-                                    "t6",   "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1"};
+  static constexpr std::array names{"zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1",
+                                    "t2",   "t3", "t4", "t5", "t6", "t7", "s0", "s1", "s2", "s3",
+                                    "s4",   "s5", "s6", "s7", "t8", "t9", "k0", "k1"};
   if (const size_t start = text.find("rdhwr"); start != std::string::npos)
     text = text.substr(start, text.find("  ", start) - start);
-  const bool names_other_register = text.starts_with("rdhwr") || text.contains("c0 ") || text.starts_with("cfc") || text.starts_with("ctc");
+  const bool names_other_register =
+      text.starts_with("rdhwr") || text.contains("c0 ") || text.starts_with("cfc") || text.starts_with("ctc");
   for (size_t sign = text.find('$'); sign != std::string::npos; sign = text.find('$', sign + 1)) {
     size_t number = names.size();
     const char* digits = text.data() + sign + 1;

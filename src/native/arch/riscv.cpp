@@ -47,13 +47,15 @@ class RiscVLowering : Lowering {
       case 0x63:
         out_.compares = funct3() >= 6 && rs1() != no_register && rs2() != no_register;
         if (out_.compares) out_.condition = bit(12) ? Condition::above_or_equal : Condition::below;
-        return branch(rs1(), rs2(), sign_extended(part(31, 31, 12) | part(7, 7, 11) | part(30, 25, 5) | part(11, 8, 1), 13)) &&
+        return branch(rs1(), rs2(),
+                      sign_extended(part(31, 31, 12) | part(7, 7, 11) | part(30, 25, 5) | part(11, 8, 1), 13)) &&
                bits(14, 13) != 1;
       case 0x67:
         return jump_through(rd(), rs1(), signed_bits(31, 20)) && funct3() == 0;
       case 0x6f:
         out_.is_unusual = rd() != no_register && jump_or_call(rd()) != Control::call;
-        return jump_and_link(rd(), sign_extended(part(31, 31, 20) | part(19, 12, 12) | part(20, 20, 11) | part(30, 21, 1), 21));
+        return jump_and_link(
+            rd(), sign_extended(part(31, 31, 20) | part(19, 12, 12) | part(20, 20, 11) | part(30, 21, 1), 21));
       case 0x73:
         return system();
       case 0x57:  // vector
@@ -146,17 +148,18 @@ class RiscVLowering : Lowering {
 class RiscVDecoder final : public Decoder {
  public:
   explicit RiscVDecoder(uint8_t register_size)
-      : Decoder({.instruction_alignment = 2,
-                 .stack_pointer = sp,
-                 .frame_pointer = s0,
-                 .first_argument = a0,
-                 .result = a0,
-                 .preserved = only(ra) | register_range(s0, s1) | register_range(s2, s11),
-                 .undefined_at_entry = register_range(t1, s1) | register_range(s2, t6),
-                 .clobbered_by_calls = only(ra) | register_range(t0, t2) | register_range(a0, a7) | register_range(t3, t6),
-                 .function_alignment = 2,
-                 .builds_addresses = true,
-                 .global_pointer = gp}),
+      : Decoder(
+            {.instruction_alignment = 2,
+             .stack_pointer = sp,
+             .frame_pointer = s0,
+             .first_argument = a0,
+             .result = a0,
+             .preserved = only(ra) | register_range(s0, s1) | register_range(s2, s11),
+             .undefined_at_entry = register_range(t1, s1) | register_range(s2, t6),
+             .clobbered_by_calls = only(ra) | register_range(t0, t2) | register_range(a0, a7) | register_range(t3, t6),
+             .function_alignment = 2,
+             .builds_addresses = true,
+             .global_pointer = gp}),
         register_size_(register_size) {}
 
   bool decode(Bytes bytes, Address address, Instruction& instruction) const override {
@@ -168,12 +171,15 @@ class RiscVDecoder final : public Decoder {
       instruction.control = Control::trap;
       return instruction.is_padding = true;
     }
-    return RiscVLowering(length == 2 ? riscv_expanded(word, register_size_ == 8) : word, instruction, register_size_).lower();
+    return RiscVLowering(length == 2 ? riscv_expanded(word, register_size_ == 8) : word, instruction, register_size_)
+        .lower();
   }
 
   // auipc and jalr are one far call or jump.
   void continue_from(const Instruction& previous, Instruction& instruction) const override {
-    if (previous.operation != Operation::anchor || !instruction.is_indirect || instruction.source != previous.destination) return;
+    if (previous.operation != Operation::anchor || !instruction.is_indirect ||
+        instruction.source != previous.destination)
+      return;
     instruction.target = {truncated(previous.immediate + instruction.sum.displacement, register_size_)};
     instruction.is_indirect = false;
     if (instruction.operation == Operation::sum) instruction.operation = Operation::other;

@@ -9,7 +9,15 @@ namespace rea::native {
 namespace {
 
 enum : uint32_t { zero, ra, sp };
-enum : uint32_t { load = 0x03, load_float = 0x07, op_imm = 0x13, op_imm_32 = 0x1b, op = 0x33, op_32 = 0x3b, jalr = 0x67 };
+enum : uint32_t {
+  load = 0x03,
+  load_float = 0x07,
+  op_imm = 0x13,
+  op_imm_32 = 0x1b,
+  op = 0x33,
+  op_32 = 0x3b,
+  jalr = 0x67
+};
 
 uint32_t i_type(uint32_t opcode, uint32_t funct3, uint32_t rd, uint32_t rs1, uint32_t immediate) {
   return immediate << 20 | rs1 << 15 | funct3 << 12 | rd << 7 | opcode;

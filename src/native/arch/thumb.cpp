@@ -36,9 +36,11 @@ class NarrowLowering : ArmLowering {
         return arithmetic(Alu::mov, low_at(0), no_register, shifted(low_at(3), bits(12, 11), bits(10, 6)), true);
       case 0b00011:
         if (bit(10) && bits(8, 6) == 0) return arithmetic(Alu::mov, low_at(0), no_register, {.reg = low_at(3)}, true);
-        return arithmetic(bit(9) ? Alu::sub : Alu::add, low_at(0), low_at(3), bit(10) ? Operand{bits(8, 6)} : Operand{.reg = low_at(6)}, true);
+        return arithmetic(bit(9) ? Alu::sub : Alu::add, low_at(0), low_at(3),
+                          bit(10) ? Operand{bits(8, 6)} : Operand{.reg = low_at(6)}, true);
       case 0b00100 ... 0b00111:
-        return arithmetic(std::array{Alu::mov, Alu::cmp, Alu::add, Alu::sub}[bits(12, 11)], low_at(8), low_at(8), {bits(7, 0)}, true);
+        return arithmetic(std::array{Alu::mov, Alu::cmp, Alu::add, Alu::sub}[bits(12, 11)], low_at(8), low_at(8),
+                          {bits(7, 0)}, true);
       case 0b01000:
         return bit(10) ? high_registers() : data_processing();
       case 0b01001:
@@ -86,7 +88,8 @@ class NarrowLowering : ArmLowering {
   bool high_registers() {
     const auto first = static_cast<Register>(bits(7, 7) << 3 | bits(2, 0));
     if (bits(9, 8) == 3) return exchange(register_at(3), bit(7)) && bits(2, 0) == 0;
-    return arithmetic(std::array{Alu::add, Alu::cmp, Alu::mov}[bits(9, 8)], first, first, {.reg = register_at(3)}, bit(8));
+    return arithmetic(std::array{Alu::add, Alu::cmp, Alu::mov}[bits(9, 8)], first, first, {.reg = register_at(3)},
+                      bit(8));
   }
 
   bool miscellaneous() {
@@ -250,7 +253,8 @@ class WideLowering : ArmLowering {
       return false;
     }
     const bool preloads = rt() == pc && bit(20) && !bit(22);
-    return preloads || (single(bit(20), rt(), 1U << bits(22, 21), bit(24)) && bits(22, 21) != 3 && !(bit(24) && bit(22)));
+    return preloads ||
+           (single(bit(20), rt(), 1U << bits(22, 21), bit(24)) && bits(22, 21) != 3 && !(bit(24) && bit(22)));
   }
 
   bool data_register() {
@@ -285,7 +289,8 @@ class ThumbDecoder final : public Decoder {
       // No flags outlast a call.
       const bool is_fill = previous.is_padding || !previous.falls_through();
       instruction.is_padding = is_fill;
-      if (is_fill) instruction = {.address = instruction.address, .length = 2, .control = Control::trap, .is_padding = true};
+      if (is_fill)
+        instruction = {.address = instruction.address, .length = 2, .control = Control::trap, .is_padding = true};
     }
     // ARMv4T cannot pop into the program counter and change the instruction set.
     const bool pops_target = previous.stack_growth < 0 && (previous.writes & only(instruction.source)) != 0;
@@ -312,7 +317,8 @@ class ThumbDecoder final : public Decoder {
     static const Disassembler microcontroller("thumbv8m.main", "cortex-m33", "+fp-armv8d16");
     static const Disassembler application("thumbv7a", "cortex-a15", "");
     Instruction alone;
-    const bool is_in_block = instruction.predicate != 0 && decode(bytes, instruction.address, alone) && alone.predicate == 0;
+    const bool is_in_block =
+        instruction.predicate != 0 && decode(bytes, instruction.address, alone) && alone.predicate == 0;
     const std::array<uint8_t, 2> if_then{static_cast<uint8_t>(condition_of(instruction) << 4 | 8), 0xbf};
     const Bytes before = is_in_block ? Bytes(if_then) : Bytes();
     std::string text = microcontroller.text(bytes, instruction.address, before);

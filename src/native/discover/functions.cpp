@@ -228,7 +228,8 @@ class Search {
     auto& referenced = knowledge_.referenced;
     for (const auto& [entry, trace] : traces_) {
       for (const Reference& reference : trace.references) {
-        if (range_holding(tables, reference.to) != nullptr && !is_through_stale_base(trace, reference)) referenced.push_back(reference.to);
+        if (range_holding(tables, reference.to) != nullptr && !is_through_stale_base(trace, reference))
+          referenced.push_back(reference.to);
       }
     }
     std::ranges::sort(referenced);
@@ -275,7 +276,8 @@ class Search {
       const Section* section = knowledge_.image.section_at(target);
       if (section == nullptr || !section->executable) continue;
       const bool is_free = section->role == SectionRole::code && range_holding(taken, target) == nullptr;
-      if (is_free || knowledge_.starts.contains(target)) propose(target, FunctionOrigin::pointer, Confidence::inferred, target != pointer);
+      if (is_free || knowledge_.starts.contains(target))
+        propose(target, FunctionOrigin::pointer, Confidence::inferred, target != pointer);
     }
     return !pending_.empty();
   }

@@ -22,13 +22,15 @@ Address skip_padding(const Knowledge& knowledge, AddressRange range) {
   const uint64_t step = knowledge.has_thumb ? 2 : knowledge.decoder.convention().instruction_alignment;
   Instruction instruction;
   Address at = range.start;
+  const auto is_padding = [&](const Decoder& decoder, Bytes rest) {
+    return decoder.decode(rest, at, instruction) && instruction.is_padding;
+  };
   while (at < range.end && at - range.start < bytes.size()) {
     const Bytes rest = bytes.subspan(at - range.start);
     if (at.value % step != 0 || (step == 1 && rest[0] == 0)) {
       at = at + 1;
-    } else if (knowledge.decoder.decode(rest, at, instruction) && instruction.is_padding) {
-      at = instruction.end();
-    } else if (knowledge.has_thumb && thumb_decoder().decode(rest, at, instruction) && instruction.is_padding && knowledge.looks_like_thumb(at)) {
+    } else if (is_padding(knowledge.decoder, rest) ||
+               (knowledge.has_thumb && is_padding(thumb_decoder(), rest) && knowledge.looks_like_thumb(at))) {
       at = instruction.end();
     } else {
       break;
@@ -41,7 +43,8 @@ Address skip_padding(const Knowledge& knowledge, AddressRange range) {
 bool is_jump_over_padding(const Knowledge& knowledge, Address address) {
   const auto jump = knowledge.instruction_at(address);
   if (!jump || jump->control != Control::jump || jump->is_indirect) return false;
-  return jump->target > jump->end() && jump->target - address < 64 && jump->target.value % function_alignment(knowledge) == 0 &&
+  return jump->target > jump->end() && jump->target - address < 64 &&
+         jump->target.value % function_alignment(knowledge) == 0 &&
          address.value % function_alignment(knowledge) != 0 &&
          skip_padding(knowledge, {jump->end(), jump->target}) == jump->target;
 }
@@ -105,12 +108,15 @@ class Sweeper {
       ++failures_;
       return {(at.value / function_alignment(knowledge_) + 1) * function_alignment(knowledge_)};
     }
-    if (trace.shape == Shape::fragment || knowledge_.withdrawn.contains(at.value) || enters_other_code(trace) || is_dead_return(at)) {
+    if (trace.shape == Shape::fragment || knowledge_.withdrawn.contains(at.value) || enters_other_code(trace) ||
+        is_dead_return(at)) {
       if (knowledge_.image.architecture == Architecture::arm) {
         for (const AddressRange& range : trace.data) found_[range.start] = range.end;
       }
       // Nearly any data reads as these instruction sets, but it seldom calls anything.
-      if (convention_.builds_addresses && trace.transfers.empty() && knowledge_.image.section_at(at)->role == SectionRole::mixed) ++failures_;
+      if (convention_.builds_addresses && trace.transfers.empty() &&
+          knowledge_.image.section_at(at)->role == SectionRole::mixed)
+        ++failures_;
       return end_of_fragment(trace, {at, first_part->end});
     }
     // Amid data, a few bytes often read as a short function by chance.
@@ -128,7 +134,8 @@ class Sweeper {
     const Architecture architecture = knowledge_.image.architecture;
     if (architecture != Architecture::riscv32 && architecture != Architecture::riscv64) return false;
     const auto before = knowledge_.instruction_at(at - 4);
-    return knowledge_.instruction_at(at)->control == Control::return_ && before && before->length == 4 && before->control == Control::jump;
+    return knowledge_.instruction_at(at)->control == Control::return_ && before && before->length == 4 &&
+           before->control == Control::jump;
   }
 
   // A landing pad or a cold part leads back into the middle of the function that it belongs to.
@@ -153,8 +160,7 @@ class Sweeper {
       const Address after = skip_padding(knowledge_, {knowledge_.instruction_at(reference.from)->end(), part.end});
       if (after.value % function_alignment(knowledge_) == 0) return after;
       const auto next = knowledge_.instruction_at(after);
-      if (next && (next->is_marker ||
-                   (next->stack_growth > 0 && (next->reads & convention_.preserved) != 0))) {
+      if (next && (next->is_marker || (next->stack_growth > 0 && (next->reads & convention_.preserved) != 0))) {
         return after;
       }
     }

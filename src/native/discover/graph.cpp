@@ -39,7 +39,8 @@ Stack after(Stack stack, const Instruction& instruction, const Convention& conve
   if (depth < stack.depth && (instruction.writes & convention.preserved) != 0)
     stack.is_released = !convention.builds_addresses || !stack.is_exact();
   // A frame too large for an immediate is set up and taken down through a register.
-  if (convention.builds_addresses && !stack.is_exact() && instruction.destination == sp && instruction.sum.index != no_register)
+  if (convention.builds_addresses && !stack.is_exact() && instruction.destination == sp &&
+      instruction.sum.index != no_register)
     stack.is_released = true;
   stack.depth = static_cast<int32_t>(std::clamp<int64_t>(depth, INT32_MIN / 4, INT32_MAX / 4));
   return stack;
@@ -48,7 +49,12 @@ Stack after(Stack stack, const Instruction& instruction, const Convention& conve
 }  // namespace
 
 Graph::Graph(const Knowledge& knowledge, Address entry, const Hindsight& hindsight)
-    : knowledge_(knowledge), hindsight_(hindsight), entry_(entry), is_thumb_(knowledge.is_thumb_at(entry)), decoder_(is_thumb_ ? thumb_decoder() : knowledge.decoder), home_(knowledge.territory_of(entry)) {
+    : knowledge_(knowledge),
+      hindsight_(hindsight),
+      entry_(entry),
+      is_thumb_(knowledge.is_thumb_at(entry)),
+      decoder_(is_thumb_ ? thumb_decoder() : knowledge.decoder),
+      home_(knowledge.territory_of(entry)) {
   if (home_.bytes.empty()) return;
   home_.bytes = home_.bytes.subspan(entry - home_.range.start);
   home_.range = {entry, hindsight.next_function.value_or(home_.range.end)};
@@ -163,7 +169,8 @@ bool Graph::decode(const Territory& territory, Address address, NodeId previous,
   const Bytes bytes = territory.bytes.subspan(address - territory.range.start);
   if (!decoder_.decode(bytes, address, instruction)) return false;
   if (previous != no_node) decoder_.continue_from(nodes_[previous].instruction, instruction);
-  if (is_thumb_ && instruction.control == Control::call && node.stack.depth > 0 && probed_count_ < instruction_limit) probed_count_ += recognise_thumb_jump(knowledge_, home_.range, instruction);
+  if (is_thumb_ && instruction.control == Control::call && node.stack.depth > 0 && probed_count_ < instruction_limit)
+    probed_count_ += recognise_thumb_jump(knowledge_, home_.range, instruction);
   if (instruction.is_literal) {
     const Address literal{truncated(instruction.sum.displacement, 4)};
     for (uint64_t offset = 0; offset < instruction.input_size; offset += 4) literals_.insert(literal.value + offset);
@@ -235,7 +242,8 @@ NodeId Graph::walk_run(Address address, Stack stack) {
     }
     stack = advance(node, stack, predicated);
     falls_through = instruction.control == Control::next || follow_control(id, territory);
-    if (!instruction.is_padding) last_call = instruction.control == Control::call && instruction.predicate == 0 ? id : no_node;
+    if (!instruction.is_padding)
+      last_call = instruction.control == Control::call && instruction.predicate == 0 ? id : no_node;
     previous = id;
     address = instruction.end();
   }

@@ -85,7 +85,7 @@ class Graph {
   size_t probed_count() const { return probed_count_; }
   const Territory& home() const { return home_; }
   // With the padding between its blocks, once leftovers are added.
-  RangeSet ranges() const ;
+  RangeSet ranges() const;
   // Other starts whose code it took as its own.
   const std::vector<Address>& absorbed() const { return absorbed_; }
   // Other starts that it ran up against.

@@ -77,7 +77,8 @@ JumpTable read_jump_table(const Knowledge& knowledge, const Graph& graph, const 
 
 std::vector<Address> read_ladder(const Graph& graph, const Value& destination) {
   std::vector<Address> rungs;
-  const AddressRange span{{destination.offset}, {destination.offset + (uint64_t{destination.count} << destination.shift)}};
+  const AddressRange span{{destination.offset},
+                          {destination.offset + (uint64_t{destination.count} << destination.shift)}};
   if (!destination.is_anchored || !destination.is_tested || destination.shift < 2 || destination.shift > 4 ||
       !graph.home().range.contains(span.start) || span.end > graph.home().range.end) {
     return rungs;

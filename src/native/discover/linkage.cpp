@@ -101,7 +101,8 @@ Linkage::Linkage(const Image& image) : image_(image) {
           !image.relocatable || std::ranges::binary_search(image.relocations, slot, {}, &Relocation::slot);
       const Section* home = held && is_pointer ? image.section_at(*held) : nullptr;
       if (home != nullptr && home->role != SectionRole::metadata) slots_[slot.value].definition = held;
-      if (image.architecture == Architecture::mips && held && is_pointer && held->value % mips_page_size == 0 && (held->value != 0 || image.relocatable))
+      if (image.architecture == Architecture::mips && held && is_pointer && held->value % mips_page_size == 0 &&
+          (held->value != 0 || image.relocatable))
         slots_[slot.value] = {.definition = held, .is_page = true};
     }
   }

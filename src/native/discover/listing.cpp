@@ -22,8 +22,8 @@ class BlockFinder {
     std::ranges::sort(leaders);
 
     std::vector<BasicBlock> blocks;
-    bool is_open = false;     // the last block may take more instructions
-    bool is_entered = false;  // control falls out of the last instruction
+    bool is_open = false;                  // the last block may take more instructions
+    bool is_entered = false;               // control falls out of the last instruction
     const Instruction* delayed = nullptr;  // the transfer whose slot comes next
     for (const Instruction& instruction : instructions_) {
       const bool is_leader = std::ranges::binary_search(leaders, instruction.address);
@@ -58,7 +58,9 @@ class BlockFinder {
 
   bool falls_through(const Instruction& instruction) const {
     const auto flows = flows_of(instruction);
-    const auto leaves = [](const Flow& flow) { return flow.kind == FlowKind::no_return || flow.kind == FlowKind::switch_case; };
+    const auto leaves = [](const Flow& flow) {
+      return flow.kind == FlowKind::no_return || flow.kind == FlowKind::switch_case;
+    };
     if (instruction.control == Control::call) return std::ranges::none_of(flows, leaves);
     return instruction.falls_through();
   }
@@ -97,7 +99,8 @@ std::vector<Instruction> decode_function(const Image& image, const Decoder& deco
     Instruction instruction;
     for (Address at = range.start; at < range.end;) {
       const bool decoded = reader.decode(image.bytes_at(at), at, instruction);
-      if (decoded && !instructions.empty() && instructions.back().end() == at) reader.continue_from(instructions.back(), instruction);
+      if (decoded && !instructions.empty() && instructions.back().end() == at)
+        reader.continue_from(instructions.back(), instruction);
       if (decoded) instructions.push_back(instruction);
       at = decoded ? instruction.end() : at + 1;
     }
@@ -141,7 +144,8 @@ std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& 
     const bool inserts = instruction.operation == Operation::insert && (building & only(reg)) != 0;
     if (inserts) immediate |= built[reg] & ~(uint64_t{0xffff} << instruction.sum.shift);
     const bool adds = instruction.operation == Operation::sum && instruction.has_immediate;
-    const bool completes = (adds || instruction.operation == Operation::set_bits) && (halves & only(instruction.source)) != 0;
+    const bool completes =
+        (adds || instruction.operation == Operation::set_bits) && (halves & only(instruction.source)) != 0;
     if (completes) immediate += built[instruction.source];
     building &= ~instruction.writes;
     halves = (halves & ~instruction.writes) | (instruction.operation == Operation::upper ? only(reg) : 0);
@@ -154,7 +158,8 @@ std::vector<ConstantUse> find_constant(const Image& image, const FunctionFacts& 
     const bool has_displacement =
         sum.displacement != 0 && (instruction.access != Access::none || !instruction.has_immediate);
     const auto literal = literal_of(image, instruction);
-    if ((literal && holds(*literal, instruction.input_size, value)) || (instruction.has_immediate && holds(immediate, instruction.width, value)) ||
+    if ((literal && holds(*literal, instruction.input_size, value)) ||
+        (instruction.has_immediate && holds(immediate, instruction.width, value)) ||
         (has_displacement && holds(sum.displacement, sum.is_address ? 8 : 4, value))) {
       uses.push_back({instruction.address, decoder->text_in_context(image.bytes_at(instruction.address), instruction)});
     }

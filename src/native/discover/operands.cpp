@@ -45,7 +45,9 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
     const bool is_from_gp = sum.base != no_register && sum.base == convention.global_pointer;
     const Section* section = image.section_at(to);
     if ((to == image.got && !is_from_gp) || section == nullptr) return;
-    if (confidence == Confidence::inferred && (to.value < lowest_likely_address || section->role == SectionRole::metadata)) return;
+    if (confidence == Confidence::inferred &&
+        (to.value < lowest_likely_address || section->role == SectionRole::metadata))
+      return;
     const Slot* slot = kind == ReferenceKind::read ? knowledge.linkage.slot_at(to) : nullptr;
     if (slot != nullptr && slot->is_page) return;
     // To load from a slot is to take the address of what it stands for.
@@ -57,7 +59,9 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
   };
 
   const Operation operation = instruction.operation;
-  const auto confidence_in = [](const Value& value) { return value.is_guessed ? Confidence::inferred : Confidence::derived; };
+  const auto confidence_in = [](const Value& value) {
+    return value.is_guessed ? Confidence::inferred : Confidence::derived;
+  };
   if (instruction.is_literal || operation == Operation::insert || operation == Operation::set_bits) {
     const Value value = machine.result(state, node);
     if (value.is_anchored) add({value.offset}, ReferenceKind::address, confidence_in(value));
@@ -68,7 +72,8 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
     add({truncated(sum.displacement, image.data_model.pointer_size)}, kind_of(instruction.access), Confidence::derived);
   } else if (instruction.access != Access::none || operation == Operation::sum) {
     const Value value = state.is_empty() && !convention.builds_addresses ? Value{} : machine.sum(state, node);
-    const bool only_indexes = instruction.access == Access::none && !value.is_constant() && (sum.displacement == 0 || sum.adds_pc);
+    const bool only_indexes =
+        instruction.access == Access::none && !value.is_constant() && (sum.displacement == 0 || sum.adds_pc);
     if (value.kind == Value::Kind::import && instruction.access != Access::none) {
       references.push_back({instruction.address, {value.table}, kind_of(instruction.access)});
     } else if (!value.is_anchored) {

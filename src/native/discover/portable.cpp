@@ -62,13 +62,15 @@ bool is_lower_half(const Convention& convention, std::span<const Instruction> co
   if (!half.has_immediate || (half.operation != Operation::move && half.operation != Operation::sum)) return false;
   for (const Instruction& next : code.first(std::min(code.size(), farthest_other_half)).subspan(1)) {
     if (((next.reads | next.writes) & only(half.destination)) == 0) continue;
-    return next.operation == Operation::insert || (next.operation == Operation::sum && (next.reads & only(convention.own_address)) != 0);
+    return next.operation == Operation::insert ||
+           (next.operation == Operation::sum && (next.reads & only(convention.own_address)) != 0);
   }
   return false;
 }
 
 // Whether its operand says where something lies, though no reference comes from it.
-bool is_step_to_address(const FunctionFacts& function, const Convention& convention, std::span<const Instruction> code) {
+bool is_step_to_address(const FunctionFacts& function, const Convention& convention,
+                        std::span<const Instruction> code) {
   const Instruction& instruction = code.front();
   if (!convention.builds_addresses) return false;
   const RegisterSet pointers = only(convention.global_pointer) | only(convention.own_address);
@@ -93,7 +95,8 @@ std::vector<PortableInstruction> list_portably(const Image& image, const Functio
   for (const Instruction& instruction : code) {
     if (instruction.is_padding) continue;
     const Address at = instruction.address;
-    PortableInstruction& row = listed.emplace_back(PortableInstruction{{at, decoder->text_in_context(image.bytes_at(at), instruction)}});
+    PortableInstruction& row =
+        listed.emplace_back(PortableInstruction{{at, decoder->text_in_context(image.bytes_at(at), instruction)}});
     if (instruction.access != Access::none) row.access_size = instruction.input_size;
     const bool transfers = instruction.control >= Control::call && instruction.control <= Control::branch;
     if (transfers && !instruction.is_indirect) row.target = instruction.target;
@@ -105,13 +108,14 @@ std::vector<PortableInstruction> list_portably(const Image& image, const Functio
       row.text = row.text.substr(0, row.text.find('[')) + "=" + hex(*number);
       continue;
     }
-    bool is_immediate_address = (is_step && !instruction.is_literal) ||
-        row.target || instruction.operation == Operation::anchor || finds_got(image, instruction) ||
-        is_half_of_address(instruction, referenced);
+    bool is_immediate_address = (is_step && !instruction.is_literal) || row.target ||
+                                instruction.operation == Operation::anchor || finds_got(image, instruction) ||
+                                is_half_of_address(instruction, referenced);
     bool is_sum_address = instruction.sum.is_address;
     for (const Reference& reference : std::ranges::equal_range(function.references, at, {}, &Reference::from)) {
-      const bool is_immediate = instruction.has_immediate && (reference.to.value == truncated(instruction.immediate, 4) ||
-                                                              reference.to == instruction.target);
+      const bool is_immediate =
+          instruction.has_immediate &&
+          (reference.to.value == truncated(instruction.immediate, 4) || reference.to == instruction.target);
       const bool is_callee = reference.kind == ReferenceKind::call || reference.kind == ReferenceKind::jump;
       // A call through a slot that is reached from the GOT's address.
       const bool is_through_slot = instruction.access != Access::none && instruction.sum.index == no_register;

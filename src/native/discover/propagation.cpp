@@ -55,7 +55,8 @@ class Propagation {
       const Node& node = nodes_[id];
       ++steps_;
       machine_.step(state, id);
-      if (node.taken != no_node && node.instruction.condition == Condition::other && node.instruction.predicate == 0 && node.slot == no_node) {
+      if (node.taken != no_node && node.instruction.condition == Condition::other && node.instruction.predicate == 0 &&
+          node.slot == no_node) {
         arrive(id, node.taken, state);
       } else if (node.taken != no_node) {
         State taken = state;

@@ -108,7 +108,8 @@ ReturnPaths return_paths_of(const Graph& graph, std::span<const Address> callees
   for (NodeId id = 0; id < places.size(); ++id) {
     if (leaves(graph, id)) paths.steps.push_back({places[id], ReturnPaths::way_out, callees[id]});
     graph.for_each_successor(id, [&](NodeId to) {
-      const bool is_after_call = nodes[id].instruction.control == Control::call && nodes[id].instruction.predicate == 0 && to == nodes[id].next;
+      const bool is_after_call = nodes[id].instruction.control == Control::call &&
+                                 nodes[id].instruction.predicate == 0 && to == nodes[id].next;
       if (to < places.size() && places[to] != places[id]) {
         paths.steps.push_back({places[id], places[to], is_after_call ? callees[id] : Address{}});
       }

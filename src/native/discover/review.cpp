@@ -56,7 +56,9 @@ bool leads_back(const Trace& part, Address entry, const Trace& function) {
 // A function with no frame reaches its cold part just as it would make a tail call. But compilers call a function
 // that never returns rather than jump to it, and they do not align a cold part.
 bool looks_cold(const Knowledge& knowledge, Address entry, const Trace& part, const Visitors& seen) {
-  const auto is_aligned = [&](Address address) { return address.value % knowledge.decoder.convention().function_alignment == 0; };
+  const auto is_aligned = [&](Address address) {
+    return address.value % knowledge.decoder.convention().function_alignment == 0;
+  };
   // One start is often aligned by chance, and two in a row seldom are.
   const auto lies_among_aligned = [&](Address start) {
     const auto next = knowledge.starts.upper_bound(start);
@@ -65,14 +67,16 @@ bool looks_cold(const Knowledge& knowledge, Address entry, const Trace& part, co
   const bool others_are_aligned = entry < seen.last ? is_aligned(seen.last) : lies_among_aligned(seen.last);
   const bool stands_out = others_are_aligned && !lies_among_aligned(entry);
   // Only ARM has conditional branches that reach far enough for a tail call.
-  const bool branches_far = !knowledge.decoder.convention().builds_addresses || knowledge.image.architecture == Architecture::arm;
+  const bool branches_far =
+      !knowledge.decoder.convention().builds_addresses || knowledge.image.architecture == Architecture::arm;
   if (!branches_far) return seen.only_branch;
   if (knowledge.returns(entry) == Returns::never) return seen.only_branch || stands_out;
   return seen.only_branch && (part.shape != Shape::function || stands_out);
 }
 
 // A literal pool may be swept before the function that reads it is found.
-void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Trace>& traces, std::vector<Address>& parts) {
+void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
+                         std::vector<Address>& parts) {
   std::vector<AddressRange> data;
   for (const auto& [entry, trace] : traces) data.insert(data.end(), trace.data.begin(), trace.data.end());
   data = merged(std::move(data));

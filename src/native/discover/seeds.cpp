@@ -71,8 +71,8 @@ void add_symbols(Knowledge& knowledge, const std::vector<SymbolFacts>& symbols) 
 
 void add_entries(Knowledge& knowledge, const std::vector<Address>& given) {
   const Image& image = knowledge.image;
-  std::vector<Address> entries;
-  for (const Address entry : given) entries.push_back(untagged(image, entry));
+  std::vector<Address> entries = given;
+  for (Address& entry : entries) entry = untagged(image, entry);
   if (image.entry) entries.push_back(*image.entry);
   for (const Place& place : image.other_entries) entries.push_back(place.address);
   for (const Address entry : entries) {
@@ -81,14 +81,16 @@ void add_entries(Knowledge& knowledge, const std::vector<Address>& given) {
 }
 
 // An unwind table does not say which of ARM's instruction sets a function is in.
-void choose_instruction_sets(Knowledge& knowledge, std::map<Address, bool> is_thumb, const std::vector<Address>& given) {
+void choose_instruction_sets(Knowledge& knowledge, std::map<Address, bool> is_thumb,
+                             const std::vector<Address>& given) {
   const Image& image = knowledge.image;
   for (const Address entry : image.thumb_entries) is_thumb.try_emplace(entry, true);
   for (const Address entry : given) is_thumb.try_emplace(untagged(image, entry), entry.value % 2 != 0);
   if (image.entry) is_thumb.try_emplace(*image.entry, false);
   for (auto& [entry, start] : knowledge.starts) {
     const auto stated = is_thumb.find(entry);
-    start.is_thumb = image.is_all_thumb || (stated != is_thumb.end() ? stated->second : knowledge.looks_like_thumb(entry));
+    start.is_thumb =
+        image.is_all_thumb || (stated != is_thumb.end() ? stated->second : knowledge.looks_like_thumb(entry));
     knowledge.has_thumb |= start.is_thumb;
   }
   knowledge.has_thumb |= image.is_all_thumb;
@@ -125,7 +127,8 @@ void seed(Knowledge& knowledge, const CodeTables& tables, const std::vector<Symb
   add_tables(knowledge, tables);
   add_symbols(knowledge, symbols);
   add_entries(knowledge, entry_points);
-  if (knowledge.image.architecture == Architecture::arm) choose_instruction_sets(knowledge, tables.is_thumb, entry_points);
+  if (knowledge.image.architecture == Architecture::arm)
+    choose_instruction_sets(knowledge, tables.is_thumb, entry_points);
   add_stubs(knowledge);
   knowledge.data_in_code = merged(std::move(knowledge.data_in_code));
 }

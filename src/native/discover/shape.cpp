@@ -56,7 +56,8 @@ bool breaks_convention(const Graph& graph, std::span<const Node> nodes) {
   for (size_t steps = 0; id < nodes.size() && steps < 64; ++steps) {
     const Node& node = nodes[id];
     const Instruction& instruction = node.instruction;
-    if (instruction.delay_slot == DelaySlot::always && obligations.are_broken_by(graph.slot_of(node)->instruction)) return true;
+    if (instruction.delay_slot == DelaySlot::always && obligations.are_broken_by(graph.slot_of(node)->instruction))
+      return true;
     if (obligations.are_broken_by(instruction)) return true;
     // An ARM function that never returns saves only its return address.
     if (convention.builds_addresses && instruction.stack_growth > 0) obligations.unsaved = 0;
@@ -88,7 +89,10 @@ int32_t depth_on_leaving(const Graph& graph, const Node& node) {
 class Ties {
  public:
   explicit Ties(const Graph& graph)
-      : graph_(graph), place_(graph.nodes().size(), 0), is_jumped_to_(graph.nodes().size()), is_rung_(graph.nodes().size()) {
+      : graph_(graph),
+        place_(graph.nodes().size(), 0),
+        is_jumped_to_(graph.nodes().size()),
+        is_rung_(graph.nodes().size()) {
     const auto& nodes = graph.nodes();
     for (NodeId id = 0; id < nodes.size(); ++id) {
       if (graph.home().range.contains(nodes[id].instruction.address)) order_.push_back(id);
@@ -142,11 +146,12 @@ Shape shape_of(const Knowledge& knowledge, const Graph& graph) {
     return Shape::garbage;
   }
   if (graph.borrows_frame()) return Shape::function;
-  const bool underflows = std::ranges::any_of(reachable, [&](const Node& node) { return depth_on_leaving(graph, node) < 0; });
+  const bool underflows =
+      std::ranges::any_of(reachable, [&](const Node& node) { return depth_on_leaving(graph, node) < 0; });
   const bool only_traps = reachable.size() <= 3 && reachable.back().instruction.control == Control::trap;
   const bool only_spins = graph.convention().builds_addresses && reachable.size() == 1 && reachable[0].taken == 0;
-  const bool is_fragment = underflows || only_traps || only_spins || is_lazy_binding(reachable) ||
-                           breaks_convention(graph, reachable);
+  const bool is_fragment =
+      underflows || only_traps || only_spins || is_lazy_binding(reachable) || breaks_convention(graph, reachable);
   return is_fragment ? Shape::fragment : Shape::function;
 }
 

@@ -20,7 +20,8 @@ std::optional<Instruction> load_of_case_routine(const Knowledge& knowledge, cons
 }
 
 // A function uses or saves its return address before it calls another, or returns through the stack.
-bool ignores_return_address(const Knowledge& knowledge, const Instruction& call, boost::unordered_flat_set<uint64_t>& visited) {
+bool ignores_return_address(const Knowledge& knowledge, const Instruction& call,
+                            boost::unordered_flat_set<uint64_t>& visited) {
   constexpr size_t most_visits = 400;
   for (std::vector pending{call.target}; !pending.empty() && visited.size() < most_visits;) {
     const auto next = knowledge.instruction_at(pending.back(), true);

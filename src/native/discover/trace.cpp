@@ -82,7 +82,8 @@ class Tracer {
     std::erase_if(references, [&](const Reference& reference) {
       if (reference.kind != ReferenceKind::address) return false;
       if (graph_.is_literal(reference.to)) return true;
-      if (reference.confidence == Confidence::inferred && std::ranges::binary_search(offsets_, reference.to)) return true;
+      if (reference.confidence == Confidence::inferred && std::ranges::binary_search(offsets_, reference.to))
+        return true;
       if (!std::ranges::binary_search(call_loads_, reference.from)) return false;
       const Slot* slot = knowledge_.linkage.slot_at(reference.to);
       const Address callee = slot != nullptr ? slot->definition.value_or(reference.to) : reference.to;
@@ -91,7 +92,8 @@ class Tracer {
     });
     const auto key = [](const Reference& r) { return std::tuple(r.from, r.kind, r.to); };
     std::ranges::sort(references, {}, key);
-    if (!graph_.delay_slots().empty()) references.erase(std::ranges::unique(references, {}, key).begin(), references.end());
+    if (!graph_.delay_slots().empty())
+      references.erase(std::ranges::unique(references, {}, key).begin(), references.end());
   }
 
   // Most x86-64 functions spell out every address that they use, and call only what they were given.
@@ -155,7 +157,8 @@ class Tracer {
     if (instruction.is_indirect) {
       const Value destination = machine.destination(state, node);
       if (read_indirect(destination, id)) trace_.references.resize(earlier_references);
-      if (callees_[id].value != 0) add_transfer(id, callees_[id], callees_[id].value != destination.offset && destination.is_constant());
+      if (callees_[id].value != 0)
+        add_transfer(id, callees_[id], callees_[id].value != destination.offset && destination.is_constant());
     } else if ((instruction.control == Control::call && !calls_own_thunk(instruction)) ||
                node.exit == Exit::tail_call) {
       add_transfer(id, instruction.target, graph_.is_thumb() != instruction.changes_set);
@@ -163,7 +166,8 @@ class Tracer {
     if (callees_[id].value != 0) read_argument(machine.first_argument(state, node), id);
 
     // A call that serves as a jump still links.
-    if (graph_.is_thumb() && instruction.control == Control::jump && instruction.writes != 0 && instruction.target.value != 0) {
+    if (graph_.is_thumb() && instruction.control == Control::jump && instruction.writes != 0 &&
+        instruction.target.value != 0) {
       if (instruction.is_indirect) trace_.transfers.push_back({instruction.target, Transfer::Kind::call, true});
       if (node.taken != no_node) add_flow(node, FlowKind::switch_case, instruction.target);
     }
@@ -191,10 +195,12 @@ class Tracer {
     }
     const Address constant = untagged(knowledge_.image, {destination.offset});
     const bool is_code = destination.is_constant() && knowledge_.image.is_executable(constant);
-    const bool is_label = is_code && !is_call && graph_.home().range.contains(constant) && !enters_function(node, destination);
+    const bool is_label =
+        is_code && !is_call && graph_.home().range.contains(constant) && !enters_function(node, destination);
     // In an object file, the address of a slot stands for that of its import.
     const Slot* slot = destination.is_constant() && !is_code ? knowledge_.linkage.slot_at(constant) : nullptr;
-    if (destination.kind == Value::Kind::import || (is_code && !is_label) || (slot != nullptr && slot->import != nullptr)) {
+    if (destination.kind == Value::Kind::import || (is_code && !is_label) ||
+        (slot != nullptr && slot->import != nullptr)) {
       callees_[id] = destination.is_constant() ? constant : Address{destination.table};
       return true;
     }
@@ -204,7 +210,8 @@ class Tracer {
     }
     if (is_label) switches_.emplace_back(id, std::vector{constant});
     if (destination.kind == Value::Kind::entry) read_table(destination, id);
-    if (destination.kind == Value::Kind::variable && destination.is_anchored && graph_.home().range.contains(constant)) {
+    if (destination.kind == Value::Kind::variable && destination.is_anchored &&
+        graph_.home().range.contains(constant)) {
       auto rungs = read_ladder(graph_, destination);
       if (rungs.empty()) graph_.add_suspect(constant);
       if (!rungs.empty()) switches_.emplace_back(id, std::move(rungs));
@@ -259,7 +266,8 @@ class Tracer {
     if (tracking_ == Tracking::always && argument.is_constant() && knowledge_.image.is_executable({argument.offset})) {
       trace_.code_passed.push_back(untagged(knowledge_.image, {argument.offset}));
     }
-    if (node.instruction.control != Control::call || node.exit == Exit::no_return || node.instruction.predicate != 0) return;
+    if (node.instruction.control != Control::call || node.exit == Exit::no_return || node.instruction.predicate != 0)
+      return;
     const bool has_status = argument.is_constant() && truncated(argument.offset, 4) != 0;
     const Returns returns = node.instruction.is_indirect ? knowledge_.returns(callees_[id]) : node.callee;
     if (returns == Returns::never || (returns == Returns::if_first_argument_is_zero && has_status)) {

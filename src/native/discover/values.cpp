@@ -42,7 +42,8 @@ Value shifted_far(const Value& value, unsigned shift, unsigned bits) {
 }
 
 Value shifted_back(Value value, unsigned shift) {
-  if (value.kind != Kind::variable || value.offset != 0 || value.shift <= largest_scale || value.shift < shift) return {};
+  if (value.kind != Kind::variable || value.offset != 0 || value.shift <= largest_scale || value.shift < shift)
+    return {};
   value.shift -= shift;
   return value;
 }
@@ -150,7 +151,8 @@ Value Machine::literal(Address address) const {
   const Image& image = knowledge_.image;
   const auto held = image.pointer_at(address);
   if (!held) return {};
-  if (!std::ranges::binary_search(image.relocations, address, {}, &Relocation::slot)) return number_in_code(held->value);
+  if (!std::ranges::binary_search(image.relocations, address, {}, &Relocation::slot))
+    return number_in_code(held->value);
   return {.offset = held->value, .kind = Kind::constant, .is_anchored = true};
 }
 
@@ -191,7 +193,8 @@ Value Machine::sum(const State& state, const Node& node) const {
   Value index = read(state, sum.index, node);
   index.is_signed |= index.kind == Kind::entry && sum.index_is_signed;
   const bool may_come_back = convention_.builds_addresses && sum.shift > largest_scale && !index.is_constant();
-  if (may_come_back) return sum.base == no_register && !sum.adds_pc ? shifted_far(index, sum.shift, 8 * pointer_size_) : Value{};
+  if (may_come_back)
+    return sum.base == no_register && !sum.adds_pc ? shifted_far(index, sum.shift, 8 * pointer_size_) : Value{};
   return add(total, shifted(index, sum.shift));
 }
 
@@ -200,7 +203,8 @@ std::optional<Address> Machine::offset_in(const State& state, const Node& node) 
   if (!convention_.builds_addresses || parts.index == no_register) return std::nullopt;
   for (const Register reg : {parts.index, parts.base}) {
     const Value part = reg == no_register ? Value{} : read(state, reg, node);
-    if (part.is_guessed && part.is_constant() && sum(state, node).is_constant() && !sum(state, node).is_guessed) return Address{part.offset};
+    if (part.is_guessed && part.is_constant() && sum(state, node).is_constant() && !sum(state, node).is_guessed)
+      return Address{part.offset};
   }
   return std::nullopt;
 }
@@ -213,14 +217,16 @@ Value Machine::load(const Value& address, const Instruction& instruction) const 
     if (const Slot* slot = knowledge_.linkage.slot_at(at)) {
       if (slot->import != nullptr) return {.table = at.value, .kind = Kind::import};
       if (!slot->definition) return {};
-      return {.offset = slot->definition->value, .kind = Kind::constant, .is_anchored = true, .is_anchor = slot->is_page};
+      return {
+          .offset = slot->definition->value, .kind = Kind::constant, .is_anchored = true, .is_anchor = slot->is_page};
     }
     if (instruction.is_literal) return literal(at);
     const Section* section = image.section_at(at);
     const auto held = section != nullptr && !section->writable ? image.pointer_at(at) : std::nullopt;
     return held ? constant(held->value) : Value{};
   }
-  const bool steps_by_entries = address.kind != Kind::import && (uint64_t{1} << address.shift) == instruction.input_size;
+  const bool steps_by_entries =
+      address.kind != Kind::import && (uint64_t{1} << address.shift) == instruction.input_size;
   const Section* section = steps_by_entries && address.offset != 0 ? image.section_at({address.offset}) : nullptr;
   if (section == nullptr || section->role == SectionRole::metadata) return {};
   Value entry{.table = address.offset,
@@ -255,11 +261,13 @@ Value Machine::destination(const State& state, const Node& node) const {
   const Value value = input(taken ? *taken : state, node);
   if (instruction.operation != Operation::table_branch) return value;
   // Narrow entries count halfwords from the instruction, and words count bytes from their table.
-  return instruction.input_size == 4 ? add(value, constant(value.table)) : add(shifted(value, 1), constant(instruction.end().value));
+  return instruction.input_size == 4 ? add(value, constant(value.table))
+                                     : add(shifted(value, 1), constant(instruction.end().value));
 }
 
 Value Machine::first_argument(const State& state, const Node& node) const {
-  if (const Node* slot = graph_.slot_of(node); slot != nullptr && (slot->instruction.writes & only(convention_.first_argument)) != 0)
+  if (const Node* slot = graph_.slot_of(node);
+      slot != nullptr && (slot->instruction.writes & only(convention_.first_argument)) != 0)
     return result(state, *slot);
   if (convention_.first_argument != no_register) return read(state, convention_.first_argument, node);
   const bool is_call = node.instruction.control == Control::call;
@@ -339,8 +347,8 @@ void Machine::forget(State& state, const Node& node) const {
     // A second register holds the upper half of a result, or a remainder.
     const bool may_be_result = calls && convention_.builds_addresses && location.base == convention_.result + 1 &&
                                (!value.is_anchored || knowledge_.image.section_at({value.offset}) == nullptr);
-    const bool may_be_kept =
-        value.is_anchor || (tracks_numbers_ && value.is_constant() && value.offset > largest_small_number && !may_be_result);
+    const bool may_be_kept = value.is_anchor || (tracks_numbers_ && value.is_constant() &&
+                                                 value.offset > largest_small_number && !may_be_result);
     if (!location.is_memory) return (lost & ~(may_be_kept ? spared : 0) & only(location.base)) != 0;
     if (location.base != convention_.stack_pointer) {
       return calls || (stores && stored == location) || (lost & only(location.base)) != 0;
@@ -363,7 +371,8 @@ std::optional<State::Comparison> Machine::comparison_by(const State& state, cons
   const Instruction& instruction = node.instruction;
   auto origin = tracks_numbers_ && instruction.compares ? input_location(node) : std::nullopt;
   if (!origin) return std::nullopt;
-  Value limit = instruction.against == no_register ? constant(instruction.immediate) : read(state, instruction.against, node);
+  Value limit =
+      instruction.against == no_register ? constant(instruction.immediate) : read(state, instruction.against, node);
   const bool is_reversed = !limit.is_constant();
   if (is_reversed) {
     limit = input(state, node);
@@ -372,8 +381,9 @@ std::optional<State::Comparison> Machine::comparison_by(const State& state, cons
   const uint64_t number = truncated(limit.offset, instruction.input_size);
   if (!limit.is_constant() || number >= most_table_entries) return std::nullopt;
   const bool sets_flags = (instruction.writes & only(flags_register)) != 0 || instruction.destination == no_register;
-  return State::Comparison{(instruction.writes & only(origin->base)) != 0 ? Location{} : *origin, state.get(*origin).identity,
-                           static_cast<uint32_t>(number), sets_flags ? flags_register : instruction.destination, is_reversed};
+  return State::Comparison{(instruction.writes & only(origin->base)) != 0 ? Location{} : *origin,
+                           state.get(*origin).identity, static_cast<uint32_t>(number),
+                           sets_flags ? flags_register : instruction.destination, is_reversed};
 }
 
 void Machine::step(State& state, NodeId id) const {
@@ -443,7 +453,8 @@ void Machine::narrow(State& state, const Instruction& branch, bool is_taken) con
   if (compared.holder != flags_register && compared.holder != branch.source) return;
   const bool is_below = is_taken == (condition == Condition::below || condition == Condition::below_or_equal);
   if (is_below == compared.is_reversed) return;
-  const bool includes_limit = (condition == Condition::above || condition == Condition::below_or_equal) != compared.is_reversed;
+  const bool includes_limit =
+      (condition == Condition::above || condition == Condition::below_or_equal) != compared.is_reversed;
   Value narrowed = bounded(compared.limit + (includes_limit ? 1 : 0), true);
   if (narrowed.count == 0) return;
   narrowed.identity = compared.identity;

@@ -11,7 +11,8 @@ namespace rea::native::elf {
 
 void write_stub(const File& file, std::span<uint8_t> bytes, Address at, Address slot) {
   const auto write = [&](std::array<uint32_t, 4> code) {
-    for (size_t index = 0; index < code.size(); ++index) write_field(Field::word32, bytes.subspan(4 * index, 4), file.order, code[index]);
+    for (size_t index = 0; index < code.size(); ++index)
+      write_field(Field::word32, bytes.subspan(4 * index, 4), file.order, code[index]);
   };
   const auto patch = [&](uint32_t type, size_t offset, Address target) {
     const StaticRelocation kind = *StaticRelocation::of(file.machine, type);
@@ -24,7 +25,8 @@ void write_stub(const File& file, std::span<uint8_t> bytes, Address at, Address 
       return patch(R_AARCH64_LDST64_ABS_LO12_NC, 4, slot);
     case EM_ARM: {  // bx pc; nop; add ip, pc; add ip, ip; ldr pc, [ip]!
       const auto distance = static_cast<uint32_t>(slot - (at + thumb_prefix_size + 8));
-      return write({0x46c04778, 0xe28fc600 | (distance >> 20 & 0xff), 0xe28cca00 | (distance >> 12 & 0xff), 0xe5bcf000 | (distance & 0xfff)});
+      return write({0x46c04778, 0xe28fc600 | (distance >> 20 & 0xff), 0xe28cca00 | (distance >> 12 & 0xff),
+                    0xe5bcf000 | (distance & 0xfff)});
     }
     case EM_MIPS:  // lui t7; lw t9, (t7); jr t9; nop
       write({0x3c0f0000, 0x8df90000, 0x03200008, 0});

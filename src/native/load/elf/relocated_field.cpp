@@ -78,7 +78,8 @@ uint64_t with_thumb_inversion(uint64_t value) { return (value >> 24 & 1) != 0 ? 
 }  // namespace
 
 size_t size_of(Field field) {
-  if (field == Field::half || field == Field::high_half || field == Field::risc_v_cb || field == Field::risc_v_cj) return 2;
+  if (field == Field::half || field == Field::high_half || field == Field::risc_v_cb || field == Field::risc_v_cj)
+    return 2;
   return field == Field::word64 || field == Field::risc_v_call ? 8 : 4;
 }
 

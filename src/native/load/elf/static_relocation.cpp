@@ -146,8 +146,8 @@ const Types* types_of(uint16_t machine) {
 bool StaticRelocation::is_known(uint16_t machine) { return types_of(machine) != nullptr; }
 
 bool StaticRelocation::is_harmless(uint16_t machine, uint32_t type) {
-  constexpr std::array<uint32_t, 10> risc_v{R_RISCV_RELAX, R_RISCV_ALIGN, R_RISCV_SET6, R_RISCV_SUB6,  R_RISCV_SET8,
-                                  R_RISCV_ADD8,  R_RISCV_SUB8,  R_RISCV_SET16, R_RISCV_ADD16, R_RISCV_SUB16};
+  constexpr std::array<uint32_t, 10> risc_v{R_RISCV_RELAX, R_RISCV_ALIGN, R_RISCV_SET6,  R_RISCV_SUB6,  R_RISCV_SET8,
+                                            R_RISCV_ADD8,  R_RISCV_SUB8,  R_RISCV_SET16, R_RISCV_ADD16, R_RISCV_SUB16};
   return type == 0 || (machine == EM_ARM && type == R_ARM_V4BX) || (machine == EM_MIPS && type == R_MIPS_JALR) ||
          (machine == EM_RISCV && std::ranges::find(risc_v, type) != risc_v.end());
 }
@@ -162,7 +162,8 @@ uint64_t StaticRelocation::stored_addend(Bytes bytes, std::endian order) const {
   return read_field(field, bytes, order) << (is_scaled ? shift : 0);
 }
 
-void StaticRelocation::apply(std::span<uint8_t> bytes, std::endian order, Address at, Address target, Address got_address) const {
+void StaticRelocation::apply(std::span<uint8_t> bytes, std::endian order, Address at, Address target,
+                             Address got_address) const {
   constexpr uint64_t in_page = 0xfff;
   uint64_t value = target.value;
   if (origin == place) value -= at.value;
