@@ -135,7 +135,7 @@ class ArmDecoder final : public Decoder {
     std::string text = older.text(bytes, address);
     if (text == "(bad)") text = disassembler.text(bytes, address);
     Instruction instruction;
-    return decode(bytes, address, instruction) ? with_absolute_operand(std::move(text), instruction) : text;
+    return decode(bytes, address, instruction) ? with_plain_operands(std::move(text), instruction) : text;
   }
 };
 

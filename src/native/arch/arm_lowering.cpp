@@ -1,6 +1,7 @@
 #include "native/arch/arm_lowering.h"
 
 #include <bit>
+#include <charconv>
 
 #include "base/text.h"
 
@@ -10,6 +11,18 @@ namespace {
 // Nothing is ever known of this register's value.
 constexpr Register unknown_index = pc;
 constexpr uint8_t first_predicate = 16;
+
+// LLVM prints some of ARM's immediates in decimal, whatever it is asked.
+std::string with_hex_immediates(std::string text) {
+  for (size_t mark = text.find(", #"); mark != std::string::npos; mark = text.find(", #", mark + 1)) {
+    const size_t first = mark + (text[mark + 3] == '-' ? 4 : 3);
+    uint64_t number = 0;
+    const char* end = std::from_chars(text.data() + first, text.data() + text.size(), number).ptr;
+    const size_t length = end - (text.data() + first);
+    if (length != 0 && *end != 'x' && *end != '.') text.replace(first, length, hex(number));
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -224,8 +237,8 @@ Convention convention(bool is_thumb) {
           .builds_addresses = true};
 }
 
-std::string with_absolute_operand(std::string text, const Instruction& instruction) {
-  if (!instruction.sum.is_address) return text;
+std::string with_plain_operands(std::string text, const Instruction& instruction) {
+  if (!instruction.sum.is_address) return with_hex_immediates(std::move(text));
   const std::string address = hex(Address{truncated(instruction.sum.displacement, 4)});
   if (const size_t bracket = text.find("[pc"); bracket != std::string::npos)
     return text.substr(0, bracket + 1) + address + "]";

@@ -76,7 +76,7 @@ void recognise_linked_jump(const Instruction& previous, Instruction& instruction
 
 Convention convention(bool is_thumb);
 
-// Gives an operand that is relative to the program counter as an address.
-std::string with_absolute_operand(std::string text, const Instruction& instruction);
+// Gives an operand that is relative to the program counter as an address, and every number in hexadecimal.
+std::string with_plain_operands(std::string text, const Instruction& instruction);
 
 }  // namespace rea::native::arm

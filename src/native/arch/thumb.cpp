@@ -323,7 +323,7 @@ class ThumbDecoder final : public Decoder {
     const Bytes before = is_in_block ? Bytes(if_then) : Bytes();
     std::string text = microcontroller.text(bytes, instruction.address, before);
     if (text == "(bad)") text = application.text(bytes, instruction.address, before);
-    return with_absolute_operand(std::move(text), instruction);
+    return with_plain_operands(std::move(text), instruction);
   }
 };
 
