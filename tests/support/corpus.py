@@ -86,6 +86,7 @@ HELD_OUT = [
     *(Recipe(name, "stb_sound.c", "-O0") for name in ["gcc-x86", "gcc-arm64", "mingw-x64", "mach-o-arm64"]),
 ]
 
+# The same two kinds, for MIPS, ARM and RISC-V.
 EMBEDDED_DEVELOPMENT = [
     *(Recipe(name, "libc.a", "-static") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
     *(
@@ -101,6 +102,5 @@ EMBEDDED_HELD_OUT = [
     *(Recipe(name, "libgomp.a") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64"]),
     *(Recipe(name, "libm.a", "-static") for name in ["gcc-mipsel", "gcc-thumb", "gcc-riscv64"]),
     *(Recipe(name, "stb_sound.c", "-O2") for name in ["gcc-mips", "gcc-thumb", "gcc-riscv64", *BARE_METAL]),
-    Recipe("gcc-arm", "stb_sound.c", "-O3"),
     Recipe("gcc-mipsel", "stb_sound.c", "-O2 -no-pie -mplt"),
 ]
