@@ -82,6 +82,7 @@ To converted(From number) {
 }
 
 // libgcc names a float by its mode, and ARM by one letter.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define REA_FLOAT_HELPERS(Float, mode, letter)                                                       \
   {"__add" mode "3 __aeabi_" letter "add", computes<combined<Float, Float, std::plus<>>>},           \
       {"__sub" mode "3 __aeabi_" letter "sub", computes<combined<Float, Float, std::minus<>>>},      \
@@ -105,6 +106,7 @@ To converted(From number) {
       {"__floatdi" mode " __aeabi_l2" letter, computes<converted<Float, int64_t>>}, {                \
     "__floatundi" mode " __aeabi_ul2" letter, computes<converted<Float, uint64_t>>                   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define REA_BIT_HELPERS(Bits, mode)                                                       \
   {"__clz" mode "2", computes<[](Bits bits) { return std::countl_zero(bits); }>},         \
