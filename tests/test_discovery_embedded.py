@@ -236,3 +236,18 @@ def test_random_bytes_are_left_unclaimed(rea, tmp_path, architecture):
     reply = rea.json("search", noise, "--kind", "functions", "--all", *as_raw(architecture))
     assert sum(row["size"] for row in reply["data"]["items"]) < (1 << 18) // 50
     assert reply["coverage"]["status"] != "complete"
+
+
+@pytest.mark.parametrize("toolchain", ["gcc-mips", "gcc-arm", "gcc-thumb", "gcc-riscv64"])
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_damaged_code_and_relocations_are_still_compared(rea, tmp_path, toolchain, is_linked):
+    program = subject(toolchain, "control.c")
+    original = program.path if is_linked else program.original.with_suffix(".o")
+    generator = random.Random(2)
+    for attempt in range(4):
+        data = bytearray(original.read_bytes())
+        for _ in range(100):
+            data[generator.randrange(0x400, len(data) - 0x800)] = generator.randrange(256)
+        damaged = tmp_path / f"damaged-{attempt}"
+        damaged.write_bytes(data)
+        assert rea.data("compare-artifacts", original, damaged)["status"] == "changed"
