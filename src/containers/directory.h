@@ -7,6 +7,7 @@
 
 #include "containers/content.h"
 #include "domain/members.h"
+#include "domain/unpacker.h"
 
 namespace rea::containers {
 
@@ -56,7 +57,7 @@ struct Surroundings {
   Budget& budget;
   // The entry whose name is the container's own and then `suffix`, in what holds them both.
   std::function<std::optional<Entry>(const std::string& suffix)> sibling;
-  std::optional<std::string> unpacker;  // the path of unblob or binwalk
+  const std::optional<Unpacker>& unpacker;
 };
 
 // It throws `unsupported_target` at damage that it cannot get past, and what it added until then is kept.

@@ -109,7 +109,7 @@ class Tree::Lister {
   bool is_full_ = false;
 };
 
-Tree::Tree(FileVersion root, std::optional<std::string> unpacker)
+Tree::Tree(FileVersion root, std::optional<Unpacker> unpacker)
     : root_(std::move(root)), is_folder_(std::filesystem::is_directory(root_.path)), unpacker_(std::move(unpacker)) {}
 
 Tree::Node Tree::examine(const Entry& entry, bool with_digest) {

@@ -11,8 +11,7 @@ namespace rea::containers {
 // A file or a folder, and its members at every depth. The empty name is that of the root. Threads may share it.
 class Tree {
  public:
-  // `unpacker` is the path of unblob or binwalk.
-  Tree(FileVersion root, std::optional<std::string> unpacker);
+  Tree(FileVersion root, std::optional<Unpacker> unpacker);
 
   // Follows links, so `member` in what it gives may be another name. Throws `target_unavailable` if there is none,
   // and `unsupported_target` if it cannot be read. The root's digest is left to whoever hashed it, but for a folder's.
@@ -42,7 +41,7 @@ class Tree {
 
   const FileVersion root_;
   const bool is_folder_;
-  const std::optional<std::string> unpacker_;
+  const std::optional<Unpacker> unpacker_;
   std::recursive_mutex opening_;
   std::list<std::pair<std::string, std::shared_ptr<const Node>>> recent_;  // the last used first
 };

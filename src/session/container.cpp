@@ -57,7 +57,7 @@ WorkerSpec worker_spec(const Target& target, std::string key, const Settings& se
   return {.target = target.path.canonical(),
           .files = {target.source.file},
           .opening = {.key = std::move(key),
-                      .unpacker = target.source.unpacker.transform(encoded_name),
+                      .unpacker = target.source.unpacker,
                       .provider = target.provider.identity.id,
                       .jobs = settings.jobs,
                       .max_cache_bytes = settings.max_cache_bytes}};

@@ -87,7 +87,7 @@ OpenedSource::OpenedSource(const Workshop& workshop, FileVersion root)
     : workshop_(workshop),
       root_(std::move(root)),
       is_folder_(std::filesystem::is_directory(root_.path)),
-      tree_(root_, workshop.opening.unpacker.transform(decoded_name)) {}
+      tree_(root_, workshop.opening.unpacker) {}
 
 MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& load) {
   const bool is_forced = (load.architecture || load.base) && !(member.empty() && is_folder_);

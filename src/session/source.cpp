@@ -53,7 +53,7 @@ Source Source::of(const std::filesystem::path& path, const Cache& cache, const C
   source.key = fmt::format("source {} {} {} {}", builtin_provider().build_digest,
                            source.sha256 ? *source.sha256 : stamp_of_all_in(path),
                            std::filesystem::is_directory(beside, problem) ? stamp_of_all_in(beside) : "",
-                           source.unpacker ? current_stamp(*source.unpacker).value_or("") : "");
+                           source.unpacker ? current_stamp(source.unpacker->program).value_or("") : "");
   return source;
 }
 

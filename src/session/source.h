@@ -1,5 +1,6 @@
 #pragma once
 
+#include "domain/unpacker.h"
 #include "session/caller.h"
 #include "workspace/cache.h"
 
@@ -9,7 +10,7 @@ namespace rea {
 struct Source {
   FileVersion file;
   std::optional<std::string> sha256;  // of a file
-  std::optional<std::string> unpacker;
+  std::optional<Unpacker> unpacker;
   std::string key;  // changes whenever any member could
 
   static Source of(const std::filesystem::path& path, const Cache& cache, const Caller& caller);

@@ -14,6 +14,7 @@
 
 #include "base/json.h"
 #include "domain/provider.h"
+#include "domain/unpacker.h"
 
 namespace rea {
 
@@ -53,7 +54,7 @@ struct Opening {
   std::string key;
   std::optional<ProgramOpening> program;  // none for a container's worker
   std::vector<std::string> stamps;        // of each file
-  std::optional<std::string> unpacker;    // encoded as a member's name is
+  std::optional<Unpacker> unpacker;
   std::string provider;
   unsigned jobs = 1;
   uint64_t max_cache_bytes = 0;
@@ -64,7 +65,7 @@ BOOST_DESCRIBE_STRUCT(Opening, (), (key, program, stamps, unpacker, provider, jo
 
 // A program that its container's worker opens for one task.
 struct MemberOpening : ProgramOpening {
-  std::vector<std::string> debug_files;  // encoded likewise
+  std::vector<std::string> debug_files;  // encoded as a member's name is
   std::vector<std::string> debug_stamps;
   JsonObject annotations;
 };

@@ -125,16 +125,15 @@ Configuration Settings::configuration() const {
   return configuration;
 }
 
-std::optional<std::string> Settings::unpacker() {
+std::optional<Unpacker> Settings::unpacker() {
   const std::string search_path = environment_variable("PATH").value_or("");
   const std::optional<std::string> named = environment_variable("REA_UNPACKER");
   if (named == "none") return std::nullopt;
-  if (!named)
-    return process::find_program("unblob", search_path).or_else([&] {
-      return process::find_program("binwalk", search_path);
-    });
-  if (auto found = process::find_program(named->contains('/') ? user_path(*named).native() : *named, search_path))
-    return found;
+  for (const std::string& name : named ? std::vector{*named} : std::vector<std::string>{"unblob", "binwalk"}) {
+    if (const auto found = process::find_program(name.contains('/') ? user_path(name).native() : name, search_path))
+      return Unpacker{*found, search_path, environment_variable("PYTHONUSERBASE").value_or(user_path("~/.local"))};
+  }
+  if (!named) return std::nullopt;
   throw Error(ErrorCode::provider_unavailable,
               fmt::format("REA_UNPACKER is {}, which is no program", in_quotes(*named)),
               "Set it to unblob, binwalk, the path of either, or none.");

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "domain/provider.h"
+#include "domain/unpacker.h"
 
 namespace rea {
 
@@ -30,8 +31,7 @@ struct Settings {
 
   // Read at each call, so that an edit needs no restart of the server.
   Configuration configuration() const;
-  // The path of unblob or binwalk, if there is one to use.
-  static std::optional<std::string> unpacker();
+  static std::optional<Unpacker> unpacker();
 };
 
 // Trimmed. Nothing if it is unset or blank.

@@ -24,12 +24,11 @@ std::vector<std::string> command_words(const std::string& program, bool is_binwa
 
 // Its own helpers lie beside it, or where Debian puts debugfs. binwalk's last resort is to mount the image, which
 // would hand it to the kernel, so the `mount` that it finds first does nothing.
-std::string search_path_for(const fs::path& unpacker, const fs::path& folder) {
+std::string search_path_for(const Unpacker& unpacker, const fs::path& folder) {
   fs::create_directory(folder / "bin");
   fs::create_symlink("/bin/false", folder / "bin/mount");
-  const char* inherited = std::getenv("PATH");
-  return fmt::format("{}/bin:{}:{}:/usr/sbin", folder.native(), fs::canonical(unpacker).parent_path().native(),
-                     inherited != nullptr ? inherited : "/usr/bin");
+  return fmt::format("{}/bin:{}:{}:/usr/bin:/usr/sbin", folder.native(),
+                     fs::canonical(unpacker.program).parent_path().native(), unpacker.search_path);
 }
 
 // Each wraps the tree in folders of its own naming.
@@ -69,7 +68,7 @@ process::Exit run_within(process::OwnedProcess& unpacker, const fs::path& output
 
 void read_with_unpacker(const Content& content, Surroundings& surroundings, Directory& directory) {
   if (!surroundings.unpacker) throw damaged("its files are read through unblob or binwalk, and neither was found");
-  const bool is_binwalk = fs::path(*surroundings.unpacker).filename().native().contains("binwalk");
+  const bool is_binwalk = fs::path(surroundings.unpacker->program).filename().native().contains("binwalk");
   const std::string name = is_binwalk ? "binwalk" : "unblob";
   const auto folder = std::make_shared<const process::PrivateFolder>();
   const fs::path input = folder->path() / "image", output = folder->path() / "out";
@@ -78,7 +77,8 @@ void read_with_unpacker(const Content& content, Surroundings& surroundings, Dire
 
   const std::string search_path = search_path_for(*surroundings.unpacker, folder->path());
   process::OwnedProcess unpacker(
-      {command_words(*surroundings.unpacker, is_binwalk, input, output), {{"PATH", search_path}}});
+      {command_words(surroundings.unpacker->program, is_binwalk, input, output),
+       {{"PATH", search_path}, {"PYTHONUSERBASE", surroundings.unpacker->python_user_base}}});
   const process::Exit exit = run_within(unpacker, output, surroundings.budget);
   unpacker.release();
 
