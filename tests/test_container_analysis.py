@@ -187,8 +187,57 @@ def test_unchanged_needs_a_complete_traversal_of_both(rea, tmp_path):
 def test_a_report_covers_records_about_a_container(rea, image):
     found = rea.json("search", image, "--pattern", "login refused")
     rea.json("trace-call-path", image, "httpd#main", "--goal", "system")
-    rea.json("function", image, "check_password")
     citations = f'[{{"evidence_id": "{found["evidence_id"]}", "quote": "Login refused"}}]'
     rea.json("record-finding", "The daemon logs refusals", citations)
     rea.text("report", "--output", "report.html")
     assert "The daemon logs refusals" in Path("report.html").read_text()
+    assert "failed_logins" in Path("report.html").read_text(), "the code that the quote leads to"
+
+
+def test_a_header_is_searched_before_there_is_said_to_be_none(rea, image):
+    (hit,) = rea.data("search", image, "--pattern", "router01")["items"]
+    assert hit["member"].startswith("@0x0")
+    offset = image.read_bytes().index(b"hsqs")
+    assert rea.data("search", image, "--kind", "bytes", "--pattern", "68737173")["items"][0]["file_offset"] == hex(offset)
+    assert "hsqs" in rea.text("read-data", image, hex(offset), "--length", "4", "--type", "string")
+
+
+def test_a_feature_is_traced_across_programs(rea, image):
+    best = rea.data("trace-feature", image, "login refused")["functions"][0]
+    assert (file_of(best), best["score"]) == ("httpd", 100)
+
+
+def test_every_version_of_a_symbol_and_every_forwarder_is_followed(rea, tmp_path):
+    library = """__attribute__((noipa)) int danger(void) { return 7; }
+        int old(void) { return 1; } int new(void) { return danger() + 1; }"""
+    versions = '__asm__(".symver old,entry@V1; .symver new,entry@@V2");'
+    write_tree(tmp_path, {"elf/app": b"", "pe/app.exe": b"", "l.c": library.encode(), "v.c": (library + versions).encode()})
+    Path("app.c").write_text("int entry(void); int main(void) { return entry() + 1; }")
+    Path("map").write_text("V1 { global: entry; danger; local: *; }; V2 { global: entry; } V1;")
+    run("gcc", "-shared", "-fPIC", "v.c", "-Wl,--version-script=map,-soname,libv.so", "-o", "elf/libv.so")
+    run("gcc", "app.c", "elf/libv.so", "-o", "elf/app")
+    Path("a.def").write_text("LIBRARY a.dll\nEXPORTS\nentry = b.new\n")
+    run("x86_64-w64-mingw32-gcc", "-shared", "l.c", "-o", "pe/b.dll")
+    run("x86_64-w64-mingw32-gcc", "-shared", "a.def", "-o", "pe/a.dll", "-Wl,--out-implib,a.lib")
+    run("x86_64-w64-mingw32-gcc", "app.c", "a.lib", "-o", "pe/app.exe")
+    for folder, program in (("elf", "app"), ("pe", "app.exe")):
+        assert rea.data("trace-call-path", folder, f"{program}#main", "--goal", "danger")["goal_status"] == "reached"
+
+
+def test_a_library_that_is_missing_is_named(rea, root, tmp_path):
+    shutil.copytree(root / "usr/sbin", tmp_path / "daemons")
+    reply = rea.json("trace-call-path", "daemons", "httpd#main")
+    assert any("no member was found for libauth.so.1" in said for said in reply["limitations"])
+
+
+def test_work_on_a_member_belongs_to_its_container(rea, serve, image):
+    rea.json("annotate", image, '[{"function": "httpd#main", "name": "serve_request"}]')
+    rea.json("record-unknown", "Who calls it?", "--target", f"{image}!httpd")
+    assert len(rea.data("list-unknowns", "--target", image)["unknowns"]) == 1
+    exported = rea.data("export-evidence-bundle", "bundle.json", "--target", image)
+    assert (exported["annotations"], exported["unknowns"]) == (1, 1)
+    rea.text("report", image, "--output", "report.html")
+    assert "serve_request" in Path("report.html").read_text()
+    server = serve("--structured")
+    server.reply("open_binary", target=f"{image}!httpd")
+    assert server.reply("close_binary", target=f"{image}!httpd")["data"]["was_bound"]

@@ -198,3 +198,24 @@ def test_extraction_is_into_a_new_folder_only(rea, tree, tmp_path):
     assert rea.data("extract-artifact", tree, "new/er", "--pattern", "elf")["written"] == 1
     assert files_in(tmp_path / "new") == {"er/bin/tool": sha256(FILES["bin/tool"])}
     assert sorted(os.listdir(tmp_path)) == ["dangling", "home", "new", "taken"]
+
+
+def test_a_static_library_agrees_with_bsdtar(rea, tmp_path):
+    Path("a.c").write_text("int answer(void) { return 42; }")
+    run("gcc", "-c", "a.c", "-o", "a-name-of-more-than-sixteen-bytes.o")
+    run("ar", "rcsD", "liba.a", "a-name-of-more-than-sixteen-bytes.o")
+    (row,) = members(rea, "liba.a")
+    assert row["sha256"] == sha256(run("bsdtar", "-xOf", "liba.a", row["member"]))
+    assert "42" in rea.text("function", "liba.a", "answer")
+
+
+@pytest.mark.parametrize("first", ["--format=ustar", "--format=zip", "--format=newc --gzip", "picture"])
+def test_what_follows_an_archive_is_a_member_too(rea, tmp_path, first):
+    write_tree(tmp_path, {"one": b"first\n", "two": b"a needle\n" + b"hay\n" * 99, "head": b"\x89PNG\r\n\x1a\n" + noise(99)})
+    if first != "picture":
+        run("bsdtar", "-cf", "head", *first.split(), "one")
+    run("bsdtar", "-cf", "tail", "--format=newc", "--gzip", "two")
+    Path("both").write_bytes(Path("head").read_bytes() + Path("tail").read_bytes())
+    found = {row["member"].rpartition("!")[2]: row["sha256"] for row in members(rea, "both")}
+    assert found["two"] == sha256(Path("two").read_bytes())
+    assert ("one" in found) == (first != "picture")

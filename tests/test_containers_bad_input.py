@@ -175,3 +175,18 @@ def test_expansion_is_limited_in_bounded_memory(tmp_path):
     assert "limit" in rows["huge"]["problem"]
     assert "limit" in rows["stream.gz"]["problem"]
     assert rows["after"]["sha256"] == sha256(b"fine\n")
+
+
+def test_a_hard_link_is_to_the_latest_of_its_name(rea):
+    rows, _ = listed(rea, tar(("a", b"1"), ("a", b"2"), ("link", tarfile.LNKTYPE, "a"), ("a", b"3")))
+    assert rows["link"]["sha256"] == sha256(b"2")
+
+
+def test_members_that_overlap_are_refused(rea):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a", noise(9000))
+    content = Path("a.zip").read_bytes()
+    start, end = content.rindex(b"PK\1\2"), content.rindex(b"PK\5\6")
+    directory = content[start:end] * 3
+    rows, _ = listed(rea, content[:start] + directory + struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 3, 3, len(directory), start, 0))
+    assert ["overlaps" in row.get("problem", "") for row in rows.values()] == [False, True, True]

@@ -49,7 +49,7 @@ def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
     rows = rea.data("inspect-artifact", "flash")["members"]
     found = regions(rows, image)
     assert {at: row["kind"] for at, row in found.items() if row["kind"] not in ("data", "padding", "high-entropy")} == expected
-    assert found[max(found)]["entropy"] > 95
+    assert found[max(found)]["entropy_percent"] > 95
     offsets = {kind: offset for offset, kind in expected.items()}
     for kind in ("cpio", "squashfs"):
         assert files_listed(rows, f"@{offsets[kind]:#x}") == files_in(root)
@@ -59,14 +59,15 @@ def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
     assert {offsets["uimage"], offsets["squashfs"]} <= set(map(int, re.findall(r"^\d+", by_binwalk, re.MULTILINE)))
 
 
-@pytest.mark.parametrize("flags", [[], ["-E"]])
-def test_the_images_of_a_fit_are_checked_and_load_where_it_says(rea, flags):
+@pytest.mark.parametrize(("flags", "algorithm"), [([], "sha256"), (["-E"], "sha1")])
+def test_the_images_of_a_fit_are_checked_and_load_where_it_says(rea, flags, algorithm):
     Path("kernel").write_bytes(bytes.fromhex("2a00a0e3 1eff2fe1") + b"needle of the kernel\0")  # mov r0, #42; bx lr
     Path("a.its").write_text("""/dts-v1/; / { description = "d"; images { kernel { description = "k";
         data = /incbin/("kernel"); type = "kernel"; arch = "arm"; os = "linux"; compression = "none";
         load = <0x8000>; entry = <0x8000>; hash { algo = "sha256"; }; }; };
-        configurations { default = "c"; c { kernel = "kernel"; }; }; };""")
+        configurations { default = "c"; c { kernel = "kernel"; }; }; };""".replace("sha256", algorithm))
     run("mkimage", *flags, "-f", "a.its", "fit")
+    assert 'default = "c"' in rea.text("inspect-artifact", "fit")
     (row,) = [row for row in rea.data("inspect-artifact", "fit")["members"] if row["member"].endswith("kernel")]
     assert row["sha256"] == sha256(Path("kernel").read_bytes())
     assert re.search(r"return (42|0x2a|'\*');", rea.text("function", row["target"], "0x8000"))
@@ -99,7 +100,9 @@ def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, 
 
     rea = Cli(tmp_path / "home", REA_UNPACKER=shutil.which(unpacker), TMPDIR=str(tmp_path / "scratch"))
     (tmp_path / "scratch").mkdir()
-    rows = rea.data("inspect-artifact", "image")["members"]
+    reply = rea.json("inspect-artifact", "image")
+    rows = reply["data"]["members"]
+    assert "may drop or alter links" in reply["coverage"]["gaps"][0]
     assert set(files_in(root).values()) <= {row["sha256"] for row in rows}
     assert unpacker in next(row["note"] for row in rows if row["member"] == "@0x200")
     assert list((tmp_path / "scratch").iterdir()) == []

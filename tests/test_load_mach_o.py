@@ -66,7 +66,7 @@ def test_the_slices_of_a_fat_file_are_members(rea, tmp_path):
 
     fat = tmp_path / "fat"
     assert sorted(row["member"] for row in rea.data("analyze", fat)["members"]) == sorted(CPUS)
-    assert sorted(rea.error("trace-feature", fat, "shapes")["details"]["candidates"]) == sorted(f"{fat}!{cpu}" for cpu in CPUS)
+    assert sorted(rea.error("open-binary", fat)["details"]["candidates"]) == sorted(f"{fat}!{cpu}" for cpu in CPUS)
     function = rea.data("search", thin["arm64"], "--kind", "functions")["items"][0]["name"]
     spellings = [(thin["arm64"], function), (f"{fat}!aarch64", function), (fat, f"arm64#{function}")]
     assert len({rea.json("function", *words)["evidence_id"] for words in spellings}) == 1

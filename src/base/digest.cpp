@@ -29,6 +29,15 @@ std::string sha256(Bytes bytes) {
   return digest.finish();
 }
 
+std::string sha1(Bytes bytes) {
+  std::array<uint8_t, SHA_DIGEST_LENGTH> digest{};
+  SHA_CTX state;
+  SHA1_Init(&state);
+  SHA1_Update(&state, bytes.data(), bytes.size());
+  SHA1_Final(digest.data(), &state);
+  return hex_digits(digest);
+}
+
 std::string sha256_in_base64(Bytes bytes) {
   using namespace boost::archive::iterators;
   using Digits = base64_from_binary<transform_width<const uint8_t*, 6, 8>>;

@@ -23,6 +23,8 @@ class Sha256 {
 };
 
 std::string sha256(Bytes bytes);
+// Only to check what an old format declares.
+std::string sha1(Bytes bytes);
 // As a web page's security policy names a script.
 std::string sha256_in_base64(Bytes bytes);
 

@@ -8,7 +8,7 @@
 namespace rea::containers {
 namespace {
 
-constexpr uint64_t most_in_memory = 32 << 20;
+constexpr uint64_t most_in_memory = 8 << 20;
 
 Error no_room() {
   return {ErrorCode::resource_constraint, with_errno("cannot unpack a large member into the temporary folder"),

@@ -8,8 +8,6 @@
 namespace rea::containers {
 namespace {
 
-constexpr uint64_t most_name_bytes = 64 << 20;
-
 void add_note(Entry& entry, const std::string& note) { entry.note = entry.note ? *entry.note + "; " + note : note; }
 
 std::string tidied(std::string_view name) {
@@ -58,6 +56,10 @@ void Directory::add(Entry entry) {
   if (const auto [twin, is_new] = by_lowercase_.emplace(lowercase(entry.name), entries_.size()); !is_new)
     add_note(entry, "its name differs only in case from " + entries_[twin->second].name);
   entries_.push_back(std::move(entry));
+}
+
+void Directory::add_remainder(const Content& content, uint64_t end) {
+  if (const Content rest = content.rest(end); !is_padding(rest.bytes)) add(Entry::of('@' + hex(end), rest));
 }
 
 const Entry* Directory::find(std::string_view name) const {

@@ -11,7 +11,7 @@
 
 namespace rea::containers {
 
-inline constexpr size_t most_members = 200'000;
+inline constexpr size_t most_members = 200'000, most_name_bytes = 32 << 20;
 
 struct Entry {
   std::string name;  // the reader gives its bytes, and the directory encodes it
@@ -21,7 +21,7 @@ struct Entry {
   uint32_t mode = 0;
   std::optional<std::string> link;
   std::optional<std::string> kind;  // where the container knows better than the bytes
-  std::optional<uint64_t> entropy;
+  std::optional<uint64_t> entropy_percent;
   std::optional<std::string> declared_sha256;
   std::optional<std::string> note;
   std::optional<LoadOptions> load;
@@ -37,6 +37,8 @@ class Directory {
  public:
   // A name loses any leading `/` and `./`, and one that is taken gets `~2`. Throws past the limits.
   void add(Entry entry);
+  // What follows the end of a container, unless it is padding.
+  void add_remainder(const Content& content, uint64_t end);
   const std::vector<Entry>& entries() const { return entries_; }
   const Entry* find(std::string_view name) const;
 

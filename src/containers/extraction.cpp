@@ -66,7 +66,7 @@ class Extractor {
       Path path = path_of(row.member);
       if (row.link) write_link(row, path);
       if (!row.link) write_file(row, path);
-      result.path = encoded_name(joined(path, "/"));
+      result.path = valid_utf8(joined(path, "/"));
     });
     if (!is_written) result.problem = gaps.front();
     return result;

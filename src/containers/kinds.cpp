@@ -48,10 +48,10 @@ constexpr auto magics = std::to_array<Magic>({
     {"\0asm"sv, {"wasm"}},
     {"\xca\xfe\xba\xbe\0\0"sv, {"java-class"}},
     {"Microsoft C/C++ MSF", {"pdb"}},
-    {"\x89PNG", {"png"}},
-    {"\xff\xd8\xff", {"jpeg"}},
-    {"GIF8", {"gif"}},
-    {"%PDF-", {"pdf"}},
+    {"\x89PNG", {"png", read_embedded}},
+    {"\xff\xd8\xff", {"jpeg", read_embedded}},
+    {"GIF8", {"gif", read_embedded}},
+    {"%PDF-", {"pdf", read_embedded}},
 });
 
 // One whose header says where it ends, if nothing but padding follows.
@@ -59,9 +59,11 @@ std::optional<Format> measured_format(Bytes bytes) {
   Budget budget(0);
   Effort effort{budget, UINT64_MAX};
   for (const Signature& signature : signatures()) {
-    const std::optional<uint64_t> size = signature.read != nullptr ? measured(signature, bytes, effort) : std::nullopt;
+    const bool may_have_more = signature.kind == "zip" && has_at(bytes, 0, signature.magic) && !ends_as_zip(bytes);
+    const auto size = signature.read != nullptr || may_have_more ? measured(signature, bytes, effort) : std::nullopt;
     if (!size) continue;
     if (!is_padding(clipped(bytes, *size))) return Format{"firmware", read_regions};
+    if (signature.read == nullptr) continue;
     if (signature.read != read_fit) return Format{signature.kind, signature.read};
     return is_fit(bytes) ? Format{"fit", read_fit} : Format{signature.kind};
   }
@@ -121,13 +123,13 @@ Reader classify(Bytes bytes, MemberFacts& facts) {
       facts.kind = "raw";
       facts.architecture = facts.load->architecture;
     }
-    return read_program;
+    return read_embedded;
   }
   if (!format) format = text_format(bytes);
   facts.load.reset();
   facts.guess.reset();
   facts.kind = format ? format->kind : "data";
-  if (format && format->read != nullptr) facts.role = MemberRole::container;
+  if (format && format->read != nullptr && format->read != read_embedded) facts.role = MemberRole::container;
   return format ? format->read : read_regions;
 }
 

@@ -112,7 +112,7 @@ void add_unknown(const Content& content, uint64_t start, uint64_t end, Directory
     if (run.size == 0) return;
     Entry entry = region_entry(content, run);
     entry.kind = run.kind;
-    if (run.kind != "padding") entry.entropy = std::lround(entropy_of(run.counts, run.size) * 100 / 8);
+    if (run.kind != "padding") entry.entropy_percent = std::lround(entropy_of(run.counts, run.size) * 100 / 8);
     directory.add(std::move(entry));
   };
   const Bytes gap = content.bytes.subspan(start, end - start);

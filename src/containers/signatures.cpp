@@ -151,6 +151,7 @@ Size jffs2(Bytes bytes, Effort& effort) {
   for (uint64_t at = 0; at + header_size <= bytes.size();) {
     if (nodes != 0 && is_padding(bytes.subspan(at, 4))) {
       at += 4;
+      effort.spend(4);
       continue;
     }
     ByteReader node(bytes.subspan(at), "JFFS2", order);

@@ -25,7 +25,7 @@ std::function<std::optional<Entry>(const std::string&)> siblings_in(const Direct
   };
 }
 
-const Entry* entry_named(const Directory& directory, const std::string& name) {
+const Entry* entry_named(const Directory& directory, const std::string& name, bool has_slices) {
   if (const Entry* entry = directory.find(name); entry != nullptr && !entry->link) return entry;
   const std::optional<std::string> path = without_links(name, [&](const std::string& part) {
     const Entry* entry = directory.find(part);
@@ -40,17 +40,7 @@ const Entry* entry_named(const Directory& directory, const std::string& name) {
   const native::Architecture wanted = native::architecture_named(name);
   const auto slice = std::ranges::find(directory.entries(), wanted,
                                        [](const Entry& entry) { return native::architecture_named(entry.name); });
-  return wanted != native::Architecture::other && slice != directory.entries().end() ? &*slice : nullptr;
-}
-
-std::string folder_digest(std::span<const MemberFacts> members) {
-  std::map<std::string_view, std::string> pairs;
-  for (const Member& row : members) {
-    if (!row.member.contains('!')) pairs[row.member] = (row.link ? "link " : "") + row.sha256.value_or(row.kind);
-  }
-  Sha256 digest;
-  for (const auto& [path, own] : pairs) digest.add(as_bytes(fmt::format("{}\t{}\n", path, own)));
-  return digest.finish();
+  return has_slices && wanted != native::Architecture::other && slice != directory.entries().end() ? &*slice : nullptr;
 }
 
 }  // namespace
@@ -84,10 +74,12 @@ class Tree::Lister {
   }
 
   void add(Node node, const Directory& parent, const std::string& path, size_t depth) {
-    is_full_ = listing_.members.size() == most_members;
+    name_bytes_ += path.size() + node.facts.member.size();
+    is_full_ = listing_.members.size() == most_members || name_bytes_ > most_name_bytes;
     if (is_full_) {
-      listing_.whole.problem =
-          fmt::format("it has more than the limit of {} members; name one to list what that holds", most_members);
+      listing_.whole.problem = fmt::format(
+          "it passes the limit of {} members, or of {} MiB for their names; name one to list what that holds",
+          most_members, most_name_bytes >> 20);
       return;
     }
     if (depth < most_depth) {
@@ -98,7 +90,7 @@ class Tree::Lister {
     node.facts.member = member_path(path, node.facts.member);
     listing_.members.push_back(node.facts);
     // Data in which nothing was found is divided by entropy only when it is asked about.
-    if (node.facts.role != MemberRole::plain) add_members(node.directory, node.facts.member, depth + 1);
+    if (node.facts.kind != "data") add_members(node.directory, node.facts.member, depth + 1);
   }
 
   const Tree& tree_;
@@ -106,6 +98,7 @@ class Tree::Lister {
   Budget budget_;
   unsigned jobs_;
   const Progress& progress_;
+  uint64_t name_bytes_ = 0;
   bool is_full_ = false;
 };
 
@@ -119,7 +112,7 @@ Tree::Node Tree::examine(const Entry& entry, bool with_digest) {
             .kind = entry.kind.value_or("unknown"),
             .size = entry.size,
             .link = entry.link,
-            .entropy = entry.entropy,
+            .entropy_percent = entry.entropy_percent,
             .note = entry.note}};
   if ((entry.mode & S_ISUID) != 0) facts.setuid = true;
   facts.is_executable = (entry.mode & S_IXUSR) != 0;
@@ -180,6 +173,8 @@ Tree::Sibling Tree::siblings_on_disk() const {
 std::shared_ptr<const Tree::Node> Tree::opened(std::string_view member) {
   constexpr size_t most_kept = most_depth + 4;
   const std::lock_guard lock(opening_);
+  // This also keeps it among the recent, for the sake of this member's neighbours.
+  const std::shared_ptr<const Node> parent = member.empty() ? nullptr : opened(container_of(member));
   if (const auto known =
           std::ranges::find(recent_, member, [](const auto& row) -> std::string_view { return row.first; });
       known != recent_.end()) {
@@ -196,7 +191,6 @@ std::shared_ptr<const Tree::Node> Tree::opened(std::string_view member) {
     for (const Entry& entry : node->directory.entries()) *node->facts.size += entry.size;
   } else {
     const Entry entry = entry_of(member);
-    const std::shared_ptr<const Node> parent = member.empty() ? nullptr : opened(container_of(member));
     *node = examine(entry, false);
     Budget budget(node->content.bytes.size());
     open(*node, budget, parent != nullptr ? siblings_in(parent->directory, entry.name) : siblings_on_disk());
@@ -223,7 +217,7 @@ std::string Tree::locate(std::string_view member) {
   std::string path;
   for (const std::string_view name : member.empty() ? std::vector<std::string_view>() : names) {
     const std::shared_ptr<const Node> parent = opened(path);
-    const Entry* entry = entry_named(parent->directory, std::string(name));
+    const Entry* entry = entry_named(parent->directory, std::string(name), parent->facts.kind == "mach-o-fat");
     if (entry == nullptr) throw Error(ErrorCode::target_unavailable, "there is no member " + in_quotes(member));
     path = member_path(path, entry->name);
   }
@@ -250,12 +244,29 @@ MemberFacts Tree::describe(std::string_view member) {
 
 Content Tree::read(std::string_view member) { return entry_of(member).read(); }
 
+// The listing has most of the digests, but may have been cut short by what some file holds.
+std::string Tree::folder_digest(const Directory& folder, const Listing& listing) {
+  std::map<std::string, std::string> pairs;
+  const auto add = [&](const Member& row) {
+    pairs[row.member] = (row.link ? "link " : "") + row.sha256.value_or(row.kind);
+  };
+  for (const Member& row : listing.members) {
+    if (!row.member.contains('!') && row.sha256) add(row);
+  }
+  for (const Entry& entry : folder.entries()) {
+    if (!pairs.contains(entry.name)) add(examine(entry, true).facts);
+  }
+  Sha256 digest;
+  for (const auto& [path, own] : pairs) digest.add(as_bytes(fmt::format("{}\t{}\n", path, own)));
+  return digest.finish();
+}
+
 Listing Tree::list(std::string_view member, unsigned jobs, const Progress& progress) {
   const std::shared_ptr<const Node> node = opened(member);
   Listing listing{node->facts};
   listing.whole.member.clear();
   Lister(*this, listing, jobs, progress).add_members(node->directory, "", 1);
-  if (member.empty() && is_folder_) listing.whole.sha256 = folder_digest(listing.members);
+  if (member.empty() && is_folder_) listing.whole.sha256 = folder_digest(node->directory, listing);
   return listing;
 }
 

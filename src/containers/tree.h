@@ -31,6 +31,7 @@ class Tree {
   using Sibling = decltype(Surroundings::sibling);
   class Lister;
 
+  static std::string folder_digest(const Directory& folder, const Listing& listing);
   static Node examine(const Entry& entry, bool with_digest);
   void open(Node& node, Budget& budget, const Sibling& sibling) const;
   std::shared_ptr<const Node> opened(std::string_view member);

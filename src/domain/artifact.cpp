@@ -11,11 +11,14 @@ namespace {
 
 constexpr uint64_t most_named = 3;
 
-std::string longest_word(std::string_view text) {
-  std::string longest, word;
+// The longest part that a file must spell as the text does. Demangling adds brackets, colons and the spaces among them.
+std::string longest_literal(std::string_view text) {
+  const std::string_view signs =
+      text.find_first_of("(<") != std::string_view::npos || text.contains("::") ? "_" : "_ -./%=!?'\"";
+  std::string longest, part;
   for (const char letter : text) {
-    word = std::isalnum(static_cast<uint8_t>(letter)) != 0 ? word + letter : "";
-    if (word.size() > longest.size()) longest = word;
+    part = std::isalnum(static_cast<uint8_t>(letter)) != 0 || signs.contains(letter) ? part + letter : "";
+    if (part.size() > longest.size()) longest = part;
   }
   return longest;
 }
@@ -26,21 +29,27 @@ void add_limitation(Grounds& grounds, const std::string& limitation) {
 
 }  // namespace
 
-WordSieve::WordSieve(std::string_view text) : word_(text.contains('\\') ? "" : longest_word(text)) {
+TextSieve::TextSieve(std::string_view text) : literal_(text.contains('\\') ? "" : longest_literal(text)) {
   std::string expression;
   // In any case, and in text of any width.
-  for (const char letter : word_) expression += fmt::format("{}{}", expression.empty() ? "(?i)" : "\\x00{0,3}", letter);
-  if (!word_.empty()) pattern_.emplace(expression, true);
+  for (const char letter : literal_)
+    expression += fmt::format("{}\\x{:02x}", expression.empty() ? "(?i)" : "\\x00{0,3}", letter);
+  if (!literal_.empty()) pattern_.emplace(expression, true);
 }
 
-bool WordSieve::may_hold(const Artifact& artifact, const MemberFacts& program) const {
-  if (!pattern_ || !is_stored_as_loaded(program) || artifact.has_outside_names(program)) return true;
-  bool is_found = false;
-  pattern_->scan(artifact.read(program).bytes, [&](uint64_t /*offset*/, uint64_t /*length*/) {
-    is_found = true;
-    return false;
-  });
+bool TextSieve::may_hold(Bytes file) const {
+  bool is_found = !pattern_;
+  if (pattern_)
+    pattern_->scan(file, [&](uint64_t /*offset*/, uint64_t /*length*/) {
+      is_found = true;
+      return false;
+    });
   return is_found;
+}
+
+bool TextSieve::may_hold(const Artifact& artifact, const MemberFacts& program) const {
+  return !pattern_ || !is_stored_as_loaded(program) || artifact.has_outside_names(program) ||
+         may_hold(artifact.read(program).bytes);
 }
 
 void MemberGrounds::add(const MemberFacts& member, const Grounds& part) {

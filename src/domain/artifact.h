@@ -47,16 +47,17 @@ class Artifact {
 };
 
 // Tells, far sooner than analysis could, that a program has no name or string with some text in it.
-class WordSieve {
+class TextSieve {
  public:
-  explicit WordSieve(std::string_view text);
+  explicit TextSieve(std::string_view text);
 
+  bool may_hold(Bytes file) const;
   bool may_hold(const Artifact& artifact, const MemberFacts& program) const;
   // Empty if it lets every program through.
-  const std::string& word() const { return word_; }
+  const std::string& literal() const { return literal_; }
 
  private:
-  std::string word_;
+  std::string literal_;
   std::optional<BytePattern> pattern_;
 };
 

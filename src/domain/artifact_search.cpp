@@ -40,6 +40,7 @@ class ArtifactSearch {
     const std::vector<const MemberFacts*> members = members_to_search();
     search_all(members);
     add_copies();
+    if (wants_text() || bytes_) search_containers();
 
     std::vector<SearchHit>& hits = answer_.data.items;
     std::ranges::stable_partition(hits,
@@ -50,9 +51,9 @@ class ArtifactSearch {
     if (answer_.data.unread)
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
     grounds_.finish();
-    if (!sieve_.word().empty() && query_.kind != SearchKind::strings)
+    if (!sieve_.literal().empty() && query_.kind != SearchKind::strings)
       answer_.limitations.push_back(
-          fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.word())));
+          fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.literal())));
     if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
     return std::move(answer_);
   }
@@ -107,7 +108,7 @@ class ArtifactSearch {
     for (size_t number = 0; number < members.size(); ++number) {
       Answer<SearchResult>& part = found[number].answer;
       if (found[number].problem) add_unread(*members[number], *found[number].problem);
-      if (part.data.items.empty()) std::erase(part.limitations, hidden_text_caveat);
+      std::erase_if(part.limitations, [](const std::string& said) { return said.starts_with(hidden_text_caveat); });
       if (!found[number].is_skipped) grounds_.add(*members[number], part);
       for (SearchHit& hit : part.data.items) {
         if (hits.size() == most_raw_hits) {
@@ -145,7 +146,7 @@ class ArtifactSearch {
       });
     } else if (member.kind == "text" || member.kind == "script") {
       add_lines(saved_text(std::string(as_text(file.bytes))), hits);
-    } else {
+    } else if (sieve_.may_hold(file.bytes)) {
       find_text(file.bytes, query_, *text_, add);
     }
     return hits;
@@ -162,6 +163,24 @@ class ArtifactSearch {
     }
   }
 
+  // Before "there is none": it may stand in a header, a name or a comment. Any other hit here would be found twice.
+  void search_containers() {
+    std::vector<SearchHit>& hits = answer_.data.items;
+    if (!hits.empty()) return void(answer_.limitations.emplace_back("containers' own headers were not searched"));
+    const auto add = [&](const MemberFacts& container, const std::string& name) {
+      for (SearchHit& hit : hits_in_file(container)) {
+        if (hits.size() == most_raw_hits)
+          return answer_.coverage.add_gap(fmt::format("the search stopped at {} hits", most_raw_hits));
+        hits.emplace_back(std::move(hit)).member = name;
+      }
+    };
+    add(artifact_.listing().whole, ".");
+    for (const MemberFacts& row : artifact_.listing().members) {
+      if (row.role == MemberRole::container && row.sha256) add(row, row.member);
+    }
+    answer_.coverage.add_scope({"containers' own bytes"});
+  }
+
   void add_copies() {
     for (const MemberFacts& row : artifact_.listing().members) {
       const auto first = row.sha256 && !row.link ? first_with_digest_.find(*row.sha256) : first_with_digest_.end();
@@ -174,7 +193,7 @@ class ArtifactSearch {
   const Artifact& artifact_;
   const SearchQuery& query_;
   std::string pattern_;
-  WordSieve sieve_;
+  TextSieve sieve_;
   std::optional<TextPattern> text_;
   std::optional<BytePattern> bytes_;
   std::unordered_map<std::string_view, const MemberFacts*> first_with_digest_;

@@ -12,9 +12,9 @@ ResidualUnknown blocked_at(LinkedPrograms& programs, Node function, Obstacle rea
           programs.member(function.program)};
 }
 
-Link CallGraph::link_to(Node node, Address site, ReferenceKind kind, Confidence confidence) {
-  const LinkedPrograms::Binding bound = programs_.definition_of(node);
-  return {bound.node, site, kind, std::max(confidence, bound.confidence)};
+void CallGraph::add_call(const Link& call, std::vector<Link>& links) {
+  for (const auto& [node, confidence] : programs_.definitions_of(call.node))
+    links.push_back({node, call.site, call.kind, std::max(call.confidence, confidence)});
 }
 
 bool CallGraph::lies_in(Node node, const std::optional<Node>& data) {
@@ -32,8 +32,8 @@ std::vector<Link> CallGraph::callees(Node node, const std::optional<Node>& data,
   for (const CodeIndex::Edge& edge : index.edges(*function)) {
     if (edge.transfers_control()) {
       const CodeIndex::Function* callee = index.function_containing(edge.to);
-      links.push_back(
-          link_to({node.program, callee != nullptr ? callee->entry : edge.to}, edge.from, edge.kind, edge.confidence));
+      add_call({{node.program, callee != nullptr ? callee->entry : edge.to}, edge.from, edge.kind, edge.confidence},
+               links);
     } else if (lies_in({node.program, edge.to}, data)) {
       links.push_back({*data, edge.from, edge.kind, edge.confidence});
     } else if (with_pointers) {
@@ -41,7 +41,7 @@ std::vector<Link> CallGraph::callees(Node node, const std::optional<Node>& data,
     }
   }
   for (const Reference& call : resolved_calls(node))
-    links.push_back(link_to({node.program, call.to}, call.from, call.kind, call.confidence));
+    add_call({{node.program, call.to}, call.from, call.kind, call.confidence}, links);
   return links;
 }
 
@@ -69,6 +69,8 @@ void CallGraph::add_obstacles(Node node, CallDirection direction, std::vector<Re
   const auto model = programs_.model(node.program);
   const CodeIndex& index = model->index();
   const CodeIndex::Function* function = index.function_at(node.address);
+  if (function == nullptr && direction == CallDirection::callees && !is_import(index, node.address))
+    unknowns.push_back(blocked_at(programs_, node, Obstacle::undecodable, node.address));
   if (function == nullptr) return;
   std::vector<ResidualUnknown> found;
   const auto note = [&](Obstacle reason, Address site) {
@@ -109,8 +111,10 @@ void CallGraph::add_pointed_to(Node start, Address site, const std::optional<Nod
   std::vector<Node> pending{start};
   while (!pending.empty()) {
     const bool is_first = pending.back() == start;
-    const Node target = programs_.definition_of(pending.back()).node;
+    const std::vector<LinkedPrograms::Binding> versions = programs_.definitions_of(pending.back());
+    const Node target = versions.front().node;
     pending.pop_back();
+    for (const auto& other : std::span(versions).subspan(1)) pending.push_back(other.node);
     const auto model = programs_.model(target.program);
     if (lies_in(target, data)) {
       links.push_back({*data, site, ReferenceKind::pointer, Confidence::inferred});

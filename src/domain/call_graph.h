@@ -25,7 +25,7 @@ class CallGraph {
 
  private:
   const std::vector<Reference>& resolved_calls(Node node);
-  Link link_to(Node node, Address site, ReferenceKind kind, Confidence confidence);
+  void add_call(const Link& call, std::vector<Link>& links);
   bool lies_in(Node node, const std::optional<Node>& data);
   void add_pointed_to(Node start, Address site, const std::optional<Node>& data, std::vector<Link>& links);
 

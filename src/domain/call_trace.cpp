@@ -101,7 +101,7 @@ class Walk {
     members.finish();
     if (direction_ == CallDirection::callers || !imports.empty())
       grounds.coverage.merge(programs_.artifact()->listing().coverage());
-    grounds.limitations.emplace_back(binding_caveat);
+    programs_.declare_binding(grounds);
   }
 
   std::vector<ResidualUnknown> unknowns;

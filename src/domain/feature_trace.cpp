@@ -260,7 +260,7 @@ Answer<FeatureTrace> trace_feature(const CodeModel& model, std::string_view quer
   answer.confidence = Confidence::inferred;
   answer.states_relationships = true;
   answer.coverage = model.code_coverage();
-  answer.coverage.add_gap("code that touches no matching string or name is not ranked");
+  answer.coverage.add_gap(std::string(unranked_gap));
   for (const RankedFunction& row : answer.data.functions) answer.locations.push_back(Location::at(row.address));
   return answer;
 }

@@ -64,6 +64,7 @@ LinkedPrograms::LinkedPrograms(const Artifact& artifact) : artifact_(&artifact) 
     const bool is_program = member.role == MemberRole::program;
     by_path_.emplace(member.member, number);
     if (is_program && first_copy_of(number) == number) programs_.push_back(number);
+    if (is_program && first_copy_of(number) != number) copies_.emplace(first_copy_of(number), number);
     if (is_program || member.link || member.kind == "mach-o-fat")
       by_base_name_.emplace(lowercase(base_name(member.member)), number);
   }
@@ -135,6 +136,7 @@ const std::vector<size_t>& LinkedPrograms::needed_by(size_t program) {
   for (size_t next = 0; is_new && next < order.size(); ++next) {
     for (const std::string& name : linkage(order[next]).needs) {
       const std::optional<size_t> library = library_named(name, order[next]);
+      if (!library) missing_.insert(name);
       if (library && std::ranges::count(order, *library) == 0) order.push_back(*library);
     }
   }
@@ -166,19 +168,54 @@ std::optional<std::pair<size_t, Confidence>> LinkedPrograms::supplier_of(size_t 
   return std::nullopt;
 }
 
-LinkedPrograms::Binding LinkedPrograms::definition_of(Node node) {
-  if (artifact_ == nullptr) return {node};
-  const std::optional<std::string> name = import_at(model(node.program)->index(), node.address);
-  if (!name) return {node};
-  const auto [known, is_new] = definitions_.try_emplace(node, Binding{node});
-  const auto supplier = is_new ? supplier_of(node.program, *name) : std::nullopt;
-  if (!supplier) return known->second;
-  const auto library = model(supplier->first);
-  for (const Symbol& symbol : library->index().symbols()) {
-    if (symbol.exported && spelling(library->index(), symbol) == *name)
-      return known->second = {{supplier->first, symbol.address}, supplier->second};
+std::vector<LinkedPrograms::Binding> LinkedPrograms::exports_named(size_t library, std::string name,
+                                                                   Confidence confidence) {
+  constexpr int most_forwards = 8;
+  for (int forwards = 0; forwards < most_forwards; ++forwards) {
+    const auto own = model(library);
+    std::vector<Binding> found;
+    std::string_view forward;  // a DLL's "OTHER.name"
+    for (const Symbol& symbol : own->index().symbols()) {
+      if (!symbol.exported || spelling(own->index(), symbol) != name) continue;
+      found.push_back({{library, symbol.address}, confidence});
+      forward = own->index().text(symbol.library);
+    }
+    if (found.size() > 1) std::ranges::for_each(found, [](Binding& one) { one.confidence = Confidence::inferred; });
+    if (forward.empty()) return found;
+    const size_t dot = forward.rfind('.');
+    const std::optional<size_t> next = library_named(forward.substr(0, dot), library);
+    if (!next) break;
+    library = *next;
+    name = forward.substr(dot + 1);
   }
+  return {};
+}
+
+std::vector<LinkedPrograms::Binding> LinkedPrograms::definitions_of(Node node) {
+  if (artifact_ == nullptr) return {{node}};
+  const std::optional<std::string> name = import_at(model(node.program)->index(), node.address);
+  if (!name) return {{node}};
+  const auto [known, is_new] = definitions_.try_emplace(node);
+  if (const auto supplier = is_new ? supplier_of(node.program, *name) : std::nullopt)
+    known->second = exports_named(supplier->first, *name, supplier->second);
+  if (known->second.empty()) known->second = {{node}};
   return known->second;
+}
+
+std::vector<std::string> LinkedPrograms::copies_of(size_t program) const {
+  std::vector<std::string> names;
+  for (auto [copy, end] = copies_.equal_range(program); copy != end; ++copy) names.push_back(row(copy->second).member);
+  return names;
+}
+
+void LinkedPrograms::declare_binding(Grounds& grounds) const {
+  grounds.limitations.emplace_back(
+      "imports are bound as each file declares; what is loaded at run time is not followed");
+  std::vector<std::string> names(missing_.begin(), missing_.end());
+  names.resize(std::min(names.size(), most_candidates));
+  if (!names.empty())
+    grounds.limitations.push_back("no member was found for " + joined(names, ", ") +
+                                  (names.size() < missing_.size() ? " and others" : ""));
 }
 
 std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_of(Node node) {
@@ -193,7 +230,10 @@ std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_of(Node node) {
       if (program == node.program || import_in(linkage(program), name) == nullptr) continue;
       const auto supplier = supplier_of(program, name);
       if (symbol.kind == SymbolKind::import ? !supplier : supplier && supplier->first == node.program)
-        importers.push_back({program, name, supplier ? supplier->second : Confidence::derived});
+        importers.push_back({program, name,
+                             symbol.name_is_shared ? Confidence::inferred
+                             : supplier            ? supplier->second
+                                                   : Confidence::derived});
     }
   }
   return importers;
@@ -208,7 +248,7 @@ bool LinkedPrograms::are_same(Node one, Node other) {
 // It stops once there are more than could be shown.
 std::vector<size_t> LinkedPrograms::that_know(std::span<const size_t> programs, const std::string& name,
                                               bool with_imports) {
-  const WordSieve sieve(without_parameters(name));
+  const TextSieve sieve(without_parameters(name));
   const size_t most = with_imports ? 1 : most_candidates;
   std::vector<size_t> found;
   while (!programs.empty() && found.size() < most) {
@@ -234,20 +274,22 @@ std::vector<size_t> LinkedPrograms::that_know(std::span<const size_t> programs, 
 
 size_t LinkedPrograms::program_for(const std::string& name, std::optional<size_t> near) {
   const bool is_address = parse_address(name).has_value();
-  if (programs_.size() == 1) return programs_[0];
+  // As a reply prints it: system@0x4b6d8.
+  const std::string bare = name.substr(0, name.rfind("@0x"));
+  if (programs_.size() == 1 && artifact_->listing().coverage().gaps.empty()) return programs_[0];
   if (near && is_address) return *near;
-  std::vector<size_t> found = near ? that_know(needed_by(*near), name, true) : std::vector<size_t>();
+  std::vector<size_t> found = near ? that_know(needed_by(*near), bare, true) : std::vector<size_t>();
   if (is_address) found = programs_;
   if (found.empty()) {
     read_all_linkage();
     std::ranges::copy_if(programs_, std::back_inserter(found),
-                         [&](size_t program) { return std::ranges::binary_search(linkage(program).exports, name); });
+                         [&](size_t program) { return std::ranges::binary_search(linkage(program).exports, bare); });
   }
   const auto importer = std::ranges::find_if(
-      programs_, [&](size_t program) { return found.empty() && import_in(linkage(program), name); });
-  if (importer != programs_.end()) return *importer;
-  if (found.empty()) found = that_know(programs_, name, false);
-  if (found.empty()) found = that_know(programs_, name, true);
+      programs_, [&](size_t program) { return found.empty() && import_in(linkage(program), bare); });
+  if (importer != programs_.end() && bare == name) return *importer;
+  if (found.empty()) found = that_know(programs_, bare, false);
+  if (found.empty()) found = that_know(programs_, bare, true);
   if (found.size() == 1) return found[0];
   if (found.empty()) {
     const std::vector<std::string> gaps = artifact_->listing().coverage().gaps;

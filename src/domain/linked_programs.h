@@ -3,6 +3,7 @@
 // The programs of a container, joined as a loader would join them: an import leads to the library that exports it.
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "domain/artifact.h"
@@ -16,9 +17,6 @@ struct Node {
 
   auto operator<=>(const Node&) const = default;
 };
-
-inline constexpr std::string_view binding_caveat =
-    "imports are bound as each file declares; what is loaded at run time is not followed";
 
 class LinkedPrograms {
  public:
@@ -46,12 +44,18 @@ class LinkedPrograms {
   // `near` and what it needs are tried first. Throws `not_found`, or `ambiguous` with the candidates.
   std::pair<size_t, std::string> find(std::string_view text, std::optional<size_t> near = {});
 
-  // Where an import leads. Anything else, and an import that no member supplies, is its own.
-  Binding definition_of(Node node);
+  // Where an import leads: to each version of it, if its library has several. Anything else, and an import that no
+  // member supplies, is its own.
+  std::vector<Binding> definitions_of(Node node);
+  Binding definition_of(Node node) { return definitions_of(node).front(); }
   // The other programs that import what `node` is: an export, or an import that no member supplies.
   std::vector<Importer> importers_of(Node node);
   // Whether both are one, or are imports of one name.
   bool are_same(Node one, Node other);
+  // Those beside it with the same bytes, for which it stands.
+  std::vector<std::string> copies_of(size_t program) const;
+  // Says how imports were bound, and which libraries were looked for in vain.
+  void declare_binding(Grounds& grounds) const;
 
  private:
   const Linkage& linkage(size_t program);
@@ -60,6 +64,7 @@ class LinkedPrograms {
   std::optional<size_t> library_named(std::string_view name, size_t importer);
   const std::vector<size_t>& needed_by(size_t program);
   std::optional<std::pair<size_t, Confidence>> supplier_of(size_t importer, const std::string& name);
+  std::vector<Binding> exports_named(size_t library, std::string name, Confidence confidence);
   std::vector<size_t> that_know(std::span<const size_t> programs, const std::string& name, bool with_imports);
   size_t program_for(const std::string& name, std::optional<size_t> near);
 
@@ -72,7 +77,9 @@ class LinkedPrograms {
   std::map<size_t, Linkage> linkage_;
   std::map<size_t, std::vector<size_t>> needed_;
   std::map<size_t, std::shared_ptr<const CodeModel>> models_;
-  std::map<Node, Binding> definitions_;
+  std::map<Node, std::vector<Binding>> definitions_;
+  std::multimap<size_t, size_t> copies_;
+  std::set<std::string> missing_;
 };
 
 // The import of that name, as the file spells it.

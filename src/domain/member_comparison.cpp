@@ -96,6 +96,7 @@ std::optional<std::string> other_difference(const MemberFacts& one, const Member
   if (one.link && other.link && one.link != other.link)
     return fmt::format("led to {}, now to {}", *one.link, *other.link);
   if (one.kind != other.kind) return "was " + one.kind;
+  if (one.load && other.load && one.load->base != other.load->base) return "was loaded at " + hex(*one.load->base);
   if (one.setuid != other.setuid) return other.setuid ? "now setuid" : "no longer setuid";
   if (one.is_executable != other.is_executable) return other.is_executable ? "now executable" : "no longer executable";
   return std::nullopt;
@@ -134,6 +135,10 @@ MemberChange unpaired(const MemberFacts& member, bool is_left, bool may_be_hidde
 
 std::vector<MemberChange> compare_members(const Listing& left, const Listing& right) {
   Side one(left), other(right);
+  pair_by(one, other, false, [](const Side& side, size_t row) {
+    const std::string& path = side.listing.members[row].member;
+    return path.contains("@0x") ? "" : path;
+  });
   pair_by(one, other, false, [](const Side& side, size_t row) { return side.roles[row]; });
   pair_by(one, other, false, [](const Side& side, size_t row) {
     const std::string content = content_key(side, row);
@@ -149,7 +154,9 @@ std::vector<MemberChange> compare_members(const Listing& left, const Listing& ri
   std::vector<MemberChange> rows;
   for (size_t row = 0; row < right.members.size(); ++row) {
     const std::optional<size_t> partner = other.partners[row];
-    rows.push_back(partner ? paired(left.members[*partner], right.members[row], one.roles[*partner] != other.roles[row])
+    rows.push_back(partner ? paired(left.members[*partner], right.members[row],
+                                    one.roles[*partner] != other.roles[row] &&
+                                        left.members[*partner].member != right.members[row].member)
                            : unpaired(right.members[row], false, one.may_hide(other.roles[row])));
   }
   for (size_t row = 0; row < left.members.size(); ++row) {

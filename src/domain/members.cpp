@@ -29,6 +29,13 @@ bool is_short_for(std::string_view member, std::span<const std::string_view> wan
 }
 
 [[noreturn]] void fail_missing(const Listing& listing, std::string_view name) {
+  const std::string folder = std::string(name) + (name.ends_with('/') ? "" : "/");
+  if (std::ranges::any_of(listing.members, [&](const Member& row) {
+        return row.member.starts_with(folder) || row.member.contains('!' + folder);
+      })) {
+    throw Error(ErrorCode::target_unavailable, in_quotes(name) + " is a folder inside a container, and so no member",
+                "Give it as the pattern of inspect_artifact or extract_artifact.");
+  }
   std::vector<std::string_view> names;
   for (const Member& row : listing.members) names.push_back(base_name(row.member));
   std::vector<std::string> near = near_names(base_name(name), names);
@@ -143,7 +150,8 @@ std::vector<MemberFacts> members_matching(const Listing& listing, const std::opt
 
 std::optional<std::pair<std::string, std::string>> split_member(std::string_view text) {
   const size_t mark = text.find('#');
-  if (mark == 0 || mark == std::string_view::npos || text.substr(0, mark).contains('{')) return std::nullopt;
+  const auto count = [&](char brace) { return std::ranges::count(text.substr(0, mark), brace); };
+  if (mark == 0 || mark == std::string_view::npos || count('{') > count('}')) return std::nullopt;
   return std::pair(std::string(text.substr(0, mark)), std::string(text.substr(mark + 1)));
 }
 

@@ -23,15 +23,15 @@ struct Member {
   std::optional<std::string> architecture;
   std::optional<std::string> link;  // where it leads
   std::optional<bool> setuid;
-  std::optional<uint64_t> entropy;     // of a region of no known format, in percent of 8 bits a byte
-  std::optional<Integrity> integrity;  // against the digest that its container declares
+  std::optional<uint64_t> entropy_percent;  // of 8 bits a byte, for a region of no known format
+  std::optional<Integrity> integrity;       // against the digest that its container declares
   std::optional<std::string> note;
   std::optional<std::string> problem;  // why it, or what it holds, could not all be read
   std::optional<std::string> target;   // a record holds no path, so this is filled in when it is shown
 };
 BOOST_DESCRIBE_STRUCT(Member, (),
-                      (member, kind, size, sha256, architecture, link, setuid, entropy, integrity, note, problem,
-                       target))
+                      (member, kind, size, sha256, architecture, link, setuid, entropy_percent, integrity, note,
+                       problem, target))
 
 // A program may have members too, such as its resources.
 BOOST_DEFINE_ENUM_CLASS(MemberRole, plain, program, container)
@@ -58,9 +58,16 @@ BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker))
 // Those of the kind `pattern`, or whose name holds it, in any case.
 std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern);
 
+// It has the same bytes, and so the same answer.
+struct CopiedMember {
+  std::string member;
+  std::string same_as;
+};
+BOOST_DESCRIBE_STRUCT(CopiedMember, (), (member, same_as))
+
 struct ExtractedMember {
   std::string member;
-  Observed<std::string> path;  // from the output folder, encoded as a member's name is; null if it was not written
+  Observed<std::string> path;  // from the output folder; null if it was not written
   std::optional<std::string> problem;
 };
 BOOST_DESCRIBE_STRUCT(ExtractedMember, (), (member, path, problem))

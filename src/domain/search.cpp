@@ -184,7 +184,9 @@ class Search {
       return add_raw(map.placed(std::move(hit), offset), Confidence::observed);
     });
     answer_.coverage.add_scope({"whole file"});
-    if (hits().empty()) answer_.limitations.emplace_back(hidden_text_caveat);
+    if (hits().empty())
+      answer_.limitations.emplace_back(std::string(hidden_text_caveat) +
+                                       "; inspect_artifact lists any files embedded here");
   }
 
   void add_types(const TextPattern& pattern) {

@@ -49,13 +49,6 @@ struct UnreadMember {
 };
 BOOST_DESCRIBE_STRUCT(UnreadMember, (), (member, problem))
 
-// It has the same bytes, and so the same hits.
-struct CopiedMember {
-  std::string member;
-  std::string same_as;
-};
-BOOST_DESCRIBE_STRUCT(CopiedMember, (), (member, same_as))
-
 struct SearchResult {
   std::vector<SearchHit> items;
   uint64_t total = 0;

@@ -7,6 +7,7 @@
 #include "report/sites.h"
 #include "session/obligations.h"
 #include "session/quotes.h"
+#include "session/target_scope.h"
 #include "tools/catalogue.h"
 #include "workspace/replay_log.h"
 
@@ -36,7 +37,11 @@ bool stands_alone(const Evidence& evidence) {
 class Selector {
  public:
   Selector(Session& session, const Extent& extent, const Caller& caller)
-      : session_(session), extent_(extent), caller_(caller), reader_(session, caller) {}
+      : session_(session),
+        extent_(extent),
+        caller_(caller),
+        reader_(session, caller),
+        scope_(session, extent.target, caller) {}
 
   Selection select() && {
     chosen_.is_narrowed = extent_.is_narrowed();
@@ -57,7 +62,7 @@ class Selector {
   }
 
  private:
-  bool is_wanted(const Evidence& evidence) const { return !target_ || evidence.concerns(target_->digest.sha256); }
+  bool is_wanted(const Evidence& evidence) const { return scope_.covers(evidence); }
 
   // A report is read to decide on trust, so each id is worked out again.
   std::optional<Evidence> load(const std::string& id) {
@@ -131,8 +136,12 @@ class Selector {
     if (!extent_.functions) return;
     if (!target_)
       throw Error(ErrorCode::invalid_request, "--function needs a target", "Run: rea report TARGET --function NAME");
-    const Target target = session_.resolve(TargetPath::parse(*extent_.target), {"builtin", extent_.load}, caller_);
-    for (const std::string& function : *extent_.functions) add_reread(reader_.dossier(target, function));
+    for (const std::string& function : *extent_.functions) {
+      JsonObject question{{"function", function}};
+      const Target target =
+          session_.target_of(TargetPath::parse(*extent_.target), {"builtin", extent_.load}, question, caller_);
+      add_reread(reader_.dossier(target, text_of(question.at("function"))));
+    }
   }
 
   void add_investigation() {
@@ -141,7 +150,7 @@ class Selector {
     }
     chosen_.unknowns = session_.unknowns.latest();
     std::erase_if(chosen_.unknowns, [&](const Unknown& unknown) {
-      return target_ && unknown.scope_digest.value_or(target_->digest.sha256) != target_->digest.sha256;
+      return unknown.scope_digest && !scope_.covers(*unknown.scope_digest);
     });
     for (const Unknown& unknown : chosen_.unknowns) {
       for (const std::string& id : unknown.evidence_ids()) add(id);
@@ -153,7 +162,7 @@ class Selector {
   }
 
   bool may_concern_target(const Obligation& obligation) {
-    if (!target_ || obligation.target_sha256) return !target_ || obligation.target_sha256 == target_->digest.sha256;
+    if (!target_ || obligation.target_sha256) return !target_ || scope_.covers(*obligation.target_sha256);
     const std::optional<Evidence> evidence = session_.store.find(obligation.evidence_id.value_or(""));
     return !evidence || is_wanted(*evidence);
   }
@@ -188,9 +197,10 @@ class Selector {
   void add_analyses() {
     const auto rows = session_.store.query(
         "SELECT id FROM evidence WHERE subject_sha256 IS NOT NULL AND operation NOT IN ('inspect_analysis_view', "
-        "'annotate', 'record_finding', 'supply_file') AND (?1 IN ('', subject_sha256) OR operation LIKE 'compare%') "
+        "'annotate', 'record_finding', 'supply_file') AND (?1 = '[]' OR subject_sha256 IN (SELECT value FROM "
+        "json_each(?1)) OR operation LIKE 'compare%') "
         "ORDER BY rowid DESC LIMIT ?2",
-        {target_ ? target_->digest.sha256 : std::string(), most_analyses});
+        {json_text(JsonArray(scope_.digests().begin(), scope_.digests().end())), most_analyses});
     if (rows.size() == most_analyses)
       chosen_.omissions.insert(
           fmt::format("Of the analyses that nothing cites, the latest {} were read.", most_analyses));
@@ -245,7 +255,10 @@ class Selector {
   }
 
   Exhibit& mark(const Evidence& about, const Site& site) {
-    const auto target = [&] { return reader_.target_of(about, Rereader::Annotated::now); };
+    const auto target = [&] {
+      const Target whole = reader_.target_of(about, Rereader::Annotated::now);
+      return site.member.empty() ? whole : session_.resolve(whole.path.inside(site.member), {"builtin"}, caller_);
+    };
     const std::string known = chosen_.dossier_of(about, site.function);
     Exhibit& code =
         known.empty() ? add_reread(reader_.dossier(target(), hex(site.function))) : chosen_.exhibits.at(known);
@@ -276,6 +289,12 @@ class Selector {
 
   void add_annotations() {
     for (const std::string& annotated : session_.annotations.subjects()) {
+      // A member of the target may have no record but its edits.
+      const std::string digest = annotated.substr(0, annotated.find('@'));
+      const auto edits =
+          target_ && scope_.covers(digest) ? session_.store.ids("annotate", digest) : std::vector<std::string>();
+      if (const auto record = edits.empty() ? std::nullopt : session_.store.find(edits.back()))
+        note_own_subject(*record);
       for (const Subject& subject : chosen_.subjects) {
         if (annotated.starts_with(subject.digest.sha256))
           chosen_.annotations.emplace_back(
@@ -289,6 +308,7 @@ class Selector {
   const Extent& extent_;
   const Caller& caller_;
   Rereader reader_;
+  TargetScope scope_;
   std::optional<Subject> target_;
   std::map<std::string, Quotable> quotables_;
   Selection chosen_;

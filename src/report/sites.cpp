@@ -6,13 +6,16 @@ namespace {
 void add_path(const Json& path, std::vector<Site>& sites) {
   const std::span<const Json> steps = rows_of(path);
   for (size_t step = 1; step < steps.size(); ++step) {
-    if (const auto caller = address_in(steps[step - 1])) sites.push_back({*caller, address_in(steps[step], "at")});
+    if (const auto caller = address_in(steps[step - 1]))
+      sites.push_back(
+          {*caller, address_in(steps[step], "at"), {}, std::string(text_of(member(steps[step - 1], "member")))});
   }
 }
 
 void add_row(std::string_view list, const Json& row, std::vector<Site>& sites) {
   const std::optional<Address> address = address_in(row);
   if (row.is_array()) return add_path(row, sites);
+  const size_t first = sites.size();
   if (const auto function = address_in(member(row, "function")))
     sites.push_back({*function, address ? address : address_in(row, "at")});
   if (address && (list == "functions" || member(row, "kind") == "function" || !member(row, "origin").is_null()))
@@ -21,6 +24,7 @@ void add_row(std::string_view list, const Json& row, std::vector<Site>& sites) {
     if (const auto function = address_in(user)) sites.push_back({*function, address, address});
   }
   if (const auto function = address_in(row, "right")) sites.push_back({*function});
+  for (Site& site : std::span(sites).subspan(first)) site.member = text_of(member(row, "member"));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ struct Site {
   Address function;
   std::optional<Address> instruction;
   std::optional<Address> uses;  // where only the thing that it refers to is known
+  std::string member;           // of a container
 };
 
 // The record must outlive it.

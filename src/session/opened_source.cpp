@@ -36,6 +36,10 @@ class OpenedSource::View final : public Artifact {
   const Listing& listing() const override { return *listing_; }
 
   HeldBytes read(const MemberFacts& member) const override {
+    if (&member == &listing_->whole) {
+      Content whole = task_.member.empty() && source_.is_folder_ ? Content() : source_.tree_.read(task_.member);
+      return {whole.bytes, std::move(whole.owner)};
+    }
     // An unpacker takes seconds, which the next worker is spared.
     Content content = listing_->needs_unpacker ? source_.keep(path_of(member), *member.sha256)
                                                : source_.read(path_of(member), *member.sha256);
@@ -58,8 +62,7 @@ class OpenedSource::View final : public Artifact {
   }
 
   std::optional<std::vector<std::string>> lines(Coverage& coverage) const override {
-    if (listing_->whole.role != MemberRole::plain) return std::nullopt;
-    auto document = containers::read_document(listing_->whole.kind, source_.tree_.read(task_.member).bytes);
+    auto document = containers::read_document(listing_->whole.kind, [&] { return source_.tree_.read(task_.member); });
     if (!document) return std::nullopt;
     for (std::string& gap : document->gaps) coverage.add_gap(std::move(gap));
     return std::move(document->lines);

@@ -50,6 +50,10 @@ bool names_a_member(const JsonObject& question) {
       place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
 }
 
+TargetPath path_in(const JsonObject& arguments) {
+  return TargetPath::parse(arguments_from<TargetName>(arguments).target);
+}
+
 Answer<Json> answer_in(Json result) {
   return {from_json<Grounds>(result.at("grounds")), std::move(result.at("data")), std::move(result.at("raw"))};
 }
@@ -181,9 +185,8 @@ Subject Session::identify(const TargetPath& path, const Caller& caller) {
           .local_path = path.canonical()};
 }
 
-Target Session::target_named(const JsonObject& arguments, const JsonObject& question, const Caller& caller) {
-  const TargetPath path = TargetPath::parse(arguments_from<TargetName>(arguments).target);
-  const auto options = arguments_from<TargetOptions>(arguments);
+Target Session::target_named(const TargetPath& path, const TargetOptions& options, const JsonObject& question,
+                             const Caller& caller) {
   // `load` is then for the member.
   if (options.load && names_a_member(question)) {
     if (Target whole = resolve(path, {options.provider, {}, options.sha256}, caller); whole.is_container())
@@ -192,10 +195,8 @@ Target Session::target_named(const JsonObject& arguments, const JsonObject& ques
   return resolve(path, options, caller);
 }
 
-Target Session::program_in(const Target& container, const JsonObject& arguments, JsonObject& question,
-                           const Caller& caller) {
+Target Session::program_in(const Target& container, TargetOptions options, JsonObject& question, const Caller& caller) {
   // An expected digest is that of the container.
-  auto options = arguments_from<TargetOptions>(arguments);
   options.sha256.reset();
   std::optional<Target> named;
   for (const char* name : place_arguments) {
@@ -208,24 +209,35 @@ Target Session::program_in(const Target& container, const JsonObject& arguments,
     question[name] = parts->second;
     named = std::move(program);
   }
-  if (named) return named->is_container() ? program_in(*named, arguments, question, caller) : std::move(*named);
+  if (named) return named->is_container() ? program_in(*named, options, question, caller) : std::move(*named);
+
+  const bool is_file = !container.facts.member.empty() || container.source.sha256;
+  if (is_file && !options.load && parse_address(text_of(member(question, "address"))))
+    return resolve(container.path, {options.provider, LoadOptions{"data", Address{0}}}, caller);
 
   Container members(*this, container, caller);
   const std::vector<MemberFacts>& rows = members.listing().members;
-  if (std::ranges::count(rows, MemberRole::program, &MemberFacts::role) == 1)
-    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member),
-                   options, caller);
   const auto* const place =
       std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
+  // What is named may lie in a member that could not be read.
+  const bool is_certain = place == place_arguments.end() || members.listing().coverage().gaps.empty();
+  if (is_certain && std::ranges::count(rows, MemberRole::program, &MemberFacts::role) == 1)
+    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member),
+                   options, caller);
   if (place == place_arguments.end()) return container;
   members.add_programs();
   return resolve(container.path.inside(text_of(members.ask(find_task, {{"name", question.at(*place)}}))), options,
                  caller);
 }
 
+Target Session::target_of(const TargetPath& path, const TargetOptions& options, JsonObject& question,
+                          const Caller& caller) {
+  const Target target = target_named(path, options, question, caller);
+  return target.is_container() ? program_in(target, options, question, caller) : target;
+}
+
 Target Session::target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller) {
-  const Target target = target_named(arguments, question, caller);
-  return target.is_container() ? program_in(target, arguments, question, caller) : target;
+  return target_of(path_in(arguments), arguments_from<TargetOptions>(arguments), question, caller);
 }
 
 std::string Session::decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller) {
@@ -242,16 +254,16 @@ Evidence Session::analyze(const Request& request) {
   if (tool.emulates && !arguments.contains("provider")) arguments["provider"] = "builtin";
   const bool takes_any_file = tool.analyze == nullptr && tool.analyze_artifact != nullptr;
   if (takes_any_file) arguments["provider"] = "builtin";
-  Target target = target_named(arguments, question, request.caller);
-  const Json& provider = member(arguments, "provider");
-  const bool is_plain_question = (provider.is_null() || provider == "builtin") && member(arguments, "load").is_null();
+  const auto options = arguments_from<TargetOptions>(arguments);
+  Target target = target_named(path_in(arguments), options, question, request.caller);
+  const bool is_plain_question = options.provider.value_or("builtin") == "builtin" && !options.load;
   std::optional<Container> container;
   if (takes_any_file || (target.is_container() && tool.analyze_artifact != nullptr && is_plain_question)) {
     container.emplace(*this, target, request.caller);
     if (tool.analyze != nullptr) container->add_programs();
     target = container->whole();
   } else if (target.is_container()) {
-    target = program_in(target, arguments, question, request.caller);
+    target = program_in(target, options, question, request.caller);
   }
 
   return recall(Session::question(tool.name, question, &target), target.provider.is_live, [&] {

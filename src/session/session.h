@@ -28,6 +28,7 @@ class Session {
   // From the arguments that tools share. In a container it is the program that `question` is about, and the member
   // is taken out of each MEMBER#FUNCTION there.
   Target target_of(const JsonObject& arguments, JsonObject& question, const Caller& caller);
+  Target target_of(const TargetPath& path, const TargetOptions& options, JsonObject& question, const Caller& caller);
   // Gives a target whose file and facts are known all the rest.
   void complete(Target& target, const Caller& caller);
   // With `tool`, the worker is the one that it would have.
@@ -37,6 +38,7 @@ class Session {
   Answer<Json> ask_tool(const Target& target, const Tool& tool, const JsonObject& arguments, const Caller& caller);
   // The digest of a file or a member, which rea need not be able to analyse.
   Subject identify(const TargetPath& path, const Caller& caller);
+
   // From the cache, or from the target's worker.
   Evidence analyze(const Request& request);
 
@@ -61,8 +63,9 @@ class Session {
   const std::unique_ptr<Snapshot> snapshot_;
 
   WorkerSpec spec_of(const Target& target);
-  Target target_named(const JsonObject& arguments, const JsonObject& question, const Caller& caller);
-  Target program_in(const Target& container, const JsonObject& arguments, JsonObject& question, const Caller& caller);
+  Target target_named(const TargetPath& path, const TargetOptions& options, const JsonObject& question,
+                      const Caller& caller);
+  Target program_in(const Target& container, TargetOptions options, JsonObject& question, const Caller& caller);
 };
 
 // What is left when the arguments that name the target and shape the reply are taken out.

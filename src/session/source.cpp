@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "containers/directory.h"
 #include "providers/builtin/builtin.h"
 #include "workspace/settings.h"
@@ -27,6 +28,13 @@ std::string stamp_of_all_in(const std::filesystem::path& folder) {
     digest.add(as_bytes(fmt::format("{}{}{}\n", item.name, '\0', item.version.stamp)));
   }
   return digest.finish();
+}
+
+// It changes when a helper is installed too.
+std::string stamp_of(const Unpacker& unpacker) {
+  std::string stamps = current_stamp(unpacker.program).value_or("");
+  for (const std::string_view folder : split(unpacker.search_path, ':')) stamps += current_stamp(folder).value_or("");
+  return stamps + current_stamp(std::filesystem::path(unpacker.program).parent_path()).value_or("");
 }
 
 }  // namespace
@@ -53,7 +61,7 @@ Source Source::of(const std::filesystem::path& path, const Cache& cache, const C
   source.key = fmt::format("source {} {} {} {}", builtin_provider().build_digest,
                            source.sha256 ? *source.sha256 : stamp_of_all_in(path),
                            std::filesystem::is_directory(beside, problem) ? stamp_of_all_in(beside) : "",
-                           source.unpacker ? current_stamp(source.unpacker->program).value_or("") : "");
+                           source.unpacker ? stamp_of(*source.unpacker) : "");
   return source;
 }
 

@@ -131,10 +131,31 @@ struct Annotate {
     return all;
   }
 
-  Reply run(Session& session, const Request& request) const {
-    const auto resolve = [&] { return session.resolve(TargetPath::parse(name.target), options, request.caller); };
-    Target target = resolve();
+  // Takes the member out of each MEMBER#FUNCTION.
+  Target program_in(Session& session, const Target& container, const Caller& caller) {
+    std::optional<Target> program;
+    for (Edit& edit : edits) {
+      std::optional<std::string>& place = edit.function ? edit.function : edit.address;
+      if (!place) continue;
+      JsonObject question{{"function", *place}};
+      Target named = session.target_of(container.path, options, question, caller);
+      if (program && program->key() != named.key())
+        throw Error(ErrorCode::invalid_request, "a batch is of one program", "Send one batch for each member.");
+      place = text_of(question.at("function"));
+      program = std::move(named);
+    }
+    JsonObject nothing;
+    return program ? *program : session.target_of(container.path, options, nothing, caller);
+  }
+
+  Reply run(Session& session, const Request& request) {
+    Target target = session.resolve(TargetPath::parse(name.target), options, request.caller);
+    if (target.is_container()) target = program_in(session, target, request.caller);
     require_program(session, target, request.caller);
+    const auto resolve = [&] {
+      return session.resolve(target.path, {options.provider, options.load, target.subject.digest.sha256},
+                             request.caller);
+    };
     uint64_t unmatched = 0;
     Batch batch{expanded(session, target, request.caller, unmatched)};
     const bool undoes = !edits.empty() && edits[0].undo == true;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "session/session.h"
+#include "session/target_scope.h"
 #include "workspace/bundle.h"
 
 namespace rea {
@@ -53,11 +53,11 @@ struct ExportBundle {
   }
 
   // Gives the Evidence that they cite.
-  static std::vector<std::string> add_unknowns(Session& session, const std::string& sha256, Bundle& bundle) {
+  static std::vector<std::string> add_unknowns(Session& session, const TargetScope& scope, Bundle& bundle) {
     std::vector<std::string> cited;
     std::vector<std::string> pending;
     for (const Unknown& unknown : session.unknowns.latest()) {
-      if (sha256.empty() || unknown.scope_digest == sha256) pending.push_back(unknown.unknown_id);
+      if (scope.covers(unknown.scope_digest.value_or(""))) pending.push_back(unknown.unknown_id);
     }
     for (size_t next = 0; next < pending.size(); ++next) {
       if (bundle.unknowns.contains(pending[next])) continue;
@@ -70,16 +70,17 @@ struct ExportBundle {
     return cited;
   }
 
-  static void write(Session& session, const std::string& sha256, BundleWriter& writer, const Caller& caller,
+  static void write(Session& session, const TargetScope& scope, BundleWriter& writer, const Caller& caller,
                     Answer<Exported>& answer) {
     Bundle rest;
     for (const std::string& subject : session.annotations.subjects()) {
-      JsonObject entries =
-          subject.starts_with(sha256) ? session.annotations.entries(session.annotations.latest(subject)) : JsonObject();
+      JsonObject entries = scope.covers(subject.substr(0, subject.find('@')))
+                               ? session.annotations.entries(session.annotations.latest(subject))
+                               : JsonObject();
       answer.data.annotations += entries.size();
       if (!entries.empty()) rest.annotations[subject] = std::move(entries);
     }
-    std::vector<std::string> wanted = add_unknowns(session, sha256, rest);
+    std::vector<std::string> wanted = add_unknowns(session, scope, rest);
     answer.data.unknowns = rest.unknowns.size();
     std::set<std::string> seen;
     const auto add = [&](const std::string& id, bool is_cited) {
@@ -89,12 +90,14 @@ struct ExportBundle {
       if (!record && is_cited && !seen.contains(id) && session.store.has(id)) session.store.get(id);
       if (!record && !seen.contains(id) && !is_cited)
         answer.coverage.add_gap(short_id(id) + " is damaged, and was left out");
-      if (!record || (!is_cited && (record->is_bookkeeping() || !(sha256.empty() || record->concerns(sha256))))) return;
+      if (!record || (!is_cited && (record->is_bookkeeping() || !scope.covers(*record)))) return;
       seen.insert(id);
       writer.add(*record);
       std::ranges::copy(record->question().links, std::back_inserter(wanted));
     };
-    for (const std::string& id : session.store.ids("", sha256)) add(id, false);
+    for (const std::string& digest : scope.digests().empty() ? std::set<std::string>{""} : scope.digests()) {
+      for (const std::string& id : session.store.ids("", digest)) add(id, false);
+    }
     for (const std::string& id : session.store.ids("record_finding", "")) add(id, false);
     // The list grows as it is read.
     for (size_t next = 0; next < wanted.size();) add(std::string(wanted[next++]), true);
@@ -103,7 +106,7 @@ struct ExportBundle {
   }
 
   Reply run(Session& session, const Request& request) const {
-    const std::string sha256 = target ? session.identify(TargetPath::parse(*target), request.caller).digest.sha256 : "";
+    const TargetScope scope(session, target, request.caller);
     auto answer = about_bundle<Exported>("the workspace");
     answer.data.path = user_path(path);
     std::error_code problem;
@@ -116,7 +119,7 @@ struct ExportBundle {
         old && is_program(old->bytes()))
       throw Error(ErrorCode::invalid_request, path + " is a program, and rea never changes one", "Give another path.");
     BundleWriter writer(answer.data.path, overwrite);
-    session.store.read_at_once([&] { write(session, sha256, writer, request.caller, answer); });
+    session.store.read_at_once([&] { write(session, scope, writer, request.caller, answer); });
     return first_page(session.record(request.tool->name, {}, nullptr, untyped(answer)), request);
   }
 };

@@ -10,8 +10,19 @@ struct Data {
 BOOST_DESCRIBE_STRUCT(Data, (), (target, was_bound))
 
 struct CloseBinary : TargetName {
+  // A member may have been named by the end of its path.
+  std::string whole_name(Session& session, const Caller& caller) const {
+    const TargetPath path = TargetPath::parse(target);
+    try {
+      return path.member.empty() ? path.canonical() : session.identify(path, caller).local_path;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::target_unavailable) throw;
+      return path.canonical();
+    }
+  }
+
   Reply run(Session& session, const Request& request) const {
-    const std::string name = TargetPath::parse(target).canonical();
+    const std::string name = whole_name(session, request.caller);
     Answer<Data> answer;
     answer.authority = Authority::external_service;
     answer.coverage.add_scope({"this rea process"});

@@ -62,6 +62,8 @@ class Comparison {
     const bool has_changes = counts[MemberStatus::unchanged] + counts[MemberStatus::unknown] != data.members.size();
     if (answer_.coverage.status != CoverageStatus::complete) data.status = ChangeStatus::unknown;
     if (has_changes || !is_same) data.status = ChangeStatus::changed;
+    if (!has_changes && !is_same && counts[MemberStatus::unknown] == 0)
+      answer_.limitations.emplace_back("no member differs: the change is in headers, times, order or packing");
 
     data.summary = zero_counts<ChangeStatus>();
     data.functions.emplace();

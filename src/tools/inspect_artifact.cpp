@@ -44,7 +44,7 @@ struct InspectArtifact {
     answer.data = {listing.whole.kind, listing.whole.size, listing.whole.note};
     for (const MemberFacts& row : members_matching(listing, pattern)) {
       answer.data.members.push_back(row);
-      if (row.entropy || row.guess) answer.rest_on(Confidence::inferred);
+      if (row.entropy_percent || row.guess) answer.rest_on(Confidence::inferred);
       if (row.guess) answer.data.members.back().note = (row.note ? *row.note + "; " : "") + *row.guess;
     }
     if (auto lines = artifact.lines(answer.coverage)) answer.data.lines = matching(std::move(*lines));

@@ -19,7 +19,7 @@ struct Search : SearchQuery {
 }  // namespace
 
 Tool search_tool() {
-  return analysis_tool<Search>(
+  Tool tool = analysis_tool<Search>(
       {.name = "search",
        .description = "Find strings, names, bytes, constants or code, each with the functions that use it. No "
                       "pattern lists all.",
@@ -34,6 +34,10 @@ Tool search_tool() {
            "as text or bytes, `unread` names what could not be, and `copies` the members with the same bytes as one "
            "that has hits.",
        .example = R"(/usr/bin/gzip --pattern "not in gzip format")"});
+  tool.first_page_rows = [](const JsonObject& /*arguments*/, const JsonObject& /*data*/) {
+    return FirstPage{{"unread", 8}, {"copies", 5}};
+  };
+  return tool;
 }
 
 }  // namespace rea

@@ -14,6 +14,7 @@ struct TraceFeature {
   }
 
   Answer<FeatureTrace> run(const CodeModel& model) const { return trace_feature(model, query, max_functions); }
+  Answer<FeatureTrace> run(const Artifact& artifact) const { return trace_feature(artifact, query, max_functions); }
 };
 
 }  // namespace

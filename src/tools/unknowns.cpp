@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "session/session.h"
+#include "session/target_scope.h"
 #include "tools/catalogue.h"
 
 namespace rea {
@@ -179,12 +179,12 @@ struct ListUnknowns {
     paging.declare(parameters);
   }
 
-  static std::vector<FindingRow> findings_on(Session& session, const Observed<Subject>& scope) {
+  static std::vector<FindingRow> findings_on(Session& session, const TargetScope& scope) {
     std::vector<FindingRow> rows;
     for (const std::string& id : session.store.ids("record_finding", "")) {
       const std::optional<Evidence> finding = session.store.find(id);
       if (!finding) rows.push_back({id, Confidence::inferred, "(this record is damaged)"});
-      if (finding && (!scope || finding->concerns(scope->digest.sha256)))
+      if (finding && scope.covers(*finding))
         rows.push_back({id, finding->grounds().confidence, std::string(text_of(member(finding->data(), "claim")))});
     }
     return rows;
@@ -197,10 +197,10 @@ struct ListUnknowns {
                              std::back_inserter(ledger.unknowns), Unknown::read);
       return ledger_reply(session, request, std::move(ledger));
     }
-    const Observed<Subject> scope = scope_of(session, target, request.caller);
+    const TargetScope scope(session, target, request.caller);
     ledger.unknowns = session.unknowns.latest();
     std::erase_if(ledger.unknowns, [&](const Unknown& unknown) {
-      return (scope && unknown.scope_digest != scope->digest.sha256) || (status && unknown.status != status) ||
+      return !scope.covers(unknown.scope_digest.value_or("")) || (status && unknown.status != status) ||
              (domain && unknown.domain != trimmed(*domain));
     });
     std::ranges::stable_sort(ledger.unknowns, {}, [](const Unknown& unknown) {

@@ -32,8 +32,9 @@ struct Data {
   MemberReferent symbol;
   std::vector<Xref> items;
   uint64_t total = 0;
+  std::optional<std::vector<CopiedMember>> copies;
 };
-BOOST_DESCRIBE_STRUCT(Data, (), (symbol, items, total))
+BOOST_DESCRIBE_STRUCT(Data, (), (symbol, items, total, copies))
 
 class XrefFinder {
  public:
@@ -133,10 +134,12 @@ class LinkedXrefFinder {
     answer_.data.symbol = {own.data.symbol, programs_.member(symbol.program)};
     for (Xref& row : own.data.items) follow_import(symbol.program, row);
     add(symbol.program, std::move(own));
-    if (direction != Direction::from) add_importers(symbol);
+    // One member's import of what no member supplies is that member's affair.
+    const bool is_local = split_member(text) && is_import(programs_.model(symbol.program)->index(), symbol.address);
+    if (direction != Direction::from && !is_local) add_importers(symbol);
     grounds_.finish();
     answer_.coverage.add_scope({"programs"});
-    answer_.limitations.emplace_back(binding_caveat);
+    programs_.declare_binding(answer_);
     answer_.data.total = answer_.data.items.size();
     return std::move(answer_);
   }
@@ -168,6 +171,10 @@ class LinkedXrefFinder {
 
   void add(size_t program, Answer<Data> part) {
     grounds_.add(programs_.row(program), part);
+    for (std::string& copy : part.data.items.empty() ? std::vector<std::string>() : programs_.copies_of(program)) {
+      if (!answer_.data.copies) answer_.data.copies.emplace();
+      answer_.data.copies->push_back({std::move(copy), programs_.row(program).member});
+    }
     for (Xref& row : part.data.items)
       answer_.data.items.emplace_back(std::move(row)).member = programs_.member(program);
   }

@@ -37,16 +37,15 @@ void Lines::add(std::string line) {
   } while (!rest.empty());
 }
 
-std::optional<Document> read_document(std::string_view kind, Bytes bytes) {
-  static const std::map<std::string_view, void (*)(Bytes, Lines&)> readers{{"text", read_text},
-                                                                           {"script", read_text},
-                                                                           {"plist", read_property_list},
-                                                                           {"sqlite", read_sqlite_schema},
-                                                                           {"device-tree", read_device_tree}};
+std::optional<Document> read_document(std::string_view kind, const std::function<Content()>& read) {
+  static const std::map<std::string_view, void (*)(Bytes, Lines&)> readers{
+      {"text", read_text},           {"script", read_text},
+      {"plist", read_property_list}, {"sqlite", read_sqlite_schema},
+      {"fit", read_device_tree},     {"device-tree", read_device_tree}};
   if (!readers.contains(kind)) return std::nullopt;
   Lines lines;
   native::Gaps gaps;
-  native::attempt(gaps, [&] { readers.at(kind)(bytes, lines); });
+  native::attempt(gaps, [&] { readers.at(kind)(read().bytes, lines); });
   return Document{std::move(lines.lines), std::move(gaps)};
 }
 

@@ -2,6 +2,7 @@
 
 // Files that hold no code and no members, as lines that can be read.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,6 @@ struct Document {
 };
 
 // Nothing for any other kind of file.
-std::optional<Document> read_document(std::string_view kind, Bytes bytes);
+std::optional<Document> read_document(std::string_view kind, const std::function<Content()>& read);
 
 }  // namespace rea::containers

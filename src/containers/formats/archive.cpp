@@ -47,6 +47,7 @@ class ArchiveReader {
     if (status < ARCHIVE_WARN) directory.problem = failure();
     if (has_stopped_) directory.problem = "reading stopped at " + encoded_name(items_.back().entry.name);
     publish(directory);
+    if (status == ARCHIVE_EOF) check_end(directory);
   }
 
  private:
@@ -63,6 +64,15 @@ class ArchiveReader {
     return cause.contains("encrypted") ? "it is encrypted" : valid_utf8(trimmed(cause));
   }
 
+  void check_end(Directory& directory) const {
+    constexpr uint64_t tar_block = 512;
+    const int format = archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK;
+    const uint64_t end = archive_filter_bytes(archive_.get(), 0);
+    if (format == ARCHIVE_FORMAT_TAR && !is_filled_with(clipped(content_.bytes, end - tar_block, tar_block), 0))
+      directory.problem = "truncated: it has no end mark";
+    if (format == ARCHIVE_FORMAT_TAR || format == ARCHIVE_FORMAT_CPIO) directory.add_remainder(content_, end);
+  }
+
   void add(archive_entry* header) {
     const char* path = archive_entry_pathname(header);
     const std::string name = path != nullptr ? path : "";
@@ -72,7 +82,9 @@ class ArchiveReader {
     const char* first = archive_entry_hardlink(header);
     if (const char* link = archive_entry_symlink(header); link != nullptr && S_ISLNK(mode))
       return items_.push_back({Entry::link_to(name, link)});
-    if (!S_ISREG(mode) && first == nullptr) return items_.push_back({Entry::special(name, mode)});
+    // A deterministic ar gives no type.
+    if (!S_ISREG(mode) && (mode & S_IFMT) != 0 && first == nullptr)
+      return items_.push_back({Entry::special(name, mode)});
 
     const uint64_t size = std::max<int64_t>(archive_entry_size(header), 0);
     Item& item = items_.emplace_back();
@@ -137,6 +149,8 @@ class ArchiveReader {
       names.insert(item.entry.name);
     }
     for (const Item& item : items_) {
+      // Where a name is repeated, a link is to the latest before it.
+      if (item.entry.size != 0) holders[group(item)] = &item.entry;
       const auto holder = holders.find(group(item));
       const bool borrows = item.entry.size == 0 && holder != holders.end() && linked.contains(group(item));
       Entry entry = borrows ? *holder->second : item.entry;
@@ -162,9 +176,6 @@ class ArchiveReader {
 void read_archive(const Content& content, Surroundings& surroundings, Directory& directory) {
   ArchiveReader(content, surroundings.budget).read(directory);
   if (has_at(content.bytes, 0, "!<arch>\ndebian-binary")) directory.kind = "deb";
-  constexpr size_t tar_block = 512;
-  if (is_tar(content.bytes) && !directory.problem && !is_filled_with(content.bytes.last(tar_block), 0))
-    directory.problem = "truncated, or followed by something else: it does not end with an end mark";
 }
 
 // The oldest have no magic number, so the header's checksum decides.

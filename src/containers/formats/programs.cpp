@@ -76,7 +76,7 @@ void read_fat_mach_o(const Content& content, Surroundings& /*surroundings*/, Dir
     directory.add(Entry::of(slice.name, {slice.bytes, content.owner}));
 }
 
-void read_program(const Content& content, Surroundings& surroundings, Directory& directory) {
+void read_embedded(const Content& content, Surroundings& surroundings, Directory& directory) {
   std::set<uint64_t> listed{0};
   if (const Bytes bytes = content.bytes; has_at(bytes, 0, "MZ") && bytes.size() >= 0x40 &&
                                          has_at(bytes, ByteReader(bytes, "DOS header").seek(0x3c).u32(), "PE")) {

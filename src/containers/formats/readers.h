@@ -19,8 +19,8 @@ void read_squashfs(const Content& content, Surroundings& surroundings, Directory
 void read_uimage(const Content& content, Surroundings& surroundings, Directory& directory);
 void read_fit(const Content& content, Surroundings& surroundings, Directory& directory);
 void read_fat_mach_o(const Content& content, Surroundings& surroundings, Directory& directory);
-// Its resources, if it is a PE file, and whatever else is embedded in it.
-void read_program(const Content& content, Surroundings& surroundings, Directory& directory);
+// A PE file's resources, and whatever else is embedded in a program, a picture or a document.
+void read_embedded(const Content& content, Surroundings& surroundings, Directory& directory);
 // Through unblob or binwalk.
 void read_with_unpacker(const Content& content, Surroundings& surroundings, Directory& directory);
 
@@ -36,5 +36,7 @@ bool is_fit(Bytes bytes);
 // How long a whole one is, or nothing if the bytes do not start one.
 std::optional<uint64_t> zip_size(Bytes bytes, uint64_t end_record);
 std::optional<uint64_t> device_tree_size(Bytes bytes);
+// With its own end record, and no comment.
+bool ends_as_zip(Bytes bytes);
 
 }  // namespace rea::containers

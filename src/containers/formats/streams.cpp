@@ -16,7 +16,7 @@ void read_stream(const Content& content, Surroundings& surroundings, Directory& 
   } else {
     directory.add(Entry::of("data", data));
   }
-  if (const Content rest = content.rest(end); !is_padding(rest.bytes)) directory.add(Entry::of('@' + hex(end), rest));
+  directory.add_remainder(content, end);
 }
 
 void read_rpm(const Content& content, Surroundings& surroundings, Directory& directory) {

@@ -70,6 +70,12 @@ std::string name_in(const std::map<int, std::string_view>& names, int number, st
   return std::string(names.contains(number) ? names.at(number) : otherwise);
 }
 
+std::optional<std::string> checksum_of(Bytes bytes, std::string_view algorithm) {
+  if (algorithm == "crc32") return fmt::format("{:08x}", crc32_of(bytes));
+  if (algorithm == "sha1") return sha1(bytes);
+  return algorithm == "sha256" ? std::optional(sha256(bytes)) : std::nullopt;
+}
+
 // libfdt wants it aligned.
 Content aligned_tree(const Content& content) {
   const Content tree = content.slice(0, ByteReader(content.bytes, "device tree", std::endian::big).seek(4).u32());
@@ -105,11 +111,11 @@ class FitReader {
     std::set<std::string> checked;
     for (const int hash : children(node)) {
       const std::string algorithm = text(hash, "algo"), declared = hex_digits(property(hash, "value"));
-      if ((algorithm != "crc32" && algorithm != "sha256") || image.data.damage || !checked.insert(algorithm).second)
-        continue;
-      const std::string actual =
-          algorithm == "crc32" ? fmt::format("{:08x}", crc32_of(image.data.bytes)) : sha256(image.data.bytes);
-      if (!declared.empty() && actual != declared)
+      if (declared.empty() || image.data.damage || !checked.insert(algorithm).second) continue;
+      const std::optional<std::string> actual = checksum_of(image.data.bytes, algorithm);
+      if (!actual && checked.size() == 1)
+        image.description += fmt::format(" (its {} is not checked)", shortened(algorithm, 16));
+      if (actual && actual != declared)
         image.data.damage = fmt::format("bad checksum: its {} is not the declared one", algorithm);
     }
     return image;

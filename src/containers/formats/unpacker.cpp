@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "base/folder.h"
 #include "base/text.h"
 #include "containers/formats/readers.h"
@@ -85,9 +87,12 @@ void read_with_unpacker(const Content& content, Surroundings& surroundings, Dire
   directory.is_from_unpacker = true;
   directory.note = (directory.note ? *directory.note + ", " : "") + "unpacked by " + name;
   read_folder(without_wrappers(output), directory, folder);
+  // Such a failure is the machine's, and must not be remembered as the image's.
+  if (exit.by_signal && exit.number == SIGKILL) throw Error(ErrorCode::resource_constraint, name + " was killed");
   if (exit.by_signal || exit.number != 0) throw damaged(fmt::format("{} ended with {}", name, exit.describe()));
   if (directory.entries().empty())
     throw damaged(name + " unpacked nothing from it: it may lack a helper for this format");
+  directory.problem = name + " may drop or alter links, hard links, devices and modes";
 }
 
 }  // namespace rea::containers

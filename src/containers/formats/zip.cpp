@@ -197,17 +197,29 @@ std::optional<std::string> family_of(const Directory& directory) {
 
 void read_zip(const Content& content, Surroundings& surroundings, Directory& directory) {
   if (const auto central = find_central_directory(content.bytes)) {
+    uint64_t unclaimed = content.bytes.size();
     for (ByteReader reader(content.bytes.subspan(central->start, central->size), "ZIP central directory");
          !reader.at_end();) {
       Header header = read_header(reader, true);
       header.offset += central->shift;
-      add_member(content, header, directory);
+      // Members that share their bytes could each take as long to read as the whole.
+      const uint64_t stored_size =
+          std::min(header.packed_size, content.bytes.size() - std::min(header.offset, content.bytes.size()));
+      if (stored_size > unclaimed)
+        directory.add(Entry::unreadable(header.name, header.size, "it overlaps other members"));
+      if (stored_size <= unclaimed) add_member(content, header, directory);
+      unclaimed -= std::min(unclaimed, stored_size);
     }
   } else {
     directory.problem = "truncated or damaged: its central directory is missing, so members may be missing too";
     follow_local_headers(content, surroundings.budget, directory);
   }
   directory.kind = family_of(directory);
+}
+
+bool ends_as_zip(Bytes bytes) {
+  const uint64_t end = bytes.size() - std::min(bytes.size(), end_size);
+  return has_at(bytes, end, end_magic) && zip_size(bytes, end) == bytes.size();
 }
 
 std::optional<uint64_t> zip_size(Bytes bytes, uint64_t end_record) {

@@ -41,6 +41,7 @@ constexpr auto foreign_signatures = std::to_array<Signature>({
     {"\x64\x86", "a COFF object file, which must be linked first"},
     {"\x4c\x01", "a COFF object file, which must be linked first"},
     {"\x64\xaa", "a COFF object file, which must be linked first"},
+    {"bplist00", "a property list"},
     {"%PDF-", "a PDF document"},
     {"\x89PNG", "a PNG image"},
     {"SQLite format 3", "an SQLite database"},
