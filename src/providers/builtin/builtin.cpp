@@ -69,7 +69,8 @@ class NativeProgram final : public Program {
   void add_details(ProgramDetails& details) const override {
     native::add_details(image_, mapped_files_, details);
     const Bytes plist = native::entitlements_of(image_);
-    auto document = plist.empty() ? std::nullopt : containers::read_document("plist", plist);
+    auto document =
+        plist.empty() ? std::nullopt : containers::read_document("plist", [&] { return containers::Content{plist}; });
     if (!document) return;
     for (const std::string& gap : document->gaps) details.gaps.push_back("the entitlements: " + gap);
     if (!document->lines.empty()) details.entitlements = std::move(document->lines);
