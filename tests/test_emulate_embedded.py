@@ -1,6 +1,7 @@
 """What running code takes on ARM, MIPS and RISC-V beyond that which test_emulate.py checks everywhere."""
 
 import json
+import re
 import struct
 
 import pytest
@@ -9,7 +10,7 @@ from tests.support.cli import FIXTURES
 from tests.support.toolchains import TOOLCHAINS, output_of
 
 CONVENTIONS = FIXTURES / "replay/conventions.c"
-TYPES = " ".join(line for line in CONVENTIONS.read_text().splitlines() if line.startswith("typedef"))
+TYPES = " ".join(re.findall(r"typedef struct {[^}]*} \w+;", CONVENTIONS.read_text()))
 TARGETS = [
     "armv7a-linux-gnueabihf",
     "armv5te-linux-gnueabi",

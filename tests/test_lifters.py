@@ -22,7 +22,9 @@ def test_real_code(name):
 
 @pytest.mark.parametrize("toolchain", ["gcc-arm", *BARE_METAL])
 def test_code_for_processors_that_have_no_library_here(tmp_path, toolchain):
-    report = check(TOOLCHAINS[toolchain].build(tmp_path / "program", ORIGINALS), seed=1, samples=2)
+    # Nothing calls these functions, so a linker might drop them.
+    program = TOOLCHAINS[toolchain].build(tmp_path / "program", ORIGINALS, link_flags="-Wl,--undefined=adler32")
+    report = check(program, seed=1, samples=2)
     assert report["faults"] == []
     assert report["with_semantics"] == report["instructions"] > 500
     assert report["unicorn_runs"] > 5 * report["forms"]
