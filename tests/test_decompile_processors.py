@@ -114,3 +114,17 @@ def test_a_read_of_a_device_stays_though_its_value_is_not_used(rea, tmp_path):
     source.write_text("int _start(int* p) { *(volatile int*)0x40004400; *(volatile int*)0x40004400; return *p; }")
     program = built(tmp_path / "clear", "ld.lld-19", *objects(tmp_path, "thumbv6m-none-eabi", [source]))
     assert rea.text("decompile", program, "_start").count("  *(volatile u32*)0x40004400;\n") == 2
+
+
+def test_the_halves_of_an_unaligned_read_may_be_far_apart(rea, tmp_path):
+    source = tmp_path / "halves.s"
+    source.write_text("""
+        .globl __start
+        .type __start, @function
+        __start: la $t0, text + 1; lwl $v0, 0($t0); .rept 16; nop; .endr; lwr $v0, 3($t0); jr $ra
+        .section .rodata
+        .balign 4
+        text: .byte 0, 0x11, 0x22, 0x33, 0x44, 0, 0, 0
+    """)
+    program = built(tmp_path / "halves", "mips-linux-gnu-gcc", "-nostdlib", "-static", "-fno-pic", "-mno-abicalls", source)
+    assert "return 0x11223344;" in rea.text("decompile", program, "__start")

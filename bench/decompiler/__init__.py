@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(flag, type=parse, default=default, metavar="A,B", help=f"{', '.join(choices)}{about}")
 
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
-    add_list("--arch", ARCHITECTURES + EMBEDDED_ARCHITECTURES, [], "; by default all for the corpus, and x64 for Csmith")
+    add_list("--arch", ARCHITECTURES + EMBEDDED_ARCHITECTURES, [], "; by default all for the corpus, and else x64")
     add_list("--compiler", COMPILERS, COMPILERS)
     add_list("--level", LEVELS, LEVELS)
     add_list("--file", list(CORPUS), list(CORPUS))

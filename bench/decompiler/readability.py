@@ -1,5 +1,6 @@
 """The tokens of pseudocode over those of its source, on the stb libraries."""
 
+import itertools
 import json
 import re
 import statistics
@@ -39,7 +40,7 @@ def _build(library: str, build: Build, *flags: str) -> Path:
 def _read(trip: RoundTrip, built: Path) -> tuple[dict[str, str], dict[str, str]]:
     """Source and pseudocode, by the source's names. Clones and parts of a function count towards it."""
     source = source_functions((built / "source.c").read_text(errors="replace"))
-    symbols = re.findall(r"^0*(\w+) [tT] (\w+)", output_of("nm", built / "named"), re.MULTILINE)
+    symbols = re.findall(r"^0*(\w+) [tT] (\w+)", output_of("llvm-nm-19", built / "named"), re.MULTILINE)
     names = {f"sub_{address}": name for address, name in symbols}
     pseudocode: dict[str, str] = defaultdict(str)
     for name, text in pseudocode_functions(trip.decompile(built / "original")):
@@ -66,8 +67,8 @@ def _print_row(label: str, pairs: list[tuple[str, str]], note: str) -> None:
 def run(trip: RoundTrip, options: Namespace) -> None:
     folder = trip.fresh_folder("readability")
     print(f"| Build | Compared | Source tokens | Ratio, C lexer | Median | Ratio, o200k | Median |\n{'|---' * 7}|")
-    for compiler in options.compiler:
-        build = Build("x64", compiler, "O2")
+    for architecture, compiler in itertools.product(options.arch or ["x64"], options.compiler):
+        build = Build(architecture, compiler, "O2")
         functions, files, missing = [], [], 0
         for library in LIBRARIES:
             source, pseudocode = _read(trip, _build(library, build, "-fno-inline"))
@@ -75,10 +76,8 @@ def run(trip: RoundTrip, options: Namespace) -> None:
             missing += len(source.keys() - pseudocode.keys())
             inlined = _read(trip, _build(library, build))[1]
             files.append(("\n".join(source.values()), "".join(inlined[name] for name in source if name in inlined)))
-        _print_row(f"{compiler} -O2 -fno-inline", functions, f"{len(functions)} functions; {missing} had no body")
-        _print_row(f"{compiler} -O2", files, f"{len(files)} files")
+        _print_row(f"{build}, -fno-inline", functions, f"{len(functions)} functions; {missing} had no body")
+        _print_row(str(build), files, f"{len(files)} files")
         functions.sort(key=lambda pair: len(tokens(pair[0])) - len(tokens(pair[1])))
-        (folder / f"{compiler}.c").write_text(
-            "".join(f"{'/' * 100}\n{theirs}\n\n{ours}\n" for theirs, ours in functions)
-        )
+        (folder / f"{build}.c").write_text("".join(f"{'/' * 100}\n{theirs}\n\n{ours}\n" for theirs, ours in functions))
     print(f"\nEach function is beside its source in {folder}, those that grew most first.")

@@ -52,7 +52,9 @@ def corpus(trip: RoundTrip, options: Namespace) -> None:
         return [f"{mode}, {build}", f"{mode}, {build.architecture}"], results
 
     cases = itertools.product(
-        options.mode, _builds(options, ARCHITECTURES + EMBEDDED_ARCHITECTURES), filter(is_wanted, behaviour.CORPUS.values())
+        options.mode,
+        _builds(options, ARCHITECTURES + EMBEDDED_ARCHITECTURES),
+        filter(is_wanted, behaviour.CORPUS.values()),
     )
     with ThreadPoolExecutor(options.jobs) as pool:
         report(pool.map(check, cases))

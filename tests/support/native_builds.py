@@ -18,7 +18,9 @@ EMBEDDED_ARCHITECTURES = ["mips", "mipsel", "arm", "thumb", "armel", "riscv64"]
 COMPILERS = ["gcc", "clang"]
 LEVELS = ["O0", "O2", "O3", "Os"]
 # ARMv5 with no float registers and no division, so that compilers call routines for both.
-SOFT_FLOAT = Toolchain("gcc-armel", "elf", "arm-linux-gnueabi-gcc", "arm-linux-gnueabi-", emulator="qemu-arm -L /usr/arm-linux-gnueabi")
+SOFT_FLOAT = Toolchain(
+    "gcc-armel", "elf", "arm-linux-gnueabi-gcc", "arm-linux-gnueabi-", emulator="qemu-arm -L /usr/arm-linux-gnueabi"
+)
 SHARED = ["-shared", "-fPIC"]
 
 
@@ -56,7 +58,9 @@ class Build:
 
     def make_stripped(self, folder: Path, *arguments: str | Path) -> None:
         """Leaves `named`, and `original` with no symbols."""
-        output_of(*self.command, "-w", *arguments, *self.libraries, *self.toolchain.link_flags.split(), "-o", folder / "named")
+        output_of(
+            *self.command, "-w", *arguments, *self.libraries, *self.toolchain.link_flags.split(), "-o", folder / "named"
+        )
         output_of(f"{self.toolchain.binutils}strip", folder / "named", "-o", folder / "original")
 
 

@@ -33,6 +33,8 @@ class ImageFacts {
       return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
     if (subject_.abi.own_address && is_less_page(node))
       return graph_.apply(Op::sub, node->in[0]->in[0], graph_.with(Op::add, node->in[0]->in[1], -node->number()));
+    if (subject_.abi.has_delay_slots && node->is_by_constant(Op::bit_and))
+      return within_word(node->in[0], node->number());
     // A variadic function is taken to be given floats, so that it saves their registers.
     const bool tests_byte =
         (node->is(Op::eq) || node->is(Op::ne)) && node->in[0]->is(Op::extract) && node->in[1]->equals(0);
@@ -44,6 +46,17 @@ class ImageFacts {
  private:
   static bool is_entry(Value value, std::optional<Location> location) {
     return value->is(Op::entry) && value->immediate == location;
+  }
+
+  // Half of an unaligned access asks where its address lies in a word, which no loader changes.
+  Value within_word(Value value, uint64_t mask) const {
+    constexpr uint64_t low_bits = 3;
+    Value place = value->is(Op::bit_not) ? value->in[0] : value;
+    if (!place->is_symbol()) return nullptr;
+    if (mask == low_bits)
+      return graph_.constant((place == value ? place->immediate : ~place->immediate) & mask, value->width);
+    const bool rounds = place == value && mask == (ones(value->width) & ~low_bits);
+    return rounds ? graph_.make(place->op, place->width, {}, place->immediate & mask) : nullptr;
   }
 
   // x - page - offset, which came apart before the page was known.

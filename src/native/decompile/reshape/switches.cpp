@@ -100,7 +100,7 @@ class SwitchReader {
                                  std::ranges::none_of(block_->effects, &Node::writes);
     // What is taken from the index of a table of bytes moves to the table's address.
     Value base = split_offset(checked).base;
-    const bool is_moved = base == index_ || (base->is(Op::zext) && base->in[0] == index_);
+    const bool is_moved = base == index_ || (base->is_extension() && base->in[0] == index_);
     if ((checked != index_ && !is_loaded_again && !is_moved) || test->number() >= most_table_entries) return;
     if (is_moved) moved_by_ = split_offset(checked).amount;
     reloaded_ = std::exchange(index_, checked);
