@@ -72,8 +72,7 @@ Coverage Listing::coverage() const {
   for (const Member& row : members) {
     if (row.problem && ++count <= most_named) coverage.add_gap(row.member + ": " + *row.problem);
   }
-  if (count > most_named)
-    coverage.add_gap(fmt::format("{} more could not all be read", counted(count - most_named, "member")));
+  if (count > most_named) coverage.add_gap(counted(count - most_named, "more member") + " could not all be read");
   return coverage;
 }
 
