@@ -79,19 +79,28 @@ def run() -> None:
         ours, peer = milliseconds(REA, "inspect-artifact", image) / 1000, milliseconds("binwalk", image) / 1000
         rows = json.loads(subprocess.check_output([REA, "inspect-artifact", image, "--all", "--json"]))
         print("| Region scan | rea | binwalk | Ratio |\n|---|---|---|---|")
-        print(f"| 256 MiB, {len(rows['data']['members'])} members | {ours:.2f} s | {peer:.1f} s | {ours / peer:.3f} |\n")
+        print(
+            f"| 256 MiB, {len(rows['data']['members'])} members | {ours:.2f} s | {peer:.1f} s | {ours / peer:.3f} |\n"
+        )
 
         tree = folder / "tree"
         tree.mkdir()
         copies = [str(shutil.copy(path, tree / f"{number}-{path.name}")) for number, path in enumerate(programs)]
         size = sum(map(os.path.getsize, copies)) / 1e6
         peer = milliseconds("strings", *copies) / 1000
-        print(f"| Search of {len(copies)} programs, {size:.0f} MB | Time | Cores | Peak memory | Ratio to `strings` ({peer:.1f} s) |")
+        print(
+            f"| Search of {len(copies)} programs, {size:.0f} MB "
+            f"| Time | Cores | Peak memory | Ratio to `strings` ({peer:.1f} s) |"
+        )
         print("|---|---|---|---|---|")
         for label, is_cold, flags in [
             ("A string, empty workspace", True, ["--pattern", "password"]),
             ("Another string", False, ["--pattern", "certificate"]),
-            ("A regular expression, which analyses all, empty workspace", True, ["--regex", "--pattern", "pass(word|wd)$"]),
+            (
+                "A regular expression, which analyses all, empty workspace",
+                True,
+                ["--regex", "--pattern", "pass(word|wd)$"],
+            ),
             ("Another expression", False, ["--regex", "--pattern", "^https?://.*org"]),
         ]:
             if is_cold:

@@ -105,7 +105,9 @@ def test_a_trace_follows_an_import_into_its_library(rea, image):
     up = rea.data("trace-call-path", image, "system", "--direction", "callers")
     assert route(up["paths"][0]) == expected
     assert rea.data("trace-call-path", image, "httpd#main", "--goal", "failed_logins")["goal_status"] == "reached"
-    assert rea.data("trace-call-path", image, "telnetd#main", "--goal", "restore_defaults")["goal_status"] == "not_reached"
+    assert (
+        rea.data("trace-call-path", image, "telnetd#main", "--goal", "restore_defaults")["goal_status"] == "not_reached"
+    )
     probe = up["residual_unknowns"][0]["probe"]
     assert rea.json("xrefs", probe["arguments"]["target"], probe["arguments"]["symbol"])
 
@@ -132,7 +134,9 @@ def test_dlls_and_dylibs_are_followed_too(rea, tmp_path):
     path = rea.data("trace-call-path", "windows", "telnetd.exe#main", "--goal", "strcmp")["paths"][0]
     assert route(path) == [("telnetd.exe", "main"), ("AUTH.DLL", "check_password"), ("AUTH.DLL", "strcmp")]
 
-    Path("auth.c").write_text("int check_password(const char* user, const char* password) { return *user == *password; }")
+    Path("auth.c").write_text(
+        "int check_password(const char* user, const char* password) { return *user == *password; }"
+    )
     flags = ["-dylib", "-install_name", "@rpath/libauth.dylib"]
     slices = [mach_o(tmp_path / cpu, cpu, [tmp_path / "auth.c"], *flags) for cpu in ("x86_64", "arm64")]
     Path("mac").mkdir()
@@ -198,7 +202,9 @@ def test_a_header_is_searched_before_there_is_said_to_be_none(rea, image):
     (hit,) = rea.data("search", image, "--pattern", "router01")["items"]
     assert hit["member"].startswith("@0x0")
     offset = image.read_bytes().index(b"hsqs")
-    assert rea.data("search", image, "--kind", "bytes", "--pattern", "68737173")["items"][0]["file_offset"] == hex(offset)
+    assert rea.data("search", image, "--kind", "bytes", "--pattern", "68737173")["items"][0]["file_offset"] == hex(
+        offset
+    )
     assert "hsqs" in rea.text("read-data", image, hex(offset), "--length", "4", "--type", "string")
 
 
@@ -211,7 +217,9 @@ def test_every_version_of_a_symbol_and_every_forwarder_is_followed(rea, tmp_path
     library = """__attribute__((noipa)) int danger(void) { return 7; }
         int old(void) { return 1; } int new(void) { return danger() + 1; }"""
     versions = '__asm__(".symver old,entry@V1; .symver new,entry@@V2");'
-    write_tree(tmp_path, {"elf/app": b"", "pe/app.exe": b"", "l.c": library.encode(), "v.c": (library + versions).encode()})
+    write_tree(
+        tmp_path, {"elf/app": b"", "pe/app.exe": b"", "l.c": library.encode(), "v.c": (library + versions).encode()}
+    )
     Path("app.c").write_text("int entry(void); int main(void) { return entry() + 1; }")
     Path("map").write_text("V1 { global: entry; danger; local: *; }; V2 { global: entry; } V1;")
     run("gcc", "-shared", "-fPIC", "v.c", "-Wl,--version-script=map,-soname,libv.so", "-o", "elf/libv.so")

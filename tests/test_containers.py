@@ -70,7 +70,9 @@ def test_archives_agree_with_bsdtar(rea, tree, tmp_path, flags, kind):
     assert files_in(tmp_path / "out") == expected
 
 
-@pytest.mark.parametrize("flags", ["gzip", "xz -Xbcj x86", "zstd -b 4096", "lz4 -no-fragments", "lzma", "gzip -noD -noI"])
+@pytest.mark.parametrize(
+    "flags", ["gzip", "xz -Xbcj x86", "zstd -b 4096", "lz4 -no-fragments", "lzma", "gzip -noD -noI"]
+)
 def test_squashfs_agrees_with_unsquashfs(rea, tree, tmp_path, flags):
     image = squashfs(shutil.copytree(tree, tmp_path / "root", symlinks=True), *flags.split())
     run("unsquashfs", "-d", tmp_path / "oracle", image)
@@ -78,7 +80,12 @@ def test_squashfs_agrees_with_unsquashfs(rea, tree, tmp_path, flags):
 
 
 def test_asar_agrees_with_its_packer_and_checks_integrity(rea, tmp_path):
-    files = {"main.js": b"require('./a.node')\n", "a.node": Path(GZIP).read_bytes(), "lib/x.js": b"1\n", "y.js": "main.js"}
+    files = {
+        "main.js": b"require('./a.node')\n",
+        "a.node": Path(GZIP).read_bytes(),
+        "lib/x.js": b"1\n",
+        "y.js": "main.js",
+    }
     archive = tmp_path / "app.asar"
     run("asar", "pack", write_tree(tmp_path / "app", files), archive, "--unpack", "*.node")
     run("asar", "extract", archive, tmp_path / "oracle")
@@ -101,7 +108,8 @@ def test_packages_agree_with_bsdtar(rea, tmp_path):
     root = write_tree(tmp_path / "root", {"usr/bin/tool": Path(GZIP).read_bytes(), "etc/motd": b"hello\n"})
     (tmp_path / "spec").write_text(
         "Name: demo\nVersion: 1\nRelease: 1\nSummary: d\nLicense: MIT\n%global __os_install_post %{nil}\n"
-        f"%global _build_id_links none\n%description\nd\n%install\ncp -r {root}/. %buildroot\n%files\n/usr/bin/*\n/etc/*\n"
+        "%global _build_id_links none\n%description\nd\n"
+        f"%install\ncp -r {root}/. %buildroot\n%files\n/usr/bin/*\n/etc/*\n"
     )
     run("rpmbuild", "-bb", "--define", f"_topdir {tmp_path}/rpm", tmp_path / "spec")
     (rpm,) = tmp_path.glob("rpm/RPMS/*/*.rpm")
@@ -110,7 +118,9 @@ def test_packages_agree_with_bsdtar(rea, tmp_path):
     assert files_listed(rows) == files_in(root)
 
     expected = files_in(root)
-    write_tree(root, {"DEBIAN/control": b"Package: demo\nVersion: 1\nArchitecture: all\nMaintainer: d\nDescription: d\n"})
+    write_tree(
+        root, {"DEBIAN/control": b"Package: demo\nVersion: 1\nArchitecture: all\nMaintainer: d\nDescription: d\n"}
+    )
     run("dpkg-deb", "--build", "--root-owner-group", root, tmp_path / "demo.deb")
     rows = members(rea, "demo.deb")
     assert files_listed(rows) == by_bsdtar(tmp_path / "demo.deb", tmp_path / "parts")
@@ -211,7 +221,9 @@ def test_a_static_library_agrees_with_bsdtar(rea, tmp_path):
 
 @pytest.mark.parametrize("first", ["--format=ustar", "--format=zip", "--format=newc --gzip", "picture"])
 def test_what_follows_an_archive_is_a_member_too(rea, tmp_path, first):
-    write_tree(tmp_path, {"one": b"first\n", "two": b"a needle\n" + b"hay\n" * 99, "head": b"\x89PNG\r\n\x1a\n" + noise(99)})
+    write_tree(
+        tmp_path, {"one": b"first\n", "two": b"a needle\n" + b"hay\n" * 99, "head": b"\x89PNG\r\n\x1a\n" + noise(99)}
+    )
     if first != "picture":
         run("bsdtar", "-cf", "head", *first.split(), "one")
     run("bsdtar", "-cf", "tail", "--format=newc", "--gzip", "two")

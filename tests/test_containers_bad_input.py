@@ -67,7 +67,9 @@ def test_nothing_is_written_outside_the_output(rea, tmp_path):
 
 
 def test_a_folder_is_not_left_by_its_links(rea, tmp_path):
-    write_tree(tmp_path, {"secret": b"outside", "root/up": "../secret", "root/rooted": f"{tmp_path}/secret", "root/a": "a"})
+    write_tree(
+        tmp_path, {"secret": b"outside", "root/up": "../secret", "root/rooted": f"{tmp_path}/secret", "root/a": "a"}
+    )
     os.mkfifo(tmp_path / "root/pipe")
     assert {row["kind"] for row in rea.data("inspect-artifact", "root")["members"]} == {"link", "fifo"}
     assert rea.data("search", "root", "--pattern", "outside")["items"] == []
@@ -188,5 +190,7 @@ def test_members_that_overlap_are_refused(rea):
     content = Path("a.zip").read_bytes()
     start, end = content.rindex(b"PK\1\2"), content.rindex(b"PK\5\6")
     directory = content[start:end] * 3
-    rows, _ = listed(rea, content[:start] + directory + struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 3, 3, len(directory), start, 0))
+    rows, _ = listed(
+        rea, content[:start] + directory + struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 3, 3, len(directory), start, 0)
+    )
     assert ["overlaps" in row.get("problem", "") for row in rows.values()] == [False, True, True]

@@ -126,5 +126,7 @@ def test_the_halves_of_an_unaligned_read_may_be_far_apart(rea, tmp_path):
         .balign 4
         text: .byte 0, 0x11, 0x22, 0x33, 0x44, 0, 0, 0
     """)
-    program = built(tmp_path / "halves", "mips-linux-gnu-gcc", "-nostdlib", "-static", "-fno-pic", "-mno-abicalls", source)
+    program = built(
+        tmp_path / "halves", "mips-linux-gnu-gcc", "-nostdlib", "-static", "-fno-pic", "-mno-abicalls", source
+    )
     assert "return 0x11223344;" in rea.text("decompile", program, "__start")

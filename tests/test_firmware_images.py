@@ -48,7 +48,9 @@ def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
 
     rows = rea.data("inspect-artifact", "flash")["members"]
     found = regions(rows, image)
-    assert {at: row["kind"] for at, row in found.items() if row["kind"] not in ("data", "padding", "high-entropy")} == expected
+    assert {
+        at: row["kind"] for at, row in found.items() if row["kind"] not in ("data", "padding", "high-entropy")
+    } == expected
     assert found[max(found)]["entropy_percent"] > 95
     offsets = {kind: offset for offset, kind in expected.items()}
     for kind in ("cpio", "squashfs"):
@@ -62,10 +64,12 @@ def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
 @pytest.mark.parametrize(("flags", "algorithm"), [([], "sha256"), (["-E"], "sha1")])
 def test_the_images_of_a_fit_are_checked_and_load_where_it_says(rea, flags, algorithm):
     Path("kernel").write_bytes(bytes.fromhex("2a00a0e3 1eff2fe1") + b"needle of the kernel\0")  # mov r0, #42; bx lr
-    Path("a.its").write_text("""/dts-v1/; / { description = "d"; images { kernel { description = "k";
+    Path("a.its").write_text(
+        """/dts-v1/; / { description = "d"; images { kernel { description = "k";
         data = /incbin/("kernel"); type = "kernel"; arch = "arm"; os = "linux"; compression = "none";
         load = <0x8000>; entry = <0x8000>; hash { algo = "sha256"; }; }; };
-        configurations { default = "c"; c { kernel = "kernel"; }; }; };""".replace("sha256", algorithm))
+        configurations { default = "c"; c { kernel = "kernel"; }; }; };""".replace("sha256", algorithm)
+    )
     run("mkimage", *flags, "-f", "a.its", "fit")
     assert 'default = "c"' in rea.text("inspect-artifact", "fit")
     (row,) = [row for row in rea.data("inspect-artifact", "fit")["members"] if row["member"].endswith("kernel")]
@@ -81,7 +85,9 @@ def test_a_bad_checksum_in_a_u_image_is_named(rea, tmp_path):
     assert "checksum" in rea.json("inspect-artifact", image)["coverage"]["gaps"][0]
 
 
-@pytest.mark.parametrize(("kind", "unpacker"), [("jffs2", "unblob"), ("ubi", "unblob"), ("ext", "unblob"), ("jffs2", "binwalk")])
+@pytest.mark.parametrize(
+    ("kind", "unpacker"), [("jffs2", "unblob"), ("ubi", "unblob"), ("ext", "unblob"), ("jffs2", "binwalk")]
+)
 def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, kind, unpacker):
     monkeypatch.chdir(tmp_path)
     root = write_tree(tmp_path / "root", {name: content for name, content in FILES.items() if name != "bin/link"})
@@ -114,6 +120,8 @@ def test_an_unpacker_is_kept_from_mounting_the_image(tmp_path):
     for program in (tmp_path / "bin").iterdir():
         program.chmod(0o755)
     run("/usr/sbin/mkfs.cramfs", write_tree(tmp_path / "root", FILES), tmp_path / "image")
-    reply = Cli(tmp_path / "home", REA_UNPACKER=str(tmp_path / "bin/binwalk")).json("inspect-artifact", tmp_path / "image")
+    reply = Cli(tmp_path / "home", REA_UNPACKER=str(tmp_path / "bin/binwalk")).json(
+        "inspect-artifact", tmp_path / "image"
+    )
     assert "binwalk ended with exit status 1" in reply["coverage"]["gaps"][0]
     assert not (tmp_path / "bin/mounted").exists()

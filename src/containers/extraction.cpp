@@ -36,7 +36,7 @@ Path path_of(std::string_view member) {
 
 // With `..` only at its start, a link goes up through real folders and then only down, or through other such links.
 std::string contained_link(const MemberFacts& row) {
-  const std::string text = decoded_name(*row.link);
+  std::string text = decoded_name(*row.link);
   const auto depth = std::ranges::count(row.member.substr(row.member.rfind('!') + 1), '/');
   ptrdiff_t climbs = text.starts_with('/') ? depth : 0;
   std::string rest;

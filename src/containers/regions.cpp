@@ -101,7 +101,7 @@ std::vector<Run> runs_in(Bytes bytes, uint64_t start, uint64_t end) {
   return runs;
 }
 
-uint64_t padding_length(auto first, auto last) {
+uint64_t padding_length(const auto& first, const auto& last) {
   if (first == last || (*first != 0 && *first != 0xff)) return 0;
   const auto end = std::find_if(first, last, [fill = *first](uint8_t byte) { return byte != fill; });
   return end == last || end - first >= static_cast<ptrdiff_t>(shortest_padding) ? end - first : 0;

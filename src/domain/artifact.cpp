@@ -17,7 +17,8 @@ std::string longest_literal(std::string_view text) {
       text.find_first_of("(<") != std::string_view::npos || text.contains("::") ? "_" : "_ -./%=!?'\"";
   std::string longest, part;
   for (const char letter : text) {
-    part = std::isalnum(static_cast<uint8_t>(letter)) != 0 || signs.contains(letter) ? part + letter : "";
+    part += letter;
+    if (std::isalnum(static_cast<uint8_t>(letter)) == 0 && !signs.contains(letter)) part.clear();
     if (part.size() > longest.size()) longest = part;
   }
   return longest;

@@ -37,6 +37,7 @@ bool is_short_for(std::string_view member, std::span<const std::string_view> wan
                 "Give it as the pattern of inspect_artifact or extract_artifact.");
   }
   std::vector<std::string_view> names;
+  names.reserve(listing.members.size());
   for (const Member& row : listing.members) names.push_back(base_name(row.member));
   std::vector<std::string> near = near_names(base_name(name), names);
   for (std::string& spelled : near) spelled = listing.members[std::ranges::find(names, spelled) - names.begin()].member;

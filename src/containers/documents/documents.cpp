@@ -18,13 +18,13 @@ void read_text(Bytes bytes, Lines& lines) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     if (line.ends_with('\r')) line.remove_suffix(1);
-    lines.add(std::string(line));
+    lines.add(line);
   }
 }
 
 }  // namespace
 
-void Lines::add(std::string line) {
+void Lines::add(std::string_view line) {
   constexpr uint64_t largest = 16 << 20, bytes_for_each_line = 32;
   std::string_view rest = line;
   do {

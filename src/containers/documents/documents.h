@@ -13,7 +13,7 @@ namespace rea::containers {
 class Lines {
  public:
   // Throws `unsupported_target` past the limit on their size.
-  void add(std::string line);
+  void add(std::string_view line);
   std::vector<std::string> lines;
 
  private:

@@ -78,7 +78,7 @@ std::optional<std::string> checksum_of(Bytes bytes, std::string_view algorithm) 
 
 // libfdt wants it aligned.
 Content aligned_tree(const Content& content) {
-  const Content tree = content.slice(0, ByteReader(content.bytes, "device tree", std::endian::big).seek(4).u32());
+  Content tree = content.slice(0, ByteReader(content.bytes, "device tree", std::endian::big).seek(4).u32());
   if (tree.damage) throw damaged(*tree.damage);
   if (std::bit_cast<uintptr_t>(tree.bytes.data()) % 8 == 0) return tree;
   Buffer copy;
