@@ -130,3 +130,15 @@ def test_the_halves_of_an_unaligned_read_may_be_far_apart(rea, tmp_path):
         tmp_path / "halves", "mips-linux-gnu-gcc", "-nostdlib", "-static", "-fno-pic", "-mno-abicalls", source
     )
     assert "return 0x11223344;" in rea.text("decompile", program, "__start")
+
+
+def test_two_words_that_are_joined_may_be_unaligned(rea, tmp_path):
+    source = tmp_path / "packed.c"
+    source.write_text("""
+        static struct __attribute__((packed, aligned(4))) { char tag; long long total; } record;
+        void* keep(long long a, long long b) { record.total = a * b; return &record; }
+    """)
+    Build("thumb", "gcc", "O2").make_stripped(tmp_path, *SHARED, source)
+    assert re.search(
+        r"UNALIGNED\(.*\) = a1 \* a2;", rea.text("decompile", tmp_path / "original", "keep", "--compilable")
+    )

@@ -69,7 +69,8 @@ class Joiner {
   }
 
   Value add_access(Halves accesses, Operands operands) {
-    if (accesses.low->origin != accesses.high->origin && !operands[0]->is_symbol()) unaligned_.insert(graph_.origin);
+    const bool is_aligned = operands[0]->is_symbol() && operands[0]->immediate % 4 == 0;
+    if (accesses.low->origin != accesses.high->origin && !is_aligned) unaligned_.insert(graph_.origin);
     const bool loads = operands.size() == 1;
     return graph_.pin(accesses.low->block, loads ? Op::load : Op::store, loads ? 64 : 0, std::move(operands));
   }
