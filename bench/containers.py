@@ -45,7 +45,7 @@ def flash_image(folder: Path, programs: list[Path]) -> Path:
 
 
 def watched(*command: str) -> tuple[float, float, float]:
-    """Seconds, the cores that the machine kept busy, and the peak megabytes of rea's worker."""
+    """Seconds, the cores that the machine kept busy, and the peak megabytes of the largest process."""
 
     def busy_ticks() -> int:
         return sum(map(int, Path("/proc/stat").read_text().split()[1:4]))

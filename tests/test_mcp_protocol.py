@@ -57,7 +57,9 @@ def test_the_catalogue_leaves_room_for_the_tools_to_come(serve):
 def test_input_schemas_are_those_that_every_client_accepts(serve):
     for tool in serve().request("tools/list")["result"]["tools"]:
         assert "outputSchema" not in tool
-        writes = tool["name"].startswith(("annotate", "record_", "update_", "import_", "export_", "track_", "verify_"))
+        writes = tool["name"].startswith(
+            ("annotate", "record_", "update_", "import_", "export_", "extract_", "track_", "verify_")
+        )
         assert (tool["annotations"]["readOnlyHint"], tool["annotations"]["openWorldHint"]) == (not writes, False)
         assert len(json.dumps(tool["inputSchema"])) < 4000
         for schema in tool["inputSchema"]["properties"].values():
