@@ -148,6 +148,22 @@ def test_a_delay_slot_ends_the_block_of_its_branch(rea, tmp_path):
     assert references == [(at["first"], "address", "0x10040"), (at["second"], "read", "0x10044")]
 
 
+def test_a_call_returns_though_its_caller_then_saves_t9(rea, tmp_path):
+    text = """.set noreorder
+        entry: move $t0, $ra
+               bal leaf
+               nop
+               sw $t9, 0($sp)
+               move $ra, $t0
+               jr $ra
+               nop
+        leaf:  jr $ra
+               nop"""
+    code, at = assembled(tmp_path, "gcc-mips", text)
+    dossier = rea.data("function", code, at["entry"], *as_raw("mips"))
+    assert dossier["cfg"][-1]["end"] == at["leaf"]
+
+
 def test_an_if_then_block_and_a_change_of_instruction_set(rea, tmp_path):
     text = """.syntax unified
         .arm

@@ -93,7 +93,8 @@ std::vector<Address> Graph::overrun_calls() const {
   return calls;
 }
 
-// Only a function that has just been entered has a use for its return address, or for its own.
+// Only a function that has just been entered has a use for its return address, or adds to its own. A caller may
+// still save or copy that register, which a compiler keeps alive across a call of a leaf.
 bool Graph::is_overrun(const Node& call) const {
   constexpr int farthest_use = 24;
   RegisterSet stale = call.instruction.writes | only(convention().own_address);
@@ -105,8 +106,10 @@ bool Graph::is_overrun(const Node& call) const {
     follows_directly &= instruction.is_padding;
     if (instruction.control == Control::call) return false;
     for (const Node* part : {&nodes_[id], slot_of(nodes_[id])}) {
-      if (part != nullptr && (part->instruction.reads & stale) != 0) return true;
-      if (part != nullptr) stale &= ~part->instruction.writes;
+      if (part == nullptr) continue;
+      const bool adds = part->instruction.operation == Operation::sum || part->instruction.operation == Operation::add;
+      if ((part->instruction.reads & stale & (adds ? stale : call.instruction.writes)) != 0) return true;
+      stale &= ~part->instruction.writes;
     }
   }
   return false;
