@@ -155,9 +155,7 @@ class ArtifactSearch {
   void add_lines(std::string_view text, std::vector<SearchHit>& hits) const {
     if (!query_.regex && !text_->find(text)) return;
     for (uint64_t number = 1; !text.empty() && hits.size() <= most_raw_hits; ++number) {
-      std::string_view line = text.substr(0, text.find('\n'));
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-      if (line.ends_with('\r')) line.remove_suffix(1);
+      const std::string_view line = take_line(text);
       if (const std::optional<size_t> match = line.empty() ? std::nullopt : text_->find(line))
         hits.push_back({.kind = "text", .value = excerpt(line, *match), .line = number});
     }

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "providers/builtin/builtin.h"
+#include "session/remembered.h"
 
 namespace rea {
 namespace {
@@ -22,12 +23,7 @@ Listing listing_of(Session& session, const Target& target, const std::string& me
                                   : ask_source(session, target, list_task, {member}, caller));
 }
 
-MemberFacts facts_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
-  const Json load = to_json(target.load);
-  const std::string key = json_text(JsonArray{"probe", target.source.key, member, load});
-  if (const auto known = session.cache.read(key))
-    return from_json<MemberFacts>(parse_json(as_text(known->bytes), "a cached probe"));
-
+MemberFacts ask_facts(Session& session, const Target& target, const std::string& member, const Caller& caller) {
   // The worker stays only where there are members to ask about.
   bool has_members = !member.empty();
   const auto evict = [&](const void*) {
@@ -35,10 +31,15 @@ MemberFacts facts_of(Session& session, const Target& target, const std::string& 
         [&](const WorkerSpec& spec) { return !has_members && spec.opening.key == target.source.key; });
   };
   const std::unique_ptr<const void, decltype(evict)> eviction(&session, evict);
-  auto facts = from_json<MemberFacts>(ask_source(session, target, probe_task, {member, load.as_object()}, caller));
+  auto facts = from_json<MemberFacts>(
+      ask_source(session, target, probe_task, {member, to_json(target.load).as_object()}, caller));
   has_members |= facts.role == MemberRole::container;
-  session.cache.write(key, as_bytes(json_text(to_json(facts))));
   return facts;
+}
+
+MemberFacts facts_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
+  const std::string key = json_text(JsonArray{"probe", target.source.key, member, to_json(target.load)});
+  return remembered<MemberFacts>(session.cache, key, [&] { return ask_facts(session, target, member, caller); });
 }
 
 MemberOpening member_opening(Session& session, const Target& program) {

@@ -3,11 +3,12 @@
 #include <unordered_map>
 
 #include "base/digest.h"
-#include "base/reflect.h"
+
 #include "containers/documents/documents.h"
 #include "containers/extraction.h"
 #include "native/load/identify.h"
 #include "providers/builtin/linkage.h"
+#include "session/remembered.h"
 
 namespace rea {
 namespace {
@@ -15,14 +16,6 @@ namespace {
 using containers::Content;
 
 std::string content_key(const std::string& sha256) { return "member " + sha256; }
-
-template <class Value>
-Value remembered(const Cache& cache, const std::string& key, const std::function<Value()>& work) {
-  if (const auto known = cache.read(key)) return from_json<Value>(parse_json(as_text(known->bytes), "a cached value"));
-  Value value = work();
-  cache.write(key, as_bytes(json_text(to_json(value))));
-  return value;
-}
 
 }  // namespace
 

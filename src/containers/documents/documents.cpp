@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/saved_text.h"
 #include "base/text.h"
 
 namespace rea::containers {
@@ -14,12 +15,7 @@ void read_text(Bytes bytes, Lines& lines) {
   const std::string converted = has_at(bytes, 0, "\xff\xfe") ? utf8_from_utf16(bytes) : "";
   std::string_view text = converted.empty() ? as_text(bytes) : converted;
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    lines.add(line);
-  }
+  while (!text.empty()) lines.add(take_line(text));
 }
 
 }  // namespace
