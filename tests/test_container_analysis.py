@@ -249,3 +249,10 @@ def test_work_on_a_member_belongs_to_its_container(rea, serve, image):
     server = serve("--structured")
     server.reply("open_binary", target=f"{image}!httpd")
     assert server.reply("close_binary", target=f"{image}!httpd")["data"]["was_bound"]
+
+
+def test_what_was_not_looked_at_is_a_gap(rea, root, tmp_path):
+    write_tree(tmp_path / "blobs", {"code": bytes(range(256))})
+    reply = rea.json("search", "blobs", "--kind", "functions")
+    assert (reply["data"]["items"], reply["coverage"]["status"]) == ([], "partial")
+    assert any("were not looked at" in gap for gap in rea.json("xrefs", root, "httpd#strcmp")["coverage"]["gaps"])

@@ -40,7 +40,7 @@ class ArtifactSearch {
     const std::vector<const MemberFacts*> members = members_to_search();
     search_all(members);
     add_copies();
-    if (wants_text() || bytes_) search_containers();
+    wants_text() || bytes_ ? search_containers() : declare_raw_members();
 
     std::vector<SearchHit>& hits = answer_.data.items;
     std::ranges::stable_partition(hits,
@@ -177,6 +177,12 @@ class ArtifactSearch {
       if (row.role == MemberRole::container && row.sha256) add(row, row.member);
     }
     answer_.coverage.add_scope({"containers' own bytes"});
+  }
+
+  void declare_raw_members() {
+    const auto is_raw = [](const Member& row) { return row.kind == "data" || row.kind == "high-entropy"; };
+    if (const auto count = std::ranges::count_if(artifact_.listing().members, is_raw))
+      answer_.coverage.add_gap(counted(count, "member") + " of no known format may hold code; name one with load");
   }
 
   void add_copies() {

@@ -35,12 +35,12 @@ std::string_view folder_of(std::string_view member) {
   return member.substr(0, member.size() - base_name(member).size());
 }
 
-Linkage linkage_if_any(const Artifact& artifact, const MemberFacts& program) {
+std::optional<Linkage> linkage_if_any(const Artifact& artifact, const MemberFacts& program) {
   try {
     return artifact.linkage(program);
   } catch (const Error& error) {
     if (!is_members_fault(error)) throw;
-    return {};
+    return std::nullopt;
   }
 }
 
@@ -88,11 +88,13 @@ std::shared_ptr<const CodeModel> LinkedPrograms::model(size_t program) {
 
 const Linkage& LinkedPrograms::linkage(size_t program) {
   if (!linkage_.contains(program)) linkage_[program] = linkage_if_any(*artifact_, row(program));
-  return linkage_.at(program);
+  static const Linkage none;
+  const std::optional<Linkage>& known = linkage_.at(program);
+  return known ? *known : none;
 }
 
 void LinkedPrograms::read_all_linkage() {
-  std::vector<std::pair<size_t, Linkage*>> missing;
+  std::vector<std::pair<size_t, std::optional<Linkage>*>> missing;
   for (const size_t program : programs_) {
     if (!linkage_.contains(program)) missing.emplace_back(program, &linkage_[program]);
   }
@@ -211,6 +213,8 @@ std::vector<std::string> LinkedPrograms::copies_of(size_t program) const {
 void LinkedPrograms::declare_binding(Grounds& grounds) const {
   grounds.limitations.emplace_back(
       "imports are bound as each file declares; what is loaded at run time is not followed");
+  if (const auto count = std::ranges::count_if(linkage_, [](const auto& read) { return !read.second; }))
+    grounds.coverage.add_gap("the imports and exports of " + counted(count, "program") + " could not be read");
   std::vector<std::string> names(missing_.begin(), missing_.end());
   names.resize(std::min(names.size(), most_candidates));
   if (!names.empty())

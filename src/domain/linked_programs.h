@@ -73,8 +73,8 @@ class LinkedPrograms {
   std::vector<size_t> named_;     // in the question
   std::unordered_map<std::string_view, size_t> by_path_;
   std::map<std::pair<std::string_view, std::string_view>, size_t> by_folder_and_digest_;
-  std::multimap<std::string, size_t> by_base_name_;  // in lower case
-  std::map<size_t, Linkage> linkage_;
+  std::multimap<std::string, size_t> by_base_name_;   // in lower case
+  std::map<size_t, std::optional<Linkage>> linkage_;  // nothing where it cannot be read
   std::map<size_t, std::vector<size_t>> needed_;
   std::map<size_t, std::shared_ptr<const CodeModel>> models_;
   std::map<Node, std::vector<Binding>> definitions_;

@@ -137,6 +137,8 @@ class LinkedXrefFinder {
     // One member's import of what no member supplies is that member's affair.
     const bool is_local = split_member(text) && is_import(programs_.model(symbol.program)->index(), symbol.address);
     if (direction != Direction::from && !is_local) add_importers(symbol);
+    if (direction != Direction::from && is_local)
+      answer_.coverage.add_gap("other members' imports of it were not looked at; give the name alone for those");
     grounds_.finish();
     answer_.coverage.add_scope({"programs"});
     programs_.declare_binding(answer_);
