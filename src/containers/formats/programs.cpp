@@ -72,7 +72,7 @@ class ResourceReader {
 }  // namespace
 
 void read_fat_mach_o(const Content& content, Surroundings& /*surroundings*/, Directory& directory) {
-  for (const native::Slice& slice : native::mach_o::read_slices(content.bytes))
+  for (const native::mach_o::Slice& slice : native::mach_o::read_slices(content.bytes))
     directory.add(Entry::of(slice.name, {slice.bytes, content.owner}));
 }
 

@@ -103,14 +103,9 @@ std::optional<std::string> plain_file_name(std::string_view path) {
 Identity identify(Bytes file) { return identify(file, {}); }
 
 Identity identify(Bytes file, const LoadOptions& options) {
-  if (mach_o::is_fat(file) && !overrides_headers(options))
-    return {.format = "mach-o-fat", .slices = mach_o::read_slices(file)};
   const auto reader = open_program(file, options);
   const auto* firmware = dynamic_cast<const FirmwareReader*>(reader.get());
-  return {name_of(reader->format()),
-          reader->architecture(),
-          {},
-          reader->debug_paths(),
+  return {name_of(reader->format()), reader->architecture(), reader->debug_paths(),
           firmware != nullptr ? firmware->guess() : std::nullopt};
 }
 

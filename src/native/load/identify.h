@@ -12,16 +12,10 @@ struct LoadOptions;
 
 namespace rea::native {
 
-struct Slice {
-  std::string name;  // as Apple's tools spell the architecture: arm64, x86_64
-  Bytes bytes;       // may be cut short if the file is
-};
-
 // What a file is, from its headers alone.
 struct Identity {
-  std::string format;         // elf, pe, mach-o, mach-o-fat, dos, raw, intel-hex, s-record or uf2
-  std::string architecture;   // empty for a fat file, and for firmware that does not show it
-  std::vector<Slice> slices;  // of a fat file
+  std::string format;        // elf, pe, mach-o, dos, raw, intel-hex, s-record or uf2
+  std::string architecture;  // empty for firmware that does not show it
   // Where debug information for it may lie, best first: absolute, or relative to the file's folder.
   // "{folder}" stands for that folder and "{name}" for the file's name. Nothing taken from the file holds a
   // path separator, so a target cannot send rea to read elsewhere.

@@ -17,7 +17,8 @@ bool add_separate_file(const Image& image, Bytes file, DebugInfo& info, Gaps& ga
     return true;
   }
   // One dSYM serves all the slices of a fat program.
-  for (const Slice& slice : mach_o::is_fat(file) ? mach_o::read_slices(file) : std::vector<Slice>{{{}, file}}) {
+  for (const mach_o::Slice& slice :
+       mach_o::is_fat(file) ? mach_o::read_slices(file) : std::vector<mach_o::Slice>{{{}, file}}) {
     auto reader = open_reader(slice.bytes);
     if (reader->format() != image.format || !image.reader->is_described_by(*reader, slice.bytes)) continue;
     add_dwarf(image, *reader, info, gaps);

@@ -3,9 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "native/load/identify.h"
+#include "base/bytes.h"
 
 namespace rea::native::mach_o {
+
+struct Slice {
+  std::string name;  // as Apple's tools spell the architecture: arm64, x86_64
+  Bytes bytes;       // may be cut short if the file is
+};
 
 bool is_fat(Bytes file);
 std::vector<Slice> read_slices(Bytes file);
