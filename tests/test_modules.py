@@ -18,6 +18,7 @@ LAYERS = [
     "providers",
     "containers",
     "process",
+    "javascript",
     "native",
     "domain",
     "base",

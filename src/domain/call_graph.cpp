@@ -51,7 +51,7 @@ std::vector<Link> CallGraph::callers(Node node) {
   const auto add_users = [&](Node used, Confidence confidence) {
     const auto model = programs_.model(used.program);
     for (const Use& use : uses_of(model->index(), object_at(model->index(), used.address))) {
-      const bool calls = !use.via && (use.kind == ReferenceKind::call || use.kind == ReferenceKind::jump);
+      const bool calls = !use.via && transfers_control(use.kind);
       if (calls || !is_code)
         links.push_back(
             {{used.program, use.function->entry}, use.site, use.kind, std::max(confidence, use.confidence)});

@@ -15,14 +15,21 @@ namespace rea {
 
 enum class ReferenceKind : uint8_t {
   call,
-  jump,     // to another function: a tail call
-  read,     // of memory
-  write,    // of memory, whether or not it also reads
-  address,  // an instruction takes the address
-  pointer,  // data holds the address
-  data,     // a read, a write or an address, from an engine that does not say which
+  jump,      // to another function: a tail call
+  read,      // of memory
+  write,     // of memory, whether or not it also reads
+  address,   // an instruction takes the address
+  pointer,   // data holds the address
+  data,      // a read, a write or an address, from an engine that does not say which
+  message,   // to the function that receives it, in another process or thread
+  callback,  // hands the function to code that is not seen, which is taken to call it
 };
-BOOST_DESCRIBE_ENUM(ReferenceKind, call, jump, read, write, address, pointer, data)
+BOOST_DESCRIBE_ENUM(ReferenceKind, call, jump, read, write, address, pointer, data, message, callback)
+
+constexpr bool transfers_control(ReferenceKind kind) {
+  return kind == ReferenceKind::call || kind == ReferenceKind::jump || kind == ReferenceKind::message ||
+         kind == ReferenceKind::callback;
+}
 
 constexpr bool may_take_address(ReferenceKind kind) {
   return kind == ReferenceKind::address || kind == ReferenceKind::data;
@@ -64,10 +71,11 @@ enum class FunctionOrigin : uint8_t {
   tail_call,
   pointer,
   gap,
-  engine
+  engine,
+  source
 };
 BOOST_DESCRIBE_ENUM(FunctionOrigin, symbol, entry_point, unwind_table, stub, analyst, call, tail_call, pointer, gap,
-                    engine)
+                    engine, source)
 
 struct FunctionFacts {
   Address entry;
@@ -84,6 +92,8 @@ enum class SymbolKind : uint8_t { function, data, import, label };
 BOOST_DESCRIBE_ENUM(SymbolKind, function, data, import, label)
 
 // `stub` names are made from an import's, such as puts@got. A `heuristic` name, such as a stripped main, is inferred.
+// Source code has the name in a `declaration`, or a `minified` one that says nothing; or a function is named after
+// its `usage`.
 enum class NameSource : uint8_t {
   symbol_table,
   export_table,
@@ -92,11 +102,15 @@ enum class NameSource : uint8_t {
   pdb,
   go_table,
   stub,
+  declaration,
+  minified,
+  source_map,
+  usage,
   heuristic,
   analyst
 };
-BOOST_DESCRIBE_ENUM(NameSource, symbol_table, export_table, import_table, dwarf, pdb, go_table, stub, heuristic,
-                    analyst)
+BOOST_DESCRIBE_ENUM(NameSource, symbol_table, export_table, import_table, dwarf, pdb, go_table, stub, declaration,
+                    minified, source_map, usage, heuristic, analyst)
 
 // An import has one symbol of kind `import`: at its stub if it has one, else at its first slot.
 struct SymbolFacts {
@@ -136,6 +150,7 @@ struct CodeFacts {
   std::vector<std::string> code_gaps;
   std::vector<std::string> symbol_gaps;
   std::vector<std::string> string_gaps;
+  std::vector<uint8_t> provider_data;  // whatever else the provider wants back from the index
 };
 
 }  // namespace rea

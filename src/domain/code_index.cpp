@@ -27,7 +27,7 @@ CodeIndex::CodeIndex(Bytes packed, std::shared_ptr<const void> owner) : owner_(s
   ByteReader reader(packed, "code index", std::endian::native);
   const auto read_tables = [&](auto&... tables) { (read_table(reader, tables), ...); };
   read_tables(functions_, ranges_, owners_, edges_, incoming_, flows_, symbols_, strings_, forwards_, gaps_, totals_,
-              text_);
+              text_, provider_data_);
   if (!reader.at_end() || totals_.size() != 1) reader.fail("its tables do not fill it");
 }
 

@@ -37,7 +37,7 @@ class CodeIndex {
     ReferenceKind kind;
     Confidence confidence;
 
-    bool transfers_control() const { return kind == ReferenceKind::call || kind == ReferenceKind::jump; }
+    bool transfers_control() const { return rea::transfers_control(kind); }
   };
   struct Symbol {
     Address address;
@@ -72,6 +72,8 @@ class CodeIndex {
   std::span<const String> strings() const { return strings_; }
   const Totals& totals() const { return totals_.front(); }
   std::vector<std::string> gaps(Part part) const;
+  // Aligned to eight bytes.
+  Bytes provider_data() const { return provider_data_; }
   std::string_view text(Rows rows) const {
     return rows.first < text_.size() || rows.count == 0 ? as_text(slice(text_, rows))
                                                         : added_text_.substr(rows.first - text_.size(), rows.count);
@@ -132,7 +134,7 @@ class CodeIndex {
   std::span<const Forward> forwards_;
   std::span<const Gap> gaps_;
   std::span<const Totals> totals_;
-  Bytes text_;
+  Bytes text_, provider_data_;
   std::string_view added_text_;  // numbered on from the end of `text_`
 };
 

@@ -9,7 +9,7 @@ namespace rea {
 
 class IndexPacker {
  public:
-  explicit IndexPacker(CodeFacts facts) {
+  explicit IndexPacker(CodeFacts facts) : provider_data_(std::move(facts.provider_data)) {
     add_functions(facts.functions);
     add_pointers(facts.pointers);
     add_symbols(facts.symbols);
@@ -27,7 +27,7 @@ class IndexPacker {
   // In the order that CodeIndex reads.
   std::vector<uint8_t> bytes() const {
     return concatenated(functions_, ranges_, owners_, edges_, incoming_, flows_, symbols_, strings_, forwards_, gaps_,
-                        std::span(&totals_, 1), text_);
+                        std::span(&totals_, 1), text_, provider_data_);
   }
 
  private:
@@ -151,6 +151,7 @@ class IndexPacker {
   std::vector<CodeIndex::Gap> gaps_;
   CodeIndex::Totals totals_{};
   std::string text_;
+  std::vector<uint8_t> provider_data_;
 };
 
 std::vector<uint8_t> CodeIndex::pack(CodeFacts facts) { return IndexPacker(std::move(facts)).bytes(); }

@@ -15,6 +15,7 @@ namespace rea {
 struct Annotations;
 class CodeIndex;
 class PseudocodeSource;
+class SourceCode;
 class TypeScope;
 struct ProgramDetails;
 
@@ -75,6 +76,9 @@ class Program {
 
   // The program as an engine has it once it is given these annotations. Null if they change nothing here.
   virtual std::shared_ptr<const Program> under(const Annotations& /*annotations*/) const { return nullptr; }
+
+  // Null unless the program is text.
+  virtual const SourceCode* source_code() const { return nullptr; }
 
   virtual Overview overview() const = 0;
   // What the languages and tools that made it left behind. It may read all the data, but no code.

@@ -1,0 +1,1 @@
+rea_layer(javascript PUBLIC rea_domain PRIVATE rea_grammars)

@@ -1,0 +1,27 @@
+#pragma once
+
+// The modules that a bundler put into one file.
+
+#include "domain/application.h"
+#include "javascript/script.h"
+#include "javascript/source_map.h"
+
+namespace rea::javascript {
+
+// Its modules are functions of (module, exports, require) in a table, which all the chunks of one build share.
+struct WebpackParts {
+  struct Module {
+    std::string id;
+    const Node* function;
+  };
+  std::string registry;  // the global through which chunks arrive, where the file names one
+  std::vector<Module> modules;
+  std::vector<const Node*> require_functions;  // of the runtime, if this file has it
+};
+
+WebpackParts find_webpack(const Script& script);
+
+// In order and disjoint. A file that is no bundle is one module. `map` may be null.
+std::vector<ModuleFacts> find_modules(const Script& script, const WebpackParts& webpack, const SourceMap* map);
+
+}  // namespace rea::javascript
