@@ -1,0 +1,40 @@
+#pragma once
+
+// The functions that a native library hands to its host by name at run time, as a Node add-on does with its exports.
+
+#include <string>
+#include <vector>
+
+#include "domain/code_facts.h"
+
+namespace rea {
+
+class CodeIndex;
+class CodeModel;
+
+struct RegisteredFunction {
+  // The path from the add-on's exports: `copy`, `Store` (a constructor), `Store.open` or `Store.prototype.get`.
+  // It is empty if the exports are themselves the function. A getter and a setter have the same one.
+  std::string name;
+  Address function;
+  Confidence confidence = Confidence::derived;
+
+  auto operator<=>(const RegisteredFunction&) const = default;
+};
+
+struct RegisteredFunctions {
+  std::vector<RegisteredFunction> functions;  // in order of name
+  std::vector<std::string> gaps;              // sentences on registrations that could not be read
+};
+
+// A Program that can find them is also one of these.
+class RegistrationReader {
+ public:
+  virtual ~RegistrationReader() = default;
+  virtual RegisteredFunctions read_registrations(const CodeIndex& index) const = 0;
+};
+
+// Nothing, and no gap, for a program that is no add-on. The work is bounded, and its result is not kept.
+RegisteredFunctions registered_functions(const CodeModel& model);
+
+}  // namespace rea
