@@ -28,6 +28,7 @@ class SourceMap {
   std::vector<std::string> names;
   std::vector<Segment> segments;  // in order of offset
 
+  // Null where the script has no source.
   const Segment* segment_at(uint32_t offset) const;
   // What the identifier that starts there was called.
   std::optional<std::string> name_at(uint32_t offset) const;
