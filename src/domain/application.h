@@ -40,6 +40,9 @@ struct Dependency {
 };
 BOOST_DESCRIBE_STRUCT(Dependency, (), (at, specifier, to, is_lazy))
 
+// `generated` is a bundler's own code.
+BOOST_DEFINE_ENUM_CLASS(ModuleOrigin, own, third_party, generated, unknown)
+
 // A file, or a stretch of a bundle that was one.
 struct ModuleFacts {
   std::string name;
@@ -47,8 +50,10 @@ struct ModuleFacts {
   std::optional<std::string> bundler;
   std::optional<std::string> package;  // if it is third-party code
   Confidence confidence = Confidence::observed;
+  ModuleOrigin origin = ModuleOrigin::own;
+  std::vector<std::string> exports;
 };
-BOOST_DESCRIBE_STRUCT(ModuleFacts, (), (name, start, end, bundler, package, confidence))
+BOOST_DESCRIBE_STRUCT(ModuleFacts, (), (name, start, end, bundler, package, confidence, origin, exports))
 
 // What a package.json or an extension's manifest says is run.
 struct DeclaredEntry {
