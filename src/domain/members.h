@@ -40,20 +40,27 @@ BOOST_DEFINE_ENUM_CLASS(MemberRole, plain, program, container)
 struct MemberFacts : Member {
   MemberRole role = MemberRole::plain;
   bool is_executable = false;
+  bool is_script = false;                // a runtime would take it for JavaScript, or for a page with some
   std::vector<std::string> debug_paths;  // as native::Identity has them
   std::optional<LoadOptions> load;       // as its container declares
   std::optional<std::string> guess;      // what was inferred of its processor or base
 };
-BOOST_DESCRIBE_STRUCT(MemberFacts, (Member), (role, is_executable, debug_paths, load, guess))
+BOOST_DESCRIBE_STRUCT(MemberFacts, (Member), (role, is_executable, is_script, debug_paths, load, guess))
+
+// The scripts of a container are one program. It has this name, which no member can have, and is never shown.
+inline constexpr std::string_view scripts_member = "#scripts";
+// Above the addresses of any usual add-on, so that an address alone tells the two apart.
+inline constexpr Address first_script_address{0x1000000};
 
 struct Listing {
   MemberFacts whole;
   std::vector<MemberFacts> members;  // each container before what it holds
   bool needs_unpacker = false;
+  std::optional<MemberFacts> scripts;  // if it has any; the digest is of the names and digests of their files
 
   Coverage coverage() const;
 };
-BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker))
+BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker, scripts))
 
 // Those of the kind `pattern`, or whose name holds it, in any case.
 std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern);

@@ -2,6 +2,7 @@
 
 // The files of one JavaScript program: a script alone, or all that bear on the scripts of a container.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,8 +42,17 @@ class Sources {
   Address end() const;
 
  private:
+  struct Paths;
+
   std::vector<SourceFile> files_;
+  std::shared_ptr<const std::string> decoded_;
+  std::shared_ptr<Paths> paths_;
 };
+
+// A pack is this, and then each file as `packed` gives it.
+inline constexpr std::string_view pack_magic{"\0rea scripts\0", 13};
+// `saved` is the file as it was saved, and is not looked at for a role with no text.
+std::string packed(std::string_view name, FileRole role, Bytes saved, std::string_view problem);
 
 // As the running program would name it from the target's root: "/resources/app.asar/main.js".
 std::string path_of(const SourceFile& file);

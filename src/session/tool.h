@@ -57,7 +57,8 @@ struct Tool : ToolInfo {
   void (*amend)(Json& data, const Target& target) = nullptr;
   FirstPage (*first_page_rows)(const JsonObject& arguments, const JsonObject& data) = nullptr;
   bool takes_snapshot = false;
-  bool emulates = false;  // its worker is the executable that links the emulator
+  bool takes_scripts = false;  // a container stands for its scripts, whatever other programs it has
+  bool emulates = false;       // its worker is the executable that links the emulator
 
   // "trace-call-path"
   std::string command() const;
