@@ -5,5 +5,5 @@ export default [
   { ignores: ["build/"] },
   js.configs.recommended,
   { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
-  { files: ["src/report/page/**"], languageOptions: { globals: globals.browser } },
+  { files: ["src/report/page/**", "tests/fixtures/electron/src/renderer/**"], languageOptions: { globals: globals.browser } },
 ];
