@@ -4,7 +4,18 @@ import argparse
 import importlib
 import sys
 
-NAMES = ["speed", "accuracy", "period", "lifters", "matching", "decompiler", "replay", "engines", "containers"]
+NAMES = [
+    "speed",
+    "accuracy",
+    "period",
+    "lifters",
+    "matching",
+    "decompiler",
+    "replay",
+    "engines",
+    "containers",
+    "javascript",
+]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):
     importlib.import_module(f"bench.{sys.argv[1]}").run(sys.argv[2:])

@@ -80,6 +80,7 @@ async function withEsbuild() {
 
 async function withWebpack() {
   const { default: webpack } = await import("webpack");
+  const mangle = renamed ? { reserved: [..."etnrosia"] } : true;
   const configure = (part, entry, target) => ({
     mode: "production",
     context: source,
@@ -90,6 +91,7 @@ async function withWebpack() {
     externals: [({ request }, done) => done(null, request.endsWith(".node") ? `commonjs ${request}` : undefined)],
     module: { rules: [{ test: /\.jsx$/, loader: `${here}/jsx_loader.cjs` }] },
     performance: false,
+    optimization: { minimizeOptions: { javascript: { compress: { passes: 2 }, mangle } } },
   });
   const configurations = [
     ...NODE_PARTS.map((part) => configure(part, "index.js", `electron-${part}`)),
