@@ -28,6 +28,12 @@ inline const Node* parameter(const Node* function, size_t number) {
   return only != nullptr && number == 0 ? only : item(part(function, Field::parameters), number);
 }
 
+// The first that starts at or after `offset`.
+inline const Node* node_from(const Syntax& syntax, uint32_t offset) {
+  return std::to_address(
+      std::ranges::lower_bound(syntax.nodes.begin() + 1, syntax.nodes.end(), offset, {}, &Node::start));
+}
+
 inline bool is_function(const Node* node) { return node != nullptr && node->is_function(); }
 
 inline bool is_same_variable(const Node* left, const Node* right) {

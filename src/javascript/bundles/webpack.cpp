@@ -29,7 +29,7 @@ class WebpackFinder {
       WebpackParts build{.require_functions = {function.node}};
       add_modules(value_of(*table), build);
       runtimes.emplace_back(outer.count, std::move(build));
-      if (chunks == 0) runtimes.back().second.registry = registry_near(outer, function.node);
+      if (chunks == 0) runtimes.back().second.registry = registry_near(outer, *function.node);
     }
     std::ranges::stable_sort(runtimes, std::greater(), [](const auto& runtime) { return runtime.first; });
     for (auto& runtime : runtimes) builds.push_back(std::move(runtime.second));
@@ -107,22 +107,25 @@ class WebpackFinder {
     }
   }
 
-  // The name in `self.name = self.name || []`.
+  // The name in `self.name = self.name || []`, or in `isArray(self.name) ? self.name : self.name = []`.
   std::string registry_in(const Node* node) const {
+    if (node != nullptr && node->kind == Kind::ternary) node = part(node, Field::alternative);
     if (node == nullptr || (node->kind != Kind::assignment && node->kind != Kind::augmented_assignment)) return {};
-    const Node* fallback = node->kind == Kind::assignment ? as(part(node, Field::right), Kind::binary) : node;
-    const Node* list = as(part(fallback, Field::right), Kind::array);
-    return list != nullptr && list->count == 1 ? property_of(syntax_, part(node, Field::left)) : "";
+    const Node* list = part(node, Field::right);
+    if (as(list, Kind::binary) != nullptr) list = part(list, Field::right);
+    return as(list, Kind::array) != nullptr && list->count == 1 ? property_of(syntax_, part(node, Field::left)) : "";
   }
 
-  std::string registry_near(const Node& outer, const Node* require) const {
-    constexpr uint32_t most_nodes = 20000;
-    const Node* end = std::min(&outer + outer.count, require + require->count + most_nodes);
-    for (const Node& node : std::span(require + require->count, std::max(end, require + require->count))) {
-      const Node* value = node.kind == Kind::declarator ? part(&node, Field::value) : nullptr;
-      if (std::string name = registry_in(value);
-          !name.empty() && script_.scopes.binding_of(part(value, Field::left)[1]) == nullptr)
-        return name;
+  // The runtime makes the list, and at once replaces its `push`.
+  std::string registry_near(const Node& outer, const Node& require) const {
+    constexpr size_t most_nodes = 20000, most_between = 60;
+    const std::span<const Node> after(&require + require.count, &outer + outer.count);
+    const Node* made = nullptr;
+    for (const Node& node : after.first(std::min(after.size(), most_nodes))) {
+      if (!registry_in(&node).empty()) made = &node;
+      const bool is_near = made != nullptr && &node < made + made->count + most_between;
+      if (is_near && node.kind == Kind::assignment && property_of(syntax_, part(&node, Field::left)) == "push")
+        return registry_in(made);
     }
     return {};
   }
