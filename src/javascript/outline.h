@@ -2,6 +2,7 @@
 
 // What the analysis leaves in the index, so that one function can be shown without parsing its file.
 
+#include "base/bytes.h"
 #include "domain/application.h"
 #include "javascript/syntax.h"
 
