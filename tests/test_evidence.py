@@ -67,6 +67,8 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("trace_call_path", target | {"start": "main"}),
         ("trace_call_path", target | {"start": "main", "goal": "compare_notes"}),
         ("trace_feature", target | {"query": "note checksum"}),
+        ("analyze_javascript_application", {"target": str(FIXTURES / "electron")}),
+        ("analyze_javascript_application", {"target": str(FIXTURES / "electron"), "module": "preload.js"}),
         ("inspect_analysis_view", parent["next"]["arguments"]),
         ("compare_functions", {"left": f"{notes.named}#main", "right": f"{notes.named}#dispatch"}),
         ("compare_artifacts", {"left": str(notes.named), "right": GZIP}),

@@ -95,10 +95,10 @@ BOOST_DESCRIBE_STRUCT(ApplicationMap, (),
                        messages, endpoints, routes, storage, child_processes, addons, modules, packages,
                        third_party_uses, next_calls))
 
-struct SourceLine {
+struct OriginalLine {
   std::string text;
 };
-BOOST_DESCRIBE_STRUCT(SourceLine, (), (text))
+BOOST_DESCRIBE_STRUCT(OriginalLine, (), (text))
 
 struct ImportRow {
   Observed<std::string> module;  // null if it is not here
@@ -110,7 +110,7 @@ BOOST_DESCRIBE_STRUCT(ImportRow, (), (module, specifier, at, lazy))
 
 struct ModuleView : ModuleRow {
   std::optional<std::string> member, bundler, package;
-  std::optional<std::vector<SourceLine>> source;
+  std::optional<std::vector<OriginalLine>> source;
   std::vector<Site> items;  // its functions
   Observed<std::vector<std::string>> exports;
   std::vector<ImportRow> imports, importers;

@@ -64,10 +64,13 @@ const Module& find_module(const ApplicationLayout& layout, std::string_view name
 // A bundler that joins modules leaves no import between them, but one still refers to what the other declares.
 void add_links(const ApplicationLayout& layout, const Module& module, ModuleView& view) {
   std::set<std::pair<const Module*, const Module*>> linked;
+  std::set<std::string> specifiers;
   const auto link = [&](Address at, const Module* to, const std::optional<std::string>& specifier, bool is_lazy) {
     const Module* from = layout.module_at(at);
     if (from == nullptr || from == to || (from != &module && to != &module)) return;
-    if (to != nullptr && !linked.emplace(from, to).second) return;
+    const bool is_new_link = linked.emplace(from, to).second;
+    const bool is_new_specifier = from == &module && specifier && specifiers.insert(*specifier).second;
+    if (!is_new_link && !is_new_specifier) return;
     const Module* other = from == &module ? to : from;
     ImportRow row{std::nullopt, from == &module ? specifier : std::nullopt, layout.position(at)};
     if (other != nullptr) row.module = layout.name_of(*other);
@@ -88,9 +91,9 @@ void add_links(const ApplicationLayout& layout, const Module& module, ModuleView
   }
 }
 
-std::vector<SourceLine> lines_of(std::string_view text) {
+std::vector<OriginalLine> lines_of(std::string_view text) {
   constexpr size_t longest_line = 1000;
-  std::vector<SourceLine> lines;
+  std::vector<OriginalLine> lines;
   while (!text.empty()) lines.push_back({shortened(take_line(text), longest_line)});
   return lines;
 }

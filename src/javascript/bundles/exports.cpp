@@ -78,10 +78,12 @@ class ExportFinder {
   // Object.defineProperty, webpack's `require.d` in its three forms, and esbuild's `__export`.
   void read_call(const Node& call) {
     const Node *callee = part(&call, Field::function), *names = argument(&call, 1);
-    if (names == nullptr) return;
-    if (names->kind == Kind::object && word_of(syntax_, callee) == "__export") return add_keys(call, *names);
-    if (!is_exports(argument(&call, 0))) return;
-    if (const std::string method = property_of(syntax_, callee); method != "d" && method != "defineProperty") return;
+    if (as(names, Kind::object) != nullptr && word_of(syntax_, callee) == "__export") return add_keys(call, *names);
+    if (!is_exports(argument(&call, 0)) && !is_exports(names)) return;
+    const std::string method = property_of(syntax_, callee);
+    if (method == "r") return;
+    // Any other function that is given them may add to them.
+    if (names == nullptr || (method != "d" && method != "defineProperty")) return add(call, "*");
     if (names->kind == Kind::object) return add_keys(call, *names);
     if (names->kind != Kind::array) return add(call, names->is_variable() ? "*" : word_of(syntax_, names));
     // Each name is followed by a getter, or by 0 and a value.

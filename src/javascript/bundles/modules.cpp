@@ -53,6 +53,7 @@ class Divider {
     }
     wrappers_ = find_wrappers(script_, webpack_);
     const std::vector<Heading> headings = find_headings(script_, wrappers_);
+    has_headings_ = !headings.empty();
     judge_file(headings);
     lay_runtime(headings);
     lay_wrappers(headings);
@@ -121,6 +122,11 @@ class Divider {
     // Before its first heading esbuild has only its helpers.
     if (!headings.empty() && headings.front().bundler != "webpack") lay({0, headings.front().span.start}, generated());
     if (modules_[file].bundler != "webpack") return;
+    for (const Node& statement : syntax_.root().children()) {
+      const bool is_chunk =
+          !webpack_.registry.empty() && webpack_.require_functions.empty() && !webpack_.modules.empty();
+      if (is_chunk && statement.holds(*webpack_.modules[0].function)) lay(statement, generated());
+    }
     for (const Node* require : webpack_.require_functions) lay(*require, generated());
     for (const Node* startup : webpack_.startups) lay(*startup, generated());
     for (const Span& comment : syntax_.comments) {
@@ -224,18 +230,35 @@ class Divider {
     if (!inside.empty()) lay({wrapper.span.start, inside.front().offset}, sources[inside.back().source]);
   }
 
-  // Such as the commas and keys between the entries of a table.
+  // Such as the commas and keys between the entries of a table or, where modules have paths, the function around them.
   bool is_filler(Span span) const {
-    constexpr uint32_t most_bytes = 400;
-    if (span.size() > most_bytes) return false;
-    return std::ranges::none_of(node_from(syntax_, span.start), node_from(syntax_, span.end), [](const Node& node) {
-      return node.is_function() || node.kind == Kind::call || node.kind == Kind::construction;
-    });
+    constexpr size_t most_nodes = 24;
+    const std::span nodes(node_from(syntax_, span.start), node_from(syntax_, span.end));
+    return nodes.size() <= most_nodes && std::ranges::none_of(nodes, [&](const Node& node) {
+             const bool acts = node.is_function() || node.kind == Kind::call || node.kind == Kind::construction;
+             if (acts) return node.end <= span.end || (map_ == nullptr && !has_headings_);
+             return node.kind == Kind::string && node.field == Field::value;
+           });
+  }
+
+  // `firsts` has, by the offset of each stretch, the first stretch of its module.
+  void add_exports(std::vector<ModuleFacts>& stretches, const std::map<uint32_t, size_t>& firsts) const {
+    std::set<std::pair<size_t, std::string>> seen;
+    for (auto& [offset, name] : find_exports(script_, wrappers_)) {
+      const size_t first = std::prev(firsts.upper_bound(offset))->second;
+      ModuleFacts& module = stretches[first];
+      // A bundle's own exports are not those of the module that they happen to follow.
+      const bool is_bundles = stretches.size() > 1 && module.name != modules_[file].name &&
+                              (module.bundler || modules_.size() > 2) &&
+                              syntax_.text.substr(offset).starts_with("export") && !wrapper_at(wrappers_, offset);
+      if (module.origin != ModuleOrigin::generated && !is_bundles && seen.emplace(first, name).second)
+        module.exports.push_back(std::move(name));
+    }
   }
 
   std::vector<ModuleFacts> stretches() {
     std::vector<ModuleFacts> stretches;
-    std::map<uint32_t, size_t> firsts;  // by the start of each stretch, the first stretch of its module
+    std::map<uint32_t, size_t> firsts;
     std::map<size_t, size_t> first_of_module;
     std::optional<size_t> last;
     for (auto cut = cuts_.begin(); cut != cuts_.end(); ++cut) {
@@ -249,11 +272,7 @@ class Divider {
       last = cut->second;
     }
     stretches.back().end = script_.file->top_level() + 1;
-    std::set<std::pair<size_t, std::string>> seen;
-    for (auto& [offset, name] : find_exports(script_, wrappers_)) {
-      const size_t first = std::prev(firsts.upper_bound(offset))->second;
-      if (seen.emplace(first, name).second) stretches[first].exports.push_back(std::move(name));
-    }
+    add_exports(stretches, firsts);
     return stretches;
   }
 
@@ -262,6 +281,7 @@ class Divider {
   const WebpackParts& webpack_;
   const SourceMap* map_;
   uint32_t size_;
+  bool has_headings_ = false;
   std::vector<Wrapper> wrappers_;
   std::vector<ModuleFacts> modules_;
   std::map<std::string, size_t> numbers_;

@@ -34,6 +34,7 @@ std::vector<Heading> find_headings(const Script& script, std::span<const Wrapper
 std::optional<std::string_view> bundler_by_helpers(const Script& script);
 
 // Each name with the offset at which it is exported, by ES syntax, by CommonJS or by a bundler's helper.
+// `*` stands for names that are not written there.
 std::vector<std::pair<uint32_t, std::string>> find_exports(const Script& script, std::span<const Wrapper> wrappers);
 
 // The innermost that holds `offset`, or null.
