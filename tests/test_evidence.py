@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import rfc8785
 
-from tests.support.cli import Cli
+from tests.support.cli import FIXTURES, Cli
 from tests.support.programs import GZIP, SQLITE, output_of
 
 FIELDS = """evidence_id subject provider analysis_profile predicate_type operation parameters raw_result
@@ -68,7 +68,7 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("trace_call_path", target | {"start": "main", "goal": "compare_notes"}),
         ("trace_feature", target | {"query": "note checksum"}),
         ("analyze_javascript_application", {"target": str(FIXTURES / "electron")}),
-        ("analyze_javascript_application", {"target": str(FIXTURES / "electron"), "module": "preload.js"}),
+        ("analyze_javascript_application", {"target": str(FIXTURES / "electron"), "module": "outbox.js"}),
         ("inspect_analysis_view", parent["next"]["arguments"]),
         ("compare_functions", {"left": f"{notes.named}#main", "right": f"{notes.named}#dispatch"}),
         ("compare_artifacts", {"left": str(notes.named), "right": GZIP}),

@@ -265,7 +265,9 @@ def test_a_path_in_a_comment_does_not_make_a_bundle(rea, tmp_path):
     code = "// src/old/name.js\n\n// node_modules/x/y.js is slow\nvar on;\nfunction init() { if (on) return; on = 1; }"
     data = rea.data(TOOL, write(tmp_path / "root", {"app.js": code}))
     assert [(row["module"], row["origin"]) for row in data["modules"]] == [("app.js", "own")]
-    assert "bundlers" not in data
+        assert "bundlers" not in data
+    # It has comments such as `// progress_callbacks.lock`.
+    assert "bundlers" not in rea.data(TOOL, PACKAGES / "jquery/dist/jquery.js")
 
 
 def test_module_view(rea, tmp_path):

@@ -12,10 +12,12 @@ std::string_view after(std::string_view text, std::string_view prefix) {
 }
 
 bool is_path(std::string_view text) {
-  const std::string_view first_word = text.substr(0, text.find(' ')), ending = text.substr(text.rfind('.') + 1);
-  const bool has_ending = ending != text && !ending.empty() && ending.size() <= 6 &&
-                          std::ranges::all_of(ending, [](char letter) { return letter >= 'a' && letter <= 'z'; });
-  return has_ending && !text.contains("://") && !text.contains('=') && (first_word == text || first_word.contains('/'));
+  constexpr auto endings =
+      std::to_array<std::string_view>({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".json"});
+  const std::string_view first_word = text.substr(0, text.find(' '));
+  const std::string_view ending = text.substr(std::min(text.rfind('.'), text.size()));
+  if (text.contains("://") || ending.empty() || ending.find_first_of(" /") != std::string_view::npos) return false;
+  return first_word.contains('/') || (first_word == text && std::ranges::count(endings, ending) != 0);
 }
 
 class HeadingFinder {
@@ -32,19 +34,25 @@ class HeadingFinder {
     }
     if (!webpacks_.empty()) return with_roots();
     if (!regions_.empty()) return std::move(regions_);
-    // People too write a file's path at its top.
-    std::set<std::string_view> paths;
-    for (const Heading& heading : esbuilds_) {
-      if (is_path(heading.path)) paths.insert(heading.path);
-    }
-    const bool has_helpers = std::ranges::any_of(script_.scopes.bindings, [&](const Binding& binding) {
-      return syntax_.text_of(*binding.declaration) == "__copyProps" ||
-             syntax_.text_of(*binding.declaration) == "__commonJS";
-    });
-    return paths.size() > (has_helpers ? 0 : 1) ? std::move(esbuilds_) : std::vector<Heading>();
+    return are_esbuilds() ? std::move(esbuilds_) : std::vector<Heading>();
   }
 
  private:
+  // People too write a file's path in a comment. But esbuild starts with its helpers, or else with a heading.
+  bool are_esbuilds() const {
+    constexpr auto helpers =
+        std::to_array<std::string_view>({"__commonJS", "__defProp", "__esm", "__require", "__async"});
+    if (esbuilds_.empty()) return false;
+    bool is_first = true;
+    for (const Binding& binding : script_.scopes.bindings) {
+      if (binding.declaration->start > esbuilds_.front().span.start) continue;
+      if (std::ranges::count(helpers, syntax_.text_of(*binding.declaration)) != 0) return true;
+      is_first = false;
+    }
+    return is_first &&
+           std::ranges::any_of(esbuilds_, [&](const Heading& one) { return one.path != esbuilds_[0].path; });
+  }
+
   Span rest_of_function(Span comment) const {
     const auto& functions = script_.scopes.functions;
     const auto next = std::ranges::upper_bound(functions, comment.start, {},
