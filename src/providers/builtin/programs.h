@@ -1,0 +1,12 @@
+#pragma once
+
+// One for each kind of code, each in a file of its own.
+
+#include "domain/provider.h"
+
+namespace rea {
+
+std::unique_ptr<Program> open_native(const ProgramInput& input);
+std::unique_ptr<Program> open_javascript(const ProgramInput& input);
+
+}  // namespace rea
