@@ -11,6 +11,7 @@
 #include "containers/formats/readers.h"
 #include "containers/kinds.h"
 #include "containers/regions.h"
+#include "containers/scripts.h"
 #include "native/load/load.h"
 
 namespace rea::containers {
@@ -119,6 +120,7 @@ Tree::Node Tree::examine(const Entry& entry, bool with_digest) {
   native::Gaps gaps;
   if (!entry.read || !native::attempt(gaps, [&] { node.content = entry.read(); })) {
     if (!gaps.empty()) facts.problem = gaps.front();
+    facts.is_script = !entry.kind && is_script(facts, {});
     return node;
   }
   facts.size = node.content.bytes.size();
@@ -133,6 +135,7 @@ Tree::Node Tree::examine(const Entry& entry, bool with_digest) {
   facts.load = entry.load;
   facts.guess = entry.guess;
   node.reader = classify(node.content.bytes, facts);
+  facts.is_script = facts.sha256 && is_script(facts, node.content.bytes);
   // A region that is left over has been scanned.
   if (entry.kind && facts.role != MemberRole::container) node.reader = nullptr;
   return node;
@@ -238,6 +241,7 @@ MemberFacts Tree::describe(std::string_view member) {
   facts.member = path;
   facts.sha256 = node.facts.sha256;
   facts.integrity = node.facts.integrity;
+  facts.is_script = node.facts.is_script;
   if (node.facts.problem) facts.problem = node.facts.problem;
   return facts;
 }
@@ -267,6 +271,7 @@ Listing Tree::list(std::string_view member, unsigned jobs, const Progress& progr
   listing.whole.member.clear();
   Lister(*this, listing, jobs, progress).add_members(node->directory, "", 1);
   if (member.empty() && is_folder_) listing.whole.sha256 = folder_digest(node->directory, listing);
+  listing.scripts = describe_scripts(listing);
   return listing;
 }
 

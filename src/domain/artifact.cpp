@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/script_files.h"
 
 namespace rea {
 namespace {
@@ -61,8 +62,11 @@ void MemberGrounds::add(const MemberFacts& member, const Grounds& part) {
     whole_.rest_on(Confidence::inferred);
     add_limitation(whole_, member.member + ": " + *member.guess);
   }
-  if (!part.coverage.gaps.empty() && ++with_gaps_ <= most_named)
+  if (is_scripts(member)) {
+    for (const std::string& gap : part.coverage.gaps) whole_.coverage.add_gap(gap);
+  } else if (!part.coverage.gaps.empty() && ++with_gaps_ <= most_named) {
     whole_.coverage.add_gap(member.member + ": " + joined(part.coverage.gaps, "; "));
+  }
 }
 
 void MemberGrounds::finish() {

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "base/tally.h"
 #include "domain/feature_trace.h"
+#include "domain/script_files.h"
 
 namespace rea {
 namespace {
@@ -21,11 +22,15 @@ std::vector<Ranked> rank_each(const Artifact& artifact, std::string_view query, 
   for (const MemberFacts& row : artifact.listing().members) {
     if (row.role == MemberRole::program && digests.insert(*row.sha256).second) parts.push_back({&row});
   }
+  if (artifact.listing().scripts) parts.push_back({&*artifact.listing().scripts});
   Tally tally(artifact.progress(), "ranking programs", parts.size());
   parallel_for(parts.size(), artifact.jobs(), [&](size_t number) {
     Answer<FeatureTrace>& answer = parts[number].answer;
     try {
-      answer = trace_feature(*artifact.open(*parts[number].program, 1), query, most);
+      const MemberFacts& program = *parts[number].program;
+      answer = trace_feature(*artifact.open(program, is_scripts(program) ? artifact.jobs() : 1), query, most);
+      for (RankedFunction& row : answer.data.functions) row.member = row.member.value_or(program.member);
+      for (FeatureEdge& edge : answer.data.edges) edge.member = edge.member.value_or(program.member);
     } catch (const Error& error) {
       if (!is_members_fault(error)) throw;
       answer.coverage.add_gap(error.message());
@@ -60,20 +65,20 @@ Answer<FeatureTrace> trace_feature(const Artifact& artifact, std::string_view qu
     std::erase_if(unmatched, [&](const std::string& word) { return std::ranges::count(lacks, word) == 0; });
     trace.total += part.answer.data.total;
     for (const RankedFunction& row : part.answer.data.functions)
-      trace.functions.push_back(
-          {row, row.score >> (lacks.size() - parts.front().lacks().size()), row.reason, part.program->member});
+      trace.functions.emplace_back(row).score >>= lacks.size() - parts.front().lacks().size();
   }
   if (!unmatched.empty()) trace.unmatched_words = std::move(unmatched);
   std::ranges::stable_sort(trace.functions, std::greater(), &RankedFunction::score);
   trace.functions.resize(std::min(trace.functions.size(), most));
   for (const Ranked& part : parts) {
     const auto is_kept = [&](const Place& place) {
+      const auto own = std::ranges::find(part.answer.data.functions, place.address, &Place::address);
       return std::ranges::any_of(trace.functions, [&](const RankedFunction& row) {
-        return row.address == place.address && row.member == part.program->member;
+        return row.address == place.address && row.member == own->member;
       });
     };
     for (const FeatureEdge& edge : part.answer.data.edges) {
-      if (is_kept(edge.from) && is_kept(edge.to)) trace.edges.emplace_back(edge).member = part.program->member;
+      if (is_kept(edge.from) && is_kept(edge.to)) trace.edges.push_back(edge);
     }
   }
   return answer;

@@ -11,6 +11,7 @@
 #include "base/saved_text.h"
 #include "base/tally.h"
 #include "base/text.h"
+#include "domain/script_files.h"
 #include "domain/search.h"
 
 namespace rea {
@@ -19,6 +20,8 @@ namespace {
 bool has_code_of_its_own(const Member& member) {
   return member.kind == "dex" || member.kind == "wasm" || member.kind == "java-class";
 }
+
+bool is_program(const MemberFacts* member) { return member->role == MemberRole::program; }
 
 class ArtifactSearch {
  public:
@@ -37,7 +40,10 @@ class ArtifactSearch {
     for (const MemberFacts& row : listing.members) {
       if (row.problem) add_unread(row, *row.problem);
     }
-    const std::vector<const MemberFacts*> members = members_to_search();
+    std::vector<const MemberFacts*> members = members_to_search();
+    const size_t distinct = members.size();
+    if (listing.scripts && !bytes_ && query_.kind != SearchKind::types)
+      members.insert(std::ranges::partition_point(members, is_program), &*listing.scripts);
     search_all(members);
     add_copies();
     wants_text() || bytes_ ? search_containers() : declare_raw_members();
@@ -46,7 +52,7 @@ class ArtifactSearch {
     std::ranges::stable_partition(hits,
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
     answer_.data.total = hits.size();
-    answer_.coverage.add_scope({counted(members.size(), "distinct member")});
+    answer_.coverage.add_scope({counted(distinct, "distinct member")});
     if (listing.whole.problem) answer_.coverage.add_gap(*listing.whole.problem);
     if (answer_.data.unread)
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
@@ -73,7 +79,7 @@ class ArtifactSearch {
 
   void add_unread(const Member& member, std::string problem) {
     if (!answer_.data.unread) answer_.data.unread.emplace();
-    answer_.data.unread->push_back({member.member, std::move(problem)});
+    answer_.data.unread->push_back({is_scripts(member) ? "." : member.member, std::move(problem)});
   }
 
   // The first of each content, and programs before the rest.
@@ -87,7 +93,7 @@ class ArtifactSearch {
       const bool is_wanted = row.role == MemberRole::program || wants_text() || bytes_;
       if (is_wanted && first_with_digest_.try_emplace(*row.sha256, &row).second) members.push_back(&row);
     }
-    std::ranges::stable_partition(members, [](const MemberFacts* row) { return row->role == MemberRole::program; });
+    std::ranges::stable_partition(members, is_program);
     return members;
   }
 
@@ -98,24 +104,30 @@ class ArtifactSearch {
     Tally tally(artifact_.progress(), "searching members", members.size());
     const bool has_few = std::ranges::count(members, MemberRole::program, &MemberFacts::role) <= artifact_.jobs();
     parallel_for(members.size(), artifact_.jobs(), [&](size_t /*turn*/) {
-      if (count > most_raw_hits) return;
+      // Half of the hits may be lines that repeat those of the scripts.
+      if (count > most_raw_hits * (artifact_.listing().scripts ? 2 : 1)) return;
       const size_t number = next++;
-      found[number] = search_one(*members[number], has_few ? artifact_.jobs() : 1);
+      found[number] = search_one(*members[number], has_few || is_scripts(*members[number]) ? artifact_.jobs() : 1);
       count += found[number].answer.data.items.size();
       tally.add();
     });
     std::vector<SearchHit>& hits = answer_.data.items;
+    std::set<std::pair<std::string, uint64_t>> lines_shown;
     for (size_t number = 0; number < members.size(); ++number) {
+      const MemberFacts& member = *members[number];
       Answer<SearchResult>& part = found[number].answer;
       if (found[number].problem) add_unread(*members[number], *found[number].problem);
       std::erase_if(part.limitations, [](const std::string& said) { return said.starts_with(hidden_text_caveat); });
       if (!found[number].is_skipped) grounds_.add(*members[number], part);
       for (SearchHit& hit : part.data.items) {
+        if (!is_scripts(member)) hit.member = member.member;
+        if (hit.line && is_scripts(member)) lines_shown.emplace(hit.member.value_or(""), *hit.line);
+        if (hit.line && member.is_script && lines_shown.contains({member.member, *hit.line})) continue;
         if (hits.size() == most_raw_hits) {
           return answer_.coverage.add_gap(
-              fmt::format("the search stopped at {} hits, in {}", most_raw_hits, members[number]->member));
+              fmt::format("the search stopped at {} hits, in {}", most_raw_hits, hit.member.value_or("the scripts")));
         }
-        hits.emplace_back(std::move(hit)).member = members[number]->member;
+        hits.push_back(std::move(hit));
       }
       if (!part.data.items.empty()) with_hits_.insert(members[number]);
     }
@@ -145,20 +157,14 @@ class ArtifactSearch {
         return add(offset, {.hex = hex_digits(file.bytes.subspan(offset, std::min(length, most_bytes_shown)))});
       });
     } else if (member.kind == "text" || member.kind == "script") {
-      add_lines(saved_text(std::string(as_text(file.bytes))), hits);
+      find_lines(saved_text(std::string(as_text(file.bytes))), query_, *text_, [&](uint64_t /*offset*/, SearchHit hit) {
+        hits.push_back(std::move(hit));
+        return hits.size() <= most_raw_hits;
+      });
     } else if (sieve_.may_hold(file.bytes)) {
       find_text(file.bytes, query_, *text_, add);
     }
     return hits;
-  }
-
-  void add_lines(std::string_view text, std::vector<SearchHit>& hits) const {
-    if (!query_.regex && !text_->find(text)) return;
-    for (uint64_t number = 1; !text.empty() && hits.size() <= most_raw_hits; ++number) {
-      const std::string_view line = take_line(text);
-      if (const std::optional<size_t> match = line.empty() ? std::nullopt : text_->find(line))
-        hits.push_back({.kind = "text", .value = excerpt(line, *match), .line = number});
-    }
   }
 
   // Before "there is none": it may stand in a header, a name or a comment. Any other hit here would be found twice.

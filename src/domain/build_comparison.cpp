@@ -11,7 +11,10 @@ constexpr uint32_t none = Matching::none;
 class Comparer {
  public:
   Comparer(const BuildPrint& left, const BuildPrint& right, const std::stop_token& stop)
-      : left_(left.functions), right_(right.functions), matching_(match_functions(left, right, stop)) {
+      : left_(left.functions),
+        right_(right.functions),
+        matching_(match_functions(left, right, stop)),
+        is_source_(right.is_source) {
     std::set<std::string_view> known;
     for (const LooseData& data : left.loose_data) known.insert(data.digest);
     for (const LooseData& data : right.loose_data) {
@@ -27,16 +30,24 @@ class Comparer {
     for (uint32_t one = 0; one < left_.size(); ++one) {
       const Fingerprint& print = left_[one];
       const ChangeStatus alone = matching_.left.is_in_doubt[one] ? ChangeStatus::unknown : ChangeStatus::removed;
-      rows.push_back(
-          matching_.left.partner[one] != none
-              ? compare(one)
-              : FunctionChange{.status = alone, .left = print.address, .name = print.name, .size = print.size});
+      rows.push_back(matching_.left.partner[one] != none ? compare(one)
+                                                         : FunctionChange{.status = alone,
+                                                                          .left = print.address,
+                                                                          .name = print.name,
+                                                                          .size = print.size,
+                                                                          .member = print.member,
+                                                                          .line = print.line});
     }
     for (uint32_t other = 0; other < right_.size(); ++other) {
       const Fingerprint& print = right_[other];
       const ChangeStatus alone = matching_.right.is_in_doubt[other] ? ChangeStatus::unknown : ChangeStatus::added;
       if (matching_.right.partner[other] == none)
-        rows.push_back({.status = alone, .right = print.address, .name = print.name, .size = print.size});
+        rows.push_back({.status = alone,
+                        .right = print.address,
+                        .name = print.name,
+                        .size = print.size,
+                        .member = print.member,
+                        .line = print.line});
     }
     std::ranges::stable_sort(rows, {}, rank);
     return std::move(result_);
@@ -93,6 +104,8 @@ class Comparer {
     for (const auto& [score, pair] : ranked) {
       if (!chosen.contains(pair.first) && taken.insert(pair.second).second) chosen.insert(pair);
     }
+    // In text, a variable moves a little whenever a name before it grows.
+    if (is_source_) return void(result_.globals = std::move(chosen));
     const std::vector<Pair> pairs(chosen.begin(), chosen.end());
     for (size_t place = 0; place < pairs.size(); ++place) {
       const bool is_odd = place != 0 && place + 1 < pairs.size() &&
@@ -116,6 +129,7 @@ class Comparer {
     const bool is_named_after = !after.name.starts_with("sub_") || before.name.starts_with("sub_");
     FunctionChange row{ChangeStatus::unchanged, before.address, after.address,
                        is_named_after ? after.name : before.name};
+    std::tie(row.member, row.line) = std::tie(after.member, after.line);
     std::vector<Difference> differs;
     for (size_t part = 0; part < before.parts.size() && before.digest != after.digest; ++part) {
       const bool follows = static_cast<Difference>(part) == Difference::constants && !differs.empty();
@@ -150,6 +164,7 @@ class Comparer {
   const std::vector<Fingerprint>& left_;
   const std::vector<Fingerprint>& right_;
   const Matching matching_;
+  const bool is_source_;
   std::set<Address> doubtful_;  // on the right: what moved alone, and the end of data that changed
   BuildComparison result_;
 };

@@ -15,8 +15,10 @@ struct FunctionChange {
   std::optional<MatchBasis> matched_by;
   std::optional<uint64_t> size;  // of one with no partner
   std::optional<std::string> member;
+  std::optional<uint64_t> line;  // of source code, on the right unless it has none
 };
-BOOST_DESCRIBE_STRUCT(FunctionChange, (), (status, left, right, name, differs, similarity, matched_by, size, member))
+BOOST_DESCRIBE_STRUCT(FunctionChange, (),
+                      (status, left, right, name, differs, similarity, matched_by, size, member, line))
 
 struct BuildComparison {
   std::vector<FunctionChange> functions;    // the real changes first

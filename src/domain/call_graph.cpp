@@ -8,8 +8,9 @@
 namespace rea {
 
 ResidualUnknown blocked_at(LinkedPrograms& programs, Node function, Obstacle reason, Address site) {
-  return {place_at(programs.model(function.program)->index(), function.address), reason, site, 1,
-          programs.member(function.program)};
+  ResidualUnknown blocked{place_at(programs.model(function.program)->index(), function.address), reason, site};
+  set_position(blocked, programs.position_of({function.program, site}));
+  return blocked;
 }
 
 void CallGraph::add_call(const Link& call, std::vector<Link>& links) {
@@ -58,9 +59,9 @@ std::vector<Link> CallGraph::callers(Node node) {
     }
   };
   add_users(node, Confidence::observed);
-  for (const auto& [program, name, confidence] : programs_.importers_of(node)) {
-    if (const auto import = import_named(programs_.model(program)->index(), name))
-      add_users({program, *import}, confidence);
+  for (const LinkedPrograms::Importer& importer : programs_.importers_of(node)) {
+    if (const auto import = importer.address_in(programs_.model(importer.program)->index()))
+      add_users({importer.program, *import}, importer.confidence);
   }
   return links;
 }

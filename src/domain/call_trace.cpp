@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "domain/call_graph.h"
+#include "domain/implicit_calls.h"
 #include "domain/library_calls.h"
 #include "domain/names.h"
 
@@ -84,9 +85,19 @@ class Walk {
 
   std::vector<TracedFunction> functions() const {
     std::vector<TracedFunction> rows;
-    for (const Visit& visit : std::span(visits_).subspan(1))
-      rows.push_back({place_of(visit.link.node), visit.depth, programs_.member(visit.link.node.program)});
+    for (const Visit& visit : std::span(visits_).subspan(1)) {
+      rows.push_back({place_of(visit.link.node), visit.depth});
+      set_position(rows.back(), programs_.position_of(visit.link.node));
+    }
     return rows;
+  }
+
+  std::vector<Address> reached_in(size_t program) const {
+    std::vector<Address> reached;
+    for (const Visit& visit : visits_) {
+      if (visit.link.node.program == program) reached.push_back(visit.link.node.address);
+    }
+    return reached;
   }
 
   // Code that was never found can hide a caller, but not a callee.
@@ -117,19 +128,36 @@ class Walk {
 
   Place place_of(Node node) const { return place_at(programs_.model(node.program)->index(), node.address); }
 
+  PathStep step_at(Node node) const {
+    PathStep step{place_of(node)};
+    set_position(step, programs_.position_of(node));
+    return step;
+  }
+
+  PathStep step_from(Node caller, const Link& call, Node callee) const {
+    PathStep step = step_at(callee);
+    step.at = call.site;
+    if (call.kind != ReferenceKind::call) step.kind = call.kind;
+    step.confidence = if_inferred(call.confidence);
+    const auto model = programs_.model(caller.program);
+    if (!is_source(*model)) return step;
+    step.site = position_of(*model, call.site).text();
+    step.code = model->program().instruction_text(caller.address, call.site);
+    if (call.kind == ReferenceKind::message) step.channel = channel_at(model->index(), call.site, callee.address);
+    return step;
+  }
+
   CallPath path_to(const Visit& end) const {
     std::vector<Link> links{end.link};
     for (const Visit* visit = &end; visit->depth > 0; visit = &visits_[visit->parent]) {
       links.push_back(visits_[visit->parent].link);
     }
     if (direction_ == CallDirection::callees) std::ranges::reverse(links);
-    CallPath path{{place_of(links.front().node), programs_.member(links.front().node.program)}};
+    CallPath path{step_at(links.front().node)};
     for (size_t step = 1; step < links.size(); ++step) {
       // A link hangs on the node that the walk came to: the callee going down, the caller going up.
       const Link& call = links[direction_ == CallDirection::callees ? step : step - 1];
-      path.push_back({place_of(links[step].node), programs_.member(links[step].node.program), call.site,
-                      call.kind == ReferenceKind::call ? std::nullopt : std::optional(call.kind),
-                      if_inferred(call.confidence)});
+      path.push_back(step_from(links[step - 1].node, call, links[step].node));
     }
     return path;
   }
@@ -169,7 +197,8 @@ bool can_be_called_back(LinkedPrograms& programs, Node callee) {
 void add_callbacks(LinkedPrograms& programs, Node callee, Walk& walk) {
   const auto is_harmless = [&](const Link& import) {
     const auto model = programs.model(import.node.program);
-    return never_calls_back(model->index().text(model->index().symbols_at(import.node.address).front().name));
+    return !is_source(*model) &&
+           never_calls_back(model->index().text(model->index().symbols_at(import.node.address).front().name));
   };
   if (std::ranges::all_of(walk.imports, is_harmless)) return;
   // Any program on the way may have a route of its own to an import.
@@ -180,6 +209,14 @@ void add_callbacks(LinkedPrograms& programs, Node callee, Walk& walk) {
       walk.unknowns.push_back(blocked_at(programs, import.node, Obstacle::import_may_call_back,
                                          import.site.value != 0 ? import.site : import.node.address));
   }
+}
+
+void declare_implicit_calls(LinkedPrograms& programs, Node caller, Node callee, const Walk& walk, Coverage& coverage) {
+  const auto model = programs.model(caller.program);
+  if (!is_source(*model)) return;
+  const Walk callers(programs, callee, std::nullopt, CallDirection::callers, false, UINT64_MAX);
+  if (auto gap = implicit_call_between(*model, walk.reached_in(caller.program), callers.reached_in(caller.program)))
+    coverage.add_gap(std::move(*gap));
 }
 
 Answer<CallTrace> trace_all(LinkedPrograms& programs, Node start, CallDirection direction, TraceLimits limits) {
@@ -226,6 +263,7 @@ Answer<CallTrace> trace_between(LinkedPrograms& programs, Node caller, Node call
     pointers.unknowns.insert(pointers.unknowns.begin(), unknowns.begin(), unknowns.end());
   }
   if (pointers.unknowns.empty()) add_callbacks(programs, callee, pointers);
+  if (pointers.unknowns.empty()) declare_implicit_calls(programs, caller, callee, pointers, answer.coverage);
   declare_computed_uses(programs, callee, answer.coverage);
   declare_unknowns(pointers, answer);
   const bool saw_everything = !pointers.arrived() && answer.coverage.status == CoverageStatus::complete;

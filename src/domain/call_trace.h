@@ -14,11 +14,15 @@ BOOST_DEFINE_ENUM_CLASS(GoalStatus, reached, not_reached, unknown)
 // One function on a path, and the instruction in the one before that leads to it.
 struct PathStep : Place {
   std::optional<std::string> member;
+  std::optional<uint64_t> line, column;
+  std::optional<std::string> original;
   std::optional<Address> at;
-  std::optional<ReferenceKind> kind;  // left out for a call
+  std::optional<std::string> site, code;  // in source code: the file and line of `at`, and what stands there
+  std::optional<std::string> channel;     // of a message
+  std::optional<ReferenceKind> kind;      // left out for a call
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(PathStep, (Place), (member, at, kind, confidence))
+BOOST_DESCRIBE_STRUCT(PathStep, (Place), (member, line, column, original, at, site, code, channel, kind, confidence))
 
 // Always in the order of calling, whichever way it was traced.
 using CallPath = std::vector<PathStep>;
@@ -26,8 +30,9 @@ using CallPath = std::vector<PathStep>;
 struct TracedFunction : Place {
   uint64_t depth = 0;
   std::optional<std::string> member;
+  std::optional<uint64_t> line;
 };
-BOOST_DESCRIBE_STRUCT(TracedFunction, (Place), (depth, member))
+BOOST_DESCRIBE_STRUCT(TracedFunction, (Place), (depth, member, line))
 
 BOOST_DEFINE_ENUM_CLASS(Obstacle, unresolved_call, unresolved_jump, undecodable, address_taken, called_from_outside,
                         import_may_call_back, depth_limit)
@@ -39,10 +44,11 @@ struct ResidualUnknown {
   Address at;
   uint64_t count = 1;
   std::optional<std::string> member;
+  std::optional<uint64_t> line;           // of `at`
   std::optional<std::string> unknown_id;  // in the ledger
   std::optional<ToolCall> probe;
 };
-BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count, member, unknown_id, probe))
+BOOST_DESCRIBE_STRUCT(ResidualUnknown, (), (function, reason, at, count, member, line, unknown_id, probe))
 
 struct CallTrace {
   std::optional<GoalStatus> goal_status;

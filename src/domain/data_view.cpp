@@ -9,6 +9,7 @@
 #include "domain/data_type.h"
 #include "domain/file_offsets.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 #include "domain/uses.h"
 
 namespace rea {
@@ -167,7 +168,10 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   // Names and sizes are not worth the analysis of a large file, but a pointer means little without them.
   const bool has_pointers = is_declared || type.kind == Kind::pointer;
   const CodeIndex* index = has_pointers || note != nullptr || model.is_quick_to_index() ? &model.index() : nullptr;
-  const uint64_t wanted = length_to_read(index, address, length, type);
+  // No zero ends a text in source code, so it is read for as long as bytes would be.
+  const bool has_no_end = is_source(model) && is_text(type) && !length;
+  const uint64_t wanted = has_no_end ? length_to_read(&model.index(), address, length, DataType())
+                                     : length_to_read(index, address, length, type);
   const Region* region = model.region_at(address);
   if (region == nullptr) throw Error(ErrorCode::not_found, hex(address) + " has a name, and lies in no section");
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 #include "domain/uses.h"
 
 namespace rea {
@@ -57,16 +58,19 @@ class DossierMaker {
     answer_.coverage = model_.load_coverage();
     for (const AddressRange& range : index_.ranges(function_)) answer_.locations.push_back(Location::at(range));
     dossier.function = summary();
-    answer_.coverage.add_scope(
-        {"function", index_.ranges(function_).front().start, index_.ranges(function_).back().end});
+    const auto ranges = index_.ranges(function_);
+    answer_.coverage.add_scope(ranges.empty() ? Scope{"function"}
+                                              : Scope{"function", ranges.front().start, ranges.back().end});
 
     const auto wants = [&](Facet facet) {
       const bool wanted = facets.empty() || std::ranges::count(facets, facet) != 0;
       dossier.facet_availability[facet] = wanted ? Availability() : Availability{false, std::string(not_requested)};
-      return wanted;
+      if (!wanted || !is_source(model_) || (facet != Facet::assembly && facet != Facet::cfg)) return wanted;
+      dossier.facet_availability[facet] = {false, "it is source code"};
+      return false;
     };
     if (wants(Facet::pseudocode)) dossier.pseudocode = pseudocode(query.addresses);
-    if (dossier.pseudocode) dossier.function.pseudocode_check = "unchecked";
+    if (dossier.pseudocode && !is_source(model_)) dossier.function.pseudocode_check = "unchecked";
     if (wants(Facet::callees)) resolved_ = model_.resolved_calls(function_);
     if (wants(Facet::assembly)) dossier.assembly = assembly(query.max_instructions);
     if (wants(Facet::callers)) dossier.callers = callers();
@@ -97,6 +101,7 @@ class DossierMaker {
 
   FunctionSummary summary() {
     FunctionSummary summary{place_at(index_, function_.entry), index_.size(function_), function_.origin};
+    set_position(summary, position_of(model_, function_.entry, true));
     const auto symbols = index_.symbols_at(function_.entry);
     const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
     if (guessed_name) summary.name_source = symbols.front().source;
@@ -183,8 +188,13 @@ class DossierMaker {
   }
 
   Neighbour neighbour(Address other, const Edge& edge) {
-    return {place_at(index_, other), edge.from, std::nullopt,
-            edge.kind == ReferenceKind::call ? std::nullopt : std::optional(edge.kind), weakness(edge.confidence)};
+    Neighbour row{place_at(index_, other), edge.from, std::nullopt,
+                  edge.kind == ReferenceKind::call ? std::nullopt : std::optional(edge.kind),
+                  weakness(edge.confidence)};
+    if (!is_source(model_)) return row;
+    set_position(row, position_of(model_, other == edge.to ? other : edge.from));
+    if (edge.kind == ReferenceKind::message) row.channel = channel_at(index_, edge.from, edge.to);
+    return row;
   }
 
   std::vector<Neighbour> callers() {

@@ -39,8 +39,11 @@ struct Neighbour : Place {
   std::optional<uint64_t> count;      // left out for one
   std::optional<ReferenceKind> kind;  // left out for a call
   std::optional<Confidence> confidence;
+  std::optional<std::string> member;  // in source code, with the line of a caller's call, or of a callee's start
+  std::optional<uint64_t> line;
+  std::optional<std::string> channel;
 };
-BOOST_DESCRIBE_STRUCT(Neighbour, (Place), (at, count, kind, confidence))
+BOOST_DESCRIBE_STRUCT(Neighbour, (Place), (at, count, kind, confidence, member, line, channel))
 
 struct DataReference {
   Address address;
@@ -70,6 +73,9 @@ BOOST_DESCRIBE_STRUCT(GraphBlock, (), (start, end, successors))
 struct FunctionSummary : Place {
   uint64_t size = 0;
   FunctionOrigin origin = FunctionOrigin::symbol;
+  std::optional<std::string> member;
+  std::optional<uint64_t> line, column;
+  std::optional<std::string> original;
   std::optional<NameSource> name_source;  // where the name is not the file's own
   std::optional<std::string> analyst_comment;
   // What running the pseudocode beside the bytes showed, and the record of that.
@@ -81,8 +87,8 @@ struct FunctionSummary : Place {
   std::optional<Confidence> confidence;
 };
 BOOST_DESCRIBE_STRUCT(FunctionSummary, (Place),
-                      (size, origin, name_source, analyst_comment, pseudocode_check, pseudocode_check_id, no_return,
-                       library, aliases, address_taken, confidence))
+                      (size, origin, member, line, column, original, name_source, analyst_comment, pseudocode_check,
+                       pseudocode_check_id, no_return, library, aliases, address_taken, confidence))
 
 struct Dossier {
   FunctionSummary function;

@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "domain/names.h"
+#include "domain/positions.h"
+#include "domain/source_names.h"
 
 namespace rea {
 namespace {
@@ -160,7 +162,11 @@ class Editor {
   }
 
   Address locate_function(const Edit& edit) const {
-    const Address address = before_.code().destination(locate(*edit.function));
+    if (is_source(before_) && (edit.define || edit.remove || edit.no_return || edit.prototype))
+      refuse("source code states its own functions", "Give a name or a comment.");
+    const std::optional<Address> found =
+        names_.contains(*edit.function) ? std::nullopt : find_in_source(before_, *edit.function, true);
+    const Address address = before_.code().destination(found ? *found : locate(*edit.function));
     const Note* note = annotations_.at(address);
     if (edit.define == true) {
       if (const Region* region = before_.region_at(address); region == nullptr || !region->executable)
@@ -283,9 +289,10 @@ class Editor {
     const CodeIndex& index = before_.index();
     if (is_import(index, address)) refuse("an import keeps the name by which it is linked", "Give it a comment.");
     const CodeIndex::Function* around = index.function_containing(address);
-    if (around != nullptr && around->entry != address && note.is_function != true)
+    if (around != nullptr && around->entry != address && note.is_function != true && !is_variable(before_, address))
       refuse(fmt::format("{} is inside {}", hex(address), place_at(index, around->entry).name),
-             "Give it a comment, or split the function there with {function, define: true}.");
+             is_source(before_) ? "Give it a comment, or name a variable with {function, variable, name}."
+                                : "Give it a comment, or split the function there with {function, define: true}.");
     if (own_names_.empty()) {
       for (const CodeIndex::Symbol& symbol : index.symbols()) {
         if (symbol.is_observed()) own_names_.emplace(index.text(symbol.name), index.destination(symbol.address));

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 #include "domain/uses.h"
 
 // This is text search in which a function's "document" is its name, the strings that it uses and the names of what
@@ -226,10 +227,10 @@ std::vector<FeatureEdge> edges_among(const CodeIndex& index, const std::vector<R
   std::set<std::pair<Address, Address>> linked;
   std::set<Address> entered;
   std::vector<FeatureEdge> edges;
-  const auto link = [&](const Place& from, Address to, const auto& reason) {
+  const auto link = [&](const RankedFunction& from, Address to, const auto& reason) {
     if (!members.contains(to) || to == from.address || !linked.emplace(from.address, to).second) return;
     entered.insert(to);
-    edges.push_back({from, place_at(index, to), reason()});
+    edges.push_back({from, place_at(index, to), reason(), from.member});
   };
   for (const RankedFunction& row : ranked) {
     for (const CodeIndex::Edge& edge : index.edges(*index.function_at(row.address))) {
@@ -256,6 +257,7 @@ Answer<FeatureTrace> trace_feature(const CodeModel& model, std::string_view quer
   std::vector<Word> words = words_of(query);
   Answer<FeatureTrace> answer;
   answer.data = Ranking(model.code(), std::move(words)).best(most);
+  for (RankedFunction& row : answer.data.functions) set_position(row, position_of(model, row.address));
   answer.data.edges = edges_among(model.index(), answer.data.functions);
   answer.confidence = Confidence::inferred;
   answer.states_relationships = true;

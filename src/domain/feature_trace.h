@@ -12,8 +12,10 @@ struct RankedFunction : Place {
   uint64_t score = 0;  // the best is 100
   std::string reason;
   std::optional<std::string> member;
+  std::optional<uint64_t> line;
+  std::optional<std::string> original;
 };
-BOOST_DESCRIBE_STRUCT(RankedFunction, (Place), (score, reason, member))
+BOOST_DESCRIBE_STRUCT(RankedFunction, (Place), (score, reason, member, line, original))
 
 struct FeatureEdge {
   Place from;

@@ -4,8 +4,11 @@
 
 namespace rea {
 
-// False where `Program::file` holds what the file's records spell, so that its offsets are not the file's.
+// False where the regions hold what the file's records spell, or text that was decoded or gathered, so that its offsets
+// are not the file's.
 inline bool has_file_offsets(const Program& program) {
+  if (program.source_code() != nullptr)
+    return !program.regions().empty() && program.regions().front().bytes.data() == program.file().data();
   const std::string format = program.overview().format;
   return format != "intel-hex" && format != "s-record" && format != "uf2";
 }

@@ -6,6 +6,7 @@
 #include "base/tally.h"
 #include "domain/function_shape.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 
 namespace rea {
 namespace {
@@ -95,7 +96,9 @@ BuildPrint fingerprint_build(const CodeModel& model) {
     if (function.origin != FunctionOrigin::stub) functions.push_back(&function);
   }
   const Shaper shaper(model);
-  BuildPrint build{.functions = std::vector<Fingerprint>(functions.size()), .coverage = model.code_coverage()};
+  BuildPrint build{.functions = std::vector<Fingerprint>(functions.size()),
+                   .coverage = model.code_coverage(),
+                   .is_source = is_source(model)};
   Tally tally(model.progress(), "reading functions", functions.size());
   parallel_for(functions.size(), model.jobs(), [&](size_t number) {
     tally.add();
@@ -110,13 +113,15 @@ BuildPrint fingerprint_build(const CodeModel& model) {
     for (const AddressRange& range : index.ranges(function)) {
       if (range.contains(function.entry)) print.first_part = range.end - function.entry;
     }
+    set_position(print, position_of(model, function.entry));
     add_lines(shape, print);
     add_label(model, print);
     std::ranges::sort(print.features);
     std::ranges::sort(print.landmarks);
     print.globals = std::move(shape.globals);
     for (const CodeIndex::Edge& edge : index.edges(function)) {
-      if (!edge.transfers_control() && index.string_containing(edge.to) == nullptr) print.tables.push_back(edge.to);
+      if (!build.is_source && !edge.transfers_control() && index.string_containing(edge.to) == nullptr)
+        print.tables.push_back(edge.to);
     }
     for (const Address entry : shape.functions) {
       const auto other = std::ranges::lower_bound(functions, entry, {}, &CodeIndex::Function::entry);
@@ -131,7 +136,7 @@ BuildPrint fingerprint_build(const CodeModel& model) {
       build.imports.push_back({symbol.address, std::string(index.text(symbol.name))});
   }
   for (const Region& region : model.program().regions()) {
-    if (holds_own_data(region))
+    if (!build.is_source && holds_own_data(region))
       std::ranges::move(shaper.loose_data(region.range), std::back_inserter(build.loose_data));
   }
   return build;

@@ -18,11 +18,13 @@ struct Fingerprint : Place {
   std::vector<uint32_t> landmarks;  // those of its strings, imports and data
   std::vector<uint32_t> functions;  // by their place in the build
   std::vector<Address> globals;
-  std::vector<Address> tables;  // the data that it refers to, from which it might read backwards
+  std::vector<Address> tables;        // the data that it refers to, from which it might read backwards
+  std::optional<std::string> member;  // of source code
+  std::optional<uint64_t> line;
 };
 BOOST_DESCRIBE_STRUCT(Fingerprint, (Place),
                       (own_name, size, first_part, is_whole, digest, parts, features, landmarks, functions, globals,
-                       tables))
+                       tables, member, line))
 
 // Most telling first. The first four are those of Fingerprint::parts.
 BOOST_DEFINE_ENUM_CLASS(Difference, instructions, constants, strings, data, callees, globals)
@@ -33,8 +35,9 @@ struct BuildPrint {
   std::vector<Place> imports;
   std::vector<LooseData> loose_data;
   Coverage coverage;
+  bool is_source = false;
 };
-BOOST_DESCRIBE_STRUCT(BuildPrint, (), (functions, named_globals, imports, loose_data, coverage))
+BOOST_DESCRIBE_STRUCT(BuildPrint, (), (functions, named_globals, imports, loose_data, coverage, is_source))
 
 BuildPrint fingerprint_build(const CodeModel& model);
 

@@ -10,6 +10,7 @@
 #include "domain/function_shape.h"
 #include "domain/line_diff.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 
 namespace rea {
 namespace {
@@ -27,17 +28,20 @@ struct Portable {
   std::optional<std::vector<std::string>> assembly, cfg, strings;
   std::optional<std::vector<Identity>> used, callers, callees, references;  // `used` goes with the assembly, in order
   bool is_whole = true;
+  std::optional<bool> is_source;  // then its shape stands in for the assembly
 };
-BOOST_DESCRIBE_STRUCT(Portable, (), (assembly, cfg, strings, used, callers, callees, references, is_whole))
+BOOST_DESCRIBE_STRUCT(Portable, (), (assembly, cfg, strings, used, callers, callees, references, is_whole, is_source))
 
 class PortableMaker {
  public:
-  explicit PortableMaker(const CodeModel& model) : index_(model.index()), shaper_(model) {}
+  explicit PortableMaker(const CodeModel& model)
+      : index_(model.index()), shaper_(model), is_source_(is_source(model)) {}
 
   Portable make(const CodeIndex::Function& function, const Dossier& dossier) {
     const FunctionShape shape = shaper_.shape(function);
     Portable made{.is_whole = shape.is_whole};
-    if (dossier.assembly) add_assembly(shape, made);
+    if (is_source_) made.is_source = true;
+    if (dossier.assembly || (is_source_ && dossier.pseudocode)) add_assembly(shape, made);
     if (dossier.cfg) made.cfg = graph_lines(*dossier.cfg);
     if (dossier.strings) {
       made.strings.emplace();
@@ -100,6 +104,7 @@ class PortableMaker {
 
   const CodeIndex& index_;
   const Shaper shaper_;
+  const bool is_source_;
   std::map<Address, Identity> identities_;
   uint64_t bytes_left_ = 64 << 10;
 };
@@ -135,7 +140,7 @@ class DossierComparer {
   Answer<FunctionComparison> run() && {
     FunctionComparison& result = answer_.data;
     result = {.left = left_.function, .right = right_.function};
-    add(Facet::pseudocode, left_.pseudocode, right_.pseudocode, diff_pseudocode);
+    add(Facet::pseudocode, left_.pseudocode, right_.pseudocode, is_source() ? diff_source : diff_pseudocode);
     add(Facet::assembly, left_.portable.assembly, right_.portable.assembly,
         [](const auto& one, const auto& other) { return diff_lines(as_lines(one), as_lines(other)); });
     check_used(result.facets.back());
@@ -159,6 +164,8 @@ class DossierComparer {
     std::optional<std::vector<std::string>> pseudocode;
     Portable portable;
   };
+
+  bool is_source() const { return left_.portable.is_source && right_.portable.is_source; }
 
   static Side read(const Evidence& dossier) {
     try {
@@ -195,7 +202,8 @@ class DossierComparer {
     row->added = diff.added;
     row->status = diff.lines.empty() ? ChangeStatus::unchanged : ChangeStatus::changed;
     // The pseudocode says best what changed. The assembly stands in for it where it shows nothing.
-    const bool is_shown = facet == Facet::strings || (facet != Facet::cfg && answer_.data.diff.empty());
+    const bool is_shown = facet == Facet::strings || (facet != Facet::cfg && answer_.data.diff.empty() &&
+                                                      (facet != Facet::assembly || !is_source()));
     if (is_shown) show(facet, diff.lines);
   }
 
@@ -272,6 +280,17 @@ class DossierComparer {
     std::erase_if(others, [&, place = size_t{0}](const Identity&) mutable { return paired.contains(place++); });
   }
 
+  // The shape knows which names are variables, and the text shows the functions that lie inside.
+  void fold_shape_into_source() {
+    FunctionComparison& result = answer_.data;
+    FacetChange &text = result.facets[0], &shape = result.facets[1];
+    if (text.status == ChangeStatus::changed && result.status == ChangeStatus::unknown) result.status = text.status;
+    if (text.status == ChangeStatus::unchanged)
+      std::tie(text.status, text.reason) = std::tie(shape.status, shape.reason);
+    std::erase_if(result.facets,
+                  [](const FacetChange& row) { return row.facet == Facet::assembly || row.facet == Facet::cfg; });
+  }
+
   // Only the assembly holds all of a function, and it alone owes nothing to an analyst's names and types.
   void settle() {
     FunctionComparison& result = answer_.data;
@@ -282,6 +301,7 @@ class DossierComparer {
     result.status = assembly.left_count                              ? assembly.status
                     : std::ranges::any_of(result.facets, is_changed) ? ChangeStatus::changed
                                                                      : ChangeStatus::unknown;
+    if (is_source()) fold_shape_into_source();
     answer_.confidence = Confidence::derived;
     answer_.coverage.add_scope({"both functions"});
     std::vector<std::string> unknown;

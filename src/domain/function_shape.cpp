@@ -7,6 +7,8 @@
 
 #include "base/digest.h"
 #include "domain/names.h"
+#include "domain/script_files.h"
+#include "domain/source_code.h"
 
 namespace rea {
 namespace {
@@ -21,6 +23,13 @@ std::optional<std::string> import_at(const CodeIndex& index, Address address) {
   const auto symbols = index.symbols_at(address);
   const auto import = std::ranges::find(symbols, SymbolKind::import, &CodeIndex::Symbol::kind);
   return import != symbols.end() ? std::optional(std::string(index.text(import->name))) : std::nullopt;
+}
+
+// A minifier chooses it, it is made of such names, or it is that of a file, in which a bundler puts a hash.
+bool changes_between_builds(const CodeIndex& index, const CodeIndex::Symbol& symbol) {
+  if (symbol.kind == SymbolKind::import || symbol.kind == SymbolKind::label) return false;
+  return symbol.source == NameSource::minified || symbol.source == NameSource::usage ||
+         (symbol.source == NameSource::declaration && has_script_name(index.text(symbol.name)));
 }
 
 // The targets that a table of offsets or addresses leads to, if those are just the targets of one jump.
@@ -141,7 +150,10 @@ class Shaper::Maker {
   FunctionShape shape_;
 };
 
-FunctionShape Shaper::shape(const CodeIndex::Function& function) const { return Maker(*this, function).make(); }
+FunctionShape Shaper::shape(const CodeIndex::Function& function) const {
+  const SourceCode* source = model_.program().source_code();
+  return source != nullptr ? source->shape(index_, function) : Maker(*this, function).make();
+}
 
 std::vector<LooseData> Shaper::loose_data(AddressRange range) const {
   std::vector<LooseData> found;
@@ -160,6 +172,8 @@ std::vector<LooseData> Shaper::loose_data(AddressRange range) const {
 }
 
 std::string Shaper::digest_at(Address address) const {
+  // The text of a variable is its name, which a minifier chooses.
+  if (model_.program().source_code() != nullptr) return short_digest("");
   const Content& found = content(address, 0, 0);
   return short_digest(found.text + found.digest);
 }
@@ -243,7 +257,7 @@ std::string FunctionShape::digest() const {
 std::optional<std::string> own_name(const CodeIndex& index, Address address) {
   const CodeIndex::Symbol* nearest = index.symbol_containing(address);
   for (const CodeIndex::Symbol& symbol : index.symbols_at(nearest != nullptr ? nearest->address : address)) {
-    if (!symbol.is_observed()) continue;
+    if (!symbol.is_observed() || changes_between_builds(index, symbol)) continue;
     std::string name(index.text(symbol.name));
     if (const size_t dot = name.find_last_not_of("0123456789"); dot != std::string::npos && name[dot] == '.')
       name.resize(dot);

@@ -54,10 +54,12 @@ std::string edit_script(std::span<const DiffLine> left, std::span<const DiffLine
   return *script;
 }
 
-std::vector<DiffLine> without_automatic_names(std::span<const std::string> lines, bool numbers_them) {
-  // A literal is matched so that nothing in it is taken for a name.
-  static const RE2 pattern(R"re("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|@0x[0-9a-f]+|)re"
-                           R"re(\b(?:(?:sub|g|loc|local|arg|gap)_|[vwS])[0-9a-f]+(?:_\d*)?\b)re");
+// A literal is matched so that nothing in it is taken for a name.
+constexpr std::string_view literals = R"re("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|)re";
+
+std::vector<DiffLine> without_automatic_names(std::span<const std::string> lines, const RE2& pattern,
+                                              bool (*is_automatic)(std::string_view line, size_t start, size_t size),
+                                              bool numbers_them) {
   std::unordered_map<std::string, size_t> numbers;
   std::vector<DiffLine> plain;
   for (const std::string& line : lines) {
@@ -66,9 +68,9 @@ std::vector<DiffLine> without_automatic_names(std::span<const std::string> lines
     size_t done = std::min(line.find_first_not_of(' '), line.size());
     for (re2::StringPiece match; pattern.Match(line, done, line.size(), RE2::UNANCHORED, &match, 1);) {
       const size_t start = match.data() - line.data();
-      const bool is_field = start != 0 && (line[start - 1] == '>' || line[start - 1] == '.');
+
       key.append(line, done, start - done);
-      if (match[0] == '"' || match[0] == '\'' || is_field) {
+      if (match[0] == '"' || match[0] == '\'' || !is_automatic(line, start, match.size())) {
         key.append(match.data(), match.size());
       } else {
         key += '$';
@@ -79,6 +81,30 @@ std::vector<DiffLine> without_automatic_names(std::span<const std::string> lines
     plain.push_back({key.append(line, done), line});
   }
   return plain;
+}
+
+bool is_no_field(std::string_view line, size_t start, size_t /*size*/) {
+  return start == 0 || (line[start - 1] != '>' && line[start - 1] != '.');
+}
+
+bool may_be_minified(std::string_view line, size_t start, size_t size) {
+  const std::string_view word = line.substr(start, size), before = line.substr(0, start);
+  const bool is_property = before.ends_with('.') && !before.ends_with("...");
+  const bool is_keyword = word == "if" || word == "in" || word == "of" || word == "do" || word == "as";
+  const bool is_short =
+      size <= 2 || (size == 3 && word.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string_view::npos);
+  return is_short && !is_property && !is_keyword && std::isdigit(static_cast<uint8_t>(word[0])) == 0;
+}
+
+// One new variable renumbers all after it, so the numbers are looked at only if nothing else differs.
+LineDiff diff_but_for_names(std::span<const std::string> left, std::span<const std::string> right, const RE2& pattern,
+                            bool (*is_automatic)(std::string_view, size_t, size_t)) {
+  const auto diff = [&](bool numbers_them) {
+    return diff_lines(without_automatic_names(left, pattern, is_automatic, numbers_them),
+                      without_automatic_names(right, pattern, is_automatic, numbers_them));
+  };
+  const LineDiff coarse = diff(false);
+  return !coarse.lines.empty() ? coarse : diff(true);
 }
 
 }  // namespace
@@ -102,10 +128,14 @@ LineDiff diff_lines(std::span<const DiffLine> left, std::span<const DiffLine> ri
 }
 
 LineDiff diff_pseudocode(std::span<const std::string> left, std::span<const std::string> right) {
-  // One new variable renumbers all after it, so the numbers are looked at only if nothing else differs.
-  const LineDiff coarse = diff_lines(without_automatic_names(left, false), without_automatic_names(right, false));
-  return !coarse.lines.empty() ? coarse
-                               : diff_lines(without_automatic_names(left, true), without_automatic_names(right, true));
+  static const RE2 names(std::string(literals) +
+                         R"(@0x[0-9a-f]+|\b(?:(?:sub|g|loc|local|arg|gap)_|[vwS])[0-9a-f]+(?:_\d*)?\b)");
+  return diff_but_for_names(left, right, names, is_no_field);
+}
+
+LineDiff diff_source(std::span<const std::string> left, std::span<const std::string> right) {
+  static const RE2 words(std::string(literals) + R"([\w$]+)");
+  return diff_but_for_names(left, right, words, may_be_minified);
 }
 
 }  // namespace rea

@@ -22,5 +22,7 @@ LineDiff diff_lines(std::span<const DiffLine> left, std::span<const DiffLine> ri
 
 // Blind to the names that are made from addresses, but not to one variable taking the place of another.
 LineDiff diff_pseudocode(std::span<const std::string> left, std::span<const std::string> right);
+// Likewise, for the names that a minifier chooses.
+LineDiff diff_source(std::span<const std::string> left, std::span<const std::string> right);
 
 }  // namespace rea

@@ -8,6 +8,7 @@
 #include "base/reflect.h"
 #include "base/tally.h"
 #include "domain/names.h"
+#include "domain/script_files.h"
 
 namespace rea {
 namespace {
@@ -46,7 +47,8 @@ std::optional<Linkage> linkage_if_any(const Artifact& artifact, const MemberFact
 
 }  // namespace
 
-std::optional<Address> import_named(const CodeIndex& index, std::string_view name) {
+std::optional<Address> LinkedPrograms::Importer::address_in(const CodeIndex& index) const {
+  if (known_address) return known_address;
   for (const Symbol& symbol : index.symbols()) {
     if (symbol.kind == SymbolKind::import && spelling(index, symbol) == name) return symbol.address;
   }
@@ -59,6 +61,7 @@ LinkedPrograms::LinkedPrograms(const CodeModel& only) {
 
 LinkedPrograms::LinkedPrograms(const Artifact& artifact) : artifact_(&artifact) {
   const std::vector<MemberFacts>& rows = artifact.listing().members;
+  if (artifact.listing().scripts) scripts_ = rows.size();
   for (size_t number = 0; number < rows.size(); ++number) {
     const MemberFacts& member = rows[number];
     const bool is_program = member.role == MemberRole::program;
@@ -71,12 +74,17 @@ LinkedPrograms::LinkedPrograms(const Artifact& artifact) : artifact_(&artifact) 
 }
 
 size_t LinkedPrograms::first_copy_of(size_t program) {
-  return by_folder_and_digest_.try_emplace({folder_of(row(program).member), *row(program).sha256}, program)
+  return by_folder_and_digest_.try_emplace({as_archived(folder_of(row(program).member)), *row(program).sha256}, program)
       .first->second;
 }
 
-std::optional<std::string> LinkedPrograms::member(size_t program) const {
-  return artifact_ != nullptr ? std::optional(row(program).member) : std::nullopt;
+const MemberFacts& LinkedPrograms::row(size_t program) const {
+  return program == scripts_ ? *artifact_->listing().scripts : artifact_->listing().members[program];
+}
+
+Position LinkedPrograms::position_of(Node node) {
+  if (artifact_ != nullptr && node.program != scripts_) return {row(node.program).member};
+  return rea::position_of(*model(node.program), node.address);
 }
 
 std::shared_ptr<const CodeModel> LinkedPrograms::model(size_t program) {
@@ -193,13 +201,50 @@ std::vector<LinkedPrograms::Binding> LinkedPrograms::exports_named(size_t librar
   return {};
 }
 
+const RegisteredFunctions& LinkedPrograms::registered_by(size_t program) {
+  const auto [known, is_new] = registered_.try_emplace(program);
+  try {
+    if (is_new) known->second = registered_functions(*model(program));
+  } catch (const Error& error) {
+    if (!is_members_fault(error)) throw;
+    known->second.gaps = {error.message()};
+  }
+  return known->second;
+}
+
+std::vector<LinkedPrograms::Binding> LinkedPrograms::registered_as(std::string_view member, std::string_view name) {
+  const auto file = by_path_.find(member);
+  if (file == by_path_.end()) return {};
+  const std::vector<MemberFacts>& rows = artifact_->listing().members;
+  std::vector<Binding> found;
+  std::string cause;
+  // The slices of a fat file follow it.
+  for (size_t at = file->second; at == file->second || (at < rows.size() && container_of(rows[at].member) == member);
+       ++at) {
+    if (rows[at].role != MemberRole::program) continue;
+    const size_t library = first_copy_of(at);
+    const RegisteredFunctions& registered = registered_by(library);
+    for (const RegisteredFunction& function : registered.functions) {
+      if (function.name == name) found.push_back({{library, function.function}, function.confidence});
+    }
+    if (!registered.gaps.empty()) cause = ": " + registered.gaps.front();
+  }
+  if (found.empty()) unregistered_.insert(fmt::format("no function of {} was found for {}{}", member, name, cause));
+  return found;
+}
+
 std::vector<LinkedPrograms::Binding> LinkedPrograms::definitions_of(Node node) {
   if (artifact_ == nullptr) return {{node}};
   const std::optional<std::string> name = import_at(model(node.program)->index(), node.address);
   if (!name) return {{node}};
   const auto [known, is_new] = definitions_.try_emplace(node);
-  if (const auto supplier = is_new ? supplier_of(node.program, *name) : std::nullopt)
+  if (is_new && node.program == scripts_) {
+    const auto own = model(node.program);
+    const Symbol& import = *std::ranges::find(own->index().symbols_at(node.address), SymbolKind::import, &Symbol::kind);
+    known->second = registered_as(own->index().text(import.library), own->index().text(import.mangled));
+  } else if (const auto supplier = is_new ? supplier_of(node.program, *name) : std::nullopt) {
     known->second = exports_named(supplier->first, *name, supplier->second);
+  }
   if (known->second.empty()) known->second = {{node}};
   return known->second;
 }
@@ -211,6 +256,9 @@ std::vector<std::string> LinkedPrograms::copies_of(size_t program) const {
 }
 
 void LinkedPrograms::declare_binding(Grounds& grounds) const {
+  if (!unregistered_.empty())
+    grounds.coverage.add_gap(*unregistered_.begin() + (unregistered_.size() > 1 ? "; nor for others" : ""));
+  if (needed_.empty() && named_.front() == scripts_) return;
   grounds.limitations.emplace_back(
       "imports are bound as each file declares; what is loaded at run time is not followed");
   if (const auto count = std::ranges::count_if(linkage_, [](const auto& read) { return !read.second; }))
@@ -222,9 +270,25 @@ void LinkedPrograms::declare_binding(Grounds& grounds) const {
                                   (names.size() < missing_.size() ? " and others" : ""));
 }
 
-std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_of(Node node) {
+std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_by_registration(Node node) {
   std::vector<Importer> importers;
-  if (artifact_ == nullptr) return importers;
+  if (!scripts_ ||
+      std::ranges::count(registered_by(node.program).functions, node.address, &RegisteredFunction::function) == 0)
+    return importers;
+  const auto scripts = model(*scripts_);
+  for (const Symbol& symbol : scripts->index().symbols()) {
+    if (symbol.kind != SymbolKind::import || symbol.library.count == 0) continue;
+    for (const auto& [defined, confidence] : definitions_of({*scripts_, symbol.address})) {
+      if (defined == node)
+        importers.push_back({*scripts_, name_of(scripts->index(), symbol), confidence, symbol.address});
+    }
+  }
+  return importers;
+}
+
+std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_of(Node node) {
+  if (artifact_ == nullptr || node.program == scripts_) return {};
+  std::vector<Importer> importers = importers_by_registration(node);
   const auto own = model(node.program);
   for (const Symbol& symbol : own->index().symbols_at(node.address)) {
     if (!symbol.exported && symbol.kind != SymbolKind::import) continue;
@@ -244,7 +308,7 @@ std::vector<LinkedPrograms::Importer> LinkedPrograms::importers_of(Node node) {
 }
 
 bool LinkedPrograms::are_same(Node one, Node other) {
-  if (one.program == other.program) return one == other;
+  if (one.program == other.program || one.program == scripts_ || other.program == scripts_) return one == other;
   const std::optional<std::string> name = import_at(model(other.program)->index(), other.address);
   return name && name == import_at(model(one.program)->index(), one.address);
 }
@@ -260,7 +324,8 @@ std::vector<size_t> LinkedPrograms::that_know(std::span<const size_t> programs, 
     parallel_for(knows.size(), artifact_->jobs(), [&](size_t number) {
       try {
         if (!sieve.may_hold(*artifact_, row(programs[number]))) return;
-        const auto candidate = artifact_->open(row(programs[number]), 1);
+        const auto candidate =
+            programs[number] == scripts_ ? model(*scripts_) : artifact_->open(row(programs[number]), 1);
         const Address address = candidate->index().destination(resolve(*candidate, name));
         knows[number] = with_imports || !is_import(candidate->index(), address) ? 1 : 0;
       } catch (const Error& error) {
@@ -276,7 +341,41 @@ std::vector<size_t> LinkedPrograms::that_know(std::span<const size_t> programs, 
   return found;
 }
 
+// A name is a native program's before it is the scripts'. But a runtime that ships with them takes minutes to analyse
+// and has nearly every word in it, so a large program is asked first only for its exports.
+bool LinkedPrograms::belongs_to_scripts(const std::string& name, std::optional<size_t> near) {
+  constexpr uint64_t largest_asked_first = 32 << 20;
+  if (programs_.empty()) return true;
+  const size_t mark = name.rfind("@0x");
+  if (const auto address = parse_address(mark == std::string::npos ? name : name.substr(mark + 1))) {
+    const auto is_mapped = [&](size_t program) { return model(program)->region_at(*address) != nullptr; };
+    const bool has_rival =
+        near != scripts_ && (near ? is_mapped(*near) : programs_.size() == 1 && is_mapped(programs_[0]));
+    return *address >= first_script_address && !has_rival && *address <= end_of_scripts();
+  }
+  const auto scripts_know = [&] { return !that_know(std::array{*scripts_}, name, true).empty(); };
+  if (near == scripts_ && scripts_know()) return true;
+  read_all_linkage();
+  std::vector<size_t> small;
+  for (const size_t program : programs_) {
+    if (std::ranges::binary_search(linkage(program).exports, name)) return false;
+    if (row(program).size.value_or(0) <= largest_asked_first) small.push_back(program);
+  }
+  if (!that_know(small, name, true).empty()) return false;
+  // Add-ons only serve the scripts, whose near names are then the better guess.
+  const auto is_addon = [&](size_t program) { return row(program).member.ends_with(".node"); };
+  return (small.size() == programs_.size() && std::ranges::all_of(programs_, is_addon)) || scripts_know();
+}
+
+Address LinkedPrograms::end_of_scripts() {
+  const auto scripts = model(*scripts_);
+  const auto symbols = scripts->index().symbols();
+  return symbols.empty() ? Address() : symbols.back().address;
+}
+
 size_t LinkedPrograms::program_for(const std::string& name, std::optional<size_t> near) {
+  if (scripts_ && belongs_to_scripts(name, near)) return *scripts_;
+  if (near == scripts_) near.reset();
   const bool is_address = parse_address(name).has_value();
   // As a reply prints it: system@0x4b6d8.
   const std::string bare = name.substr(0, name.rfind("@0x"));
@@ -313,6 +412,9 @@ size_t LinkedPrograms::program_for(const std::string& name, std::optional<size_t
 std::pair<size_t, std::string> LinkedPrograms::find(std::string_view text, std::optional<size_t> near) {
   if (artifact_ == nullptr) return {0, std::string(text)};
   const auto parts = split_member(text);
+  if (names_a_script(artifact_->listing(), parts ? parts->first : text) &&
+      (parts || has_script_name(split_position(text).first)))
+    return {named_.emplace_back(*scripts_), std::string(text)};
   if (!parts) return {named_.emplace_back(program_for(std::string(text), near)), std::string(text)};
   const MemberFacts& named = program_named(artifact_->listing(), parts->first);
   return {named_.emplace_back(first_copy_of(&named - artifact_->listing().members.data())), parts->second};

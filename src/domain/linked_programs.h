@@ -1,12 +1,15 @@
 #pragma once
 
 // The programs of a container, joined as a loader would join them: an import leads to the library that exports it.
+// Its scripts are one more program. Their imports name a member, and lead to what that registers under a name.
 
 #include <map>
 #include <set>
 #include <unordered_map>
 
 #include "domain/artifact.h"
+#include "domain/positions.h"
+#include "domain/registered_functions.h"
 
 namespace rea {
 
@@ -28,6 +31,9 @@ class LinkedPrograms {
     size_t program;
     std::string name;
     Confidence confidence;
+    std::optional<Address> known_address;
+
+    std::optional<Address> address_in(const CodeIndex& index) const;
   };
 
   // A program alone, whose imports lead nowhere.
@@ -36,8 +42,9 @@ class LinkedPrograms {
 
   // Null for a program alone.
   const Artifact* artifact() const { return artifact_; }
-  const MemberFacts& row(size_t program) const { return artifact_->listing().members[program]; }
-  std::optional<std::string> member(size_t program) const;
+  const MemberFacts& row(size_t program) const;
+  // Its member is that of the program, or else the script that holds it.
+  Position position_of(Node node);
   std::shared_ptr<const CodeModel> model(size_t program);
 
   // The program that `text` is about, which is MEMBER#NAME or a name that one program defines, and the name.
@@ -66,23 +73,27 @@ class LinkedPrograms {
   std::optional<std::pair<size_t, Confidence>> supplier_of(size_t importer, const std::string& name);
   std::vector<Binding> exports_named(size_t library, std::string name, Confidence confidence);
   std::vector<size_t> that_know(std::span<const size_t> programs, const std::string& name, bool with_imports);
+  bool belongs_to_scripts(const std::string& name, std::optional<size_t> near);
+  Address end_of_scripts();
+  const RegisteredFunctions& registered_by(size_t program);
+  std::vector<Binding> registered_as(std::string_view member, std::string_view name);
+  std::vector<Importer> importers_by_registration(Node node);
   size_t program_for(const std::string& name, std::optional<size_t> near);
 
   const Artifact* artifact_ = nullptr;
-  std::vector<size_t> programs_;  // less the copies that lie beside the first
-  std::vector<size_t> named_;     // in the question
+  std::vector<size_t> programs_;   // less the copies that lie beside the first
+  std::optional<size_t> scripts_;  // the number after the last row
+  std::vector<size_t> named_;      // in the question
   std::unordered_map<std::string_view, size_t> by_path_;
-  std::map<std::pair<std::string_view, std::string_view>, size_t> by_folder_and_digest_;
+  std::map<std::pair<std::string, std::string_view>, size_t> by_folder_and_digest_;
   std::multimap<std::string, size_t> by_base_name_;   // in lower case
   std::map<size_t, std::optional<Linkage>> linkage_;  // nothing where it cannot be read
   std::map<size_t, std::vector<size_t>> needed_;
   std::map<size_t, std::shared_ptr<const CodeModel>> models_;
   std::map<Node, std::vector<Binding>> definitions_;
   std::multimap<size_t, size_t> copies_;
-  std::set<std::string> missing_;
+  std::map<size_t, RegisteredFunctions> registered_;
+  std::set<std::string> missing_, unregistered_;
 };
-
-// The import of that name, as the file spells it.
-std::optional<Address> import_named(const CodeIndex& index, std::string_view name);
 
 }  // namespace rea

@@ -149,9 +149,11 @@ std::vector<MemberFacts> members_matching(const Listing& listing, const std::opt
 }
 
 std::optional<std::pair<std::string, std::string>> split_member(std::string_view text) {
+  // Nor is that of a private method, as in Store.#load.
   const size_t mark = text.find('#');
   const auto count = [&](char brace) { return std::ranges::count(text.substr(0, mark), brace); };
-  if (mark == 0 || mark == std::string_view::npos || count('{') > count('}')) return std::nullopt;
+  if (mark == 0 || mark == std::string_view::npos || text[mark - 1] == '.' || count('{') > count('}'))
+    return std::nullopt;
   return std::pair(std::string(text.substr(0, mark)), std::string(text.substr(mark + 1)));
 }
 

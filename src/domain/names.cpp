@@ -9,6 +9,9 @@
 #include "base/error.h"
 #include "base/reflect.h"
 #include "base/text.h"
+#include "domain/positions.h"
+#include "domain/registered_functions.h"
+#include "domain/source_names.h"
 
 namespace rea {
 namespace {
@@ -115,14 +118,16 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
   return base ? std::optional(*base + *offset) : std::nullopt;
 }
 
-[[noreturn]] void fail_unknown_name(const CodeIndex& index, std::string_view text) {
+[[noreturn]] void fail_unknown_name(const CodeModel& model, std::string_view text) {
+  const CodeIndex& index = model.index();
   std::vector<std::string_view> names;
   for (const Symbol& symbol : index.symbols()) {
     if (symbol.source != NameSource::stub) names.push_back(without_parameters(index.text(symbol.name)));
   }
   const std::vector<std::string> near = near_names(text, names);
   throw Error(ErrorCode::not_found, fmt::format("nothing is named {}", in_quotes(text)),
-              near.empty() ? "Find it with search or trace_feature; a stripped file has few names."
+              near.empty() ? fmt::format("Find it with search or trace_feature; a {} file has few names.",
+                                         is_source(model) ? "minified" : "stripped")
                            : "Call again with one of the near names, or use search.")
       .with("near_names", to_json(near));
 }
@@ -135,6 +140,19 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
   throw Error(
       ErrorCode::not_found, fmt::format("{} lies in none of the file's sections{}", hex(address), span),
       "Give the file's own virtual address, not a file offset or one that was rebased. Headers may be in no section.");
+}
+
+// An add-on's function is also known by the name under which it is registered.
+Address resolve_as_function(const CodeModel& model, std::string_view text) {
+  if (const auto address = find_in_source(model, text, true)) return *address;
+  try {
+    return resolve(model, text);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+    const std::vector<RegisteredFunction> registered = registered_functions(model).functions;
+    if (std::ranges::count(registered, text, &RegisteredFunction::name) != 1) throw;
+    return std::ranges::find(registered, text, &RegisteredFunction::name)->function;
+  }
 }
 
 }  // namespace
@@ -187,7 +205,8 @@ bool is_import(const CodeIndex& index, Address address) {
 
 bool may_be_code(const CodeModel& model, Address address) {
   const Region* region = model.region_at(address);
-  return region != nullptr && region->executable && model.index().string_containing(address) == nullptr;
+  return region != nullptr && region->executable && model.index().string_containing(address) == nullptr &&
+         !is_variable(model, address);
 }
 
 Address resolve(const CodeModel& model, std::string_view text) {
@@ -195,8 +214,9 @@ Address resolve(const CodeModel& model, std::string_view text) {
   if (const auto plain = text.starts_with("0x") ? parse_address(text) : std::nullopt;
       plain && model.region_at(*plain) != nullptr)
     return *plain;
+  if (const auto address = find_in_source(model, text, false)) return *address;
   const auto address = find_with_offset(model, trimmed(text).empty() ? text : trimmed(text));
-  if (!address) fail_unknown_name(model.index(), text);
+  if (!address) fail_unknown_name(model, text);
   if (model.region_at(*address) == nullptr && model.index().symbols_at(*address).empty())
     fail_unmapped(model, *address);
   return *address;
@@ -215,8 +235,9 @@ void require_bytes(const Region& region, Address address) {
 
 const CodeIndex::Function& resolve_function(const CodeModel& model, std::string_view text) {
   const CodeIndex& index = model.code();
-  const Address address = index.destination(resolve(model, text));
-  if (const CodeIndex::Function* function = index.function_containing(address)) return *function;
+  const Address address = index.destination(resolve_as_function(model, text));
+  const CodeIndex::Function* function = index.function_containing(address);
+  if (function != nullptr && !is_variable(model, address)) return *function;
 
   const Region* region = model.region_at(address);
   if (region != nullptr) require_bytes(*region, address);

@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/saved_text.h"
 #include "base/tally.h"
 #include "base/text.h"
 #include "domain/file_offsets.h"
 #include "domain/names.h"
 #include "domain/patterns.h"
+#include "domain/positions.h"
 #include "domain/uses.h"
 
 namespace rea {
@@ -78,6 +81,7 @@ class Search {
   void add(SearchHit hit, Confidence confidence) {
     hit.confidence = if_inferred(confidence);
     answer_.rest_on(confidence);
+    if (hit.address) set_position(hit, position_of(model_, *hit.address));
     hits().push_back(std::move(hit));
   }
 
@@ -92,7 +96,9 @@ class Search {
     if (query_.kind != SearchKind::functions && query_.kind != SearchKind::strings) add_symbols(pattern);
     if (wants(SearchKind::strings)) add_strings(pattern);
     if (pattern_.empty()) return;
-    if (hits().empty() && wants(SearchKind::strings)) add_text_outside_strings(pattern);
+    if (hits().empty() && wants(SearchKind::strings) && !is_source(model_)) add_text_outside_strings(pattern);
+    // The files of an application are searched as members.
+    if (wants(SearchKind::strings) && is_source(model_) && !is_application(model_)) add_other_lines(pattern);
     std::ranges::stable_partition(hits(),
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
   }
@@ -113,7 +119,7 @@ class Search {
         continue;
       }
       hit.size = index().size(function);
-      hit.origin = function.origin;
+      if (!is_source(model_)) hit.origin = function.origin;
       if (symbols.size() > 1) hit.aliases.emplace();
       for (size_t alias = 1; alias < symbols.size(); ++alias) hit.aliases->push_back(name_of(index(), symbols[alias]));
       const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
@@ -189,6 +195,19 @@ class Search {
                                        "; inspect_artifact lists any files embedded here");
   }
 
+  // A property, a local name or a comment is in no table.
+  void add_other_lines(const TextPattern& pattern) {
+    std::set<std::optional<uint64_t>> shown;
+    for (const SearchHit& hit : hits()) shown.insert(hit.line);
+    const Region& file = model_.program().regions().front();
+    find_lines(as_text(file.bytes), query_, pattern, [&](uint64_t offset, SearchHit hit) {
+      hit.address = file.range.start + offset;
+      return shown.contains(hit.line) || add_raw(std::move(hit), Confidence::observed);
+    });
+    answer_.coverage.add_scope({"whole file"});
+    if (hits().empty()) answer_.limitations.emplace_back(hidden_text_caveat);
+  }
+
   void add_types(const TextPattern& pattern) {
     answer_.coverage = model_.load_coverage();
     answer_.coverage.add_scope({"debug information"});
@@ -243,6 +262,7 @@ class Search {
                    Confidence::inferred);
     answer_.coverage.merge(model_.code_coverage());
     answer_.limitations.emplace_back("a value that the compiler split or folded into another is not seen");
+    if (is_source(model_)) return;
     // A smaller number would match all over any file's data.
     if (std::min(value, -value) <= UINT16_MAX)
       return void(answer_.limitations.emplace_back("data is searched only for values above 16 bits"));
@@ -309,13 +329,16 @@ class Search {
   // A hit inside code is used by the function around it.
   std::vector<Use> uses_of_hit(const SearchHit& hit) const {
     const CodeIndex::Function* around = hit.name ? nullptr : index().function_containing(*hit.address);
-    if (around != nullptr) return {{around, *hit.address, *hit.address, ReferenceKind::read, Confidence::derived}};
     AddressRange object = object_at(index(), index().destination(*hit.address));
+    // A literal in source code may be used far from where it stands.
+    const bool is_referred_to = is_source(model_) && is_string(hit) && !index().edges_into(object, 1).empty();
+    if (around != nullptr && !is_referred_to)
+      return {{around, *hit.address, *hit.address, ReferenceKind::read, Confidence::derived}};
     if (is_string(hit)) object.start = *hit.address;
     return one_for_each_function(uses_of(index(), object));
   }
 
-  static bool is_string(const SearchHit& hit) { return hit.value && !hit.file_offset; }
+  static bool is_string(const SearchHit& hit) { return hit.value && !hit.file_offset && hit.kind != "text"; }
 
   void add_users() {
     if (hits().empty() || query_.kind == SearchKind::types || query_.kind == SearchKind::code) return;
@@ -330,7 +353,9 @@ class Search {
       hit.used_by.emplace();
       if (uses.size() > most_users) hit.used_by_total = uses.size();
       for (const Use& use : std::span(uses).first(std::min(uses.size(), most_users))) {
-        hit.used_by->push_back({place_at(index(), use.function->entry), use.via});
+        hit.used_by->push_back({place_at(index(), use.function->entry)});
+        hit.used_by->back().via = use.via;
+        set_position(hit.used_by->back(), position_of(model_, use.site));
         if (is_string(hit) && !use.via && use.to != *hit.address) hit.used_by->back().offset = use.to - *hit.address;
         if (use.via) answer_.coverage.add_gap("users through a table are inferred, and there may be more");
         answer_.rest_on(use.confidence);
@@ -338,8 +363,8 @@ class Search {
     }
     const auto unused = std::ranges::count_if(hits(), [](const SearchHit& hit) { return hit.used_by->empty(); });
     if (unused != 0)
-      answer_.coverage.add_gap(
-          fmt::format("no user was found for {}; an address may be computed", counted(unused, "hit")));
+      answer_.coverage.add_gap(fmt::format("no user was found for {}; {} may be computed", counted(unused, "hit"),
+                                           is_source(model_) ? "a name" : "an address"));
   }
 
   const CodeModel& model_;
@@ -355,6 +380,20 @@ std::string excerpt(std::string_view text, size_t match) {
   if (text.size() <= length || match < length / 2) return shortened(text, length);
   const size_t start = shortened(text, match - length / 4).size() - std::string_view("…").size();
   return "…" + shortened(text.substr(start), length);
+}
+
+void find_lines(std::string_view text, const SearchQuery& query, const TextPattern& pattern,
+                const std::function<bool(uint64_t, SearchHit)>& found) {
+  if (!query.regex && !pattern.find(text)) return;
+  uint64_t number = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    ++number;
+    const std::optional<size_t> match = line.empty() ? std::nullopt : pattern.find(line);
+    if (match &&
+        !found(line.data() - text.data() + *match, {.kind = "text", .value = excerpt(line, *match), .line = number}))
+      return;
+  }
 }
 
 void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,

@@ -11,10 +11,12 @@ namespace rea {
 BOOST_DEFINE_ENUM_CLASS(SearchKind, functions, strings, symbols, imports, exports, types, bytes, constants, code)
 
 struct User : Place {
+  std::optional<std::string> member;  // in source code, with the line of the use
+  std::optional<uint64_t> line;
   std::optional<Address> via;      // the table or header through which it is taken to be used
   std::optional<uint64_t> offset;  // where it refers only to the rest of a string, from this byte
 };
-BOOST_DESCRIBE_STRUCT(User, (Place), (via, offset))
+BOOST_DESCRIBE_STRUCT(User, (Place), (member, line, via, offset))
 
 struct SearchHit {
   std::optional<std::string> member;
@@ -26,6 +28,8 @@ struct SearchHit {
   std::optional<std::string> instruction;
   std::optional<std::string> code;  // a line of pseudocode
   std::optional<uint64_t> line;     // in a text file
+  std::optional<uint64_t> column;
+  std::optional<std::string> original;
   std::optional<uint64_t> size;
   std::optional<FunctionOrigin> origin;
   std::optional<NameSource> source;
@@ -40,8 +44,9 @@ struct SearchHit {
   std::optional<uint64_t> used_by_total;  // where `used_by` holds only the first
 };
 BOOST_DESCRIBE_STRUCT(SearchHit, (),
-                      (member, address, kind, name, value, hex, instruction, code, line, size, origin, source, encoding,
-                       section, file_offset, library, mangled, aliases, confidence, used_by, used_by_total))
+                      (member, address, kind, name, value, hex, instruction, code, line, column, original, size, origin,
+                       source, encoding, section, file_offset, library, mangled, aliases, confidence, used_by,
+                       used_by_total))
 
 struct UnreadMember {
   std::string member;
@@ -73,6 +78,9 @@ inline constexpr std::string_view hidden_text_caveat = "text that is built, comp
 
 // A long string from a little before the match; read_data gives the whole.
 std::string excerpt(std::string_view text, size_t match);
+// Calls `found(offset, hit)` for each line of `text` that matches, until it returns false.
+void find_lines(std::string_view text, const SearchQuery& query, const TextPattern& pattern,
+                const std::function<bool(uint64_t, SearchHit)>& found);
 // Calls `found(offset, hit)` for each run of text in `file` that matches, until it returns false.
 void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
                const std::function<bool(uint64_t, SearchHit)>& found);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 
 // A stripped file does not say where a table starts or ends. It is taken to run from one address that something
 // refers to until the next, for as long as pointers keep coming, so whatever passes through one is inferred.
@@ -141,7 +142,8 @@ std::optional<std::string> outside_caller(const CodeModel& model, Address functi
 void declare_hidden_callers(const CodeModel& model, Address function, Coverage& coverage) {
   const CodeIndex& index = model.index();
   if (!where_address_is_taken(index, function).empty()) {
-    coverage.add_gap("its address is taken, so it may have callers through a pointer");
+    coverage.add_gap(is_source(model) ? "it is used as a value, so it may have other callers"
+                                      : "its address is taken, so it may have callers through a pointer");
   }
   if (const auto reason = outside_caller(model, function)) coverage.add_gap(*reason);
   if (!model.program().loader_calls(function)) return;

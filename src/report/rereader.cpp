@@ -1,5 +1,6 @@
 #include "report/rereader.h"
 
+#include "session/container.h"
 #include "tools/catalogue.h"
 
 namespace rea::report {
@@ -13,6 +14,7 @@ Target Rereader::target_of(const Evidence& record, Annotated when) {
   Target target = session_.resolve(
       TargetPath::parse(paths_.try_emplace(digest, question.subject->local_path).first->second),
       arguments_from<TargetOptions>(checked_arguments(parameters_of<TargetOptions>(), given)), caller_);
+  if (member(profile, "scripts").is_string()) target = scripts_of(session_, target, caller_);
   if (when == Annotated::then)
     target.set_annotations(
         session_.annotations.with_digest(target.annotations.subject, text_of(member(profile, "annotations"))));

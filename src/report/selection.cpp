@@ -257,7 +257,8 @@ class Selector {
   Exhibit& mark(const Evidence& about, const Site& site) {
     const auto target = [&] {
       const Target whole = reader_.target_of(about, Rereader::Annotated::now);
-      return site.member.empty() ? whole : session_.resolve(whole.path.inside(site.member), {"builtin"}, caller_);
+      JsonObject place{{"function", site.member + (site.member.empty() ? "" : "#") + hex(site.function)}};
+      return whole.is_container() ? session_.target_of(whole.path, {"builtin"}, place, caller_) : whole;
     };
     const std::string known = chosen_.dossier_of(about, site.function);
     Exhibit& code =
@@ -287,6 +288,14 @@ class Selector {
     }
   }
 
+  bool has_edited_scripts(const Subject& container, const std::string& scripts) {
+    return std::ranges::any_of(session_.store.ids("annotate", container.digest.sha256), [&](const std::string& id) {
+      const std::optional<Evidence> edit = session_.store.find(id);
+      const auto profile = edit ? edit->question().profile : std::nullopt;
+      return profile && text_of(member(profile->parameters, "scripts")) == scripts;
+    });
+  }
+
   void add_annotations() {
     for (const std::string& annotated : session_.annotations.subjects()) {
       // A member of the target may have no record but its edits.
@@ -296,7 +305,7 @@ class Selector {
       if (const auto record = edits.empty() ? std::nullopt : session_.store.find(edits.back()))
         note_own_subject(*record);
       for (const Subject& subject : chosen_.subjects) {
-        if (annotated.starts_with(subject.digest.sha256))
+        if (annotated.starts_with(subject.digest.sha256) || has_edited_scripts(subject, annotated))
           chosen_.annotations.emplace_back(
               subject.name,
               Annotations::from_entries(session_.annotations.entries(session_.annotations.latest(annotated))));

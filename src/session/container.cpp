@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.h"
+#include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
 #include "session/remembered.h"
 
@@ -65,7 +66,7 @@ WorkerSpec worker_spec(const Target& target, std::string key, const Settings& se
 }
 
 ProgramOpening program_opening(const Target& target) {
-  return {target.facts.member, target.subject.digest.sha256, target.index_key, target.load};
+  return {target.facts.member, *target.facts.sha256, target.index_key, target.load};
 }
 
 void probe(Session& session, Target& target, const Caller& caller) {
@@ -102,11 +103,30 @@ Container::Container(Session& session, Target whole, const Caller& caller)
 }
 
 Target Container::program(const MemberFacts& row) const {
-  Target target{.path = whole_.path.inside(row.member), .source = whole_.source, .facts = row, .shares_worker = true};
+  Target target{.path = is_scripts(row) ? whole_.path : whole_.path.inside(row.member),
+                .source = whole_.source,
+                .facts = row,
+                .shares_worker = true};
   target.facts.member = member_path(whole_.facts.member, row.member);
   target.provider = whole_.provider;
   session_.complete(target, caller_);
+  if (!is_scripts(row)) return target;
+  // Their index and annotations stay under their own digest, and so outlast a change to any other member.
+  target.subject = whole_.subject;
+  JsonObject parameters = target.profile.parameters.as_object();
+  parameters["scripts"] = *row.sha256;
+  target.profile = AnalysisProfile::of(target.provider.identity, std::move(parameters));
   return target;
+}
+
+Target scripts_of(Session& session, const Target& container, const Caller& caller) {
+  const Container members(session, container, caller);
+  if (members.listing().scripts) return members.program(*members.listing().scripts);
+  const std::vector<std::string> gaps = members.listing().coverage().gaps;
+  throw Error(ErrorCode::unsupported_target,
+              fmt::format("no JavaScript was found in {}{}", container.subject.name,
+                          gaps.empty() ? "" : "; but " + gaps.front()),
+              "inspect_artifact lists its members.");
 }
 
 void Container::add_programs() {
@@ -114,6 +134,7 @@ void Container::add_programs() {
   for (const MemberFacts& row : listing_.members) {
     if (row.role == MemberRole::program) keys.add(as_bytes(programs_.emplace_back(program(row)).key()));
   }
+  if (listing_.scripts) keys.add(as_bytes(programs_.emplace_back(program(*listing_.scripts)).key()));
   JsonObject parameters = whole_.profile.parameters.as_object();
   parameters["programs"] = keys.finish();
   whole_.profile = AnalysisProfile::of(whole_.provider.identity, std::move(parameters));
@@ -131,6 +152,13 @@ Json ask_shared_worker(Session& session, const Target& program, std::string_view
                     caller);
 }
 
+void refuse_bytecode(const Target& target) {
+  if (target.facts.kind != bytecode_kind) return;
+  throw Error(ErrorCode::unsupported_target,
+              target.subject.name + " is V8 bytecode (a code cache, as bytenode writes), which holds no source",
+              R"(Its names and strings can be searched with load {"architecture": "data", "base": "0x0"}.)");
+}
+
 void require_program(Session& session, const Target& target, const Caller& caller) {
   constexpr size_t most_candidates = 20;
   if (const auto& problem = target.facts.problem;
@@ -143,11 +171,15 @@ void require_program(Session& session, const Target& target, const Caller& calle
   if (!target.is_container()) return;
   std::vector<std::string> candidates;
   size_t count = 0;
-  for (const MemberFacts& row : listing_of(session, target, target.facts.member, caller).members) {
+  const Listing listing = listing_of(session, target, target.facts.member, caller);
+  for (const MemberFacts& row : listing.members) {
     if (row.role == MemberRole::program && ++count <= most_candidates)
       candidates.push_back(member_path(member_path(target.path.given.native(), target.path.given_member), row.member));
   }
   const std::string what = fmt::format("{} is a container ({})", target.subject.name, target.facts.kind);
+  if (count == 0 && listing.scripts)
+    throw Error(ErrorCode::capability_unavailable, what + " whose only code is JavaScript",
+                "Leave provider and load out.");
   if (count == 0)
     throw Error(ErrorCode::unsupported_target, what + " in which no program was found",
                 "inspect_artifact lists its members.");

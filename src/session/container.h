@@ -15,7 +15,7 @@ class Container {
   Container(Session& session, Target whole, const Caller& caller);
 
   const Listing& listing() const { return listing_; }
-  // A row of the listing, for rea's own provider.
+  // A row of the listing or its scripts, for rea's own provider.
   Target program(const MemberFacts& row) const;
   // Its profile covers its members.
   const Target& whole() const { return whole_; }
@@ -32,9 +32,15 @@ class Container {
   std::vector<Target> programs_;
 };
 
+// The one program that the scripts of a container make. Its subject is the container. Throws if it has none.
+Target scripts_of(Session& session, const Target& container, const Caller& caller);
+
 // For a target that `Container::program` gave.
 Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
                        const Caller& caller);
+
+// Throws if the target is V8 bytecode, which can be read only as data.
+void refuse_bytecode(const Target& target);
 
 // Throws `ambiguous`, naming its programs, if the target is a container, and names the damage of a member that
 // is no program.

@@ -1,12 +1,17 @@
 #include "session/opened_source.h"
 
+#include <fmt/core.h>
+
 #include <unordered_map>
 
 #include "base/digest.h"
 
 #include "containers/documents/documents.h"
 #include "containers/extraction.h"
+#include "containers/scripts.h"
+
 #include "native/load/identify.h"
+#include "providers/builtin/builtin.h"
 #include "providers/builtin/linkage.h"
 #include "session/remembered.h"
 
@@ -16,6 +21,12 @@ namespace {
 using containers::Content;
 
 std::string content_key(const std::string& sha256) { return "member " + sha256; }
+
+Content checked(Content content, const std::string& member, const std::string& digest) {
+  if (sha256(content.bytes) != digest)
+    throw Error(ErrorCode::artifact_changed, member + " changed while it was being read");
+  return content;
+}
 
 }  // namespace
 
@@ -89,6 +100,10 @@ MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& lo
   const bool is_forced = (load.architecture || load.base) && !(member.empty() && is_folder_);
   MemberFacts facts = is_forced && member.empty() ? MemberFacts{{.size = root_.size}} : tree_.describe(member);
   if (facts.role != MemberRole::container && facts.sha256) keep(facts.member, *facts.sha256);
+  if (!is_forced && facts.role == MemberRole::plain) {
+    const Content content = facts.sha256 ? read(facts.member, *facts.sha256) : tree_.read(facts.member);
+    containers::recognize_script(content.bytes, facts);
+  }
   if (!is_forced) return facts;
   native::Identity identity = native::identify(tree_.read(facts.member).bytes, load);
   facts.role = MemberRole::program;
@@ -132,15 +147,32 @@ Content OpenedSource::read(const std::string& member, const std::string& sha256)
 // Reaching a member may take unpacking all that comes before it, so it is kept for the next worker.
 Content OpenedSource::keep(const std::string& member, const std::string& sha256) {
   if (std::optional<Content> content = kept(member, sha256)) return std::move(*content);
-  Content content = tree_.read(member);
-  if (rea::sha256(content.bytes) != sha256)
-    throw Error(ErrorCode::artifact_changed, member + " changed while it was being read");
+  Content content = checked(tree_.read(member), member, sha256);
   if (!is_file(member)) workshop_.cache.write(content_key(sha256), content.bytes);
+  return content;
+}
+
+Content OpenedSource::pack(const std::string& container, const std::string& sha256) {
+  const std::string key = fmt::format("scripts {} {}", builtin_provider().build_digest, sha256);
+  if (const auto known = workshop_.cache.read(key)) return {known->bytes, known->owner};
+  const std::shared_ptr<const Listing> listing = list(container);
+  if (!listing->scripts || *listing->scripts->sha256 != sha256)
+    throw Error(ErrorCode::artifact_changed, "the scripts changed while they were being read");
+  workshop_.progress("reading scripts");
+  Content content = containers::pack_scripts(*listing, [&](const MemberFacts& row) {
+    return checked(tree_.read(member_path(container, row.member)), row.member, *row.sha256);
+  });
+  workshop_.cache.write(key, content.bytes);
   return content;
 }
 
 std::unique_ptr<OpenedProgram> OpenedSource::open(const ProgramOpening& opening, std::vector<FileVersion> debug_files,
                                                   Progress progress) {
+  if (opening.member.ends_with(scripts_member)) {
+    return std::make_unique<OpenedProgram>(workshop_, opening,
+                                           pack(std::string(container_of(opening.member)), opening.sha256), root_,
+                                           std::move(debug_files), workshop_.progress);
+  }
   // The stamp is taken first, so that any change after the digest was checked shows.
   FileVersion origin =
       is_folder_ ? FileVersion::of(root_.path / decoded_name(split(opening.member, '!').front())) : root_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "domain/dossier.h"
+#include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
 #include "session/container.h"
 #include "workspace/registry.h"
@@ -48,6 +49,10 @@ constexpr std::array place_arguments{"function", "symbol", "start", "goal", "add
 bool names_a_member(const JsonObject& question) {
   return std::ranges::any_of(
       place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
+}
+
+bool is_plain(const TargetOptions& options) {
+  return options.provider.value_or("builtin") == "builtin" && !options.load;
 }
 
 TargetPath path_in(const JsonObject& arguments) {
@@ -159,6 +164,9 @@ WorkerSpec Session::spec_of(const Target& target) {
 Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
                          const Tool* tool) {
   require_program(*this, target, caller);
+  const bool reads_data =
+      target.load.architecture && (task == "search" || task == "read_data" || task == "binary_overview");
+  if (!reads_data) refuse_bytecode(target);
   if (target.shares_worker) return ask_shared_worker(*this, target, task, arguments, caller);
   WorkerSpec spec = spec_of(target);
   if (tool != nullptr && tool->emulates) {
@@ -198,11 +206,19 @@ Target Session::target_named(const TargetPath& path, const TargetOptions& option
 Target Session::program_in(const Target& container, TargetOptions options, JsonObject& question, const Caller& caller) {
   // An expected digest is that of the container.
   options.sha256.reset();
+  std::optional<Container> listed;
+  const auto members = [&]() -> Container& { return listed ? *listed : listed.emplace(*this, container, caller); };
+  const auto scripts = [&] { return is_plain(options) ? members().listing().scripts : std::nullopt; };
   std::optional<Target> named;
   for (const char* name : place_arguments) {
-    const auto parts = split_member(text_of(member(question, name)));
+    const std::string_view place = text_of(member(question, name));
+    const auto parts = split_member(place);
+    const std::string_view file = split_position(parts ? std::string_view(parts->first) : place).first;
+    if (has_script_name(file) && scripts() && names_a_script(members().listing(), file))
+      return members().program(*scripts());
     if (!parts) continue;
     Target program = resolve(container.path.inside(parts->first), options, caller);
+    if (program.facts.is_script && scripts()) return members().program(*scripts());
     if (named && named->key() != program.key())
       throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another",
                   "Leave provider and load out.");
@@ -212,22 +228,27 @@ Target Session::program_in(const Target& container, TargetOptions options, JsonO
   if (named) return named->is_container() ? program_in(*named, options, question, caller) : std::move(*named);
 
   const bool is_file = !container.facts.member.empty() || container.source.sha256;
-  if (is_file && !options.load && parse_address(text_of(member(question, "address"))))
+  const std::optional<Address> address = parse_address(text_of(member(question, "address")));
+  if (is_file && !options.load && address &&
+      (address->value < container.facts.size.value_or(0) || *address < first_script_address || !scripts()))
     return resolve(container.path, {options.provider, LoadOptions{"data", Address{0}}}, caller);
 
-  Container members(*this, container, caller);
-  const std::vector<MemberFacts>& rows = members.listing().members;
+  const std::vector<MemberFacts>& rows = members().listing().members;
+  const auto programs = std::ranges::count(rows, MemberRole::program, &MemberFacts::role);
+  if (programs == 0 && scripts()) return members().program(*scripts());
   const auto* const place =
       std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
   // What is named may lie in a member that could not be read.
-  const bool is_certain = place == place_arguments.end() || members.listing().coverage().gaps.empty();
-  if (is_certain && std::ranges::count(rows, MemberRole::program, &MemberFacts::role) == 1)
+  const bool is_certain = place == place_arguments.end() || (members().listing().coverage().gaps.empty() && !scripts());
+  if (is_certain && programs == 1)
     return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member),
                    options, caller);
   if (place == place_arguments.end()) return container;
-  members.add_programs();
-  return resolve(container.path.inside(text_of(members.ask(find_task, {{"name", question.at(*place)}}))), options,
-                 caller);
+  members().add_programs();
+  const Json found = members().ask(find_task, {{"name", question.at(*place)}});
+  if (text_of(found) != scripts_member) return resolve(container.path.inside(text_of(found)), options, caller);
+  if (scripts()) return members().program(*scripts());
+  throw Error(ErrorCode::capability_unavailable, "only builtin reads JavaScript", "Leave provider and load out.");
 }
 
 Target Session::target_of(const TargetPath& path, const TargetOptions& options, JsonObject& question,
@@ -256,14 +277,15 @@ Evidence Session::analyze(const Request& request) {
   if (takes_any_file) arguments["provider"] = "builtin";
   const auto options = arguments_from<TargetOptions>(arguments);
   Target target = target_named(path_in(arguments), options, question, request.caller);
-  const bool is_plain_question = options.provider.value_or("builtin") == "builtin" && !options.load;
+
   std::optional<Container> container;
-  if (takes_any_file || (target.is_container() && tool.analyze_artifact != nullptr && is_plain_question)) {
+  if (takes_any_file || (target.is_container() && tool.analyze_artifact != nullptr && is_plain(options))) {
     container.emplace(*this, target, request.caller);
     if (tool.analyze != nullptr) container->add_programs();
     target = container->whole();
   } else if (target.is_container()) {
-    target = program_in(target, options, question, request.caller);
+    target = tool.takes_scripts ? scripts_of(*this, target, request.caller)
+                                : program_in(target, options, question, request.caller);
   }
 
   return recall(Session::question(tool.name, question, &target), target.provider.is_live, [&] {

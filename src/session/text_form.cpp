@@ -75,13 +75,27 @@ bool is_side(std::string_view key) {
   return key == "left" || key == "right" || key == "left_size" || key == "right_size";
 }
 
+// A path through source code is a line for each function, and between them the code that leads on.
+std::string source_path_text(JsonArray steps) {
+  std::string text;
+  for (Json& step : steps) {
+    if (const Json code = member(step, "code"); code.is_string()) {
+      text += fmt::format("\n   {}: {}", cell("", member(step, "site")), cell("", code));
+      for (const char* shown : {"at", "site", "code"}) step.get_object().stable_erase(shown);
+    }
+    text += (text.empty() ? "" : "\n > ") + cell("", step);
+  }
+  return text;
+}
+
 // A step names its member only where the path enters it.
 std::string path_text(JsonArray steps) {
   for (size_t step = steps.size(); step-- > 1;) {
     if (steps[step].is_object() && member(steps[step], "member") == member(steps[step - 1], "member"))
       steps[step].get_object().stable_erase("member");
   }
-  return list_text("", steps, " > ");
+  const bool has_code = std::ranges::any_of(steps, [](const Json& step) { return member(step, "code").is_string(); });
+  return has_code ? source_path_text(std::move(steps)) : list_text("", steps, " > ");
 }
 
 std::string cell(std::string_view key, const Json& value) {
@@ -110,8 +124,18 @@ bool is_implied(const Json& row, std::string_view key) {
   return (key == "scope_digest" && row.get_object().contains("target")) || (key == "target" && is_member_row(row));
 }
 
+// A user in the hit's own file does not name it again.
+Json with_short_users(Json row) {
+  Json* users = row.is_object() ? row.get_object().if_contains("used_by") : nullptr;
+  for (Json& user : users != nullptr && users->is_array() ? std::span(users->get_array()) : std::span<Json>()) {
+    if (user.is_object() && member(user, "member") == member(row, "member")) user.get_object().stable_erase("member");
+  }
+  return row;
+}
+
 // The keys that every row has are columns. The others follow them, each with its label, but for a listing's note.
-std::string row_text(const Json& row, std::span<const std::string> columns) {
+std::string row_text(const Json& whole_row, std::span<const std::string> columns) {
+  const Json row = with_short_users(whole_row);
   if (row.is_array()) return path_text(row.get_array());
   if (!is_table_row(row)) return cell("", row);
   if (is_code_line(row.get_object())) return code_text(row.get_object());

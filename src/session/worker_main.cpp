@@ -112,7 +112,7 @@ class WorkerMain {
     const std::unique_ptr<Artifact> artifact = source().artifact(task);
     if (name == find_task) {
       LinkedPrograms programs(*artifact);
-      return to_json(programs.member(programs.find(text_of(arguments.at("name"))).first));
+      return to_json(programs.row(programs.find(text_of(arguments.at("name"))).first).member);
     }
     Answer<Json> answer = tool_named(name).analyze_artifact(arguments, *artifact);
     for (const MemberOpening& program : task.programs) {

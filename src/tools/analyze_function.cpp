@@ -27,7 +27,9 @@ struct AnalyzeFunction : DossierQuery {
 
 // They say again what the pseudocode says, in several times the tokens.
 FirstPage first_page_rows(const JsonObject& arguments, const JsonObject& data) {
-  if (!member(arguments, "facets").is_null() || member(data, "pseudocode").is_null()) return {};
+  if (!member(arguments, "facets").is_null() || member(data, "pseudocode").is_null() ||
+      member(data, "assembly").is_null())
+    return {};
   return {{"assembly", 0}, {"cfg", 0}};
 }
 
@@ -53,12 +55,15 @@ Tool analyze_function_tool() {
       {.name = "analyze_function",
        .alias = "function",
        .description = "One function: C pseudocode, assembly, callers, callees, data references, strings and graph.",
-       .manual = "A facet that was not observed is null, and `facet_availability` says why. Unless `facets` is given, "
-                 "the first page of text leaves the assembly and the graph to `next`; the record has them all. Why "
-                 "the pseudocode may not behave as the bytes do is among the gaps, and what it assumes among the "
-                 "limitations. `callees` include indirect calls that data flow resolves. `callers` are the functions "
-                 "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
-                 "its callers are partial.",
+       .manual =
+           "A facet that was not observed is null, and `facet_availability` says why. Unless `facets` is given, "
+           "the first page of text leaves the assembly and the graph to `next`; the record has them all. Why "
+           "the pseudocode may not behave as the bytes do is among the gaps, and what it assumes among the "
+           "limitations. `callees` include indirect calls that data flow resolves. `callers` are the functions "
+           "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
+           "its callers are partial. For JavaScript the pseudocode is the source, reformatted if it is minified, and "
+           "there is no assembly or graph. `function` may then be `FILE#NAME`, `FILE:LINE:COLUMN`, or a file for its "
+           "top-level code.",
        .example = "/usr/bin/gzip main --facets pseudocode,strings"});
   tool.run = run_citing_check;
   tool.first_page_rows = first_page_rows;

@@ -2,6 +2,7 @@
 
 #include "domain/carried_edits.h"
 #include "domain/names.h"
+#include "domain/script_files.h"
 #include "session/builds.h"
 #include "session/container.h"
 
@@ -88,6 +89,12 @@ Answer<Json> try_batch(const JsonObject& arguments, const CodeModel& model) {
   return untyped(answer);
 }
 
+bool has_annotated_scripts(Session& session, const Target& target, const Caller& caller) {
+  if (!target.is_container()) return false;
+  const Container members(session, target, caller);
+  return members.listing().scripts && members.program(*members.listing().scripts).annotations.number != 0;
+}
+
 struct Annotate {
   TargetName name;
   std::vector<Edit> edits;
@@ -115,8 +122,8 @@ struct Annotate {
           throw Error(ErrorCode::invalid_request, "undo is a batch of its own");
         if (!edit.carry_from) all.push_back({edit, index});
         if (!edit.carry_from) continue;
-        const Target source =
-            session.resolve(TargetPath::parse(*edit.carry_from), {options.provider, options.load}, caller);
+        Target source = session.resolve(TargetPath::parse(*edit.carry_from), {options.provider, options.load}, caller);
+        if (source.is_container() && is_scripts(target.facts)) source = scripts_of(session, source, caller);
         const ComparedBuilds compared = compare_targets(session, source, target, caller);
         const Annotations known = Annotations::from_entries(session.annotations.entries(source.annotations));
         const auto [carried, left_behind] = carried_edits(known, compared.left, compared);
@@ -144,8 +151,14 @@ struct Annotate {
       place = text_of(question.at("function"));
       program = std::move(named);
     }
+    if (program) return *program;
+    // Any other program can be named as PATH!MEMBER, so a batch with no place is about the scripts if it can be.
+    const bool carries = !edits.empty() && edits[0].carry_from;
+    const Target known =
+        carries ? session.resolve(TargetPath::parse(*edits[0].carry_from), {"builtin"}, caller) : container;
     JsonObject nothing;
-    return program ? *program : session.target_of(container.path, options, nothing, caller);
+    return has_annotated_scripts(session, known, caller) ? scripts_of(session, container, caller)
+                                                         : session.target_of(container.path, options, nothing, caller);
   }
 
   Reply run(Session& session, const Request& request) {
@@ -153,8 +166,9 @@ struct Annotate {
     if (target.is_container()) target = program_in(session, target, request.caller);
     require_program(session, target, request.caller);
     const auto resolve = [&] {
-      return session.resolve(target.path, {options.provider, options.load, target.subject.digest.sha256},
-                             request.caller);
+      const Target again =
+          session.resolve(target.path, {options.provider, options.load, target.subject.digest.sha256}, request.caller);
+      return is_scripts(target.facts) ? scripts_of(session, again, request.caller) : again;
     };
     uint64_t unmatched = 0;
     Batch batch{expanded(session, target, request.caller, unmatched)};
@@ -195,7 +209,7 @@ Tool annotate_tool() {
            "`{declare: C text}`, `{undeclare: type}`, `{carry_from: another build}` or `{undo: true}`.\n"
            "`clear: [\"name\", ...]` takes back what was said. `define` inside a function splits it. The reply is what "
            "now stands where the batch edited; with no edits, everywhere. One bad edit changes nothing, and "
-           "`details.index` names it.",
+           "`details.index` names it. JavaScript takes names and comments.",
        .example = R"(/usr/bin/gzip '[{"function": "main", "comment": "reads the options"}]')",
        .effects = {.writes_files = true}});
   tool.analyze = try_batch;

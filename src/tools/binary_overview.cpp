@@ -2,6 +2,7 @@
 
 #include "domain/details.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 #include "session/tool.h"
 
 namespace rea {
@@ -27,17 +28,31 @@ struct ProgramOverview : Overview, ProgramDetails {
 };
 BOOST_DESCRIBE_STRUCT(ProgramOverview, (Overview, ProgramDetails), (main, analysis, next_calls))
 
+struct ScriptSummary {
+  Observed<uint64_t> functions, strings, imports, unresolved_calls;
+};
+BOOST_DESCRIBE_STRUCT(ScriptSummary, (), (functions, strings, imports, unresolved_calls))
+
+struct ScriptOverview {
+  std::string format, kind;
+  uint64_t size = 0;
+  Observed<ScriptSummary> analysis;
+  std::vector<ToolCall> next_calls;
+};
+BOOST_DESCRIBE_STRUCT(ScriptOverview, (), (format, kind, size, analysis, next_calls))
+
 struct ContainerOverview {
   std::string format;
   uint64_t size = 0;
   std::optional<std::string> note;
-  JsonObject kinds;             // how many members there are of each
-  std::vector<Member> members;  // those that are programs or containers
+  JsonObject kinds;                 // how many members there are of each
+  std::optional<uint64_t> scripts;  // how many of them are JavaScript, or pages with some
+  std::vector<Member> members;      // those that are programs or containers
   std::vector<ToolCall> next_calls;
 };
-BOOST_DESCRIBE_STRUCT(ContainerOverview, (), (format, size, note, kinds, members, next_calls))
+BOOST_DESCRIBE_STRUCT(ContainerOverview, (), (format, size, note, kinds, scripts, members, next_calls))
 
-using Data = std::variant<ProgramOverview, ContainerOverview>;
+using Data = std::variant<ProgramOverview, ContainerOverview, ScriptOverview>;
 
 const CodeIndex::Symbol* find_main(const CodeIndex& index) {
   for (const CodeIndex::Symbol& symbol : index.symbols()) {
@@ -105,10 +120,31 @@ std::vector<ToolCall> next_calls(const ProgramOverview& overview, bool has_code)
   return calls;
 }
 
+constexpr std::string_view not_yet_analysed = "its code is large, and is analysed by the first call that needs it";
+
+Answer<Data> script_overview(const CodeModel& model) {
+  const Overview headers = model.program().overview();
+  ScriptOverview overview{headers.format, headers.kind, headers.size};
+  overview.next_calls = {{"analyze_javascript_application", {}}, {"search", {{"kind", "strings"}}}};
+  Answer<Data> answer;
+  if (model.is_quick_to_index()) {
+    const AnalysisSummary all = summarize(model);
+    overview.analysis = ScriptSummary{all.functions, all.strings, all.imports, all.unresolved_calls};
+    answer.rest_on(Confidence::derived);
+    answer.coverage = model.code_coverage();
+  } else {
+    answer.coverage.add_scope({"kind"});
+    answer.coverage.add_gap(std::string(not_yet_analysed));
+  }
+  answer.data = std::move(overview);
+  return answer;
+}
+
 struct BinaryOverview {
   void declare(Parameters& /*parameters*/) {}
 
   static Answer<Data> run(const CodeModel& model) {
+    if (is_source(model)) return script_overview(model);
     Answer<Data> answer;
     ProgramOverview overview{model.program().overview()};
     answer.coverage = model.load_coverage();
@@ -120,7 +156,7 @@ struct BinaryOverview {
     } else if (model.is_quick_to_index()) {
       add_analysis(model, overview, answer);
     } else {
-      answer.coverage.add_gap("its code is large, and is analysed by the first call that needs it");
+      answer.coverage.add_gap(std::string(not_yet_analysed));
     }
     overview.next_calls = next_calls(
         overview, overview.analysis ? overview.analysis->functions.has_value() : !model.program().code_unavailable());
@@ -138,6 +174,10 @@ struct BinaryOverview {
     }
     for (const auto& [kind, count] : kinds) overview.kinds[kind] = count;
     overview.next_calls = {{"inspect_artifact", {}}};
+    if (listing.scripts) {
+      overview.scripts = std::ranges::count_if(listing.members, &MemberFacts::is_script);
+      overview.next_calls.push_back({"analyze_javascript_application", {}});
+    }
     Answer<Data> answer;
     answer.coverage = listing.coverage();
     answer.data = std::move(overview);
@@ -155,7 +195,7 @@ Tool binary_overview_tool() {
                       "next calls. Start here.",
        .manual = "A file with up to 4 MiB of code is analysed at once, and `analysis` counts what was found. For a "
                  "larger one `analysis` is null. A container gives the count of each kind of member, and as `members` "
-                 "its programs and the containers inside it.",
+                 "its programs and the containers inside it. `scripts` counts its JavaScript files.",
        .example = "/usr/bin/gzip"});
   tool.first_page_rows = first_page_rows;
   return tool;

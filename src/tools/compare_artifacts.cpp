@@ -5,6 +5,7 @@
 #include "domain/function_comparison.h"
 #include "domain/line_diff.h"
 #include "domain/member_comparison.h"
+#include "domain/script_files.h"
 #include "session/builds.h"
 #include "session/container.h"
 
@@ -77,6 +78,13 @@ class Comparison {
       add_functions(one.program(*row.left), other.program(*row.right), row.member, part);
       grounds.add(*row.right, part);
     }
+    const auto &old_scripts = one.listing().scripts, &new_scripts = other.listing().scripts;
+    if (old_scripts && new_scripts && *old_scripts->sha256 != *new_scripts->sha256) {
+      caller_.progress("comparing the scripts");
+      Grounds part;
+      add_functions(one.program(*old_scripts), other.program(*new_scripts), std::nullopt, part);
+      grounds.add(*new_scripts, part);
+    }
     grounds.finish();
     // Code that logs its line numbers has other constants after every edit above it, in every program that links it.
     std::ranges::stable_sort(*data.functions, {}, [](const FunctionChange& row) {
@@ -104,7 +112,8 @@ class Comparison {
       const std::vector<std::string_view> lines = split(trimmed(text_of(code)), '\n');
       return std::vector<std::string>(lines.begin(), lines.end());
     };
-    const LineDiff found = diff_pseudocode(lines_of(one, *row.left), lines_of(other, *row.right));
+    const auto diff_of = other.facts.kind == "javascript" ? diff_source : diff_pseudocode;
+    const LineDiff found = diff_of(lines_of(one, *row.left), lines_of(other, *row.right));
     std::vector<DiffText>& text = *answer_.data.diff;
     text.push_back(
         {fmt::format("@@ {}{} {} {}{}", row.member ? *row.member + '#' : "", row.name, hex(*row.left), hex(*row.right),
@@ -124,7 +133,7 @@ class Comparison {
     }
     if (const auto count = std::ranges::count(compared.functions, ChangeStatus::unknown, &FunctionChange::status))
       grounds.coverage.add_gap(counted(count, "function") + " could not be paired or compared");
-    if (one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
+    if (!is_scripts(other.facts) && one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
       grounds.limitations.emplace_back("the builds are for different processors, so every function differs");
     if (!one.annotations.digest.empty() || !other.annotations.digest.empty())
       grounds.limitations.emplace_back("some names may be an analyst's; they play no part in the matching");
@@ -143,9 +152,10 @@ class Comparison {
       if (!data.functions) data.functions.emplace();
       for (FunctionChange& row : compared.functions) {
         ++(*data.summary)[row.status];
-        row.member = member;
+        if (member) row.member = member;
         // A container may hold millions.
-        if (!member || row.status != ChangeStatus::unchanged) data.functions->push_back(row);
+        if ((!member && !is_scripts(other.facts)) || row.status != ChangeStatus::unchanged)
+          data.functions->push_back(row);
       }
       for (const FunctionChange& row : compared.functions) {
         if (data.diff && row.status == ChangeStatus::changed && ++diffs_ <= most_diffs) add_diff(one, other, row);
@@ -237,7 +247,7 @@ Tool compare_artifacts_tool() {
            "build has none. The first page of text leaves the unchanged to `next`. `diff` gives the pseudocode "
            "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` "
            "or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their "
-           "`member`.",
+           "`member`. The scripts of each container are one program, so a function is paired whatever file it is in.",
        .example = "/usr/bin/true /usr/bin/false --diff"});
   tool.first_page_rows = first_page_rows;
   tool.takes_snapshot = true;

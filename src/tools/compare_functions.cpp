@@ -66,6 +66,7 @@ Tool compare_functions_tool() {
            "either side did not observe is `unknown`, with null counts. So is one in which an unnamed callee or "
            "caller differs, since only compare_artifacts can tell whether it is the same function. Variables with no "
            "name are told apart by their order of use and their initial values. With two ids, neither file need exist. "
+           "JavaScript is compared as source, blind to spacing and to the names that a minifier chooses. "
            "Two providers' dossiers of one file are compared by address, which shows where the engines disagree.",
        .example = "'/usr/bin/true#main' '/usr/bin/false#main'"});
   tool.takes_snapshot = true;

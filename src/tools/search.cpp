@@ -32,7 +32,8 @@ Tool search_tool() {
            "information. `code` decompiles every function and gives the lines of pseudocode that match, each with "
            "the address of its first instruction. In a container each hit has its `member`, other files are searched "
            "as text or bytes, `unread` names what could not be, and `copies` the members with the same bytes as one "
-           "that has hits.",
+           "that has hits. A hit in JavaScript has its `line`, and a user the line of the use; other lines that match "
+           "follow, as `text`.",
        .example = R"(/usr/bin/gzip --pattern "not in gzip format")"});
   tool.first_page_rows = [](const JsonObject& /*arguments*/, const JsonObject& /*data*/) {
     return FirstPage{{"unread", 8}, {"copies", 5}};

@@ -2,6 +2,7 @@
 
 #include "domain/call_trace.h"
 #include "domain/names.h"
+#include "domain/source_names.h"
 #include "domain/uses.h"
 #include "session/session.h"
 
@@ -12,7 +13,8 @@ namespace {
 Node resolve_end(LinkedPrograms& programs, const std::string& text, bool is_called, std::optional<size_t> near = {}) {
   const auto [program, name] = programs.find(text, near);
   const auto model = programs.model(program);
-  const Node named{program, model->code().destination(resolve(*model, name))};
+  const std::optional<Address> function = is_called ? std::nullopt : find_in_source(*model, name, true);
+  const Node named{program, model->code().destination(function ? *function : resolve(*model, name))};
   if (const Node defined = programs.definition_of(named).node; defined != named) return defined;
   if (is_called && !may_be_code(*model, named.address))
     return {program, object_at(model->index(), named.address).start};
@@ -26,6 +28,7 @@ ToolCall probe_for(const ResidualUnknown& blocked, CallDirection direction) {
       return {"analyze_function", {{"function", function}, {"addresses", true}}};
     case Obstacle::unresolved_jump:
     case Obstacle::undecodable:
+      if (blocked.line) return {"analyze_function", {{"function", function}}};
       return {"analyze_function", {{"function", function}, {"facets", to_json(std::vector<std::string>{"assembly"})}}};
     case Obstacle::depth_limit:
       return {"trace_call_path", {{"start", function}, {"direction", name_of(direction)}}};
@@ -100,6 +103,13 @@ void add_unknown_ids(Json& data, const Target& target) {
     row.as_object()["unknown_id"] = unknown_for(from_json<ResidualUnknown>(row), target.subject).unknown_id;
 }
 
+// Nearly every function of a script makes some call that is not resolved, which matters little once there is a path.
+FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
+  const auto has_line = [](const Json& row) { return !member(row, "line").is_null(); };
+  if (std::ranges::none_of(ledger_rows(data), has_line)) return {};
+  return {{"residual_unknowns", member(data, "goal_status") == "reached" ? 0 : 8}};
+}
+
 Reply trace_and_record(Session& session, const Request& request) {
   Evidence evidence = session.analyze(request);
   const Subject subject = *evidence.question().subject;
@@ -131,10 +141,13 @@ Tool trace_call_path_tool() {
            "`unknown_id`. `truncated` says that it was blocked short of an answer, or that "
            "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
            "lists all that was reached. In a container an import leads into the library that exports it, and each step "
-           "has its `member`.",
+           "has its `member`. In JavaScript a step has the `line` of its function, and the `code` that leads to it "
+           "with the file and line of that as `site`. A `message` has its `channel`, and a call of an add-on's export "
+           "leads to the native function.",
        .example = "/usr/bin/gzip main --goal unlink"});
   tool.amend = add_unknown_ids;
   tool.run = trace_and_record;
+  tool.first_page_rows = first_page_rows;
   return tool;
 }
 

@@ -11,11 +11,14 @@ BOOST_DEFINE_ENUM_CLASS(Direction, to, from, both)
 
 struct MemberReferent : Referent {
   std::optional<std::string> member;
+  std::optional<uint64_t> line;
 };
-BOOST_DESCRIBE_STRUCT(MemberReferent, (Referent), (member))
+BOOST_DESCRIBE_STRUCT(MemberReferent, (Referent), (member, line))
 
 struct Xref {
   std::optional<std::string> member;
+  std::optional<uint64_t> line, column;
+  std::optional<std::string> original;
   Address address;  // of the instruction, or of the pointer in data
   ReferenceKind kind = ReferenceKind::call;
   std::optional<Place> function;
@@ -26,7 +29,9 @@ struct Xref {
   std::optional<Address> via;         // the slot, where the instruction refers only to a table that holds the symbol
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(Xref, (), (member, address, kind, function, instruction, within, to, value, via, confidence))
+BOOST_DESCRIBE_STRUCT(Xref, (),
+                      (member, line, column, original, address, kind, function, instruction, within, to, value, via,
+                       confidence))
 
 struct Data {
   MemberReferent symbol;
@@ -36,12 +41,18 @@ struct Data {
 };
 BOOST_DESCRIBE_STRUCT(Data, (), (symbol, items, total, copies))
 
+MemberReferent referent_at(const CodeModel& model, Address address) {
+  MemberReferent referent{{address, name_at(model.index(), address)}};
+  set_position(referent, position_of(model, address));
+  return referent;
+}
+
 class XrefFinder {
  public:
   XrefFinder(const CodeModel& model, Address symbol) : model_(model), index_(model.index()), symbol_(symbol) {}
 
   Answer<Data> find(Direction direction) && {
-    answer_.data.symbol = {{symbol_, name_at(index_, symbol_)}};
+    answer_.data.symbol = referent_at(model_, symbol_);
     answer_.confidence = Confidence::derived;
     answer_.states_relationships = true;
     answer_.locations = {Location::at(symbol_)};
@@ -52,6 +63,12 @@ class XrefFinder {
   }
 
  private:
+  // Source code has its variables and strings inside its functions.
+  const CodeIndex::Function* function_around() const {
+    const bool is_data = is_source(model_) && index_.function_at(symbol_) == nullptr && !may_be_code(model_, symbol_);
+    return is_data ? nullptr : index_.function_containing(symbol_);
+  }
+
   void add_incoming() {
     AddressRange object = object_at(index_, symbol_);
     // A linker stores a string in the tail of a longer one, whose users are not its own.
@@ -65,20 +82,24 @@ class XrefFinder {
       if (use.via) add_row(use.function, use.site, use.kind, use.confidence).via = use.via;
     }
     answer_.coverage.merge(model_.code_coverage());
-    if (const auto* function = index_.function_containing(symbol_); function == nullptr) {
-      answer_.coverage.add_gap("a use through a computed address is not seen");
+    if (const auto* function = function_around(); function == nullptr) {
+      answer_.coverage.add_gap(is_source(model_) ? "a use through a computed name or value is not seen"
+                                                 : "a use through a computed address is not seen");
     } else if (function->entry == symbol_) {
       declare_hidden_callers(model_, symbol_, answer_.coverage);
     } else {
       answer_.coverage.add_gap("this lies inside " + place_at(index_, function->entry).name +
-                               ", whose own jumps are in its cfg and not here");
+                               (is_source(model_) ? ", and is no variable that other functions use"
+                                                  : ", whose own jumps are in its cfg and not here"));
     }
   }
 
   // From a whole function, one instruction, or a table.
   void add_outgoing() {
     answer_.coverage.merge(model_.load_coverage());
-    const CodeIndex::Function* function = index_.function_containing(symbol_);
+    const CodeIndex::Function* function = function_around();
+    if (function == nullptr && is_source(model_))
+      return answer_.coverage.add_gap("only a function or a place in one has references from it");
     if (function == nullptr) {
       for (const CodeIndex::Edge& edge : table_at(index_, symbol_)) add(edge, true);
       answer_.coverage.add_scope({"data"});
@@ -96,13 +117,14 @@ class XrefFinder {
     constexpr size_t longest_string = 100;
     Xref& row = add_row(index_.source_of(edge), edge.from, edge.kind, edge.confidence);
     if (!with_destination) return;
-    row.to = MemberReferent{{edge.to, name_at(index_, edge.to)}};
+    row.to = referent_at(model_, edge.to);
     row.value = string_at(index_, edge.to, longest_string);
   }
 
   Xref& add_row(const CodeIndex::Function* function, Address site, ReferenceKind kind, Confidence confidence) {
     Xref row{.address = site, .kind = kind, .confidence = if_inferred(confidence)};
     answer_.rest_on(confidence);
+    set_position(row, position_of(model_, site));
     if (function != nullptr) {
       row.function = place_at(index_, function->entry);
       // As in a pointer to it, the lowest bit marks a function of Thumb code.
@@ -131,11 +153,13 @@ class LinkedXrefFinder {
         programs_.definition_of({program, named->code().destination(resolve(*named, name))});
     answer_.rest_on(confidence);
     Answer<Data> own = XrefFinder(*programs_.model(symbol.program), symbol.address).find(direction);
-    answer_.data.symbol = {own.data.symbol, programs_.member(symbol.program)};
+    answer_.data.symbol = own.data.symbol;
+    set_position(answer_.data.symbol, programs_.position_of(symbol));
     for (Xref& row : own.data.items) follow_import(symbol.program, row);
     add(symbol.program, std::move(own));
     // One member's import of what no member supplies is that member's affair.
-    const bool is_local = split_member(text) && is_import(programs_.model(symbol.program)->index(), symbol.address);
+    const bool is_local =
+        split_member(text) && !is_source(*named) && is_import(programs_.model(symbol.program)->index(), symbol.address);
     if (direction != Direction::from && !is_local) add_importers(symbol);
     if (direction != Direction::from && is_local)
       answer_.coverage.add_gap("other members' imports of it were not looked at; give the name alone for those");
@@ -151,8 +175,8 @@ class LinkedXrefFinder {
     if (!row.to) return;
     const auto [defined, confidence] = programs_.definition_of({program, row.to->address});
     if (defined.program == program) return;
-    row.to = {{defined.address, name_at(programs_.model(defined.program)->index(), defined.address)},
-              programs_.member(defined.program)};
+    row.to = referent_at(*programs_.model(defined.program), defined.address);
+    set_position(*row.to, programs_.position_of(defined));
     if (confidence == Confidence::inferred) answer_.rest_on(*(row.confidence = confidence));
   }
 
@@ -160,12 +184,12 @@ class LinkedXrefFinder {
     const std::vector<LinkedPrograms::Importer> importers = programs_.importers_of(symbol);
     std::vector<Answer<Data>> parts(importers.size());
     parallel_for(parts.size(), artifact_.jobs(), [&](size_t number) {
-      const auto& [program, name, confidence] = importers[number];
-      const auto model = artifact_.open(programs_.row(program), 1);
-      const std::optional<Address> import = import_named(model->index(), name);
+      const LinkedPrograms::Importer& importer = importers[number];
+      const auto model = artifact_.open(programs_.row(importer.program), 1);
+      const std::optional<Address> import = importer.address_in(model->index());
       if (import) parts[number] = XrefFinder(*model, *import).find(Direction::to);
-      if (!import) parts[number].coverage.add_gap("it imports " + name + ", but no slot for that was found");
-      parts[number].rest_on(confidence);
+      if (!import) parts[number].coverage.add_gap("it imports " + importer.name + ", but no slot for that was found");
+      parts[number].rest_on(importer.confidence);
     });
     for (size_t number = 0; number < parts.size(); ++number) add(importers[number].program, std::move(parts[number]));
     answer_.coverage.merge(artifact_.listing().coverage());
@@ -177,8 +201,10 @@ class LinkedXrefFinder {
       if (!answer_.data.copies) answer_.data.copies.emplace();
       answer_.data.copies->push_back({std::move(copy), programs_.row(program).member});
     }
-    for (Xref& row : part.data.items)
-      answer_.data.items.emplace_back(std::move(row)).member = programs_.member(program);
+    for (Xref& row : part.data.items) {
+      if (!row.member) row.member = programs_.row(program).member;
+      answer_.data.items.push_back(std::move(row));
+    }
   }
 
   const Artifact& artifact_;
@@ -216,7 +242,10 @@ Tool xrefs_tool() {
            "`pointer` (data holds it). References through a stub, the GOT or the IAT count as references to what "
            "it leads to, and those into the middle of a string or a sized symbol count too. A row with `via` "
            "refers only to a table that holds the symbol, and is inferred. In a container an import stands for what "
-           "its library exports, the rows come from every program that is bound to that, and each has its `member`.",
+           "its library exports, the rows come from every program that is bound to that, and each has its `member`. "
+           "JavaScript has the kinds `message` and `callback` too, and each row has its `line`. The senders of a "
+           "channel, "
+           "such as `ipc:save`, write it, and its listeners read it.",
        .example = "/usr/bin/gzip unlink"});
 }
 
