@@ -15,7 +15,7 @@ class CallGraph {
     for (const Json& path : rows_of(member(trace_.data(), "paths"))) add_path(rows_of(path), false);
     for (const Json& path : rows_of(member(trace_.data(), "possible_paths"))) add_path(rows_of(path), true);
     for (const Json& edge : rows_of(member(trace_.data(), "edges")))
-      add_edge(node_for(member(edge, "from"), edge), member(edge, "to"), edge, "", false);
+      add_edge(node_for(member(edge, "from"), edge), member(edge, "to"), row_of_callee(edge), "", false);
     for (const Json& blocked : rows_of(member(trace_.data(), "residual_unknowns"))) {
       const auto function =
           numbers_.find({text_of(member(blocked, "member")), text_of(member(member(blocked, "function"), "address"))});
@@ -29,6 +29,15 @@ class CallGraph {
   }
 
  private:
+  // An edge among scripts may end in another file than its own.
+  const Json& row_of_callee(const Json& edge) const {
+    const auto ranked = rows_of(member(trace_.data(), "functions"));
+    const auto found = std::ranges::find_if(ranked, [&](const Json& row) {
+      return address_in(row) == address_in(member(edge, "to")) && !member(row, "line").is_null();
+    });
+    return found != ranked.end() ? *found : edge;
+  }
+
   // In a container, `row` has the member.
   size_t node_for(const Json& place, const Json& row) {
     const std::string_view inside = text_of(member(row, "member"));
