@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "javascript/page.h"
-#include "javascript/view/pieces.h"
 
 namespace rea::javascript {
 namespace {
@@ -103,18 +102,17 @@ bool Excerpt::is_known_by_name(const Binding& binding) const {
                                 binding.declaration->end <= std::prev(after)->end);
 }
 
-// Value flow adds references from the same place, so the declaration is told by its being spelled alike.
-std::optional<Address> Excerpt::outer_referent(const Node& identifier, const CodeIndex& index) const {
+// Value flow adds references from the same place to whatever a variable may hold, which is no part of this code.
+std::optional<Excerpt::Outer> Excerpt::outer_referent(const Node& identifier, const CodeIndex& index) const {
   const Address from = address_of(identifier.start);
   const CodeIndex::Function* user = index.function_containing(from);
   if (user == nullptr || root_->kind == Kind::program) return std::nullopt;
-  std::optional<Address> function;
+  std::optional<Outer> function;
   for (const CodeIndex::Edge& edge : std::ranges::equal_range(index.edges(*user), from, {}, &CodeIndex::Edge::from)) {
     if (edge.to < file_.base || edge.to >= file_.top_level()) continue;
-    if (edge.kind == ReferenceKind::message || edge.kind == ReferenceKind::callback) continue;
-    if (!edge.transfers_control() && first_word(file_.text.substr(edge.to - file_.base)) == syntax_.text_of(identifier))
-      return edge.to;
-    if (!function && index.function_at(edge.to) != nullptr) function = edge.to;
+    if (edge.kind == ReferenceKind::read || edge.kind == ReferenceKind::write) return Outer{edge.to, false};
+    const bool may_name_it = edge.kind == ReferenceKind::address || edge.kind == ReferenceKind::call;
+    if (!function && may_name_it && index.function_at(edge.to) != nullptr) function = {edge.to, true};
   }
   return function;
 }

@@ -21,6 +21,11 @@ struct OutlinedFunction {
 
 class Excerpt {
  public:
+  struct Outer {
+    Address address;
+    bool is_function;  // else it is the declaration of a variable
+  };
+
   // An inner function whose body has more than `largest_body` bytes gets `{}` in its place.
   Excerpt(const OutlinedFunction& function, size_t largest_body);
   Excerpt(const Excerpt&) = delete;
@@ -41,8 +46,8 @@ class Excerpt {
   // Whether other code knows a variable by its name: through an export, a direct eval or a with statement.
   bool is_known_by_name(const Binding& binding) const;
   bool has_dynamic_scope() const { return has_dynamic_scope_; }
-  // The outer variable's declaration, or the function, that an identifier with no binding here refers to.
-  std::optional<Address> outer_referent(const Node& identifier, const CodeIndex& index) const;
+  // What an identifier with no binding here refers to, unless it is a global.
+  std::optional<Outer> outer_referent(const Node& identifier, const CodeIndex& index) const;
 
  private:
   struct Stretch {

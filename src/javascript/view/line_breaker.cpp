@@ -11,7 +11,7 @@ constexpr size_t deepest_indentation = 60;
 // Whether two tokens would read as others with nothing between them.
 bool would_merge(std::string_view before, std::string_view after) {
   const char last = before.back(), first = after.front();
-  return (is_in_word(last) && is_in_word(first)) || ((last == '+' || last == '-') && first == last) ||
+  return (is_in_word(last) && is_in_word(first) && after != "${") || ((last == '+' || last == '-') && first == last) ||
          (last == '/' && (first == '/' || first == '*')) ||
          (first == '.' && before.find_first_not_of("0123456789_") == std::string_view::npos);
 }
@@ -22,14 +22,14 @@ bool would_merge(std::string_view before, std::string_view after) {
 bool LineBreaker::fits(size_t first, size_t depth, Group group, size_t column) const {
   bool has_left = false;
   for (const Item& item : std::span(items_).subspan(first)) {
-    if (item.type == Type::text) column += item.text.size();
+    column += item.text.size();
     if (column > width) return false;
     if (item.type == Type::open) ++depth;
     if (item.type == Type::close) has_left |= depth <= 1, depth -= depth != 0 ? 1 : 0;
     if (item.type == Type::hug && (has_left || group == Group::hugging)) return true;
     if (item.type != Type::gap && item.type != Type::closing_gap) continue;
     if (has_left || depth == 0) return true;
-    if (item.kind == Break::hard) return group == Group::hugging;
+    if (item.kind >= Break::hard) return group == Group::hugging;
     if (item.kind != Break::soft) ++column;
   }
   return true;
@@ -55,11 +55,14 @@ std::vector<LaidLine> LineBreaker::lines() const {
       open.pop_back();
     } else if (item.type == Type::gap || item.type == Type::closing_gap) {
       const bool is_taken =
-          item.kind == Break::hard ||
+          item.kind >= Break::hard ||
           (open.back().is_broken && (item.kind != Break::fill || !fits(place, 0, Group::whole, column + 1)));
-      if (is_taken) new_line = open[open.size() - (item.type == Type::gap ? 1 : 2)].indentation;
+      if (is_taken && (item.kind != Break::kept || !new_line))
+        new_line = open[open.size() - (item.type == Type::gap ? 1 : 2)].indentation;
       if (!new_line && item.kind != Break::soft) lines.back().text += last = " ";
-    } else if (!item.text.empty() && (item.text != " " || (!new_line && last != " "))) {
+    } else if (item.type == Type::space) {
+      if (!new_line && last != " ") lines.back().text += last = item.text;
+    } else if (!item.text.empty()) {
       if (new_line) {
         lines.push_back({std::string(*std::exchange(new_line, std::nullopt), ' '), item.offset});
       } else if (would_merge(last, item.text)) {

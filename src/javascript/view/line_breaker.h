@@ -19,11 +19,12 @@ class LineBreaker {
     line,  // a space, likewise
     fill,  // a space, unless what follows does not fit
     hard,
+    kept,  // hard, if the line has not just ended
   };
 
   // It must outlive this.
   void text(std::string_view text, uint32_t offset) { items_.push_back({text, offset, Type::text}); }
-  void space() { text(" ", 0); }
+  void space() { items_.push_back({" ", 0, Type::space}); }
   void open(Group group) { items_.push_back({.type = Type::open, .group = group}); }
   void close() { items_.push_back({.type = Type::close}); }
   void hug() { items_.push_back({.type = Type::hug}); }
@@ -34,7 +35,7 @@ class LineBreaker {
   std::vector<LaidLine> lines() const;
 
  private:
-  enum class Type : uint8_t { text, open, close, hug, gap, closing_gap };
+  enum class Type : uint8_t { text, space, open, close, hug, gap, closing_gap };
   struct Item {
     std::string_view text;
     uint32_t offset = 0;

@@ -45,6 +45,8 @@ class Formatter {
 
   void write(Span span) {
     if (span.start < shown_ || span.start >= excerpt_.span().end) return;
+    // Where the tree is in doubt, the end of a line may be what ends a statement.
+    if (!syntax_.errors.empty() && syntax_.text_of({shown_, span.start}).contains('\n')) out_.gap(Break::kept);
     const Replacement* replacement = replacement_at(span.start);
     out_.text(replacement != nullptr ? replacement->text : syntax_.text_of(span), span.start);
     shown_ = replacement != nullptr ? replacement->end : span.end;
@@ -71,6 +73,7 @@ class Formatter {
     if (parent.kind == Kind::unary) return !is_in_word(syntax_.text[before.start]);
     if (parent.kind == Kind::jsx_opening) return before.token == "<" || after.token == ">";
     if (parent.kind == Kind::binary || parent.kind == Kind::ternary) return false;
+    if (parent.kind == Kind::method && before.token == "*") return true;
     if (is(after, Kind::parameters)) return before.node != nullptr;
     return first == ':' || (after.token == "*" && is_any(before.token, {"function", "yield"}));
   }

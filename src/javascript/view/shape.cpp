@@ -117,21 +117,14 @@ class ShapeMaker {
 
   void add_variable(const Node& node) {
     if (const Binding* binding = excerpt_.scopes().binding_of(node)) return add_local(node, *binding);
-    const std::optional<Address> outer = excerpt_.outer_referent(node, index_);
+    const std::optional<Excerpt::Outer> outer = excerpt_.outer_referent(node, index_);
     if (!outer || excerpt_.has_dynamic_scope()) {
       start_line(node, fmt::format("{0} ? {0}", syntax_.text_of(node)));
       is_line_open_ = false;
     }
     if (!outer) return;
     add(node, "outer");
-    const bool is_function = index_.function_at(*outer) != nullptr && !is_declaration(*outer, node);
-    (is_function ? shape_.functions : shape_.globals).push_back(*outer);
-  }
-
-  // The parameter of `a => b` is where its function starts.
-  bool is_declaration(Address address, const Node& use) const {
-    const SourceFile& file = excerpt_.file();
-    return first_word(file.text.substr(address - file.base)) == syntax_.text_of(use);
+    (outer->is_function ? shape_.functions : shape_.globals).push_back(outer->address);
   }
 
   void add_identifier(const Node& node) {

@@ -28,6 +28,7 @@ struct Variable {
   Span scope;
   std::vector<const Node*> uses;
   std::optional<Address> address;  // of its declaration, or of the outer function that it is
+  bool is_outer_function = false;
   std::string key;
 
   bool is_used_in(Span span) const {
@@ -83,8 +84,11 @@ class Namer {
       const std::string_view name = excerpt_.syntax().text_of(node);
       const size_t number =
           node.link != Node::none ? node.link : unbound.try_emplace(name, variables_.size()).first->second;
-      if (number == variables_.size())
-        variables_.push_back({std::string(name), nullptr, everywhere, {}, excerpt_.outer_referent(node, index_)});
+      if (number == variables_.size()) {
+        Variable& variable = variables_.emplace_back(Variable{std::string(name), nullptr, everywhere});
+        if (const auto outer = excerpt_.outer_referent(node, index_))
+          std::tie(variable.address, variable.is_outer_function) = std::pair(outer->address, outer->is_function);
+      }
       variables_[number].uses.push_back(&node);
     }
     for (Variable& variable : variables_) {
@@ -113,7 +117,8 @@ class Namer {
       if (found != note->variables->end() && found->name) return found->name;
     }
     const Note* note = annotations_.at(*variable.address);
-    const bool is_at_entry = variable.binding != nullptr && index_.function_at(*variable.address) != nullptr;
+    // The parameter of `a => b` is where its function starts.
+    const bool is_at_entry = !variable.is_outer_function && index_.function_at(*variable.address) != nullptr;
     if (note != nullptr && note->name && !is_at_entry) return note->name;
     const Node* function = function_of(variable);
     note = function != nullptr ? annotations_.at(excerpt_.address_of(function->start)) : nullptr;
@@ -126,9 +131,8 @@ class Namer {
     const SourceMap* map =
         variable.address && variable.name.size() <= longest_minified_name ? files_.map(file) : nullptr;
     if (map == nullptr) return std::nullopt;
-    const bool is_declaration = first_word(file.text.substr(*variable.address - file.base)) == variable.name;
-    return map->name_at((is_declaration ? *variable.address : excerpt_.address_of(variable.uses[0]->start)) -
-                        file.base);
+    const Address place = variable.is_outer_function ? excerpt_.address_of(variable.uses[0]->start) : *variable.address;
+    return map->name_at(place - file.base);
   }
 
   bool rename(Variable& variable, const std::string& name) {
