@@ -91,6 +91,12 @@ Address Excerpt::address_of(uint32_t offset) const {
   return stretch.address + (std::max(offset, stretch.offset) - stretch.offset);
 }
 
+// The parameter of `a => b` starts where its function does, so it has the next address.
+Address Excerpt::address_of(const Binding& binding) const {
+  const bool starts_function = binding.is_parameter && binding.declaration->start == binding.scope->start;
+  return address_of(binding.declaration->start) + (starts_function ? 1 : 0);
+}
+
 std::optional<Address> Excerpt::folded_at(const Node& node) const {
   const auto fold = node.kind == Kind::block ? folds_.find(node.start) : folds_.end();
   return fold != folds_.end() ? std::optional(fold->second) : std::nullopt;

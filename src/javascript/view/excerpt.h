@@ -40,6 +40,8 @@ class Excerpt {
   Span span() const { return span_; }
 
   Address address_of(uint32_t offset) const;
+  // As the index has it.
+  Address address_of(const Binding& binding) const;
   // The entry of the function whose body this stands for, if it does.
   std::optional<Address> folded_at(const Node& node) const;
 

@@ -20,7 +20,7 @@ constexpr size_t most_inner_functions_shown = 200;
 constexpr size_t longest_literal = 2000, kept_of_literal = 200;
 // In nodes, of an array or an object that holds nothing but literals.
 constexpr size_t largest_table = 1000, kept_of_table = 100;
-// A longer line in a file that is not minified is taken to be so itself.
+
 constexpr size_t longest_written_line = 400;
 constexpr size_t most_lines = 100'000;
 
@@ -109,16 +109,25 @@ class Replacer {
   bool has_cut_ = false;
 };
 
-std::vector<LaidLine> laid_out(const Excerpt& excerpt, bool is_minified, std::span<const Replacement> replacements) {
-  if (!is_minified) {
-    std::vector<LaidLine> lines = as_written(excerpt, replacements);
-    const auto is_long = [](const LaidLine& line) {
-      return line.text.size() > longest_written_line &&
-             std::ranges::count(line.text, ',') + std::ranges::count(line.text, ';') > 20;
-    };
-    if (std::ranges::none_of(lines, is_long)) return lines;
+// A file may be too short to be known as minified, or be so only in part.
+bool looks_minified(std::span<const LaidLine> lines) {
+  constexpr size_t shortest_squeezed = 60, most_marks = 20;
+  size_t size = 0, squeezed = 0;
+  for (const LaidLine& line : lines) {
+    const std::string_view text = trimmed(line.text);
+    const size_t marks = std::ranges::count(text, ',') + std::ranges::count(text, ';');
+    if (text.size() > longest_written_line && marks > most_marks) return true;
+    size += text.size();
+    if (text.size() > shortest_squeezed && (text.contains("){") || text.contains("=>{")) && !text.contains("; "))
+      squeezed += text.size();
   }
-  return reformatted(excerpt, replacements);
+  return squeezed > size / 2;
+}
+
+std::vector<LaidLine> laid_out(const Excerpt& excerpt, bool is_minified, std::span<const Replacement> replacements) {
+  if (is_minified) return reformatted(excerpt, replacements);
+  std::vector<LaidLine> lines = as_written(excerpt, replacements);
+  return looks_minified(lines) ? reformatted(excerpt, replacements) : lines;
 }
 
 // The target's own comments must not pass for those that rea adds.

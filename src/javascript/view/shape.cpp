@@ -112,7 +112,7 @@ class ShapeMaker {
     if (!is_new) return;
     if (keeps_name(binding)) add(node, fmt::format("named {}", syntax_.text_of(node)));
     // This ties what the inner functions call an outer variable to one of ours.
-    if (!function_.inner.empty()) shape_.globals.push_back(excerpt_.address_of(binding.declaration->start));
+    if (!function_.inner.empty()) shape_.globals.push_back(excerpt_.address_of(binding));
   }
 
   void add_variable(const Node& node) {

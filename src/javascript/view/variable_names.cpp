@@ -76,7 +76,7 @@ class Namer {
       const bool is_function_name = binding.scope == binding.declaration && binding.value != nullptr;
       variables_.push_back({std::string(excerpt_.syntax().text_of(*binding.declaration)), &binding,
                             is_function_name ? *binding.value : *binding.scope});
-      variables_.back().address = excerpt_.address_of(binding.declaration->start);
+      variables_.back().address = excerpt_.address_of(binding);
     }
     std::unordered_map<std::string_view, size_t> unbound;
     for (const Node& node : excerpt_.syntax().nodes) {
@@ -117,9 +117,7 @@ class Namer {
       if (found != note->variables->end() && found->name) return found->name;
     }
     const Note* note = annotations_.at(*variable.address);
-    // The parameter of `a => b` is where its function starts.
-    const bool is_at_entry = !variable.is_outer_function && index_.function_at(*variable.address) != nullptr;
-    if (note != nullptr && note->name && !is_at_entry) return note->name;
+    if (note != nullptr && note->name) return note->name;
     const Node* function = function_of(variable);
     note = function != nullptr ? annotations_.at(excerpt_.address_of(function->start)) : nullptr;
     return note != nullptr ? note->name : std::nullopt;
@@ -131,8 +129,9 @@ class Namer {
     const SourceMap* map =
         variable.address && variable.name.size() <= longest_minified_name ? files_.map(file) : nullptr;
     if (map == nullptr) return std::nullopt;
-    const Address place = variable.is_outer_function ? excerpt_.address_of(variable.uses[0]->start) : *variable.address;
-    return map->name_at(place - file.base);
+    if (variable.is_outer_function) return map->name_at(excerpt_.address_of(variable.uses[0]->start) - file.base);
+    const uint32_t offset = *variable.address - file.base;
+    return map->name_at(offset - (index_.function_at(*variable.address - 1) != nullptr ? 1 : 0));
   }
 
   bool rename(Variable& variable, const std::string& name) {

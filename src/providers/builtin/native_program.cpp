@@ -12,6 +12,7 @@
 #include "native/lift/lifter.h"
 #include "native/load/details/core.h"
 #include "native/load/details/details.h"
+#include "native/registrations/registrations.h"
 #include "providers/builtin/native_view.h"
 #include "providers/builtin/programs.h"
 
@@ -48,7 +49,7 @@ class NativePseudocode final : public PseudocodeSource {
   native::Decompiler decompiler_;
 };
 
-class NativeProgram final : public Program {
+class NativeProgram final : public Program, public RegistrationReader {
  public:
   explicit NativeProgram(const ProgramInput& input)
       : input_(input),
@@ -138,6 +139,10 @@ class NativeProgram final : public Program {
     if (native::lifter_for(image_) == nullptr) return nullptr;
     return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, annotations,
                                               native::RuleSet::without(without_rules));
+  }
+
+  RegisteredFunctions read_registrations(const CodeIndex& index) const override {
+    return native::read_registrations(image_, index);
   }
 
  private:
