@@ -14,6 +14,7 @@
 #include "domain/names.h"
 #include "domain/patterns.h"
 #include "domain/positions.h"
+#include "domain/registered_functions.h"
 #include "domain/uses.h"
 
 namespace rea {
@@ -94,6 +95,7 @@ class Search {
     if (query_.kind == SearchKind::types) return add_types(pattern);
     if (wants(SearchKind::functions)) add_functions(pattern);
     if (query_.kind != SearchKind::functions && query_.kind != SearchKind::strings) add_symbols(pattern);
+    if (!query_.kind || query_.kind == SearchKind::exports) add_registered(pattern);
     if (wants(SearchKind::strings)) add_strings(pattern);
     if (pattern_.empty()) return;
     if (hits().empty() && wants(SearchKind::strings) && !is_source(model_)) add_text_outside_strings(pattern);
@@ -150,6 +152,17 @@ class Search {
       add(std::move(hit), symbol.is_observed() ? Confidence::observed : Confidence::inferred);
     }
     answer_.coverage.merge(model_.symbol_coverage());
+  }
+
+  void add_registered(const TextPattern& pattern) {
+    RegisteredFunctions registered = registered_functions(model_);
+    for (RegisteredFunction& row : registered.functions) {
+      if (row.name.empty()) row.name = "module.exports";
+      if (!pattern.find(row.name)) continue;
+      add({.address = row.function, .kind = "registered", .name = name_at(index(), row.function), .value = row.name},
+          row.confidence);
+    }
+    for (std::string& gap : registered.gaps) answer_.coverage.add_gap(std::move(gap));
   }
 
   void add_strings(const TextPattern& pattern) {

@@ -22,12 +22,12 @@ constexpr uint64_t most_work_in_all = 12'000'000;
 enum class Role : uint8_t { none, initializer, v8_initializer, registers_module, makes_functions, sets_properties };
 
 Role role_of(const CodeIndex& index, const CodeIndex::Symbol& symbol) {
-  const std::string_view name = index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name);
+  const std::string_view name = index.text(symbol.name);
   if (symbol.exported && name.starts_with("napi_register_module_v")) return Role::initializer;
   if (symbol.exported && name.starts_with("node_register_module_v")) return Role::v8_initializer;
   if (symbol.kind != SymbolKind::import) return Role::none;
   if (name == "napi_module_register" || name == "node_module_register") return Role::registers_module;
-  const std::string method = v8_name(name);
+  const std::string method = v8_name(index.text(symbol.mangled));
   if (name == "napi_create_function" || name == "napi_define_properties" || name == "napi_define_class" ||
       method == "FunctionTemplate::New" || method == "Function::New")
     return Role::makes_functions;
@@ -60,7 +60,7 @@ struct Paths {
 class AddonReader {
  public:
   explicit AddonReader(Machine& machine)
-      : machine_(machine), index_(machine.index), memory_(machine.memory), host_(machine.memory) {}
+      : machine_(machine), index_(machine.index), memory_(machine.memory), host_(machine) {}
 
   RegisteredFunctions read() && {
     read_symbols();
@@ -215,11 +215,29 @@ class AddonReader {
     }
   }
 
+  // Less those at which node-addon-api wraps an error, which it does under this key wherever a call may fail.
+  std::set<Address> unreached_sites() const {
+    constexpr std::string_view error_key = "4bda9e7e-4913-4dbc-95de-891cbf66598e-errorVal";
+    std::map<const CodeIndex::Function*, std::vector<Address>> by_function;
+    for (const Address site : sites_) {
+      if (!machine_.reached.contains(site.value)) by_function[index_.function_containing(site)].push_back(site);
+    }
+    const auto is_key = [&](const CodeIndex::Edge& edge) {
+      const CodeIndex::String* string = index_.string_containing(edge.to);
+      return string != nullptr && index_.text(string->text).ends_with(error_key);
+    };
+    std::set<Address> unreached;
+    for (const auto& [function, sites] : by_function) {
+      if (function == nullptr || std::cmp_less(std::ranges::count_if(index_.edges(*function), is_key), sites.size()))
+        unreached.insert(sites.begin(), sites.end());
+    }
+    return unreached;
+  }
+
   void add_gaps(const WalkReport& report) {
     const auto add = [&](std::string_view sentence, const std::set<Address>& addresses) {
       if (!addresses.empty()) found_.gaps.push_back(fmt::format("{} {}", sentence, listed(addresses)));
     };
-    std::erase_if(sites_, [&](Address site) { return machine_.reached.contains(site.value); });
     for (const Paths* paths : {&whole_, &partial_, &broken_}) {
       if (paths != &best_paths() && (best_paths().count != 0 || (paths == &broken_ && has_returned_))) continue;
       unnamed_.insert(paths->unnamed.begin(), paths->unnamed.end());
@@ -228,7 +246,7 @@ class AddonReader {
     add("no export name is known for a function made at", unnamed_);
     add("the callback is not known of a function made at", unknown_);
     add("a table of properties could not be read at", host_.unread_tables);
-    add("functions may also be made, later or on a path that was not followed, at", sites_);
+    add("functions may also be made, later or on a path that was not followed, at", unreached_sites());
     add("the set-up of the exports calls what is not known at", report.blind_transfers);
     add("what a shared callback calls was not found, so it stands for its exports:", closed_trampolines_);
     if (report.ran_out) {

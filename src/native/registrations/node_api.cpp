@@ -10,7 +10,17 @@ struct Output {
   bool is_value;
 };
 
-std::optional<Output> output_of(std::string_view name) {
+// Which word of the arguments follows the environment and a number of 64 bits.
+size_t after_wide_number(const decompile::Abi& abi, bool is_float) {
+  if (is_float && !abi.float_arguments.empty() && !abi.arguments_share_places) return 1;
+  if (abi.word == 64) return 2;
+  return abi.aligns_pairs ? 4 : 3;
+}
+
+std::optional<Output> output_of(std::string_view name, const decompile::Abi& abi) {
+  const bool is_float = name == "create_double" || name == "create_date";
+  if (is_float || (name.starts_with("create_") && name.ends_with("int64")))
+    return Output{after_wide_number(abi, is_float), true};
   static const auto outputs = [] {
     std::map<std::string_view, Output> all;
     const auto add = [&](Output output, std::string_view names) {
@@ -18,9 +28,8 @@ std::optional<Output> output_of(std::string_view name) {
     };
     add({1, true}, "get_undefined get_null get_global create_object create_array get_and_clear_last_exception");
     add({2, true},
-        "get_boolean create_array_with_length create_double create_int32 create_uint32 create_int64 create_symbol "
-        "coerce_to_bool coerce_to_number coerce_to_string get_prototype get_property_names create_promise run_script "
-        "create_date create_bigint_int64 create_bigint_uint64");
+        "get_boolean create_array_with_length create_int32 create_uint32 create_symbol "
+        "coerce_to_bool coerce_to_number coerce_to_string get_prototype get_property_names create_promise run_script");
     add({3, true},
         "create_buffer create_string_utf16 create_property_key_utf16 symbol_for create_error create_type_error "
         "create_range_error create_syntax_error get_element create_arraybuffer");
@@ -55,7 +64,7 @@ class NodeApi {
   Reply answer() {
     if (name_.starts_with("throw") || name_.starts_with("fatal_")) return {.fails = true};
     if (!defines() && !passes_on() && !describes_call()) {
-      const auto output = output_of(name_);
+      const auto output = output_of(name_, host_.abi);
       if (output && output->is_value) give(output->place, objects_.add());
       if (output && !output->is_value) memory_.store(call_[output->place], {}, 1);
     }

@@ -11,8 +11,10 @@ std::string v8_name(std::string_view mangled);
 
 class NodeHost final : public Host {
  public:
-  explicit NodeHost(Memory& guest)
-      : memory(guest), environment(guest.allocate_zeros(Partial::of(1 << 20)) + (1 << 16)) {}
+  explicit NodeHost(Machine& machine)
+      : abi(machine.abi),
+        memory(machine.memory),
+        environment(memory.allocate_zeros(Partial::of(1 << 20)) + (1 << 16)) {}
 
   std::optional<Reply> answer(const Call& call) override {
     const bool is_node_api = call.name.starts_with("napi_") || call.name.starts_with("node_api_");
@@ -40,6 +42,7 @@ class NodeHost final : public Host {
     auto operator<=>(const Initializer&) const = default;
   };
 
+  const decompile::Abi& abi;
   Memory& memory;
   Partial environment;  // the napi_env and the isolate, whose fields V8's headers read
   Objects objects;

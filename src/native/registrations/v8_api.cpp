@@ -109,6 +109,7 @@ std::string v8_name(std::string_view mangled) {
     const auto parts = split(mangled.substr(1), '@');
     return parts.size() > 3 && parts[2] == "v8" ? std::string(parts[1]) + "::" + std::string(parts[0]) : "";
   }
+  if (mangled.starts_with("__Z")) mangled.remove_prefix(1);
   if (!mangled.starts_with("_ZN2v8") && !mangled.starts_with("_ZNK2v8")) return "";
   mangled.remove_prefix(mangled.find("v8") + 2);
   const std::string owner(take_name(mangled));
