@@ -31,7 +31,8 @@ constexpr size_t longest_string_kept = 200;
 bool is_simple_statement(const Node& node) {
   return node.kind == Kind::expression_statement || node.kind == Kind::return_statement ||
          node.kind == Kind::declaration || node.kind == Kind::statement || node.kind == Kind::do_statement ||
-         node.kind == Kind::import_statement || node.kind == Kind::export_statement;
+         node.kind == Kind::import_statement || node.kind == Kind::export_statement ||
+         node.kind == Kind::field_definition;
 }
 
 class ShapeMaker {
@@ -195,10 +196,11 @@ class ShapeMaker {
       const Piece& piece = pieces[place];
       const bool is_trailing_comma = piece.token == "," && place > 0 && place + 2 == pieces.size() &&
                                      pieces[place - 1].node != nullptr && pieces.back().node == nullptr;
+      const bool follows_member = piece.token == ";" && node.kind == Kind::class_body;
       if (piece.node != nullptr) visit(*piece.node);
-      if (piece.node == nullptr && !is_trailing_comma) add_token(piece, piece.token);
+      if (piece.node == nullptr && !is_trailing_comma && !follows_member) add_token(piece, piece.token);
     }
-    if (is_simple_statement(node) && is_line_open_) add_token(node, ";");
+    if (is_simple_statement(node) && (pieces.empty() || pieces.back().token != ";")) add_token(node, ";");
     if (is_labeled) labels_.pop_back();
   }
 

@@ -131,7 +131,8 @@ class Namer {
     if (map == nullptr) return std::nullopt;
     if (variable.is_outer_function) return map->name_at(excerpt_.address_of(variable.uses[0]->start) - file.base);
     const uint32_t offset = *variable.address - file.base;
-    return map->name_at(offset - (index_.function_at(*variable.address - 1) != nullptr ? 1 : 0));
+    const bool is_past_start = offset != 0 && is_in_word(file.text[offset - 1]);  // as the parameter of `a => b` is
+    return map->name_at(is_past_start ? offset - 1 : offset);
   }
 
   bool rename(Variable& variable, const std::string& name) {
