@@ -22,6 +22,7 @@ void add_gaps(Coverage& coverage, const std::vector<std::string>& gaps) {
 void add_code_regions(Coverage& coverage, const Program& program) {
   constexpr size_t most_named = 6;
   constexpr size_t longest_name = 40;
+  if (program.source_code() != nullptr) return coverage.add_scope({"scripts"});
   std::vector<Scope> scope;
   for (const Region& region : program.regions()) {
     if (region.bytes.empty() || !region.executable) continue;

@@ -156,6 +156,7 @@ uint64_t size_of_declared(const CodeModel& model, const std::string& text) {
 
 Answer<DataView> view_data(const CodeModel& model, Address address, std::optional<uint64_t> length,
                            const std::optional<std::string>& given_type) {
+  if (is_top_level(model, address)) address = model.region_at(address)->range.start;
   const Note* note = model.annotations().at(address);
   const std::optional<std::string>& type_text = given_type || length || note == nullptr ? given_type : note->type;
   const std::optional<DataType> plain =
@@ -176,7 +177,7 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   if (region == nullptr) throw Error(ErrorCode::not_found, hex(address) + " has a name, and lies in no section");
 
   const uint64_t offset = address - region->range.start;
-  const uint64_t readable = region->zero_filled ? region->range.size() : region->bytes.size();
+  const uint64_t readable = region->zero_filled && !is_source(model) ? region->range.size() : region->bytes.size();
   require_bytes(*region, address);
   const Bytes stored = region->bytes.subspan(std::min(offset, region->bytes.size()));
   std::vector<uint8_t> content(std::min(wanted, readable - offset) / type.size * type.size);
@@ -185,7 +186,8 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
 
   Answer<DataView> answer;
   DataView& view = answer.data;
-  view = {address, index != nullptr ? name_at(*index, address) : std::nullopt, region->name};
+  view = {address, index != nullptr ? name_at(*index, address) : std::nullopt,
+          region->name.empty() && is_source(model) ? "text" : region->name};
   if (note != nullptr) std::tie(view.analyst_type, view.analyst_comment) = std::tie(note->type, note->comment);
   if (is_declared || view.analyst_type || view.analyst_comment) answer.rest_on(Confidence::inferred);
   if (is_declared) {
@@ -198,7 +200,7 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   }
   view.length = bytes.size();
 
-  answer.coverage.add_scope({region->name, address, address + view.length});
+  answer.coverage.add_scope({view.section, address, address + view.length});
   answer.locations = {Location::at(AddressRange{address, address + view.length})};
   if (!stored.empty() && has_file_offsets(model.program())) {
     view.file_offset = FileOffset{region->file_offset.value + offset};

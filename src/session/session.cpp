@@ -214,11 +214,14 @@ Target Session::program_in(const Target& container, TargetOptions options, JsonO
     const std::string_view place = text_of(member(question, name));
     const auto parts = split_member(place);
     const std::string_view file = split_position(parts ? std::string_view(parts->first) : place).first;
-    if (has_script_name(file) && scripts() && names_a_script(members().listing(), file))
+    // Any member is also read by itself, from address 0.
+    const bool is_of_scripts =
+        !parts || parse_address(parts->second).value_or(first_script_address) >= first_script_address;
+    if (is_of_scripts && has_script_name(file) && scripts() && names_a_script(members().listing(), file))
       return members().program(*scripts());
     if (!parts) continue;
     Target program = resolve(container.path.inside(parts->first), options, caller);
-    if (program.facts.is_script && scripts()) return members().program(*scripts());
+    if (is_of_scripts && program.facts.is_script && scripts()) return members().program(*scripts());
     if (named && named->key() != program.key())
       throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another",
                   "Leave provider and load out.");
