@@ -35,7 +35,9 @@ class CommentedSource final : public PseudocodeSource {
       }
     }
     if (comments.empty()) return code;
-    code.assumptions.emplace_back("the comments are an analyst's");
+    code.assumptions.emplace_back(function.origin == FunctionOrigin::source
+                                      ? "the comments marked analyst are an analyst's"
+                                      : "the comments are an analyst's");
     for (size_t place = 0; SourceLine & line : std::exchange(code.lines, {})) {
       for (auto [next, last] = comments.equal_range(place++); next != last; ++next) code.lines.push_back(next->second);
       code.lines.push_back(std::move(line));

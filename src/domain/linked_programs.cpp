@@ -323,7 +323,7 @@ std::vector<size_t> LinkedPrograms::that_know(std::span<const size_t> programs, 
     std::vector<uint8_t> knows(std::min<size_t>(programs.size(), artifact_->jobs()));
     parallel_for(knows.size(), artifact_->jobs(), [&](size_t number) {
       try {
-        if (!sieve.may_hold(*artifact_, row(programs[number]))) return;
+        if (programs_.size() > 1 && !sieve.may_hold(*artifact_, row(programs[number]))) return;
         const auto candidate =
             programs[number] == scripts_ ? model(*scripts_) : artifact_->open(row(programs[number]), 1);
         const Address address = candidate->index().destination(resolve(*candidate, name));
@@ -348,10 +348,12 @@ bool LinkedPrograms::belongs_to_scripts(const std::string& name, std::optional<s
   if (programs_.empty()) return true;
   const size_t mark = name.rfind("@0x");
   if (const auto address = parse_address(mark == std::string::npos ? name : name.substr(mark + 1))) {
-    const auto is_mapped = [&](size_t program) { return model(program)->region_at(*address) != nullptr; };
-    const bool has_rival =
-        near != scripts_ && (near ? is_mapped(*near) : programs_.size() == 1 && is_mapped(programs_[0]));
-    return *address >= first_script_address && !has_rival && *address <= end_of_scripts();
+    if (*address < first_script_address) return false;
+    // With several native programs, an address alone names none of them.
+    const std::optional<size_t> rival = near || programs_.size() != 1 ? near : programs_[0];
+    if (rival && rival != scripts_ && model(*rival)->region_at(*address) != nullptr) return false;
+    const auto scripts = model(*scripts_);
+    return scripts->region_at(*address) != nullptr || !scripts->index().symbols_at(*address).empty();
   }
   const auto scripts_know = [&] { return !that_know(std::array{*scripts_}, name, true).empty(); };
   if (near == scripts_ && scripts_know()) return true;
@@ -365,12 +367,6 @@ bool LinkedPrograms::belongs_to_scripts(const std::string& name, std::optional<s
   // Add-ons only serve the scripts, whose near names are then the better guess.
   const auto is_addon = [&](size_t program) { return row(program).member.ends_with(".node"); };
   return (small.size() == programs_.size() && std::ranges::all_of(programs_, is_addon)) || scripts_know();
-}
-
-Address LinkedPrograms::end_of_scripts() {
-  const auto scripts = model(*scripts_);
-  const auto symbols = scripts->index().symbols();
-  return symbols.empty() ? Address() : symbols.back().address;
 }
 
 size_t LinkedPrograms::program_for(const std::string& name, std::optional<size_t> near) {

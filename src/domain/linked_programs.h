@@ -74,7 +74,7 @@ class LinkedPrograms {
   std::vector<Binding> exports_named(size_t library, std::string name, Confidence confidence);
   std::vector<size_t> that_know(std::span<const size_t> programs, const std::string& name, bool with_imports);
   bool belongs_to_scripts(const std::string& name, std::optional<size_t> near);
-  Address end_of_scripts();
+
   const RegisteredFunctions& registered_by(size_t program);
   std::vector<Binding> registered_as(std::string_view member, std::string_view name);
   std::vector<Importer> importers_by_registration(Node node);
