@@ -129,7 +129,6 @@ class AddonReader {
 
   void record(ObjectId exports, Paths& paths) {
     const Objects& objects = host_.objects;
-    machine_.steps += 8 * objects.size();
     const auto named = objects.functions_under(exports);
     std::map<std::pair<std::string, Address>, Confidence> here;
     for (const auto& [path, id, is_exported] : named) {

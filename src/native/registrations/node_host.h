@@ -14,7 +14,8 @@ class NodeHost final : public Host {
   explicit NodeHost(Machine& machine)
       : abi(machine.abi),
         memory(machine.memory),
-        environment(memory.allocate_zeros(Partial::of(1 << 20)) + (1 << 16)) {}
+        environment(memory.allocate_zeros(Partial::of(1 << 20)) + (1 << 16)),
+        objects(machine.steps) {}
 
   std::optional<Reply> answer(const Call& call) override {
     const bool is_node_api = call.name.starts_with("napi_") || call.name.starts_with("node_api_");

@@ -28,11 +28,15 @@ struct Property {
   std::optional<std::string> name;  // nothing if it is not known
   ObjectId value;
   Kind kind = Kind::value;
+  std::optional<size_t> replaces;  // the number of the earlier one with this name
 };
 
 // Both lists only grow, so a mark is their lengths.
 class Objects {
  public:
+  // What is done here is added to `work`.
+  explicit Objects(uint64_t& work) : work_(work) {}
+
   ObjectId add(Object object = {});
   // With its prototype.
   ObjectId add_function(Object function);
@@ -55,12 +59,16 @@ class Objects {
     bool is_exported;  // or else named after a class that was not seen to be
   };
   std::vector<Named> functions_under(ObjectId exports) const;
-  // Those that were put nowhere that is known, or under a name that is not.
+  // Those that were put nowhere that is known, or under a name that is not. One that was replaced is no loss.
   std::vector<ObjectId> functions_besides(const std::vector<Named>& named) const;
 
  private:
-  void name_all(ObjectId root, const std::string& name, bool is_exported, std::vector<Named>& named) const;
+  using Key = std::tuple<ObjectId, std::string, Property::Kind>;
 
+  void name_all(Named root, std::set<ObjectId>& opened, std::vector<Named>& named) const;
+
+  uint64_t& work_;
+  std::map<Key, size_t> latest_;
   std::vector<Object> objects_;
   std::vector<Property> properties_;
   std::vector<std::vector<size_t>> owned_;  // the numbers of each object's properties

@@ -91,7 +91,10 @@ class Walk {
     go_to(plan_.function);
   }
 
-  Choice here() const { return {thread_, memory_.mark(), host_.mark()}; }
+  Choice here() {
+    machine_.steps += 16;
+    return {thread_, memory_.mark(), host_.mark()};
+  }
 
   void go_back() {
     memory_.rewind(choices_.back().memory);

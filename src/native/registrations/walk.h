@@ -70,7 +70,7 @@ struct Machine {
   decompile::Abi abi;
   Memory memory;
   Partial thread_block;
-  uint64_t steps = 0;
+  uint64_t steps = 0;                           // instructions, and other work at about what it costs beside one
   boost::unordered_flat_set<uint64_t> leading;  // entries
   boost::unordered_flat_set<uint64_t> reached;  // instructions
   std::map<std::pair<Address, LiftState>, Instruction> instructions;
