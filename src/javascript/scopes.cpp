@@ -58,7 +58,7 @@ class ScopeFinder {
       hidden_.emplace_back(&name, known);
       known = scopes_.bindings.size();
       scopes_.bindings.push_back({&name, &scope, value, function_});
-    } else if (value != nullptr) {
+    } else {
       scopes_.bindings[known].is_reassigned = true;
     }
     writable(name).set(Mark::declares);

@@ -89,6 +89,7 @@ struct Node : Span {
   bool holds(const Node& other) const { return this <= &other && &other < this + count; }
 
   auto children() const { return std::ranges::subrange(Iterator(this + 1), Iterator(this + count)); }
+  auto no_children() const { return std::ranges::subrange(Iterator(this), Iterator(this)); }
   std::span<const Node> descendants() const { return {this + 1, count - 1}; }
   // Each is null if there is none.
   const Node* child(Field wanted) const;

@@ -1,0 +1,59 @@
+#pragma once
+
+// Decides in which function something that happens in a frame is said to happen.
+//
+// What a wrapper does for one caller only is put down to that caller. Otherwise every caller of
+//
+//   const ask = (channel) => ipcRenderer.invoke(channel);
+//
+// would seem to lead to every handler.
+
+#include "javascript/flow/solver.h"
+
+namespace rea::javascript {
+
+struct Effect {
+  static constexpr uint32_t no_use = UINT32_MAX;
+
+  FrameId frame;
+  uint32_t use = no_use;  // the number of a use of the platform, for what is no reference
+  Reference reference;
+};
+
+class Attribution {
+ public:
+  explicit Attribution(Solver& solver);
+
+  // False for a frame that only stands in for callers of its function, where the real ones were found.
+  bool is_live(FrameId frame) const { return is_live_[std::to_underlying(frame)]; }
+  Address entry_of(FrameId frame) const;
+  Address site_in(FrameId frame, const Node& node) const;
+
+  // The effect's frame runs `target`, which is also added as a reference.
+  void add_entry(Effect effect, FrameId target);
+  void add(Effect effect);
+  // Gives each effect where it belongs.
+  std::vector<Effect> settle();
+  // After that: the functions that this frame calls and others of its function do not, or else its function.
+  std::vector<Address> functions_behind(FrameId frame) const;
+
+  // And those calls that lead to one place for one caller, and to another for the next.
+  const std::vector<Address>& sites_left_to_callers() const { return left_to_callers_; }
+
+ private:
+  void find_live_frames();
+  FrameId owner(FrameId frame) const;
+  uint32_t live_frames_like(FrameId frame) const { return live_counts_.at(solver_.frame(frame).node); }
+  void settle_site(std::span<const Effect> effects, bool are_own, std::vector<Effect>& lifted);
+  void lift(const Effect& effect, std::vector<Effect>& lifted);
+
+  Solver& solver_;
+  std::vector<bool> is_live_;
+  boost::unordered_flat_map<const Node*, uint32_t> live_counts_;
+  std::vector<std::pair<FrameId, Effect>> ways_in_;
+  std::vector<Effect> pending_, settled_;
+  std::multimap<FrameId, Address> particular_;
+  std::vector<Address> left_to_callers_;
+};
+
+}  // namespace rea::javascript
