@@ -12,6 +12,9 @@ Provider builtin_provider() {
           .formats = {"elf", "pe", "mach-o", "dos", "raw", "intel-hex", "s-record", "uf2", "javascript"}};
 }
 
-std::unique_ptr<Program> open_builtin(const ProgramInput& input) { return open_native(input); }
+std::unique_ptr<Program> open_builtin(const ProgramInput& input) {
+  const bool is_said_to_be_raw = input.load.architecture || input.load.base;
+  return !is_said_to_be_raw && javascript::is_source(input.file) ? open_javascript(input) : open_native(input);
+}
 
 }  // namespace rea
