@@ -41,7 +41,8 @@ std::string data_in(std::string_view url) {
   for (const char letter : std::string_view(data).substr(0, data.find('='))) {
     if (digit_of(letter) < 0) fail("its URL is not base 64");
     bits = bits << 6 | digit_of(letter);
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
   }
   return bytes;
 }

@@ -75,6 +75,7 @@ class Formatter {
     if (parent.kind == Kind::binary || parent.kind == Kind::ternary) return false;
     if (parent.kind == Kind::method && before.token == "*") return true;
     if (is(after, Kind::parameters)) return before.node != nullptr;
+    if (is_any(after.token, {"?", "!"}) || (is(after, Kind::type) && first == '<')) return true;
     return first == ':' || (after.token == "*" && is_any(before.token, {"function", "yield"}));
   }
 
@@ -248,7 +249,8 @@ class Formatter {
     for (size_t place = 0; place < pieces.size(); ++place) {
       const Span space{pieces[place == 0 ? 0 : place - 1].end, pieces[place].start};
       if (place != 0 && space.size() != 0) syntax_.text_of(space).contains('\n') ? out_.gap(Break::hard) : write(space);
-      put(pieces[place]);
+      const bool is_character_reference = syntax_.text[pieces[place].start] == '&';
+      is_character_reference ? write(pieces[place]) : put(pieces[place]);
     }
   }
 
