@@ -1,10 +1,9 @@
 #include "domain/application_layout.h"
 
-#include <fmt/core.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 
 namespace rea {
 namespace {
@@ -68,10 +67,7 @@ void ApplicationLayout::group_modules() {
     if (const Module* module = module_at(address)) ++(modules_[module - modules_.data()].*counter);
   };
   for (const CodeIndex::Function& function : model_.index().functions()) {
-    // A file's top-level code has its entry past the text.
-    const Region* file = model_.region_at(function.entry);
-    if (file != nullptr && function.entry < file->range.start + file->bytes.size())
-      count(function.entry, &Module::functions);
+    if (!is_top_level(model_, function.entry)) count(function.entry, &Module::functions);
   }
   for (const PlatformUse& use : facts_.uses) count(use.at, &Module::uses);
 }
@@ -133,11 +129,8 @@ Observed<std::vector<std::string>> ApplicationLayout::roles_of(const Module& mod
 }
 
 std::string ApplicationLayout::position(Address address) const {
-  constexpr uint64_t widest_usual_line = 200;
-  const std::optional<SourcePosition> found = source().position_of(address);
-  if (!found) return hex(address);
-  return fmt::format("{}{}{}{}", found->member, found->member.empty() ? "" : ":", found->line,
-                     found->column > widest_usual_line ? fmt::format(":{}", found->column) : "");
+  const std::string text = position_of(model_, address).text();
+  return text.empty() ? hex(address) : text;
 }
 
 Site ApplicationLayout::site(Address at) const {

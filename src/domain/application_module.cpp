@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "domain/application_map.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 
 namespace rea {
 namespace {
@@ -111,8 +112,8 @@ Answer<ModuleView> view_module(const ApplicationLayout& layout, std::string_view
   if (module.file->name != view.module) view.member = module.file->name;
   if (const auto source = layout.source().embedded_source(module.facts->name)) view.source = lines_of(*source);
   for (const CodeIndex::Function& function : index.functions()) {
-    const bool is_in_text = function.entry < module.file->range.start + module.file->bytes.size();
-    if (is_in_text && layout.module_at(function.entry) == &module) view.items.push_back(layout.site(function.entry));
+    if (layout.module_at(function.entry) == &module && !is_top_level(layout.model(), function.entry))
+      view.items.push_back(layout.site(function.entry));
   }
   if (!module.facts->exports.empty() || !module.facts->bundler) {
     view.exports = module.facts->exports;
