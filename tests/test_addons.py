@@ -205,7 +205,9 @@ def test_what_cannot_be_read_is_a_gap_and_costs_only_itself(rea, tmp_path, body,
 def test_a_helper_that_does_not_end_is_passed_over(rea, tmp_path):
     body = """void spin(void) { for (volatile long turn = 0; turn >= 0; ++turn) continue; }
         spin(); export(env, exports, "after", one)"""
-    assert written(rea, tmp_path, body)[:2] == ([("after", "one")], {"after"})
+    pairs, inferred, gaps = written(rea, tmp_path, body)
+    assert (pairs, inferred) == ([("after", "one")], {"after"})
+    assert "code in their set-up that could not be followed" in gaps
 
 
 def test_another_library_registers_nothing(rea, notes):

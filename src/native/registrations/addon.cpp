@@ -93,12 +93,15 @@ class AddonReader {
   // They fill tables that the initializer reads, and may be what tells Node of it.
   void run_constructors() {
     const auto run = [&](Address function) {
-      walk(machine_, host_,
-           {.function = function, .most_work = most_work_on_one_constructor, .at_end = [](const Path& path) {
-              return path.end == PathEnd::returned;
-            }});
+      WalkPlan plan{.function = function, .most_work = most_work_on_one_constructor};
+      plan.at_end = [&](const Path& path) {
+        if (path.end == PathEnd::returned && !path.passed_over_code) unfinished_constructors_.erase(function);
+        return path.end == PathEnd::returned;
+      };
+      walk(machine_, host_, plan);
     };
     for (const Address function : constructors_of(machine_.image, index_)) {
+      unfinished_constructors_.insert(function);
       if (machine_.work() < most_work_on_constructors) run(function);
     }
     for (const Address function : registrars_) {
@@ -248,6 +251,9 @@ class AddonReader {
     add("functions may also be made, later or on a path that was not followed, at", unreached_sites());
     add("the set-up of the exports calls what is not known at", report.blind_transfers);
     add("what a shared callback calls was not found, so it stands for its exports:", closed_trampolines_);
+    add("exports may depend on a constructor that was not followed to its end:", unfinished_constructors_);
+    if (whole_.count == 0 && partial_.count != 0)
+      found_.gaps.emplace_back("exports may depend on code in their set-up that could not be followed");
     if (report.ran_out) {
       found_.gaps.emplace_back("the limit on work was reached before every way to set up the exports was followed");
     } else if (!has_returned_) {
@@ -262,7 +268,7 @@ class AddonReader {
   Memory& memory_;
   NodeHost host_;
   std::set<NodeHost::Initializer> exported_;
-  std::set<Address> registrars_, sites_, closed_trampolines_, unnamed_, unknown_;
+  std::set<Address> registrars_, unfinished_constructors_, sites_, closed_trampolines_, unnamed_, unknown_;
   std::map<std::tuple<Address, uint64_t, std::set<Address>>, std::optional<Address>> trampolines_;
   // Those that returned, those that did so but passed over code, and those that did not.
   Paths whole_, partial_, broken_;

@@ -39,8 +39,10 @@ Partial compared(const Memory& memory, const Call& call, std::optional<uint64_t>
 }
 
 // Each row has the names, and what they do.
-const std::vector<std::pair<std::string_view, Model>>& models() {
-  static const std::vector<std::pair<std::string_view, Model>> rows{
+using Models = std::vector<std::pair<std::string_view, Model>>;
+
+Models memory_models() {
+  return {
       {"malloc _Znwm _Znam _Znwj _Znaj _Znwy _Znay _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t ??2@YAPEAX_K@Z",
        [](Machine& m, const Call& call) { return m.memory.allocate(call[0]); }},
       {"calloc",
@@ -49,6 +51,10 @@ const std::vector<std::pair<std::string_view, Model>>& models() {
                                                      : Partial();
        }},
       {"HeapAlloc", [](Machine& m, const Call& call) { return m.memory.allocate_zeros(call[2]); }},
+      {"VirtualAlloc",
+       [](Machine& m, const Call& call) {
+         return call[0].number() == 0 ? m.memory.allocate_zeros(call[1], 1 << 25) : call[0];
+       }},
       {"mmap mmap64", [](Machine& m, const Call& call) { return m.memory.allocate_zeros(call[1], 1 << 25); }},
       {"realloc", [](Machine& m, const Call& call) { return moved(m.memory, call[0], call[1]); }},
       {"HeapReAlloc", [](Machine& m, const Call& call) { return moved(m.memory, call[2], call[3]); }},
@@ -79,16 +85,34 @@ const std::vector<std::pair<std::string_view, Model>>& models() {
        [](Machine& m, const Call& call) {
          return call[2].number() ? compared(m.memory, call, call[2].bits) : Partial();
        }},
+  };
+}
+
+Models system_models() {
+  return {
       // Any bytes will do to seed a hash table.
       {"getrandom",
        [](Machine& m, const Call& call) {
          filled(m.memory, call[0], Partial::of(1), call[1]);
          return call[1];
        }},
-      {"getentropy CCRandomGenerateBytes",
+      {"getentropy CCRandomGenerateBytes arc4random_buf",
        [](Machine& m, const Call& call) {
          filled(m.memory, call[0], Partial::of(1), call[1]);
          return Partial::of(0);
+       }},
+      {"ProcessPrng SystemFunction036",
+       [](Machine& m, const Call& call) {
+         filled(m.memory, call[0], Partial::of(1), call[1]);
+         return Partial::of(1);
+       }},
+      // An add-on may look Node-API up in the program that loads it.
+      {"dlopen GetModuleHandleA GetModuleHandleW",
+       [](Machine& m, const Call& call) { return call[0].number() == 0 ? m.memory.external("<program>") : Partial(); }},
+      {"GetModuleHandleExW",
+       [](Machine& m, const Call& call) {
+         m.memory.set_word(call[2], m.memory.external("<program>"));
+         return Partial::of(1);
        }},
       {"dlsym GetProcAddress",
        [](Machine& m, const Call& call) {
@@ -107,6 +131,7 @@ const std::vector<std::pair<std::string_view, Model>>& models() {
        [](Machine& m, const Call& call) {
          return m.thread_block + thread_variables + m.memory.word(call[0] + 16).bits;
        }},
+      {tls_descriptor, [](Machine& m, const Call& call) { return m.memory.word(call[0] + m.memory.word_size()); }},
       {"__cxa_guard_acquire",
        [](Machine& m, const Call& call) {
          const Partial is_first = Partial::of(m.memory.load(call[0], 1).bits == 0 ? 1 : 0);
@@ -119,9 +144,10 @@ const std::vector<std::pair<std::string_view, Model>>& models() {
        "pthread_mutexattr_settype pthread_mutexattr_destroy pthread_rwlock_rdlock pthread_rwlock_wrlock "
        "pthread_rwlock_unlock",
        [](Machine&, const Call&) { return Partial::of(0); }},
-      {"HeapFree", [](Machine&, const Call&) { return Partial::of(1); }},
+      {"HeapFree VirtualFree InitializeSRWLock AcquireSRWLockExclusive ReleaseSRWLockExclusive "
+       "TryAcquireSRWLockExclusive",
+       [](Machine&, const Call&) { return Partial::of(1); }},
   };
-  return rows;
 }
 
 }  // namespace
@@ -129,14 +155,24 @@ const std::vector<std::pair<std::string_view, Model>>& models() {
 Partial start_c_library(const Image& image, Memory& memory) {
   memory.set_word(memory.external("__stack_chk_guard"), Partial::of(0));
   const Partial block = memory.allocate_zeros(Partial::of(1 << 24)) + thread_variables;
-  if (image.thread_data) {
-    const AddressRange initial = image.thread_data->initial;
-    memory.copy(block + thread_variables, Partial::of(initial.start.value), initial.size());
+  AddressRange initial = image.thread_data ? image.thread_data->initial : AddressRange();
+  if (const Section* section = image.section_named("__thread_data")) initial = section->range;
+  memory.copy(block + thread_variables, Partial::of(initial.start.value), initial.size());
+  if (image.format == Format::pe) {
+    // The thread's block holds its own address, and that of a list of each library's variables.
+    const Partial list = memory.allocate_zeros(Partial::of(memory.word_size()));
+    memory.set_word(list, block + thread_variables);
+    memory.set_word(block + (6 * memory.word_size()), block);
+    memory.set_word(block + (11 * memory.word_size()), list);
   }
   if (image.format == Format::elf) memory.set_word(block, block);
   for (const ThreadSlot& slot : image.thread_slots) {
     if (slot.kind == ThreadSlot::Kind::from_thread_pointer)
       memory.set_word(Partial::of(slot.slot.value), Partial::of(thread_variables + slot.offset));
+    if (slot.kind == ThreadSlot::Kind::descriptor && image.architecture == Architecture::aarch64) {
+      memory.set_word(Partial::of(slot.slot.value), memory.external(tls_descriptor));
+      memory.set_word(Partial::of(slot.slot.value + memory.word_size()), Partial::of(thread_variables + slot.offset));
+    }
   }
   return block;
 }
@@ -144,8 +180,10 @@ Partial start_c_library(const Image& image, Memory& memory) {
 std::optional<Reply> answer_as_c_library(Machine& machine, const Call& call) {
   static const auto by_name = [] {
     std::map<std::string_view, Model> all;
-    for (const auto& [names, model] : models()) {
-      for (const std::string_view name : split(names, ' ')) all[name] = model;
+    for (const Models& models : {memory_models(), system_models()}) {
+      for (const auto& [names, model] : models) {
+        for (const std::string_view name : split(names, ' ')) all[name] = model;
+      }
     }
     return all;
   }();
