@@ -256,7 +256,7 @@ def test_webpack_4_tables_count_their_holes(rea, tmp_path):
     table = """Array(20).concat([/* 20, unused */,function(e,t){t.url="/right"},function(e,t){t.url="/wrong"},
         function(e,t,n){globalThis.fetch(n(21).url)}])"""
     script = write(tmp_path, {"main.js": f"{runtime}({table});"}) / "main.js"
-    fetched = run("node", "-e", f"globalThis.fetch = console.log; require({json.dumps(str(script))})").split()
+    fetched = run("node", "-e", f"globalThis.fetch = console.log; require({json.dumps(str(script))})").decode().split()
     assert [row["name"] for row in rea.data(TOOL, script)["endpoints"]] == fetched == ["/right"]
     assert [row["module"] for row in rea.data(TOOL, script, "--module", "webpack:21")["importers"]] == ["webpack:23"]
 
@@ -265,7 +265,7 @@ def test_a_path_in_a_comment_does_not_make_a_bundle(rea, tmp_path):
     code = "// src/old/name.js\n\n// node_modules/x/y.js is slow\nvar on;\nfunction init() { if (on) return; on = 1; }"
     data = rea.data(TOOL, write(tmp_path / "root", {"app.js": code}))
     assert [(row["module"], row["origin"]) for row in data["modules"]] == [("app.js", "own")]
-        assert "bundlers" not in data
+    assert "bundlers" not in data
     # It has comments such as `// progress_callbacks.lock`.
     assert "bundlers" not in rea.data(TOOL, PACKAGES / "jquery/dist/jquery.js")
 
@@ -291,7 +291,7 @@ def test_module_view(rea, tmp_path):
     assert views["b.js"] == views["save"]
     assert (names(views["b.js"]["items"]), views["b.js"]["importers"]) == (
         ["save"],
-        [{"module": "a.js", "at": "a.js:1"}],
+        [{"module": "a.js", "position": "a.js:1"}],
     )
     assert rea.error(TOOL, root, "--module", "lib/d.js")["code"] == "not_found"
 
@@ -304,10 +304,14 @@ def test_electron_app_fits_one_page_whose_names_can_be_sent_back(rea, serve, tmp
         (row["exported"], row["function"]) for row in data["addons"]
     }
     text = rea.text(TOOL, app.asar)
-    assert all(row["channel"] in text for row in data["channels"])
+    assert f"channels ({len(data['channels'])}):" in text
+    assert f"bridges ({len(data['bridges'])}):" in text
     assert len(data["channels"]) > 10
     sites = [site for row in data["channels"] for site in row["senders"] + row["listeners"]]
     for site in sites[::5]:
         assert rea.data("analyze-function", app.asar, site["name"])["address"] == site["address"]
+        assert rea.data("analyze-function", app.asar, site["position"])["member"].endswith(
+            site["position"].split(":")[0]
+        )
     for call in data["next_calls"]:
         assert not serve().call(call["name"], **call["arguments"]).get("isError")

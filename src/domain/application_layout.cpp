@@ -1,9 +1,8 @@
 #include "domain/application_layout.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "domain/names.h"
-#include "domain/positions.h"
+#include "domain/script_files.h"
 
 namespace rea {
 namespace {
@@ -44,6 +43,7 @@ std::vector<ProcessRow> roots_of(const ApplicationFacts& facts) {
 
 ApplicationLayout::ApplicationLayout(const CodeModel& model) : model_(model), facts_(facts_of(model)) {
   group_modules();
+  shorten_paths();
   find_processes();
 }
 
@@ -70,6 +70,23 @@ void ApplicationLayout::group_modules() {
     if (!is_top_level(model_, function.entry)) count(function.entry, &Module::functions);
   }
   for (const PlatformUse& use : facts_.uses) count(use.at, &Module::uses);
+}
+
+void ApplicationLayout::shorten_paths() {
+  // In order of their reversed paths, the files that end most like one are its neighbours.
+  std::map<std::string, std::string_view> files;
+  for (const Region& file : model_.program().regions()) {
+    std::string key(file.name.rbegin(), file.name.rend());
+    std::ranges::replace(key, '!', '/');
+    files.emplace(key, short_paths_[file.name] = file.name);
+  }
+  for (auto file = files.begin(); file != files.end(); ++file) {
+    const auto& [key, name] = *file;
+    const auto shared_with = [&](auto other) { return std::ranges::mismatch(key, other->first).in1 - key.begin(); };
+    const size_t shared = std::max(file != files.begin() ? shared_with(std::prev(file)) : 0,
+                                   std::next(file) != files.end() ? shared_with(std::next(file)) : 0);
+    short_paths_[name] = name.substr(name.size() - std::min(key.find('/', shared + 1), name.size()));
+  }
 }
 
 void ApplicationLayout::find_processes() {
@@ -99,8 +116,8 @@ void ApplicationLayout::find_processes() {
   // A page is an entry, even if nothing is seen to open it.
   ProcessRow pages{"page"};
   for (const auto& [name, file] : files) {
-    const bool is_page = lowercase(name).ends_with(".html") || lowercase(name).ends_with(".htm");
-    if (is_page && !roles_.contains(file) && !is_set_apart(file->range.start)) pages.entries.emplace_back(name);
+    if (has_page_name(name) && !roles_.contains(file) && !is_set_apart(file->range.start))
+      pages.entries.emplace_back(name);
   }
   add(std::move(pages));
 }
@@ -128,14 +145,28 @@ Observed<std::vector<std::string>> ApplicationLayout::roles_of(const Module& mod
   return found->second;
 }
 
-std::string ApplicationLayout::position(Address address) const {
-  const std::string text = position_of(model_, address).text();
-  return text.empty() ? hex(address) : text;
+Position ApplicationLayout::short_position(Address address) const {
+  Position position = position_of(model_, address);
+  if (position.member) position.member = short_paths_.at(*position.member);
+  return position;
 }
 
-Site ApplicationLayout::site(Address at) const {
-  const CodeIndex::Function* function = model_.index().function_containing(at);
-  return {place_at(model_.index(), function != nullptr ? function->entry : at), position(at)};
+std::string ApplicationLayout::position(Address address) const {
+  const Position position = short_position(address);
+  return position.original.value_or(position.text().empty() ? hex(address) : position.text());
+}
+
+Site ApplicationLayout::site(Address at, std::optional<Address> handler) const {
+  constexpr uint64_t largest_at_a_glance = 600;
+  const CodeIndex& index = model_.index();
+  const CodeIndex::Function* function = index.function_containing(at);
+  Site site{place_at(index, handler.value_or(function != nullptr ? function->entry : at)), position(at)};
+  // A column of a long line adds nothing to the name of a short function.
+  const bool is_found_by_name = handler || (function != nullptr && !is_top_level(model_, function->entry) &&
+                                            index.size(*function) <= largest_at_a_glance);
+  if (const Position whole = short_position(at); is_found_by_name && whole.member && whole.column && !whole.original)
+    site.position = *whole.member;
+  return site;
 }
 
 }  // namespace rea

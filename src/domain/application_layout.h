@@ -5,16 +5,16 @@
 #include <map>
 #include <set>
 
-#include "domain/code_model.h"
+#include "domain/positions.h"
 #include "domain/source_code.h"
 
 namespace rea {
 
-// A function, and a place in the text that concerns it: FILE:LINE, with a column if the line is long.
+// A function, and a place in the text that concerns it.
 struct Site : Place {
-  std::string at;
+  std::string position;
 };
-BOOST_DESCRIBE_STRUCT(Site, (Place), (at))
+BOOST_DESCRIBE_STRUCT(Site, (Place), (position))
 
 // The files that are loaded from some entries of one role.
 struct ProcessRow {
@@ -55,12 +55,15 @@ class ApplicationLayout {
   // The roles of the processes that load it. Unknown if none is seen to.
   Observed<std::vector<std::string>> roles_of(const Module& module) const;
 
+  // In the original source, if a map says. Otherwise FILE:LINE, with only as much of the path as tells files apart.
   std::string position(Address address) const;
-  // With the function that holds `at`.
-  Site site(Address at) const;
+  // With the handler that is given there, or else the function that holds `at`.
+  Site site(Address at, std::optional<Address> handler = {}) const;
 
  private:
   void group_modules();
+  void shorten_paths();
+  Position short_position(Address address) const;
   void find_processes();
 
   const CodeModel& model_;
@@ -68,6 +71,7 @@ class ApplicationLayout {
   std::vector<Module> modules_;
   std::map<Address, size_t> stretches_;
   std::map<std::string_view, size_t> name_counts_;
+  std::map<std::string_view, std::string_view> short_paths_;
   bool has_own_code_ = false;
   std::vector<ProcessRow> processes_;
   std::map<const Region*, std::vector<std::string>> roles_;

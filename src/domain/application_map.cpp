@@ -48,8 +48,7 @@ class SiteList {
   std::vector<Site> first() const {
     std::vector<Site> sites;
     for (const auto& [is_set_apart, at, handler] : places_ | std::views::take(most))
-      sites.push_back(handler ? Site{place_at(layout_.model().index(), *handler), layout_.position(at)}
-                              : layout_.site(at));
+      sites.push_back(layout_.site(at, handler));
     return sites;
   }
 
@@ -118,10 +117,8 @@ class Mapper {
         listeners.push_back(use);
       }
     }
-    // Listeners with no name are on one channel only if they hear the same senders.
-    const auto key_of = [](const PlatformUse& use) {
-      return std::tuple(use.name.value_or(""), use.api, use.name ? std::vector<Address>() : use.partners);
-    };
+    // The two ends of a worker both send and listen, under one name.
+    const auto key_of = [](const PlatformUse& use) { return std::tuple(use.name.value_or(""), use.api, use.partners); };
     std::vector<ChannelRow> rows;
     for (const Uses& group : grouped(listeners, key_of)) {
       SiteList senders(layout_), handlers(layout_);
@@ -152,6 +149,8 @@ class Mapper {
       for (const Address partner : use->partners) callers.add(partner);
       map_.bridges.push_back(
           {shown(use->name), functions.first(), callers.first(), callers.total(), if_inferred(use->confidence)});
+      auto& listed = map_.bridges.back().functions;
+      if (listed->size() == 1 && use->name && listed->front().name == *use->name) listed.reset();
     }
   }
 

@@ -17,12 +17,12 @@ BOOST_DESCRIBE_STRUCT(WindowRow, (), (site, page, options, confidence))
 
 struct BridgeRow {
   Observed<std::string> exposed;
-  std::vector<Site> functions;
+  std::optional<std::vector<Site>> functions;  // unless it is one function, named as it is exposed
   std::vector<Site> callers;
   std::optional<uint64_t> callers_total;  // if there are more
   std::optional<Confidence> confidence;
 };
-BOOST_DESCRIBE_STRUCT(BridgeRow, (), (exposed, functions, callers, callers_total, confidence))
+BOOST_DESCRIBE_STRUCT(BridgeRow, (), (exposed, callers, functions, callers_total, confidence))
 
 struct ChannelRow {
   Observed<std::string> channel;
@@ -76,11 +76,11 @@ BOOST_DESCRIBE_STRUCT(PackageRow, (), (package, modules, bytes, uses, confidence
 struct ApplicationMap {
   std::optional<JsonObject> manifest;
   std::optional<std::string> bundlers;
-  std::vector<ChannelRow> channels;
-  std::vector<UseRow> unpaired, unresolved;
   std::vector<ProcessRow> processes;
   std::vector<WindowRow> windows;
   std::vector<BridgeRow> bridges;
+  std::vector<ChannelRow> channels;
+  std::vector<UseRow> unpaired, unresolved;
   std::vector<UseRow> workers;
   std::vector<ChannelRow> messages;
   std::vector<UseRow> endpoints, routes, storage, child_processes;
@@ -91,7 +91,7 @@ struct ApplicationMap {
   std::vector<ToolCall> next_calls;
 };
 BOOST_DESCRIBE_STRUCT(ApplicationMap, (),
-                      (manifest, bundlers, channels, unpaired, unresolved, processes, windows, bridges, workers,
+                      (manifest, bundlers, processes, windows, bridges, channels, unpaired, unresolved, workers,
                        messages, endpoints, routes, storage, child_processes, addons, modules, packages,
                        third_party_uses, next_calls))
 
@@ -103,10 +103,10 @@ BOOST_DESCRIBE_STRUCT(OriginalLine, (), (text))
 struct ImportRow {
   Observed<std::string> module;  // null if it is not here
   std::optional<std::string> specifier;
-  std::string at;
+  std::string position;
   std::optional<bool> lazy;
 };
-BOOST_DESCRIBE_STRUCT(ImportRow, (), (module, specifier, at, lazy))
+BOOST_DESCRIBE_STRUCT(ImportRow, (), (module, specifier, position, lazy))
 
 struct ModuleView : ModuleRow {
   std::optional<std::string> member, bundler, package;

@@ -25,6 +25,13 @@ std::string place_text(const JsonObject& place) {
   return holds_address ? name : fmt::format("{}@{}", name, address);
 }
 
+// "save at notes.js:12", or the position alone in a file's top-level code, which is named after the file.
+std::string site_text(const JsonObject& site) {
+  const std::string name = escaped(text_of(site.at("name"))), position = escaped(text_of(site.at("position")));
+  const std::string_view file = std::string_view(position).substr(0, position.find(':'));
+  return position.contains(':') && name.ends_with(file) ? position : fmt::format("{} at {}", name, position);
+}
+
 // Values that went into a run or came out of one, where "1", 1 and null must stay apart.
 bool is_run_value(std::string_view key) {
   return key == "arguments" || key == "globals" || key == "call_results" || key == "call_outputs" ||
@@ -44,6 +51,7 @@ std::string object_text(const JsonObject& object) {
                                rationale.empty() ? "" : " to learn: ", rationale));
   }
   if (object.size() == 1 && object.contains("address")) return cell("", object.at("address"));
+  if (object.size() == 3 && is_place(object) && object.contains("position")) return site_text(object);
   std::vector<std::string> parts;
   for (const auto& [key, value] : object) {
     if (is_place(object) && (key == "address" || key == "name")) continue;

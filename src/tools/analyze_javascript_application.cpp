@@ -40,7 +40,8 @@ Tool analyze_javascript_application_tool() {
        .description = "Map a JavaScript, Electron or extension app: processes, bridges, IPC, endpoints, storage, "
                       "add-ons, modules.",
        .manual =
-           "The target is a script, a page, or a folder or archive that has some. No code is run. A channel has one "
+           "The target is a script, a page, or a folder or archive that has some. No code is run. A bridge has "
+           "`functions` unless its function has the name that is exposed. A channel has one "
            "row for each interface that listens on it. `unpaired` are ends with no other end, and `unresolved` those "
            "whose channel is not known; `${?}` is a part of a name that is not. A row has the first 6 of its sites, "
            "and a total if there are more. `processes` start at the manifest's entries, windows, workers and forks, "
@@ -51,7 +52,7 @@ Tool analyze_javascript_application_tool() {
            "source map holds it.",
        .example = "resources/app.asar"});
   tool.first_page_rows = [](const JsonObject& /*arguments*/, const JsonObject& /*data*/) {
-    return FirstPage{{"modules", 15}, {"packages", 8}, {"third_party_uses", 0}};
+    return FirstPage{{"modules", 10}, {"packages", 8}, {"third_party_uses", 0}};
   };
   return tool;
 }
