@@ -109,7 +109,7 @@ Answer<ModuleView> view_module(const ApplicationLayout& layout, std::string_view
   answer.rest_on(std::max(Confidence::derived, module.facts->confidence));
   ModuleView& view =
       answer.data = {module_row(layout, module), std::nullopt, module.facts->bundler, module.facts->package};
-  if (module.file->name != view.module) view.member = module.file->name;
+  if (!module.file->name.empty() && module.file->name != view.module) view.member = module.file->name;
   if (const auto source = layout.source().embedded_source(module.facts->name)) view.source = lines_of(*source);
   for (const CodeIndex::Function& function : index.functions()) {
     if (layout.module_at(function.entry) == &module && !is_top_level(layout.model(), function.entry))

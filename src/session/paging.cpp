@@ -52,6 +52,17 @@ std::vector<List> lists_from(const JsonObject& data, const std::string& cursor) 
 
 uint64_t size_in(Medium medium, const Json& row) { return 2 + (medium.json ? json_size(row) : row_text(row).size()); }
 
+// About what its heading takes.
+uint64_t heading_size(const List& list, Medium medium) {
+  constexpr uint64_t usual = 90, bytes_of_counts = 16;
+  if (medium.json) return usual;
+  uint64_t size = list.window.list.size() + bytes_of_counts;
+  if (const JsonObject* row = list.rows->empty() ? nullptr : list.rows->front().if_object()) {
+    for (const auto& column : *row) size += column.key().size() + 1;
+  }
+  return std::min(size, usual);
+}
+
 ToolCall view_call(const Evidence& evidence) {
   return {"inspect_analysis_view", {{"evidence_id", short_id(evidence.id())}}};
 }
@@ -88,9 +99,8 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
   };
 
   constexpr uint64_t envelope_bytes = 520;
-  constexpr uint64_t bytes_for_each_list = 90;
-  uint64_t used = envelope_bytes + bytes_for_each_list * lists.size() + json_size(evidence.coverage()) +
-                  json_size(evidence.record().at("limitations"));
+  uint64_t used = envelope_bytes + json_size(evidence.coverage()) + json_size(evidence.record().at("limitations"));
+  for (const List& list : lists) used += heading_size(list, medium);
   // Each suggested call is given the target.
   JsonObject aim;
   aim_at_subject(aim, evidence);

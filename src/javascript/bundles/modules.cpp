@@ -201,19 +201,20 @@ class Divider {
     }
     const std::span<const SourceMap::Segment> segments = map_->segments;
     const auto end_of = [&](size_t at) { return at + 1 < segments.size() ? segments[at + 1].offset : size_; };
-    std::optional<std::pair<Span, uint32_t>> run;
-    for (size_t at = 0; at < segments.size(); ++at) {
-      const Span span{segments[at].offset, end_of(at)};
-      const uint32_t source = segments[at].source;
-      const bool is_hole = source >= sources.size();
-      if (run && (run->second == source || (is_hole && span.size() <= longest_hole))) {
-        run->first.end = span.end;
-        continue;
+    for (size_t at = 0; at < segments.size();) {
+      const SourceMap::Segment& first = segments[at++];
+      if (first.source >= sources.size()) continue;
+      uint32_t last_mapped = first.offset;
+      for (; at < segments.size(); ++at) {
+        const bool is_short_hole =
+            segments[at].source >= sources.size() && end_of(at) - segments[at].offset <= longest_hole;
+        if (segments[at].source != first.source && !is_short_hole) break;
+        if (!is_short_hole) last_mapped = segments[at].offset;
       }
-      if (run) lay(run->first, sources[run->second]);
-      run = is_hole ? std::nullopt : std::optional(std::pair(span, source));
+      const Wrapper* wrapper = wrapper_at(wrappers_, last_mapped);
+      lay({first.offset, std::min(end_of(at - 1), wrapper != nullptr ? wrapper->span.end : size_)},
+          sources[first.source]);
     }
-    if (run) lay(run->first, sources[run->second]);
     for (const Wrapper& wrapper : wrappers_) lay_head(wrapper, sources);
   }
 
