@@ -309,9 +309,8 @@ def test_electron_app_fits_one_page_whose_names_can_be_sent_back(rea, serve, tmp
     assert len(data["channels"]) > 10
     sites = [site for row in data["channels"] for site in row["senders"] + row["listeners"]]
     for site in sites[::5]:
-        assert rea.data("analyze-function", app.asar, site["name"])["address"] == site["address"]
-        assert rea.data("analyze-function", app.asar, site["position"])["member"].endswith(
-            site["position"].split(":")[0]
-        )
+        named, placed = (rea.data("analyze-function", app.asar, site[key])["function"] for key in ("name", "position"))
+        assert named["address"] == site["address"]
+        assert placed["member"].endswith(site["position"].split(":")[0])
     for call in data["next_calls"]:
         assert not serve().call(call["name"], **call["arguments"]).get("isError")

@@ -40,17 +40,16 @@ Tool analyze_javascript_application_tool() {
        .description = "Map a JavaScript, Electron or extension app: processes, bridges, IPC, endpoints, storage, "
                       "add-ons, modules.",
        .manual =
-           "The target is a script, a page, or a folder or archive that has some. No code is run. A bridge has "
-           "`functions` unless its function has the name that is exposed. A channel has one "
-           "row for each interface that listens on it. `unpaired` are ends with no other end, and `unresolved` those "
-           "whose channel is not known; `${?}` is a part of a name that is not. A site is a function and a position, "
-           "which is in the original source if a map says. A row has the first 6 of its sites, "
-           "and a total if there are more. `processes` start at the manifest's entries, windows, workers and forks, "
-           "and follow imports. A module's `origin` is unknown where a bundler left no path. Third-party code is "
-           "summed up in `packages`, and its uses are in `third_party_uses`, but windows, bridges, IPC and add-ons "
-           "are always listed. `module` takes a name from `modules`, a package, a function or an address, and gives "
-           "the module's functions as `items`, its exports, imports, importers and uses, and its `source` where a "
-           "source map holds it.",
+           "The target is a script, a page, or a folder or archive that has some. No code is run. `processes` start "
+           "at the manifest's entries, windows, workers and forks, and follow imports. A bridge has `functions` "
+           "unless its function has the name that is exposed. A channel has one row for each interface that listens "
+           "on it. `unpaired` are ends with no other end, and `unresolved` those whose channel is not known; `${?}` "
+           "is a part of a name that is not. A site is a function and a position, which is in the original source if "
+           "a map says. A row has its first 6 sites, and a total if there are more. A module's `origin` is unknown "
+           "where a bundler left no path. Third-party code is summed up in `packages`, and its uses are in "
+           "`third_party_uses`, but windows, bridges, IPC and add-ons are always listed. `module` takes a name from "
+           "`modules`, a file, a package, a function or an address, and gives the module's functions as `items`, its "
+           "exports, imports, importers and uses, and its `source` where a source map holds it.",
        .example = "resources/app.asar"});
   tool.first_page_rows = [](const JsonObject& /*arguments*/, const JsonObject& /*data*/) {
     return FirstPage{{"modules", 10}, {"packages", 8}, {"third_party_uses", 0}};
