@@ -12,7 +12,6 @@ from bench.containers import watched
 from bench.speed import REA
 from tests.support.javascript import PACKAGES, TOOLS
 
-ROUNDS = 3
 # Together they hold 100 MB of scripts: compiled, bundled, minified and as written.
 LARGE_PACKAGE = ["monaco-editor", "typescript", "react-dom"]
 
@@ -28,14 +27,14 @@ def large_package(folder: Path) -> Path:
     return folder
 
 
-def measure(target: Path, home: Path, seconds_allowed: float, megabytes_allowed: int | None) -> str:
+def measure(target: Path, home: Path, rounds: int, seconds_allowed: float, megabytes_allowed: int | None) -> str:
     scripts = scripts_in(target)
     listing = home.with_name("scripts.json")
     listing.write_text(json.dumps(list(map(str, scripts))))
     # A search for functions waits for the whole analysis, which an overview does not.
     search = [REA, "search", str(target), "--kind", "functions"]
     ours, peers = [], []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         shutil.rmtree(home, ignore_errors=True)
         ours.append(watched(*search))
         peers.append(watched("node", str(TOOLS / "parse_only.mjs"), str(listing)))
@@ -55,9 +54,9 @@ def run() -> None:
         os.environ["REA_HOME"] = str(home)
         print("| Cold analysis | Scripts | Functions | Time (aim) | Acorn | Ratio | Peak memory (aim) | Acorn's |")
         print("|---|---|---|---|---|---|---|---|")
-        for label, target, seconds, megabytes in [
-            ("`jquery.min.js`", PACKAGES / "jquery/dist/jquery.min.js", 0.2, None),
-            ("`typescript.js`", PACKAGES / "typescript/lib/typescript.js", 5, 600),
-            (f"A folder of {len(LARGE_PACKAGE)} packages", large_package(Path(name, "package")), 40, 1500),
+        for label, target, rounds, seconds, megabytes in [
+            ("`jquery.min.js`", PACKAGES / "jquery/dist/jquery.min.js", 11, 0.2, None),
+            ("`typescript.js`", PACKAGES / "typescript/lib/typescript.js", 3, 5, 600),
+            (f"A folder of {len(LARGE_PACKAGE)} packages", large_package(Path(name, "package")), 1, 40, 1500),
         ]:
-            print(f"| {label} | {measure(target, home, seconds, megabytes)} |", flush=True)
+            print(f"| {label} | {measure(target, home, rounds, seconds, megabytes)} |", flush=True)

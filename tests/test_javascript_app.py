@@ -237,7 +237,13 @@ def test_one_short_trace_leads_from_the_renderer_to_native_code(build, serve):
 
     text = serve().call("trace_call_path", target=build.target, **arguments)["content"][0]["text"]
     assert tokens_in(text) < 1000
-    assert re.search(r"jotter\.clipboard\.copy\(.*ipcRenderer\.invoke\(.*return .*\.checksum\(", text, re.DOTALL), text
+    for step in path[1:]:
+        file, offset = build.place(step["at"])
+        source, code = (build.files / file).read_bytes(), step["code"].encode()
+        assert code in source[max(0, offset - len(code)) : offset + len(code)]
+        assert step["site"].split(":")[:2] == [file, str(source.count(b"\n", 0, offset) + 1)]
+        assert step["code"] in text
+    assert re.search(r"jotter\.clipboard\.copy\(.*ipcRenderer\.invoke\(.*\.checksum\(", text, re.DOTALL)
 
     other = build.data("trace_call_path", start=build.name(start), goal="count_words")
     assert other["goal_status"] != "reached"

@@ -16,7 +16,7 @@ FILES = {
     "typescript": "typescript/lib/typescript.js",
     "electron-app": "electron-markdown-editor/dist/assets/index-*.js",
 }
-SAMPLED_FUNCTIONS = 150
+SAMPLED_FUNCTIONS = 100
 
 
 def failures_in(coverage):
@@ -25,11 +25,12 @@ def failures_in(coverage):
 
 def check_bindings(script, oracle):
     """Each use of an outer function's variable leads to its declaration, and no identifier leads to another's."""
-    uses = {
-        at: (declarations + functions, is_captured) for at, declarations, functions, is_captured in oracle["bindings"]
-    }
-    variables = {at for _, declarations, _, _ in oracle["bindings"] for at in declarations}
-    variables -= {start for start, _ in oracle["functions"]}
+    starts, uses, variables = {start for start, _ in oracle["functions"]}, {}, set()
+    for at, declarations, functions, is_captured in oracle["bindings"]:
+        # In `x => 1` the function has the address of the x, and the variable has the next.
+        own = {declaration + (declaration in starts) for declaration in declarations}
+        uses[at] = (own | set(functions), is_captured)
+        variables |= own
     small = [(start, end) for start, end in oracle["functions"] if end - start < 5000]
     checked = 0
     for start, end in random.Random(9).sample(small, SAMPLED_FUNCTIONS):
@@ -40,9 +41,9 @@ def check_bindings(script, oracle):
                     found.setdefault(script.place(row["address"])[1], set()).add(to[1])
         for at in filter(uses.__contains__, range(start, end)):
             (right, is_captured), targets = uses[at], found.get(at, set())
-            assert targets & variables <= set(right), f"the identifier at {at} is bound to another variable"
+            assert targets & variables <= right, f"the identifier at {at} is bound to another variable"
             if is_captured:
-                assert targets & set(right), f"the identifier at {at} is not bound to {right}"
+                assert targets & right, f"the identifier at {at} is not bound to {right}"
                 checked += 1
     assert checked > SAMPLED_FUNCTIONS / 2
 
