@@ -42,8 +42,10 @@ class ArtifactSearch {
     }
     std::vector<const MemberFacts*> members = members_to_search();
     const size_t distinct = members.size();
-    if (listing.scripts && !bytes_ && query_.kind != SearchKind::types)
+    if (listing.scripts && !bytes_ && query_.kind != SearchKind::types) {
       members.insert(std::ranges::partition_point(members, is_program), &*listing.scripts);
+      answer_.coverage.add_scope({"scripts"});
+    }
     search_all(members);
     add_copies();
     wants_text() || bytes_ ? search_containers() : declare_raw_members();
@@ -57,7 +59,8 @@ class ArtifactSearch {
     if (answer_.data.unread)
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
     grounds_.finish();
-    if (!sieve_.literal().empty() && query_.kind != SearchKind::strings)
+    const bool has_only_scripts = listing.scripts && std::ranges::count_if(members, is_program) == 1;
+    if (!sieve_.literal().empty() && !has_only_scripts && query_.kind != SearchKind::strings)
       answer_.limitations.push_back(
           fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.literal())));
     if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);

@@ -303,7 +303,10 @@ class Search {
       const std::string_view text = trimmed(line.text);
       if (const std::optional<size_t> match = pattern.find(text)) {
         found.hits.push_back({.address = address, .code = excerpt(text, *match)});
-        found.hits.back().used_by = std::vector<User>{{place_at(index(), function.entry)}};
+        // Source code shows the functions that lie inside one too.
+        const CodeIndex::Function* inner = is_source(model_) ? index().function_containing(address) : nullptr;
+        found.hits.back().used_by =
+            std::vector<User>{{place_at(index(), (inner != nullptr ? *inner : function).entry)}};
       }
     }
     return found;
@@ -318,6 +321,7 @@ class Search {
     uint64_t failed = 0;
     uint64_t limited = 0;
     bool has_room = true;
+    std::set<std::pair<Address, std::string>> shown;
     Tally tally(model_.progress(), "decompiling", model_.code().functions().size());
     for (auto rest = model_.code().functions(); has_room && !rest.empty();) {
       std::vector<CodeHits> batch(std::min(rest.size(), batch_size));
@@ -330,7 +334,10 @@ class Search {
         failed += found.has_failed ? 1 : 0;
         limited += found.is_limited ? 1 : 0;
         const Confidence confidence = found.has_assumptions ? Confidence::inferred : Confidence::derived;
-        for (SearchHit& hit : found.hits) has_room = has_room && add_raw(std::move(hit), confidence);
+        for (SearchHit& hit : found.hits) {
+          if (is_source(model_) && !shown.emplace(*hit.address, *hit.code).second) continue;
+          has_room = has_room && add_raw(std::move(hit), confidence);
+        }
       }
     }
     if (failed != 0) answer_.coverage.add_gap(counted(failed, "function") + " could not be decompiled");
