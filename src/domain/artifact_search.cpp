@@ -54,7 +54,7 @@ class ArtifactSearch {
     std::ranges::stable_partition(hits,
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
     answer_.data.total = hits.size();
-    answer_.coverage.add_scope({counted(distinct, "distinct member")});
+    if (distinct != 0 || members.empty()) answer_.coverage.add_scope({counted(distinct, "distinct member")});
     if (listing.whole.problem) answer_.coverage.add_gap(*listing.whole.problem);
     if (answer_.data.unread)
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
@@ -159,7 +159,8 @@ class ArtifactSearch {
       bytes_->scan(file.bytes, [&](uint64_t offset, uint64_t length) {
         return add(offset, {.hex = hex_digits(file.bytes.subspan(offset, std::min(length, most_bytes_shown)))});
       });
-    } else if (member.kind == "text" || member.kind == "script") {
+    } else if (member.kind == "text" || member.kind == "script" ||
+               (member.is_script && has_script_name(member.member))) {
       find_lines(saved_text(std::string(as_text(file.bytes))), query_, *text_, [&](uint64_t /*offset*/, SearchHit hit) {
         hits.push_back(std::move(hit));
         return hits.size() <= most_raw_hits;

@@ -95,8 +95,9 @@ std::shared_ptr<const CodeModel> LinkedPrograms::model(size_t program) {
 }
 
 const Linkage& LinkedPrograms::linkage(size_t program) {
-  if (!linkage_.contains(program)) linkage_[program] = linkage_if_any(*artifact_, row(program));
   static const Linkage none;
+  if (program == scripts_) return none;
+  if (!linkage_.contains(program)) linkage_[program] = linkage_if_any(*artifact_, row(program));
   const std::optional<Linkage>& known = linkage_.at(program);
   return known ? *known : none;
 }
