@@ -107,7 +107,7 @@ class Analysis {
       move_into(facts_.symbols, own.symbols);
       move_into(facts_.strings, own.strings);
       move_into(facts_.code_gaps, own.code_gaps);
-      move_into(facts_.symbol_gaps, map_gaps[number]);
+      move_into(facts_.code_gaps, map_gaps[number]);
       move_into(outline_, definitions[number].outline);
       move_into(application_.modules, modules[number]);
     }

@@ -54,6 +54,7 @@ class ScopeFinder {
 
   Binding& declare(const Node& name, const Node& scope, const Node* value = nullptr) {
     uint32_t& known = visible(name);
+    if (name.link != Node::none) return scopes_.bindings[name.link];
     if (known == Node::none || scopes_.bindings[known].scope != &scope) {
       hidden_.emplace_back(&name, known);
       known = scopes_.bindings.size();
@@ -75,9 +76,20 @@ class ScopeFinder {
     for (const Node& one : declaration.children()) declare_all(one.child(Field::name), scope, one.child(Field::value));
   }
 
+  // A syntax error nearby can make an expression of a declaration.
+  bool is_misread_declaration(const Node& node) const {
+    if (syntax_.errors.empty() || node.kind != Kind::function_expression) return false;
+    const size_t before = syntax_.text.substr(0, node.start).find_last_not_of(" \t\r\n");
+    return before == std::string_view::npos || syntax_.text[before] == ';' || syntax_.text[before] == '}';
+  }
+
   void hoist(const Node& function) {
     for (const Node* node = &function + 1; node < &function + function.count;
          node += node->is_function() ? node->count : 1) {
+      if (is_misread_declaration(*node)) {
+        writable(*node).kind = Kind::function_declaration;
+        declare_all(node->child(Field::name), function, node);
+      }
       if (node->kind == Kind::declaration && node->has(Mark::var)) declare_variables(*node, function);
       if (node->kind == Kind::for_each && node->has(Mark::var)) declare_all(node->child(Field::left), function);
     }

@@ -13,7 +13,8 @@ Cell Solver::pair_of(Cell first, Cell second) {
 }
 
 void Solver::for_each_element(Cell collection, const std::function<void(Atom, Cell)>& visit) {
-  watch(collection, [this, visit](Value one) {
+  watch(collection, [this, collection, visit](Value one) {
+    if (!is_among_first(collection, one)) return visit(Atom::any, many());
     const Object* own = object(one);
     if (own == nullptr || own->is_list()) return for_each_entry(one, visit);
     if (own->shape == Shape::map)
@@ -73,10 +74,13 @@ void Solver::call_collection_method(CallId id, std::string_view name, Value rece
   if (is_one_of(name, "forEach map")) {
     const Value mapped = name == "map" ? make(Shape::list) : Value();
     if (name == "map") add(own.result, mapped);
-    for_each_entry(receiver, [this, id, first, mapped, is_map](Atom key, Cell element) {
-      call_instead(id, first, Cell::none, std::array{element, is_map ? constant(text(key)) : Cell::none},
-                   Calling::callback, mapped.is_known() ? declare(mapped, key) : Cell::none);
-    });
+    const auto take_turn =
+        take_turns({.node = own.node, .frame = own.frame, .callee = first, .how = Calling::callback, .indirection = 1});
+    const auto visit = [this, take_turn, mapped](Atom key, Cell element) {
+      take_turn(element, mapped.is_known() ? declare(mapped, key) : Cell::none);
+    };
+    is_among_first(own.receiver, receiver) ? for_each_entry(receiver, visit) : visit(Atom::any, many());
+    // A list may be empty, so its callback is also one that is handed over.
     own.is_built_in = is_outer_list;
   } else if (is_map) {
     if (name == "get") flow(read_computed(constant(receiver), first), own.result);

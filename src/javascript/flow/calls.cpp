@@ -5,14 +5,7 @@ namespace {
 
 constexpr size_t most_arguments = 16, most_spread = 4;
 constexpr int most_indirection = 3;
-constexpr uint32_t most_nodes_of_small = 400;
-constexpr uint8_t deepest_frame = 8;
-constexpr uint16_t most_frames_for_objects = 32, most_instances = 4;
-
-bool has_literal_object(const Node& call) {
-  const Node* arguments = call.child(Field::arguments);
-  return arguments != nullptr && arguments->child(Kind::object) != nullptr;
-}
+constexpr uint16_t most_instances = 4;
 
 }  // namespace
 
@@ -88,7 +81,7 @@ void Solver::construct(CallId id, Value constructor) {
   uint16_t& count = traits_[object(constructor)->node].instances;
   if (is_named || (!arguments.empty() && count < most_instances)) {
     count += is_named ? 0 : 1;
-    const Value made = make(Shape::instance);
+    const Value made = make({.shape = Shape::instance, .detail = is_named ? 1U : 0U});
     flow(instance, prototype_of(made));
     instance = constant(made);
   }
@@ -97,27 +90,11 @@ void Solver::construct(CallId id, Value constructor) {
   call_instead(id, constant(constructor), instance, arguments, Calling::direct, own.result);
 }
 
-Solver::Traits& Solver::traits_of(Value function) {
-  const Node& node = *object(function)->node;
-  Traits& traits = traits_[&node];
-  if (std::exchange(traits.is_known, true) || node.count > most_nodes_of_small) return traits;
-  const Syntax& syntax = script_of(object(function)->scope).syntax;
-  traits.is_small = true;
-  for (const Node& part : node.descendants()) {
-    const std::string_view word =
-        part.kind == Kind::identifier || part.kind == Kind::property ? syntax.text_of(part) : "";
-    traits.uses_this |= part.kind == Kind::this_value || part.kind == Kind::super || part.has(Mark::is_property);
-    traits.takes_any_number |= part.kind == Kind::rest_pattern || word == "arguments";
-    traits.is_module_helper |=
-        part.kind == Kind::for_each || word == "__esModule" || word == "exports" || word == "enumerable";
-    traits.passes_values_on |= part.is_function() || part.kind == Kind::object || part.kind == Kind::array ||
-                               part.has(Mark::is_property) ||
-                               (part.kind >= Kind::subscript && part.kind <= Kind::assignment);
-  }
-  const Node* body = node.child(Field::body);
-  traits.passes_values_on |= body != nullptr && body->count <= 3;
-  traits.is_module_helper |= node.kind == Kind::for_each;
-  return traits;
+Solver::Tendencies& Solver::traits_of(Value function) {
+  const Object& own = *object(function);
+  Tendencies& known = traits_[own.node];
+  if (!std::exchange(known.is_known, true)) static_cast<Traits&>(known) = Traits(script_of(own.scope), *own.node);
+  return known;
 }
 
 FrameId Solver::add_frame(Value function, CallId caller) {
@@ -125,6 +102,7 @@ FrameId Solver::add_frame(Value function, CallId caller) {
   const Frame& scope = frame(own.scope);
   Frame made{own.node, scope.script, own.scope, caller, function, scope.self, scope.result};
   made.depth = caller == CallId::none ? scope.depth : std::max(scope.depth, frame(call(caller).frame).depth) + 1;
+  made.allowance = scope.allowance;
   if (own.node->is_function()) made.result = cell();
   if (own.node->is_function() && own.node->kind != Kind::arrow_function) made.self = cell();
   if (own.node->kind != Kind::arrow_function && (caller == CallId::none || call(caller).receiver == Cell::none))
@@ -178,53 +156,6 @@ void Solver::enter(CallId id, FrameId target) {
   if (!entered.node->is_function()) return;
   if (entered.node->kind != Kind::arrow_function) flow(own.receiver, entered.self);
   flow(entered.result, own.result);
-}
-
-void Solver::choose_frame(CallId id, Value function) {
-  const Call& own = call(id);
-  const Traits traits = traits_of(function);
-  const Node* node = object(function)->node;
-  bool may_have_own =
-      traits.is_small && frame(own.frame).depth < deepest_frame && frame(object(function)->scope).depth < deepest_frame;
-  for (FrameId outer = own.frame; may_have_own && frame(outer).caller != CallId::none;
-       outer = call(frame(outer).caller).frame)
-    may_have_own = frame(outer).node != node || frame(outer).function != function;
-  std::vector<Cell> given = arguments_of(own);
-  std::erase(given, Cell::none);
-  const Cell receiver = traits.uses_this && node->kind != Kind::arrow_function ? own.receiver : Cell::none;
-  if (!may_have_own || (given.empty() && receiver == Cell::none)) return enter(id, shared_frame(function));
-
-  Undecided& undecided = undecided_.emplace_back(Undecided{id, function});
-  for (const Cell one : given) {
-    watch(one, [this, &undecided](Value value) {
-      if (!undecided.is_decided && deserves_frame(undecided, value)) decide(undecided, true);
-    });
-  }
-  watch(receiver, [this, &undecided](Value value) {
-    const bool is_instance = value.sort == Sort::object && object(value)->shape == Shape::instance;
-    if (!undecided.is_decided && is_instance && deserves_frame(undecided, value)) decide(undecided, true);
-  });
-}
-
-// Takes the cost from what is left, if it does.
-bool Solver::deserves_frame(const Undecided& undecided, Value given) {
-  Traits& traits = traits_of(undecided.function);
-  if (!given.is_known() || given.sort == Sort::flag) return false;
-  const bool is_name = given.sort == Sort::text || (given.sort == Sort::object && object(given)->is_callable());
-  const uint32_t cost = object(undecided.function)->node->count;
-  const bool is_helper = traits.is_module_helper && given.sort != Sort::number;
-  if (is_name || is_helper || has_literal_object(*call(undecided.call).node)) return (nodes_for_names_ -= cost) > 0;
-  if (!traits.passes_values_on && given.sort != Sort::number) return false;
-  if (traits.frames_for_objects == most_frames_for_objects || nodes_for_objects_ < cost) return false;
-  ++traits.frames_for_objects;
-  nodes_for_objects_ -= cost;
-  return true;
-}
-
-void Solver::decide(Undecided& undecided, bool has_own_frame) {
-  if (std::exchange(undecided.is_decided, true)) return;
-  enter(undecided.call,
-        has_own_frame ? add_frame(undecided.function, undecided.call) : shared_frame(undecided.function));
 }
 
 }  // namespace rea::javascript

@@ -25,7 +25,7 @@ enum class Cell : uint32_t { none };
 
 class Cells {
  public:
-  static constexpr size_t capacity = 12;
+  static constexpr size_t capacity = 6;
   using Values = boost::container::static_vector<Value, capacity + 2>;
 
   Cell cell() { return make(Role::plain); }

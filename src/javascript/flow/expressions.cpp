@@ -243,11 +243,14 @@ Cell Solver::evaluate_element(const Node& node, FrameId in) {
 
 void Solver::run_loop(const Node& node, FrameId in) {
   const Cell subject = evaluate(node.child(Field::right), in), body = make_function(node, in);
-  const auto run_once = [this, &node, in, body](Atom key, Cell element) {
-    add_call({.node = &node, .frame = in, .callee = body, .how = Calling::silent},
-             std::array{node.has(Mark::of) ? element : constant(text(key))});
-  };
-  node.has(Mark::of) ? for_each_element(subject, run_once) : for_each_entry(subject, run_once);
+  const auto take_turn = take_turns({.node = &node, .frame = in, .callee = body, .how = Calling::silent});
+  if (node.has(Mark::of)) {
+    for_each_element(subject, [take_turn](Atom /*key*/, Cell element) { take_turn(element, Cell::none); });
+  } else if (traits_of(values(body)[0]).is_small) {
+    for_each_entry(subject, [this, take_turn](Atom key, Cell value) {
+      take_turn(value == many() ? value : constant(text(key)), Cell::none);
+    });
+  }
 }
 
 }  // namespace rea::javascript

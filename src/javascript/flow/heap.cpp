@@ -3,8 +3,10 @@
 namespace rea::javascript {
 
 std::string External::addon_export() const {
-  const std::string last = depth == 0 ? "" : path.substr(path.rfind('.') + 1);
-  return last.substr(0, last.find('('));
+  std::string name = path.substr(std::min(path.rfind(".node") + 5, path.size()));
+  if (name.starts_with("()")) name.erase(0, 2);
+  if (const size_t call = name.find("()"); call != std::string::npos) name.replace(call, 2, ".prototype");
+  return name.substr(name.starts_with('.') ? 1 : 0);
 }
 
 Heap::Heap() : spellings_{"*"}, prototype_(atom("prototype")), default_(atom("default")), call_(atom("()")) {}
@@ -189,15 +191,19 @@ void Heap::for_each_entry(Value holder, std::function<void(Atom, Cell)> visit) {
   watch(prototype_of(holder), [this, visit](Value parent) {
     if (parent.sort == Sort::external) visit(Atom::any, constant(parent));
   });
-  watch(keys_of(holder), [this, holder, visit = std::move(visit)](Value key) {
-    constexpr int64_t cost = 8;
-    steps_left -= cost;
-    visit(*atom_of(key), property(holder, *atom_of(key)));
-  });
+  watch(keys_of(holder),
+        [this, holder, visit = std::move(visit), count = size_t{0}, is_cut = false](Value key) mutable {
+          constexpr size_t free_entries = 16;
+          if (is_cut) return;
+          is_cut = ++count > free_entries && --entries_left < 0;
+          is_cut ? visit(Atom::any, many_) : visit(*atom_of(key), property(holder, *atom_of(key)));
+        });
 }
 
 void Heap::for_each_entry(Cell holder, const std::function<void(Atom, Cell)>& visit) {
-  watch(holder, [this, visit](Value one) { for_each_entry(one, visit); });
+  watch(holder, [this, holder, visit](Value one) {
+    is_among_first(holder, one) ? for_each_entry(one, visit) : visit(Atom::any, many_);
+  });
 }
 
 Heap::Entries Heap::entries_of(Cell holder) {
@@ -211,6 +217,12 @@ Heap::Entries Heap::entries_of(Cell holder) {
   }
   propagate();
   return {found.begin(), found.end()};
+}
+
+bool Heap::is_among_first(Cell cell, Value value) const {
+  constexpr ptrdiff_t few = 3;
+  const Values all = values(cell);
+  return std::ranges::find(all, value) - all.begin() < few;
 }
 
 void Heap::copy_properties(Cell from, Cell to) {

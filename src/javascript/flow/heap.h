@@ -38,7 +38,7 @@ struct Object {
   Cell self = Cell::none;          // what holds a method, which is its `this` unless a call gives another
   FrameId scope = FrameId::none;   // in which a function was made
   FrameId shared = FrameId::none;  // for the calls that have no frame of their own
-  uint32_t detail = 0;             // the call that bound it; or a require function's build
+  uint32_t detail = 0;  // the call that bound it, a require function's build, or whether an instance has a name
   const Node* node = nullptr;
 
   bool is_list() const { return shape == Shape::list || shape == Shape::tuple; }
@@ -54,7 +54,7 @@ struct External {
   CallId origin = CallId::none;  // the `new` or the like that made it or its holder, where that matters
   const SourceFile* addon = nullptr;
 
-  // Of a path that starts at an add-on: the last name in it.
+  // Of a path that starts at an add-on: "copy", or "Store.prototype.get".
   std::string addon_export() const;
 };
 
@@ -107,13 +107,19 @@ class Heap : public Cells {
 
   // Calls `visit(key, value)` for each own property or element, now or later. An external is its own one element.
   void for_each_entry(Value holder, std::function<void(Atom, Cell)> visit);
+  // Past the first few holders, it is called with `many` for each.
   void for_each_entry(Cell holder, const std::function<void(Atom, Cell)>& visit);
   // Those that it has now, by key.
   using Entries = std::vector<std::pair<std::string, Cell>>;
   Entries entries_of(Cell holder);
   void copy_properties(Cell from, Cell to);
   Cell elements_of(Value list);
+  Cell many() const { return many_; }
+  // Whether `value` is one of the first few that came to the cell. A loop that meets more is a library's.
+  bool is_among_first(Cell cell, Value value) const;
 
+  // How many more entries of large objects may be visited.
+  int64_t entries_left = 0;
   // Is told of each property of a global object when it is first used.
   std::function<void(Atom, Cell)> on_missing_global;
 
@@ -142,6 +148,7 @@ class Heap : public Cells {
   boost::unordered_flat_map<uint64_t, Property> properties_;
   boost::unordered_flat_map<uint64_t, Cell> reads_;
   boost::unordered_flat_map<uint32_t, Cell> elements_;
+  const Cell many_ = constant({Sort::many});
   const Atom prototype_, default_, call_;
 };
 

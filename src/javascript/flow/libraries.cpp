@@ -32,7 +32,7 @@ void Solver::call_external(CallId id, Value callee) {
   if (path == "util.promisify") return flow(argument(made, 0), made.result);
   if (path.starts_with("electron.contextBridge.exposeIn")) exposures_.push_back(id);
   if (is_main_listener(path)) give_event(argument(made, 1), inside(root({"electron"}), atom("IpcMainEvent")));
-  if (own.is_global && made.how != Calling::construction) return;
+  if ((own.is_global || (own.addon != nullptr && own.depth != 0)) && made.how != Calling::construction) return;
   add(made.result, result_of(callee, makes_endpoint(path) ? id : CallId::none));
 }
 

@@ -89,7 +89,9 @@ Cell Solver::evaluate_array(const Node& node, FrameId in) {
     const std::string key = std::to_string(place++);
     if (part.kind == Kind::spread) {
       for_each_element(evaluate_children(part, in), [this, made, key](Atom inner, Cell element) {
-        flow(element, declare(made, spelling(inner).size() < 100 ? atom(':' + key + spelling(inner)) : Atom::any));
+        // A list that is spread into itself must not grow for ever.
+        const bool has_place = !spelling(inner).starts_with("::") && inner != Atom::any;
+        flow(element, declare(made, has_place ? atom(':' + spelling(inner) + ':' + key) : Atom::any));
       });
     } else if (place > most_kept) {
       evaluate_for_effect(&part, in);

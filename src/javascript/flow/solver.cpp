@@ -12,9 +12,12 @@ Solver::Solver(const Sources& sources, std::span<const Script* const> scripts, s
       is_classic_(scripts.size()),
       has_webpack_(scripts.size()) {
   int64_t nodes = 0;
-  for (const Script* script : scripts) nodes += std::ssize(script->syntax.nodes);
-  nodes_for_names_ = 1'000'000 + nodes / 2;
-  nodes_for_objects_ = 200'000 + nodes / 16;
+  for (const Script* script : scripts) {
+    nodes += std::ssize(script->syntax.nodes);
+    const int64_t own = std::ssize(script->syntax.nodes);
+    script_allowances_.push_back({1000 + own / 20, 5000 + own / 4});
+  }
+  entries_left = 100'000 + nodes / 8;
   steps_left = 20'000'000 + 40 * nodes;
   on_missing_global = [this](Atom name, Cell cell) { on_global(name, cell); };
   // React's own code would mix all that any component gives it.
@@ -40,10 +43,13 @@ void Solver::on_global(Atom name, Cell cell) {
 bool Solver::take_next_step() {
   if (walked_ < frames.size()) {
     walk(static_cast<FrameId>(walked_++));
+  } else if (!promising_.empty()) {
+    consider(*promising_.front());
+    promising_.pop_front();
   } else if (exposed_ < exposures_.size()) {
     expose(exposures_[exposed_++], false);
   } else if (decided_ < undecided_.size()) {
-    decide(undecided_[decided_++], false);
+    give_up_on(undecided_[decided_++]);
   } else if (entered_ < functions.size()) {
     const Value function = functions[entered_++];
     if (object(function)->has_frames) return true;
@@ -100,8 +106,6 @@ void Solver::solve() {
 
 std::vector<std::string> Solver::gaps() const {
   if (steps_left <= 0) return {"value flow stopped at its limit on work, so calls and channels may be missing"};
-  if (nodes_for_names_ <= 0)
-    return {"value flow reached its limit on wrappers, and did not keep all their callers apart"};
   return {};
 }
 

@@ -10,9 +10,12 @@
 // keeps the two channels apart. A loop over keys or elements gets a frame for each in the same way, which is why the
 // helpers that bundlers and compilers write to copy exports need no rules of their own.
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "javascript/bundles.h"
 #include "javascript/flow/heap.h"
 #include "javascript/flow/texts.h"
+#include "javascript/flow/traits.h"
 #include "javascript/resolution.h"
 #include "javascript/words.h"
 
@@ -29,6 +32,7 @@ struct Frame {
   Value function;
   Cell self = Cell::none, result = Cell::none;  // a class's result is what it extends
   Cell first_parameter = Cell::none;
+  uint32_t allowance = 0;  // the number of what is left for further frames under the same outermost call
   uint8_t parameters = 0;
   uint8_t depth = 0;         // of calls with frames of their own
   bool has_escaped = false;  // its function is handed to code that is not seen
@@ -52,6 +56,7 @@ struct Call {
   uint8_t arguments = 0;
   Calling how = Calling::direct;
   uint8_t indirection = 0;
+
   bool is_built_in = false;  // it is a method of the language's own, and is followed as that
 };
 
@@ -124,16 +129,19 @@ class Solver : public Heap {
   std::deque<Load> loads;
 
  private:
-  struct Traits {
-    bool is_known = false, is_small = false, uses_this = false, takes_any_number = false;
-    bool passes_values_on = false, is_module_helper = false;
+  struct Tendencies : Traits {
+    bool is_known = false;
     uint16_t frames_for_objects = 0, instances = 0;
   };
   // A call of a small function, which waits to see whether it deserves a frame of its own.
   struct Undecided {
     CallId call;
     Value function;
-    bool is_decided = false;
+    bool is_decided = false, is_queued = false;
+  };
+  enum class Telling : uint8_t { nothing, object, name };
+  struct ScriptAllowance {
+    int64_t objects, turns;
   };
 
   // What one file has of a webpack build.
@@ -195,7 +203,7 @@ class Solver : public Heap {
   void bind_parameters(FrameId id);
   void assign(const Node* target, Cell value, FrameId in);
 
-  // calls.cpp: which frame a call enters
+  // calls.cpp: calls and their frames
   CallId add_call(Call call, std::span<const Cell> arguments);
   void call_instead(CallId original, Cell callee, Cell receiver, std::span<const Cell> arguments, Calling how,
                     Cell result);
@@ -204,13 +212,20 @@ class Solver : public Heap {
   void append_spread(std::vector<Cell>& arguments, Cell list);
   void invoke(CallId id, Value callee);
   void construct(CallId id, Value constructor);
-  void choose_frame(CallId id, Value function);
-  bool deserves_frame(const Undecided& undecided, Value given);
-  void decide(Undecided& undecided, bool has_own_frame);
+
   void enter(CallId id, FrameId target);
   FrameId add_frame(Value function, CallId caller);
   FrameId shared_frame(Value function);
-  Traits& traits_of(Value function);
+  Tendencies& traits_of(Value function);
+
+  // wrappers.cpp: which calls get a frame of their own
+  void choose_frame(CallId id, Value function);
+  bool may_have_own_frame(FrameId caller, Value function);
+  Telling what_tells(const Undecided& undecided);
+  void consider(Undecided& undecided);
+  void give_up_on(Undecided& undecided);
+  void enter_own_frame(CallId id, Value function, std::optional<int32_t> new_allowance);
+  std::function<void(Cell, Cell)> take_turns(const Call& loop);
 
   // built_ins.cpp and libraries.cpp: what is known of code that is not here
   void call_method(CallId id, std::string_view name);
@@ -269,7 +284,7 @@ class Solver : public Heap {
 
   std::deque<Cell> arguments_;
   boost::unordered_flat_map<uint64_t, Cell> variables_;
-  boost::unordered_flat_map<const Node*, Traits> traits_;
+  boost::unordered_flat_map<const Node*, Tendencies> traits_;
   std::deque<Module> modules_;  // each script's, then those inside bundles
   std::map<const SourceFile*, uint32_t> script_numbers_;
   std::map<const SourceFile*, Cell> json_values_;
@@ -287,10 +302,13 @@ class Solver : public Heap {
   size_t walked_ = 0, decided_ = 0, entered_ = 0, exposed_ = 0, escaped_ = 0, handled_ = 0;
   std::deque<CallId> exposures_, contested_exposures_;
   std::deque<Undecided> undecided_;
+  std::deque<Undecided*> promising_;
   std::vector<Value> small_functions_;
   std::deque<std::pair<Cell, Value>> fallbacks_;  // what a cell is taken to be if nothing here defines it
-  // How many more nodes may be walked in frames of their own: for names and functions, and for mere objects.
-  int64_t nodes_for_names_ = 0, nodes_for_objects_ = 0;
+  // How many more nodes may be walked in frames of their own: under each outermost call, and in each script.
+  std::deque<int32_t> allowances_{0};
+  std::vector<ScriptAllowance> script_allowances_;
+  boost::unordered_flat_set<const Node*> calls_with_frames_;
 };
 
 }  // namespace rea::javascript
