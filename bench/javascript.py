@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.containers import watched
 from bench.speed import REA
-from tests.support.javascript import PACKAGES, TOOLS
+from tests.support.javascript import PACKAGES, TOOLS, failures_in
 
 # Together they hold 100 MB of scripts: compiled, bundled, minified and as written.
 LARGE_PACKAGE = ["monaco-editor", "typescript", "react-dom"]
@@ -38,12 +38,14 @@ def measure(target: Path, home: Path, rounds: int, seconds_allowed: float, megab
         shutil.rmtree(home, ignore_errors=True)
         ours.append(watched(*search))
         peers.append(watched("node", str(TOOLS / "parse_only.mjs"), str(listing)))
-    functions = json.loads(subprocess.check_output([*search, "--json"]))["data"]["total"]
+    reply = json.loads(subprocess.check_output([*search, "--json"]))
+    functions, failures = reply["data"]["total"], failures_in(reply["coverage"])
     seconds, peer_seconds = (statistics.median(row[0] for row in rows) for rows in (ours, peers))
     peak, peer_peak = (max(row[2] for row in rows) for rows in (ours, peers))
     memory = f"{peak:.0f} MB ({megabytes_allowed}) | {peer_peak:.0f} MB" if megabytes_allowed else " | "
     return (
-        f"{sum(map(os.path.getsize, scripts)) / 1e6:.2f} MB | {functions} | {seconds:.2f} s ({seconds_allowed}) "
+        f"{sum(map(os.path.getsize, scripts)) / 1e6:.2f} MB | {functions} | {'; '.join(failures) or 'none'} "
+        f"| {seconds:.2f} s ({seconds_allowed}) "
         f"| {peer_seconds:.2f} s | {seconds / peer_seconds:.2f} | {memory}"
     )
 
@@ -52,8 +54,9 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as name:
         home = Path(name, "home")
         os.environ["REA_HOME"] = str(home)
-        print("| Cold analysis | Scripts | Functions | Time (aim) | Acorn | Ratio | Peak memory (aim) | Acorn's |")
-        print("|---|---|---|---|---|---|---|---|")
+        print("| Cold analysis | Scripts | Functions | Parse failures ", end="")
+        print("| Time (aim) | Acorn | Ratio | Peak memory (aim) | Acorn's |")
+        print("|---|---|---|---|---|---|---|---|---|")
         for label, target, rounds, seconds, megabytes in [
             ("`jquery.min.js`", PACKAGES / "jquery/dist/jquery.min.js", 11, 0.2, None),
             ("`typescript.js`", PACKAGES / "typescript/lib/typescript.js", 3, 5, 600),

@@ -142,6 +142,12 @@ def test_each_message_leads_only_to_code_that_it_runs(build):
     sends = {(use["channel"], process_of(use["stack"][0])): use for use in build.uses if use["end"] == "sends"}
     paired = set()
     for site, target in edges:
+        if site not in sites:
+            # Inside a wrapper an edge serves all its callers, so it must be true of each.
+            through = [use for use in sends.values() if site in places(use["stack"])]
+            assert through, site
+            assert all(target in places(use["ran"]) for use in through), site
+            continue
         key = sites[site], process_of(site)
         # The recording gave callbacks of its own where the page gives these.
         is_page_callback = key[1] == "main" and "/renderer/" in target[0]

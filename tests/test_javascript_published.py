@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.javascript import PACKAGES, Analysed, parsed_by_acorn
+from tests.support.javascript import PACKAGES, Analysed, failures_in, parsed_by_acorn
 
 EDITOR = PACKAGES / "electron-markdown-editor"
 FILES = {
@@ -17,10 +17,6 @@ FILES = {
     "electron-app": "electron-markdown-editor/dist/assets/index-*.js",
 }
 SAMPLED_FUNCTIONS = 100
-
-
-def failures_in(coverage):
-    return [gap for gap in coverage["gaps"] if re.search("pars|syntax|decod|not read|unread|skip|deep", gap)]
 
 
 def check_bindings(script, oracle):

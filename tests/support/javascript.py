@@ -1,6 +1,7 @@
 """Builds the Electron app in the fixtures, and says what V8 and Acorn find in JavaScript."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,6 +51,10 @@ def build_app(folder: Path, bundler: str, edit: tuple[str, str, str] | None = No
 
 def parsed_by_acorn(file: Path, *, with_bindings: bool = False) -> Any:
     return json.loads(run("node", TOOLS / "parse.mjs", file, *(["bindings"] if with_bindings else [])))
+
+
+def failures_in(coverage: Any) -> list[str]:
+    return [gap for gap in coverage["gaps"] if re.search("pars|syntax|decod|not read|unread|skip|deep", gap)]
 
 
 def tokens_in(text: str) -> int:
