@@ -39,12 +39,12 @@ def measure(target: Path, home: Path, rounds: int, seconds_allowed: float, megab
         ours.append(watched(*search))
         peers.append(watched("node", str(TOOLS / "parse_only.mjs"), str(listing)))
     reply = json.loads(subprocess.check_output([*search, "--json"]))
-    functions, failures = reply["data"]["total"], failures_in(reply["coverage"])
+    failures = failures_in(reply["coverage"])
     seconds, peer_seconds = (statistics.median(row[0] for row in rows) for rows in (ours, peers))
     peak, peer_peak = (max(row[2] for row in rows) for rows in (ours, peers))
     memory = f"{peak:.0f} MB ({megabytes_allowed}) | {peer_peak:.0f} MB" if megabytes_allowed else " | "
     return (
-        f"{sum(map(os.path.getsize, scripts)) / 1e6:.2f} MB | {functions} | {'; '.join(failures) or 'none'} "
+        f"{sum(map(os.path.getsize, scripts)) / 1e6:.2f} MB | {'; '.join(failures) or 'none'} "
         f"| {seconds:.2f} s ({seconds_allowed}) "
         f"| {peer_seconds:.2f} s | {seconds / peer_seconds:.2f} | {memory}"
     )
@@ -54,9 +54,8 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as name:
         home = Path(name, "home")
         os.environ["REA_HOME"] = str(home)
-        print("| Cold analysis | Scripts | Functions | Parse failures ", end="")
-        print("| Time (aim) | Acorn | Ratio | Peak memory (aim) | Acorn's |")
-        print("|---|---|---|---|---|---|---|---|---|")
+        print("| Cold analysis | Scripts | Parse failures | Time (aim) | Acorn | Ratio | Peak memory (aim) | Acorn's |")
+        print("|---|---|---|---|---|---|---|---|")
         for label, target, rounds, seconds, megabytes in [
             ("`jquery.min.js`", PACKAGES / "jquery/dist/jquery.min.js", 11, 0.2, None),
             ("`typescript.js`", PACKAGES / "typescript/lib/typescript.js", 3, 5, 600),
