@@ -345,4 +345,4 @@ def test_a_chrome_extension_opens_as_its_zip(rea, tmp_path, header):
     with zipfile.ZipFile(archive, "w") as writer:
         writer.writestr("worker.js", "function wake() {}\n")
     (tmp_path / "x.crx").write_bytes(b"Cr24" + header + archive.getvalue())
-    assert place(function_in(rea, tmp_path / "x.crx", "wake")) == ("worker.js", 1)
+    assert place(function_in(rea, tmp_path / "x.crx", "worker.js#wake")) == (f"@{4 + len(header):#x}!worker.js", 1)

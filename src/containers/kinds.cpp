@@ -29,8 +29,6 @@ struct Magic {
 constexpr auto magics = std::to_array<Magic>({
     {"PK\3\4", {"zip", read_zip}},
     {"PK\5\6", {"zip", read_zip}},
-    {"Cr24\2\0\0\0"sv, {"crx", read_crx}},
-    {"Cr24\3\0\0\0"sv, {"crx", read_crx}},
     {"!<arch>\n", {"ar", read_archive}},
     {"7z\xbc\xaf\x27\x1c", {"7z", read_archive}},
     {"MSCF\0\0\0\0"sv, {"cab", read_archive}},

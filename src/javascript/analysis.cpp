@@ -39,6 +39,7 @@ class Analysis {
     std::ranges::stable_sort(findings_.references, {}, &Reference::from);
     add_definitions();
     move_into(facts_.symbols, outside_.symbols);
+    move_into(facts_.functions, findings_.stubs);
     application_.uses = std::move(findings_.uses);
     application_.dependencies = std::move(findings_.dependencies);
     facts_.provider_data = Outline::pack(outline_, application_);

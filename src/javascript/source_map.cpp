@@ -176,6 +176,8 @@ class MapReader {
       }
       if (const auto offset = count != 0 ? offset_of({line, now[0]}) : std::nullopt) {
         const bool has_source = count >= 4 && std::in_range<int32_t>(now[2] | now[3]) && (now[2] | now[3]) >= 0;
+        if (has_source && index(now[1], first_source, map_->sources.size()) == Segment::none)
+          fail("a segment names a source that is not listed");
         map_->segments.push_back({*offset,
                                   has_source ? index(now[1], first_source, map_->sources.size()) : Segment::none,
                                   static_cast<uint32_t>(now[2]), static_cast<uint32_t>(now[3]),

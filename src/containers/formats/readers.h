@@ -9,8 +9,6 @@
 namespace rea::containers {
 
 void read_zip(const Content& content, Surroundings& surroundings, Directory& directory);
-// A Chrome extension: a ZIP file behind its keys and signatures.
-void read_crx(const Content& content, Surroundings& surroundings, Directory& directory);
 // tar, cpio, ar and deb, 7z, ISO 9660 and cab.
 void read_archive(const Content& content, Surroundings& surroundings, Directory& directory);
 // A compressed tar or cpio gives its members. Any other stream gives one, `data`.

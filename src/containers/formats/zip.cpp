@@ -217,16 +217,6 @@ void read_zip(const Content& content, Surroundings& surroundings, Directory& dir
   directory.kind = family_of(directory);
 }
 
-void read_crx(const Content& content, Surroundings& surroundings, Directory& directory) {
-  ByteReader reader(content.bytes, "CRX header");
-  // Version 2 states the lengths of a key and a signature, and version 3 that of one message.
-  const bool has_two_parts = reader.seek(4).u32() == 2;
-  const uint64_t first = reader.u32();
-  reader.take(first + (has_two_parts ? reader.u32() : 0));
-  read_zip(content.rest(reader.offset()), surroundings, directory);
-  directory.kind.reset();
-}
-
 bool ends_as_zip(Bytes bytes) {
   const uint64_t end = bytes.size() - std::min(bytes.size(), end_size);
   return has_at(bytes, end, end_magic) && zip_size(bytes, end) == bytes.size();

@@ -10,7 +10,9 @@ constexpr ptrdiff_t most_ways_in = 2000;
 
 bool is_part_of_another(const Node& node) { return node.kind == Kind::for_each || node.is_class(); }
 
-auto outcome_of(const Effect& effect) { return std::tuple(effect.use, effect.reference.to, effect.reference.kind); }
+auto outcome_of(const Effect& effect) {
+  return std::tuple(effect.use, effect.reference.to, effect.reference.kind, effect.sender);
+}
 
 }  // namespace
 
@@ -82,13 +84,16 @@ void Attribution::add_entry(Effect effect, FrameId target) {
 void Attribution::lift(const Effect& effect, std::vector<Effect>& lifted) {
   const Reference& own = effect.reference;
   const bool is_call = effect.use == Effect::no_use && transfers_control(own.kind);
-  if (is_call && own.kind != ReferenceKind::message) particular_.emplace(effect.frame, own.to);
+  if (is_call) particular_.emplace(effect.frame, own);
   if (is_call) left_to_callers_.push_back(own.from);
   const Frame& frame = solver_.frame(effect.frame);
   const ReferenceKind kind = own.kind == ReferenceKind::call ? ReferenceKind::callback : own.kind;
   const auto ways = std::ranges::equal_range(ways_in_, effect.frame, {}, &std::pair<FrameId, Effect>::first);
   if (ways.empty() && live_frames_like(owner(frame.scope)) > 1)
-    lifted.push_back({owner(frame.scope), effect.use, {entry_of(effect.frame), own.to, kind, own.confidence}});
+    lifted.push_back({owner(frame.scope),
+                      effect.use,
+                      {entry_of(effect.frame), own.to, kind == ReferenceKind::message ? ReferenceKind::address : kind,
+                       own.confidence}});
   // A frame that many calls share has mixed what they gave it.
   const bool is_mixed = frame.caller == CallId::none && ways.size() > 1 && own.confidence == Confidence::inferred;
   const bool has_nowhere_to_go =
@@ -104,7 +109,8 @@ void Attribution::lift(const Effect& effect, std::vector<Effect>& lifted) {
     lifted.push_back({way.frame,
                       effect.use,
                       {way.reference.from, own.to, is_sent ? ReferenceKind::message : kind,
-                       std::max(own.confidence, way.reference.confidence)}});
+                       std::max(own.confidence, way.reference.confidence)},
+                      is_sent ? way.sender : effect.sender});
   }
 }
 
@@ -147,9 +153,17 @@ std::vector<Effect> Attribution::settle() {
   return std::move(settled_);
 }
 
+std::vector<Reference> Attribution::particular_to(FrameId frame) const {
+  std::vector<Reference> found;
+  for (auto [next, end] = particular_.equal_range(frame); next != end; ++next) found.push_back(next->second);
+  return found;
+}
+
 std::vector<Address> Attribution::functions_behind(FrameId frame) const {
   std::vector<Address> found;
-  for (auto [next, end] = particular_.equal_range(frame); next != end; ++next) found.push_back(next->second);
+  for (const Reference& call : particular_to(frame)) {
+    if (call.kind != ReferenceKind::message) found.push_back(call.to);
+  }
   if (found.empty()) found.push_back(entry_of(frame));
   return found;
 }

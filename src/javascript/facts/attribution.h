@@ -18,6 +18,7 @@ struct Effect {
   FrameId frame;
   uint32_t use = no_use;  // the number of a use of the platform, for what is no reference
   Reference reference;
+  uint32_t sender = no_use;  // the use that a message goes with, wherever that is put
 };
 
 class Attribution {
@@ -34,7 +35,9 @@ class Attribution {
   void add(Effect effect);
   // Gives each effect where it belongs.
   std::vector<Effect> settle();
-  // After that: the functions that this frame calls and others of its function do not, or else its function.
+  // After that: the calls and messages of this frame that others of its function do not have.
+  std::vector<Reference> particular_to(FrameId frame) const;
+  // The functions among those, or else its own.
   std::vector<Address> functions_behind(FrameId frame) const;
 
   // And those calls that lead to one place for one caller, and to another for the next.
@@ -52,7 +55,7 @@ class Attribution {
   boost::unordered_flat_map<const Node*, uint32_t> live_counts_;
   std::vector<std::pair<FrameId, Effect>> ways_in_;
   std::vector<Effect> pending_, settled_;
-  std::multimap<FrameId, Address> particular_;
+  std::multimap<FrameId, Reference> particular_;
   std::vector<Address> left_to_callers_;
 };
 

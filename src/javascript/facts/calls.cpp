@@ -25,7 +25,7 @@ class CallReader {
     add_loads();
     platform_.add_effects(attribution_, outside_);
     const std::vector<Effect> effects = attribution_.settle();
-    platform_.add_findings(attribution_, effects, findings_);
+    platform_.add_findings(attribution_, effects, outside_, findings_);
     add_references(effects);
     for (uint32_t script = 0; script < scripts; ++script) add_exports(solver_.module_of(script));
     std::ranges::stable_sort(findings_.names, {}, &UsageName::function);

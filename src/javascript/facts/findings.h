@@ -35,11 +35,12 @@ struct UsageName {
   bool is_export = false;
 };
 
-// All but the last two are in order of address, once they are complete.
+// The first three are in order of address.
 struct Findings {
   std::vector<Reference> references;
   std::vector<Address> followed_calls;  // all whose callees are known
   std::vector<UsageName> names;
+  std::vector<FunctionFacts> stubs;
   std::vector<PlatformUse> uses;
   std::vector<Dependency> dependencies;
 };

@@ -60,6 +60,7 @@ void Platform::add(Use use, FrameId frame, const Node& node) {
   use.facts.at = solver_.script_of(frame).address_of(site_of(node));
   std::string key = json_text(to_json(use.facts)) + use.wire;
   for (const FrameId listener : use.listeners) key += ' ' + std::to_string(std::to_underlying(listener));
+  for (const Value function : use.exposed) key += ' ' + std::to_string(function.index);
   const auto [known, is_new] = numbers_.try_emplace(std::move(key), uses_.size());
   if (is_new) uses_.push_back(std::move(use));
   occurrences_.push_back({known->second, frame, &node});
@@ -210,11 +211,11 @@ void Platform::add_exposed(const Call& call, const std::string& path, Cell value
   for (const auto& [key, value] : entries) add_exposed(call, fmt::format("{}.{}", path, key), value, depth + 1);
   if (!entries.empty()) return;
   PlatformUse use{Topic::bridge, "contextBridge", path};
-  for (const Value function : functions) use.functions.push_back(solver_.entry_of(function));
+
   for (const Value value : solver_.values(values)) {
     if (const External* api = solver_.external(value)) use.options["exposes"] = api->path;
   }
-  add({use}, call.frame, *call.node);
+  add({.facts = use, .exposed = functions}, call.frame, *call.node);
 }
 
 // An extension's listener hears its pages' messages and its background's alike.
@@ -248,8 +249,10 @@ void Platform::pair_messages(Attribution& attribution) {
       pairs_.emplace(other->use, one.use);
       const Confidence confidence = std::max(sender.facts.confidence, listener.facts.confidence);
       for (const FrameId target : listener.listeners)
-        attribution.add_entry(
-            {.frame = one.frame, .reference = {sender.facts.at, {}, ReferenceKind::message, confidence}}, target);
+        attribution.add_entry({.frame = one.frame,
+                               .reference = {sender.facts.at, {}, ReferenceKind::message, confidence},
+                               .sender = one.use},
+                              target);
     }
   }
 }
@@ -266,26 +269,65 @@ void Platform::add_effects(Attribution& attribution, OutsideSymbols& outside) {
   pair_messages(attribution);
 }
 
-void Platform::add_findings(const Attribution& attribution, std::span<const Effect> effects, Findings& findings) {
+void Platform::find_bridge_callers(const Attribution& attribution) {
+  for (const Use& use : uses_) {
+    for (const Value function : use.exposed) exposed_[function.index];
+  }
+  for (const auto& [id, target] : solver_.entries) {
+    const Call& call = solver_.call(id);
+    const auto known = exposed_.find(solver_.frame(target).function.index);
+    if (known != exposed_.end() && attribution.is_live(call.frame))
+      known->second.callers.insert(attribution.site_in(call.frame, *call.node));
+  }
+  for (uint32_t number = 0; const Frame& frame : solver_.frames) {
+    const auto id = static_cast<FrameId>(number++);
+    const auto known = frame.function.is_known() ? exposed_.find(frame.function.index) : exposed_.end();
+    if (known != exposed_.end())
+      std::ranges::copy(attribution.particular_to(id), std::back_inserter(known->second.own_calls));
+  }
+}
+
+// `list: invoker("list")` and `save: invoker("save")` are one function in the text. Each gets a stub for its name.
+Address Platform::bridge_function(const std::string& name, Value function, OutsideSymbols& outside,
+                                  Findings& findings) {
+  const Exposed& known = exposed_.at(function.index);
+  const Address entry = solver_.entry_of(function);
+  const bool is_made = solver_.frame(solver_.object(function)->scope).depth != 0;
+  if (!is_made || known.own_calls.empty()) return entry;
+  const size_t before = outside.symbols.size();
+  const Address stub = outside.add({.name = name, .kind = SymbolKind::function, .source = NameSource::usage});
+  if (outside.symbols.size() == before) return stub;
+  FunctionFacts& made = findings.stubs.emplace_back(
+      FunctionFacts{.entry = stub, .origin = FunctionOrigin::stub, .ranges = {{stub, stub + 1}}});
+  made.references = {{stub, entry, ReferenceKind::jump}};
+  for (const Reference& call : known.own_calls) {
+    if (std::ranges::count(made.references, call.to, &Reference::to) == 0)
+      made.references.push_back({stub, call.to, call.kind, call.confidence});
+  }
+  for (const Address site : known.callers) findings.references.push_back({site, stub});
+  return stub;
+}
+
+void Platform::add_findings(const Attribution& attribution, std::span<const Effect> effects, OutsideSymbols& outside,
+                            Findings& findings) {
+  find_bridge_callers(attribution);
   std::set<std::pair<Address, uint32_t>> placed;
   std::vector<std::set<Address>> places(uses_.size());
-  std::map<Address, std::set<Address>> exposed;  // the calls of each function
+
   for (const Effect& effect : effects) {
     if (effect.use == Effect::no_use) continue;
     placed.emplace(effect.reference.from, effect.use);
     places[effect.use].insert(effect.reference.from);
-    for (const Address function : uses_[effect.use].facts.functions) exposed[function];
   }
-  for (const Effect& effect : effects) {
-    const auto known = effect.reference.kind == ReferenceKind::call ? exposed.find(effect.reference.to) : exposed.end();
-    if (known != exposed.end() && effect.use == Effect::no_use) known->second.insert(effect.reference.from);
-  }
+
   for (const auto& [at, number] : placed) {
     const Use& use = uses_[number];
     PlatformUse& facts = findings.uses.emplace_back(use.facts);
     facts.at = at;
-    for (const Address function : facts.functions)
-      std::ranges::copy(exposed[function], std::back_inserter(facts.partners));
+    for (const Value function : use.exposed) {
+      facts.functions.push_back(bridge_function(*facts.name, function, outside, findings));
+      std::ranges::copy(exposed_.at(function.index).callers, std::back_inserter(facts.partners));
+    }
     for (const FrameId listener : use.listeners)
       std::ranges::copy(attribution.functions_behind(listener), std::back_inserter(facts.functions));
     for (auto pair = pairs_.lower_bound({number, 0}); pair != pairs_.end() && pair->first == number; ++pair)

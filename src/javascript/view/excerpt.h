@@ -78,4 +78,9 @@ inline bool is_whole_specifier(const Node& node, Kind specifier) {
   return node.is_variable() && (&node - 1)->kind == specifier && (&node - 1)->count == 2;
 }
 
+// A stub stands for one of the functions that a factory makes, whose text its first reference leads to.
+inline Address written_entry(const CodeIndex& index, const CodeIndex::Function& function) {
+  return function.origin == FunctionOrigin::stub ? index.edges(function).front().to : function.entry;
+}
+
 }  // namespace rea::javascript

@@ -149,7 +149,7 @@ class Listing final : public PseudocodeSource {
   bool resolves_calls() const override { return false; }
 
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned /*jobs*/) const override {
-    const OutlinedFunction outlined(files_.sources(), index_, function.entry);
+    const OutlinedFunction outlined(files_.sources(), index_, written_entry(index_, function));
     const Excerpt excerpt(outlined, largest_body(outlined));
     VariableNames names = name_variables(excerpt, files_, index_, annotations_);
     const Replacer replacer(excerpt, index_, names);

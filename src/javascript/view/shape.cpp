@@ -218,7 +218,7 @@ class ShapeMaker {
 }  // namespace
 
 FunctionShape shape_of(const Files& files, const CodeIndex& index, const CodeIndex::Function& function) {
-  return ShapeMaker(files, index, OutlinedFunction(files.sources(), index, function.entry)).make();
+  return ShapeMaker(files, index, OutlinedFunction(files.sources(), index, written_entry(index, function))).make();
 }
 
 }  // namespace rea::javascript
