@@ -140,7 +140,8 @@ class Walk {
     if (call.kind != ReferenceKind::call) step.kind = call.kind;
     step.confidence = if_inferred(call.confidence);
     const auto model = programs_.model(caller.program);
-    if (!is_source(*model)) return step;
+    // A stub lies in no file.
+    if (!is_source(*model) || model->region_at(call.site) == nullptr) return step;
     step.site = position_of(*model, call.site).text();
     step.code = model->program().instruction_text(caller.address, call.site);
     if (call.kind == ReferenceKind::message) step.channel = channel_at(model->index(), call.site, callee.address);
