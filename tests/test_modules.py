@@ -19,6 +19,7 @@ LAYERS = [
     "containers",
     "process",
     "javascript",
+    "dalvik",
     "native",
     "domain",
     "base",

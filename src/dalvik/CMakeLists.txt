@@ -1,0 +1,1 @@
+rea_layer(dalvik PUBLIC rea_domain)
