@@ -20,6 +20,7 @@ LAYERS = [
     "process",
     "javascript",
     "dalvik",
+    "bytecode",
     "native",
     "domain",
     "base",

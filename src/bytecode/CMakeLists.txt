@@ -1,0 +1,1 @@
+rea_layer(bytecode PUBLIC rea_domain PRIVATE rea_native)
