@@ -130,6 +130,7 @@ Reader classify(Bytes bytes, MemberFacts& facts) {
   facts.guess.reset();
   facts.kind = format ? format->kind : "data";
   if (format && format->read != nullptr && format->read != read_embedded) facts.role = MemberRole::container;
+  if (facts.kind == "dex" || facts.kind == "wasm") facts.role = MemberRole::program;
   return format ? format->read : read_regions;
 }
 

@@ -150,8 +150,12 @@ class Shaper::Maker {
   FunctionShape shape_;
 };
 
+const ShapeSource* own_shapes(const Program& program) {
+  return program.source_code() != nullptr ? program.source_code() : dynamic_cast<const ShapeSource*>(&program);
+}
+
 FunctionShape Shaper::shape(const CodeIndex::Function& function) const {
-  const SourceCode* source = model_.program().source_code();
+  const ShapeSource* source = own_shapes(model_.program());
   return source != nullptr ? source->shape(index_, function) : Maker(*this, function).make();
 }
 

@@ -32,6 +32,17 @@ struct FunctionShape {
   std::string digest() const;
 };
 
+// A Program whose code is no machine's is also one of these. What its lines hold is the same for any spacing,
+// numbering or placement, and for any names that a minifier could have chosen.
+class ShapeSource {
+ public:
+  virtual ~ShapeSource() = default;
+  virtual FunctionShape shape(const CodeIndex& index, const CodeIndex::Function& function) const = 0;
+};
+
+// Null for native code.
+const ShapeSource* own_shapes(const Program& program);
+
 struct LooseData {
   Address start, end;
   std::string digest;

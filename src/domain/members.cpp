@@ -77,6 +77,22 @@ Coverage Listing::coverage() const {
   return coverage;
 }
 
+std::vector<const MemberFacts*> Listing::programs() const {
+  std::vector<const MemberFacts*> found;
+  for (const MemberFacts& row : members) {
+    if (row.role == MemberRole::program && !row.app) found.push_back(&row);
+  }
+  for (const MemberFacts& app : apps) found.push_back(&app);
+  if (scripts) found.push_back(&*scripts);
+  return found;
+}
+
+const MemberFacts* Listing::joint(std::string_view name) const {
+  if (name == scripts_member) return scripts ? &*scripts : nullptr;
+  const auto app = std::ranges::find(apps, name, &Member::member);
+  return app != apps.end() ? &*app : nullptr;
+}
+
 std::string encoded_name(std::string_view bytes) {
   std::string name;
   while (!bytes.empty()) {

@@ -41,14 +41,19 @@ struct MemberFacts : Member {
   MemberRole role = MemberRole::plain;
   bool is_executable = false;
   bool is_script = false;                // a runtime would take it for JavaScript, or for a page with some
+  bool is_assembly = false;              // of .NET
+  std::optional<std::string> app;        // the name of the Android app that it is part of
   std::vector<std::string> debug_paths;  // as native::Identity has them
   std::optional<LoadOptions> load;       // as its container declares
   std::optional<std::string> guess;      // what was inferred of its processor or base
 };
-BOOST_DESCRIBE_STRUCT(MemberFacts, (Member), (role, is_executable, is_script, debug_paths, load, guess))
+BOOST_DESCRIBE_STRUCT(MemberFacts, (Member),
+                      (role, is_executable, is_script, is_assembly, app, debug_paths, load, guess))
 
-// The scripts of a container are one program. It has this name, which no member can have, and is never shown.
-inline constexpr std::string_view scripts_member = "#scripts";
+// A joint program is made of many members: all the scripts of a container, or the DEX files, manifests and resource
+// tables of one Android app. Its name is one that no member can have, and is never shown. An app's ends in a number.
+inline constexpr std::string_view scripts_member = "#scripts", app_member = "#app";
+inline bool is_joint(const Member& program) { return program.member.contains('#'); }
 // Above the addresses of any usual add-on, so that an address alone tells the two apart.
 inline constexpr Address first_script_address{0x1000000};
 
@@ -56,11 +61,17 @@ struct Listing {
   MemberFacts whole;
   std::vector<MemberFacts> members;  // each container before what it holds
   bool needs_unpacker = false;
-  std::optional<MemberFacts> scripts;  // if it has any; the digest is of the names and digests of their files
+  // The digest of a joint program is of the names and digests of its files.
+  std::optional<MemberFacts> scripts;
+  std::vector<MemberFacts> apps;
 
   Coverage coverage() const;
+  // Each member that is a program and no part of an app, then the apps, then the scripts.
+  std::vector<const MemberFacts*> programs() const;
+  // Null if there is none of that name.
+  const MemberFacts* joint(std::string_view name) const;
 };
-BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker, scripts))
+BOOST_DESCRIBE_STRUCT(Listing, (), (whole, members, needs_unpacker, scripts, apps))
 
 // Those of the kind `pattern`, or whose name holds it, in any case.
 std::vector<MemberFacts> members_matching(const Listing& listing, const std::optional<std::string>& pattern);

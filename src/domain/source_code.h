@@ -16,16 +16,12 @@ struct SourcePosition {
 };
 
 // Threads may share it.
-class SourceCode {
+class SourceCode : public ShapeSource {
  public:
-  virtual ~SourceCode() = default;
-
   // Nothing for an address that stands for an import or a channel.
   virtual std::optional<SourcePosition> position_of(Address address) const = 0;
   // Reads "12", "12:5", "main.js:12:5" or a position in an original source.
   virtual std::optional<Address> address_of(std::string_view position) const = 0;
-  // The same for any spacing, and for any names that a minifier could have chosen.
-  virtual FunctionShape shape(const CodeIndex& index, const CodeIndex::Function& function) const = 0;
   virtual ApplicationFacts application(const CodeIndex& index) const = 0;
   // The text of an original source, where a source map holds it.
   virtual std::optional<std::string> embedded_source(std::string_view name) const = 0;
