@@ -45,5 +45,6 @@ add_subdirectory(src/mcp)
 add_subdirectory(src/cli)
 add_subdirectory(tests/unit)
 add_subdirectory(tests/lifters)
+add_subdirectory(tests/fuzz)
 
 include(cmake/packaging.cmake)

@@ -1,0 +1,62 @@
+#include "driver.h"
+
+#include <stdexcept>
+
+#include "base/error.h"
+#include "domain/code_model.h"
+#include "domain/details.h"
+#include "domain/function_shape.h"
+
+namespace rea::fuzz {
+namespace {
+
+void ignore_progress(std::string_view /*stage*/) {}
+
+CodeIndex make_index(const Program& program, const Annotations& annotations) {
+  const auto packed =
+      std::make_shared<const std::vector<uint8_t>>(CodeIndex::pack(program.analyze(annotations, 1, ignore_progress)));
+  return {*packed, packed};
+}
+
+void read_headers(const Program& program) {
+  ProgramDetails details;
+  program.add_details(details);
+  program.overview();
+  program.load_gaps();
+  program.types();
+  Address end;
+  for (const Region& region : program.regions()) {
+    if (region.range.start < end || region.range.end < region.range.start) throw std::logic_error("regions overlap");
+    end = region.range.end;
+  }
+}
+
+void read_functions(const CodeModel& model) {
+  const Program& program = model.program();
+  const CodeIndex& index = model.index();
+  if (program.code_unavailable()) return;
+  const Shaper shaper(model);
+  for (const CodeIndex::Function& function : index.functions()) {
+    const FunctionFacts facts = index.facts(function);
+    program.body(facts);
+    program.uses_of_constant(facts, 1);
+    if (!facts.references.empty()) program.instruction_text(facts.entry, facts.references.front().from);
+    shaper.shape(function);
+    if (const PseudocodeSource* decompiler = model.decompiler()) decompiler->pseudocode(function, 1);
+  }
+}
+
+}  // namespace
+
+void exercise(OpenProgram open, Bytes file) {
+  std::shared_ptr<const Program> program;
+  try {
+    program = open({.file = file});
+  } catch (const Error&) {
+    return;
+  }
+  read_headers(*program);
+  read_functions(CodeModel(program, {}, make_index, 1, ignore_progress));
+}
+
+}  // namespace rea::fuzz

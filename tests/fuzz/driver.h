@@ -1,0 +1,13 @@
+#pragma once
+
+#include "domain/provider.h"
+
+namespace rea::fuzz {
+
+using OpenProgram = std::unique_ptr<Program> (*)(const ProgramInput&);
+
+// Asks of the file all that the tools would. It may be refused with an Error when it is opened. After that a bad item
+// must cost only itself, so any exception escapes, and the fuzzer reports it.
+void exercise(OpenProgram open, Bytes file);
+
+}  // namespace rea::fuzz
