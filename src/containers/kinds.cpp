@@ -7,6 +7,8 @@
 #include "containers/formats/readers.h"
 #include "containers/regions.h"
 #include "containers/signatures.h"
+#include "dalvik/android/resources.h"
+#include "dalvik/android/xml.h"
 #include "native/load/identify.h"
 #include "native/load/mach_o/fat.h"
 
@@ -78,6 +80,8 @@ std::optional<Format> known_format(Bytes bytes) {
   for (const Magic& magic : magics) {
     if (has_at(bytes, magic.offset, magic.bytes)) return magic.format;
   }
+  if (dalvik::android::is_compiled_xml(bytes)) return Format{"android-xml"};
+  if (dalvik::android::is_resource_table(bytes)) return Format{"android-resources"};
   if (is_cpio(bytes)) return Format{"cpio", read_archive};
   if (is_asar(bytes)) return Format{"asar", read_asar};
   if (const auto codec = codec_of(bytes)) return Format{name_of(*codec), read_stream};

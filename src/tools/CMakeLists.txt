@@ -1,1 +1,1 @@
-rea_layer(tools PUBLIC rea_session)
+rea_layer(tools PUBLIC rea_session PRIVATE rea_dalvik)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dalvik/android/overview.h"
 #include "domain/details.h"
 #include "domain/names.h"
 #include "domain/positions.h"
@@ -41,16 +42,21 @@ struct ScriptOverview {
 };
 BOOST_DESCRIBE_STRUCT(ScriptOverview, (), (format, kind, size, analysis, next_calls))
 
-struct ContainerOverview {
+struct ContainerHeading {
   std::string format;
   uint64_t size = 0;
   std::optional<std::string> note;
+};
+BOOST_DESCRIBE_STRUCT(ContainerHeading, (), (format, size, note))
+
+struct ContainerOverview : ContainerHeading, dalvik::android::AppOverview {
   JsonObject kinds;                 // how many members there are of each
   std::optional<uint64_t> scripts;  // how many of them are JavaScript, or pages with some
   std::vector<Member> members;      // those that are programs or containers
   std::vector<ToolCall> next_calls;
 };
-BOOST_DESCRIBE_STRUCT(ContainerOverview, (), (format, size, note, kinds, scripts, members, next_calls))
+BOOST_DESCRIBE_STRUCT(ContainerOverview, (ContainerHeading, dalvik::android::AppOverview),
+                      (kinds, scripts, members, next_calls))
 
 using Data = std::variant<ProgramOverview, ContainerOverview, ScriptOverview>;
 
@@ -98,8 +104,9 @@ void add_details(const Program& program, ProgramDetails& details, Grounds& groun
 
 // A sample says what kind of program it is, and the rest is a call away.
 FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& data) {
-  FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30},  {"rust_crates", 30},
-                 {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15}, {"members", 40}};
+  FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30},          {"rust_crates", 30},
+                 {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15},         {"members", 40},
+                 {"components", 20},   {"permissions", 40},    {"declared_permissions", 10}};
   if (data.contains("crash")) rows["layout"] = 0;
   return rows;
 }
@@ -166,20 +173,23 @@ struct BinaryOverview {
 
   static Answer<Data> run(const Artifact& artifact) {
     const Listing& listing = artifact.listing();
-    ContainerOverview overview{listing.whole.kind, listing.whole.size.value_or(0), listing.whole.note};
+    Answer<Data> answer;
+    answer.coverage = listing.coverage();
+    ContainerOverview overview{{listing.whole.kind, listing.whole.size.value_or(0), listing.whole.note},
+                               dalvik::android::describe_app(artifact, answer)};
     std::map<std::string, uint64_t> kinds;
     for (const MemberFacts& row : listing.members) {
       ++kinds[row.kind];
       if (row.role != MemberRole::plain) overview.members.push_back(row);
     }
     for (const auto& [kind, count] : kinds) overview.kinds[kind] = count;
-    overview.next_calls = {{"inspect_artifact", {}}};
+    if (const auto activity = main_activity(overview))
+      overview.next_calls.push_back({"search", {{"pattern", to_json(*activity + '.')}, {"kind", "functions"}}});
+    overview.next_calls.push_back({"inspect_artifact", {}});
     if (listing.scripts) {
       overview.scripts = std::ranges::count_if(listing.members, &MemberFacts::is_script);
       overview.next_calls.push_back({"analyze_javascript_application", {}});
     }
-    Answer<Data> answer;
-    answer.coverage = listing.coverage();
     answer.data = std::move(overview);
     return answer;
   }
@@ -195,7 +205,8 @@ Tool binary_overview_tool() {
                       "next calls. Start here.",
        .manual = "A file with up to 4 MiB of code is analysed at once, and `analysis` counts what was found. For a "
                  "larger one `analysis` is null. A container gives the count of each kind of member, and as `members` "
-                 "its programs and the containers inside it. `scripts` counts its JavaScript files.",
+                 "its programs and the containers inside it. `scripts` counts its JavaScript files. An Android app "
+                 "also gives its `components`, `permissions` and `frameworks`.",
        .example = "/usr/bin/gzip"});
   tool.first_page_rows = first_page_rows;
   return tool;

@@ -63,7 +63,8 @@ Tool inspect_artifact_tool() {
       .manual =
           "Each member has its `kind`, `size`, `sha256` and `target`, and a `problem` if it or what it holds "
           "could not all be read. Firmware is divided into regions named `@0xOFFSET` that account for every "
-          "byte. Text, a property list, a device tree and an SQLite schema are given as `lines`. No code is "
+          "byte. Text, a property list, a device tree, an SQLite schema and Android's compiled XML and resource tables "
+          "are given as `lines`. No code is "
           "analysed.",
       .example = "/usr/share/common-licenses --pattern GPL"};
   Tool tool{info, parameters_of<TargetName, InspectArtifact, Paging>(), schema_of<Data>, run_analysis};

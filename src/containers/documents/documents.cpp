@@ -4,6 +4,7 @@
 
 #include "base/saved_text.h"
 #include "base/text.h"
+#include "dalvik/android/lines.h"
 
 namespace rea::containers {
 namespace {
@@ -16,6 +17,11 @@ void read_text(Bytes bytes, Lines& lines) {
   std::string_view text = converted.empty() ? as_text(bytes) : converted;
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   while (!text.empty()) lines.add(take_line(text));
+}
+
+template <auto Read>
+void read_android(Bytes bytes, Lines& lines) {
+  Read(bytes, [&](std::string_view line) { lines.add(line); });
 }
 
 }  // namespace
@@ -35,9 +41,14 @@ void Lines::add(std::string_view line) {
 
 std::optional<Document> read_document(std::string_view kind, const std::function<Content()>& read) {
   static const std::map<std::string_view, void (*)(Bytes, Lines&)> readers{
-      {"text", read_text},           {"script", read_text},
-      {"plist", read_property_list}, {"sqlite", read_sqlite_schema},
-      {"fit", read_device_tree},     {"device-tree", read_device_tree}};
+      {"text", read_text},
+      {"script", read_text},
+      {"plist", read_property_list},
+      {"sqlite", read_sqlite_schema},
+      {"fit", read_device_tree},
+      {"device-tree", read_device_tree},
+      {"android-xml", read_android<dalvik::android::xml_lines>},
+      {"android-resources", read_android<dalvik::android::table_lines>}};
   if (!readers.contains(kind)) return std::nullopt;
   Lines lines;
   native::Gaps gaps;

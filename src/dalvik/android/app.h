@@ -8,16 +8,12 @@
 
 #include "dalvik/pack.h"
 
-namespace rea {
-struct ProgramDetails;
-}
-
 namespace rea::dalvik::android {
 
 struct NamedResource {
   uint32_t id = 0;
   std::string name;                 // "R.string.title"
-  std::optional<std::string> text;  // of a string, in the default configuration or else the first
+  std::optional<std::string> text;  // of a string, or a line for each string of an array or a plural
 };
 
 struct DeclaredClass {
@@ -25,7 +21,8 @@ struct DeclaredClass {
   std::string kind;        // application, activity, service, receiver or provider
 };
 
-// Reads each file when it is first needed, from any thread. Damage is a gap, never an exception.
+// Reads the files when they are first needed, from any thread. Damage is a gap, never an exception. A value is that of
+// the default configuration, or else of the first.
 class App {
  public:
   // The bytes and names of the files must outlive it.
@@ -38,13 +35,11 @@ class App {
   // The classes that the system starts.
   std::vector<DeclaredClass> components() const;
   std::vector<std::string> gaps() const;
-  void add_details(ProgramDetails& details) const;
 
  private:
-  struct Contents;
-  const Contents& contents() const;
-
   struct State;
+  const State& read() const;
+
   std::unique_ptr<State> state_;
 };
 
