@@ -1,1 +1,1 @@
-rea_layer(dalvik PUBLIC rea_domain rea_native)
+rea_layer(dalvik PUBLIC rea_bytecode rea_domain rea_native)

@@ -1,5 +1,6 @@
 #include "providers/builtin/builtin.h"
 
+#include "dalvik/pack.h"
 #include "javascript/recognition.h"
 #include "providers/builtin/build_identity.h"
 #include "providers/builtin/programs.h"
@@ -16,6 +17,7 @@ Provider builtin_provider() {
 std::unique_ptr<Program> open_builtin(const ProgramInput& input) {
   const bool is_said_to_be_raw = input.load.architecture || input.load.base;
   if (is_said_to_be_raw) return open_native(input);
+  if (dalvik::is_program(input.file)) return open_dalvik(input);
   if (javascript::is_source(input.file)) return open_javascript(input);
   return open_native(input);
 }
