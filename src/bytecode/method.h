@@ -71,7 +71,12 @@ enum class Op : uint8_t {
   allocate,    // an object of T, on which `construct` is yet to run
   construct,   // runs a constructor of `text` on a, with ...; on `this`, it is base(...) or this(...)
   select,      // a ? b : c. From a front end, all three are evaluated, so they must have no effect
-  logical_and, logical_or, coalesce, assign,  // not for front ends
+  // The rest are not for front ends.
+  logical_and, logical_or, coalesce,
+  assign,    // a = b; or, as in +=, with the Op that `number` is
+  step,      // a++ or a--, as `number` is add or subtract; b is 1
+  sequence,  // a, b
+  lock, unlock,
 };
 // clang-format on
 
@@ -159,6 +164,7 @@ struct Handler {
   Address entry;
   std::string type;  // that it catches; empty for all
   Address filter;    // where its code starts
+  Address end;       // of the handler's own code, if the file says
 };
 
 struct Method {

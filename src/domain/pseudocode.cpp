@@ -10,12 +10,14 @@
 namespace rea {
 namespace {
 
-std::string function_text(const Pseudocode& code, const Place& function, bool with_addresses) {
+std::string function_text(const Pseudocode& code, const Place& function, bool with_addresses, bool is_first) {
   std::string text;
   if (code.failure) text += comment_line("limitation", function.name + " was not decompiled: " + *code.failure);
   for (const std::string& limitation : code.limitations) text += comment_line("limitation", limitation);
-  for (const std::string& assumption : code.assumptions)
-    text += assumption.starts_with("an analyst") ? comment_line("note", assumption) : "";
+  for (const std::string& assumption : code.assumptions) {
+    if (assumption.starts_with("an analyst") || (is_first && assumption.starts_with("this pseudocode")))
+      text += comment_line("note", assumption);
+  }
   for (const SourceLine& line : code.lines) {
     text += line.text;
     if (with_addresses && !line.addresses.empty()) {
@@ -46,7 +48,7 @@ std::string pseudocode_text(const PseudocodeSource& source, const CodeIndex& ind
     const CodeIndex::Function& next = functions[number];
     if (function == nullptr && next.origin == FunctionOrigin::stub) return;
     texts[number] = function_text(source.pseudocode(next, function == nullptr ? 1 : jobs), place_at(index, next.entry),
-                                  with_addresses);
+                                  with_addresses, number == 0);
   });
   std::erase(texts, "");
   return joined(texts, "\n");
