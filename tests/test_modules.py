@@ -19,6 +19,7 @@ LAYERS = [
     "containers",
     "process",
     "javascript",
+    "dotnet",
     "dalvik",
     "bytecode",
     "native",

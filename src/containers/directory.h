@@ -26,6 +26,7 @@ struct Entry {
   std::optional<std::string> note;
   std::optional<LoadOptions> load;
   std::optional<std::string> guess;  // about `load`
+  std::optional<uint64_t> offset;    // in a program, by which it may be named too, as @0xOFFSET
 
   static Entry of(std::string name, Content content);
   static Entry link_to(std::string name, std::string_view destination);

@@ -36,8 +36,10 @@ const Entry* entry_named(const Directory& directory, const std::string& name, bo
   if (const Entry* link = directory.find(name))
     throw damaged(fmt::format("{} is a link to {}, which is no member", name, *link->link));
   // A region is also named by any spelling of its offset, and a slice by any of its processor.
-  if (const auto offset = name.starts_with('@') ? parse_address(name.substr(1)) : std::nullopt)
-    return directory.find('@' + hex(*offset));
+  if (const auto offset = name.starts_with('@') ? parse_address(name.substr(1)) : std::nullopt) {
+    const auto named = std::ranges::find(directory.entries(), std::optional(offset->value), &Entry::offset);
+    return named != directory.entries().end() ? &*named : directory.find('@' + hex(*offset));
+  }
   const native::Architecture wanted = native::architecture_named(name);
   const auto slice = std::ranges::find(directory.entries(), wanted,
                                        [](const Entry& entry) { return native::architecture_named(entry.name); });

@@ -11,6 +11,7 @@
 #include "base/address.h"
 #include "base/observed.h"
 #include "domain/confidence.h"
+#include "domain/dotnet_details.h"
 
 namespace rea {
 
@@ -106,6 +107,10 @@ struct ProgramDetails {
   std::optional<std::vector<ObjcClass>> objc_classes;
   std::optional<std::vector<std::string>> objc_selectors;  // those that its code sends
   std::optional<std::vector<CppClass>> cpp_classes;
+  std::optional<DotnetBuild> dotnet;
+  std::optional<std::vector<DotnetReference>> dotnet_references;
+  std::optional<std::vector<DotnetResource>> dotnet_resources;
+  std::optional<std::vector<std::string>> dotnet_attributes;  // of the assembly
 
   // The grounds of all that.
   Confidence confidence = Confidence::observed;
@@ -116,6 +121,7 @@ struct ProgramDetails {
 };
 BOOST_DESCRIBE_STRUCT(ProgramDetails, (),
                       (crash, threads, mapped_files, signature, entitlements, go, go_settings, go_modules, rust_crates,
-                       objc_classes, objc_selectors, cpp_classes))
+                       objc_classes, objc_selectors, cpp_classes, dotnet, dotnet_references, dotnet_resources,
+                       dotnet_attributes))
 
 }  // namespace rea

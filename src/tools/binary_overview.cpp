@@ -107,6 +107,7 @@ FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& dat
   FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30},          {"rust_crates", 30},
                  {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15},         {"members", 40},
                  {"components", 20},   {"permissions", 40},    {"declared_permissions", 10}};
+  rows.insert({{"dotnet_references", 20}, {"dotnet_resources", 10}, {"dotnet_attributes", 6}});
   if (data.contains("crash")) rows["layout"] = 0;
   return rows;
 }
@@ -114,6 +115,13 @@ FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& dat
 std::vector<ToolCall> next_calls(const ProgramOverview& overview, bool has_code) {
   std::vector<ToolCall> calls;
   if (overview.crash) return {{"search", {{"kind", "strings"}}}};
+  if (overview.dotnet && overview.dotnet->bundled_files) return {{"inspect_artifact", {}}};
+  if (overview.dotnet && overview.dotnet->methods) {
+    if (const auto& entry = overview.dotnet->entry_point)
+      calls.push_back({"analyze_function", {{"function", to_json(*entry)}}});
+    calls.insert(calls.end(), {{"search", {{"kind", "types"}}}, {"search", {{"kind", "strings"}}}});
+    return calls;
+  }
   const bool is_library = overview.kind == "shared library";
   if (has_code && overview.main) {
     calls.push_back({"analyze_function", {{"function", to_json(overview.main->name)}}});

@@ -88,6 +88,10 @@ void read_embedded(const Content& content, Surroundings& surroundings, Directory
     });
     if (!gaps.empty()) directory.problem = gaps.front();
   }
+  read_dotnet_members(content, directory);
+  for (const Entry& entry : directory.entries()) {
+    if (entry.offset) listed.insert(*entry.offset);
+  }
   for (const Stretch& found : find_formats(content.bytes, 1, surroundings.budget, directory)) {
     if (!listed.contains(found.offset)) directory.add(region_entry(content, found));
   }

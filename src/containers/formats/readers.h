@@ -21,6 +21,8 @@ void read_fit(const Content& content, Surroundings& surroundings, Directory& dir
 void read_fat_mach_o(const Content& content, Surroundings& surroundings, Directory& directory);
 // A PE file's resources, and whatever else is embedded in a program, a picture or a document.
 void read_embedded(const Content& content, Surroundings& surroundings, Directory& directory);
+// The files of a single-file .NET application, and an assembly's managed resources. Each stored one has its `offset`.
+void read_dotnet_members(const Content& content, Directory& directory);
 // Through unblob or binwalk.
 void read_with_unpacker(const Content& content, Surroundings& surroundings, Directory& directory);
 

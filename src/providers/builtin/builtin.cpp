@@ -1,6 +1,7 @@
 #include "providers/builtin/builtin.h"
 
 #include "dalvik/pack.h"
+#include "dotnet/metadata/assembly.h"
 #include "javascript/recognition.h"
 #include "providers/builtin/build_identity.h"
 #include "providers/builtin/programs.h"
@@ -18,6 +19,7 @@ std::unique_ptr<Program> open_builtin(const ProgramInput& input) {
   const bool is_said_to_be_raw = input.load.architecture || input.load.base;
   if (is_said_to_be_raw) return open_native(input);
   if (dalvik::is_program(input.file)) return open_dalvik(input);
+  if (dotnet::is_assembly(input.file)) return open_dotnet(input);
   if (javascript::is_source(input.file)) return open_javascript(input);
   return open_native(input);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/tally.h"
 #include "containers/documents/documents.h"
+#include "dotnet/details.h"
 #include "native/arch/decoder.h"
 #include "native/decompile/c/file/file.h"
 #include "native/decompile/c/readable.h"
@@ -67,6 +68,7 @@ class NativeProgram final : public Program, public RegistrationReader {
 
   void add_details(ProgramDetails& details) const override {
     native::add_details(image_, mapped_files_, details);
+    dotnet::add_native_details(image_, details);
     const Bytes plist = native::entitlements_of(image_);
     auto document =
         plist.empty() ? std::nullopt : containers::read_document("plist", [&] { return containers::Content{plist}; });

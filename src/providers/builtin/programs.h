@@ -8,6 +8,7 @@ namespace rea {
 
 std::unique_ptr<Program> open_native(const ProgramInput& input);
 std::unique_ptr<Program> open_dalvik(const ProgramInput& input);
+std::unique_ptr<Program> open_dotnet(const ProgramInput& input);
 std::unique_ptr<Program> open_javascript(const ProgramInput& input);
 
 }  // namespace rea

@@ -26,6 +26,9 @@ enum class Directory : uint8_t {
   clr = 14,
 };
 
+// The gap of a file with a CLI header, for whoever reads that code to take back.
+inline constexpr std::string_view unread_managed_code = "this is a .NET assembly, and its managed code is not read";
+
 struct SectionHeader {
   std::string_view name;
   uint32_t memory_size = 0;

@@ -127,8 +127,7 @@ class Reader final : public FormatReader {
     }
     sort_by_slot(image.relocations);
     attempt(image.gaps, [&] { add_tls_callbacks(file_, image); });
-    if (file_.directory(Directory::clr).size() != 0)
-      add_gap(image.gaps, "this is a .NET assembly, and its managed code is not read");
+    if (file_.directory(Directory::clr).size() != 0) add_gap(image.gaps, std::string(unread_managed_code));
   }
 
   void describe(const Image& image, Overview& overview) const override {

@@ -1,0 +1,1 @@
+rea_layer(dotnet PUBLIC rea_bytecode rea_native)

@@ -1,0 +1,108 @@
+#include "dotnet/code/dispatch.h"
+
+#include <algorithm>
+#include <set>
+
+#include "dotnet/metadata/declarations.h"
+
+namespace rea::dotnet {
+namespace {
+
+// A parameter of the declaring type may have become anything in the type that derives from it.
+bool may_become(const Type& declared, const Type& actual) {
+  return declared.is(Element::type_parameter) ||
+         (declared.element == actual.element && declared.token == actual.token && declared.number == actual.number &&
+          std::ranges::equal(declared.parts, actual.parts, may_become));
+}
+
+}  // namespace
+
+Dispatch::Dispatch(const Assembly& assembly, Gaps& gaps)
+    : assembly_(assembly),
+      allowance_(assembly.file.bytes, "the overrides of virtual methods"),
+      bases_(assembly.tables.count(Table::type_def) + 1) {
+  const Tables& tables = assembly.tables;
+  for (uint32_t row = 1; row < bases_.size(); ++row) {
+    attempt(gaps, [&] {
+      bases_[row] = assembly.base_of({Table::type_def, row});
+      for (const Type& super : supertypes_of(assembly, {Table::type_def, row})) subtypes_.emplace(super.token, row);
+    });
+  }
+  for (uint32_t row = 1; row <= tables.count(Table::method); ++row) {
+    const Token method{Table::method, row};
+    if ((assembly.flags_of(method) & (flag::is_virtual | flag::is_abstract)) == flag::is_virtual)
+      attempt(gaps, [&] { virtual_methods_[assembly.name_of(method)].push_back(row); });
+  }
+  for (uint32_t row = 1; row <= tables.count(Table::method_impl); ++row) {
+    attempt(gaps, [&] {
+      const Token body = tables.token(column::override_body, row);
+      if (!body.is(Table::method) || (assembly.flags_of(body) & flag::is_abstract) != 0) return;
+      const Member declared = read_member(assembly, tables.token(column::override_declaration, row));
+      std::string name = Speller(assembly).member(declared, Spelling::exact);
+      allowance_.spend(name.size());
+      explicit_overrides_[std::move(name)].push_back(body.row);
+    });
+  }
+}
+
+const Dispatch::Family& Dispatch::family_of(Token type) {
+  if (const auto known = families_.find(type); known != families_.end()) return known->second;
+  std::set<uint32_t> heirs, lenders;
+  for (std::vector pending{type}; !pending.empty();) {
+    auto [next, end] = subtypes_.equal_range(pending.back());
+    for (pending.pop_back(); next != end; ++next) {
+      allowance_.spend(4);
+      if (heirs.insert(next->second).second) pending.push_back({Table::type_def, next->second});
+    }
+  }
+  for (const uint32_t heir : heirs) {
+    for (Token base = bases_[heir]; base.is(Table::type_def) && lenders.insert(base.row).second;
+         base = bases_[base.row])
+      allowance_.spend(4);
+  }
+  return families_[type] = {{heirs.begin(), heirs.end()}, {lenders.begin(), lenders.end()}};
+}
+
+bool Dispatch::overrides(uint32_t method, const Member& declared) {
+  constexpr int most_bases = 64;
+  const Token type = declared.owner.token;
+  const Token owner = assembly_.owner_of({Table::method, method});
+  const Family& family = family_of(type);
+  const bool is_heir = std::ranges::binary_search(family.heirs, owner.row);
+  const bool takes_old_slot = (assembly_.flags_of({Table::method, method}) & flag::new_slot) == 0;
+  if (type.is(Table::type_def) && (assembly_.flags_of(type) & flag::interface) == 0) return is_heir && takes_old_slot;
+  if (is_heir || std::ranges::binary_search(family.lenders, owner.row)) return true;
+  if (type.is(Table::type_def) || !takes_old_slot) return false;
+  // What another assembly's class derives from is not known here.
+  Token root = owner;
+  for (int depth = 0; root.is(Table::type_def) && depth < most_bases; ++depth) root = bases_[root.row];
+  const auto is_object = [&](Token token) { return assembly_.is_system_type(token, "Object"); };
+  return is_object(type) ||
+         (root.is(Table::type_ref) && !is_object(root) && !assembly_.is_system_type(root, "ValueType"));
+}
+
+std::vector<uint32_t> Dispatch::overriders(const Member& declared, const std::string& exact_name) {
+  std::vector<uint32_t> rows;
+  if (const auto named = explicit_overrides_.find(exact_name); named != explicit_overrides_.end()) rows = named->second;
+  const auto namesakes = virtual_methods_.find(declared.name);
+  if (namesakes != virtual_methods_.end() && declared.owner.is_named()) {
+    allowance_.spend(namesakes->second.size());
+    for (const uint32_t row : namesakes->second) {
+      if (Token{Table::method, row} == declared.token || !overrides(row, declared)) continue;
+      // The method's own gap says why its signature cannot be read.
+      Gaps ignored;
+      attempt(ignored, [&] {
+        const Signature actual = read_signature(assembly_.tables, assembly_.tables.blob(column::method_signature, row));
+        if (actual.arity == declared.signature.arity && may_become(declared.signature.result, actual.result) &&
+            std::ranges::equal(declared.signature.parameters, actual.parameters, may_become))
+          rows.push_back(row);
+      });
+    }
+  }
+  allowance_.spend(rows.size());
+  std::ranges::sort(rows);
+  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  return rows;
+}
+
+}  // namespace rea::dotnet
