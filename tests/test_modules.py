@@ -21,6 +21,7 @@ LAYERS = [
     "javascript",
     "dotnet",
     "dalvik",
+    "wasm",
     "bytecode",
     "native",
     "domain",

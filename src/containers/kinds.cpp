@@ -47,6 +47,7 @@ constexpr auto magics = std::to_array<Magic>({
     {"bplist00", {"plist"}},
     {"SQLite format 3\0"sv, {"sqlite"}},
     {"dex\n0", {"dex"}},
+    {"\0asm\x0d\0\1\0"sv, {"wasm-component", read_wasm_component}},
     {"\0asm"sv, {"wasm"}},
     {"\xca\xfe\xba\xbe\0\0"sv, {"java-class"}},
     {"Microsoft C/C++ MSF", {"pdb"}},

@@ -12,6 +12,7 @@
 #include "base/observed.h"
 #include "domain/confidence.h"
 #include "domain/dotnet_details.h"
+#include "domain/wasm_details.h"
 
 namespace rea {
 
@@ -111,6 +112,8 @@ struct ProgramDetails {
   std::optional<std::vector<DotnetReference>> dotnet_references;
   std::optional<std::vector<DotnetResource>> dotnet_resources;
   std::optional<std::vector<std::string>> dotnet_attributes;  // of the assembly
+  std::optional<WasmModule> wasm;
+  std::optional<std::vector<WasmItem>> wasm_items;
 
   // The grounds of all that.
   Confidence confidence = Confidence::observed;
@@ -122,6 +125,6 @@ struct ProgramDetails {
 BOOST_DESCRIBE_STRUCT(ProgramDetails, (),
                       (crash, threads, mapped_files, signature, entitlements, go, go_settings, go_modules, rust_crates,
                        objc_classes, objc_selectors, cpp_classes, dotnet, dotnet_references, dotnet_resources,
-                       dotnet_attributes))
+                       dotnet_attributes, wasm, wasm_items))
 
 }  // namespace rea

@@ -107,7 +107,7 @@ FirstPage first_page_rows(const JsonObject& /*arguments*/, const JsonObject& dat
   FirstPage rows{{"threads", 8},       {"mapped_files", 12},   {"go_modules", 30},          {"rust_crates", 30},
                  {"objc_classes", 15}, {"objc_selectors", 15}, {"cpp_classes", 15},         {"members", 40},
                  {"components", 20},   {"permissions", 40},    {"declared_permissions", 10}};
-  rows.insert({{"dotnet_references", 20}, {"dotnet_resources", 10}, {"dotnet_attributes", 6}});
+  rows.insert({{"dotnet_references", 20}, {"dotnet_resources", 10}, {"dotnet_attributes", 6}, {"wasm_items", 8}});
   if (data.contains("crash")) rows["layout"] = 0;
   return rows;
 }

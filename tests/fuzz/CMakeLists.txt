@@ -28,3 +28,5 @@ function(rea_fuzzer name)
 endfunction()
 rea_fuzzer(dalvik dalvik/[b-z]*.cpp dalvik/analysis.cpp dalvik/app_code.cpp providers/builtin/dalvik_program.cpp)
 rea_fuzzer(dotnet dotnet/*.cpp providers/builtin/dotnet_program.cpp)
+
+rea_fuzzer(wasm wasm/*.cpp bytecode/*.cpp providers/builtin/wasm_program.cpp)

@@ -1,4 +1,4 @@
-// Members of programs: the slices of a fat Mach-O file, PE resources, and embedded files.
+// Members of programs: the slices of a fat Mach-O file, a component's modules, PE resources, and embedded files.
 
 #include <fmt/core.h>
 
@@ -74,6 +74,20 @@ class ResourceReader {
 void read_fat_mach_o(const Content& content, Surroundings& /*surroundings*/, Directory& directory) {
   for (const native::mach_o::Slice& slice : native::mach_o::read_slices(content.bytes))
     directory.add(Entry::of(slice.name, {slice.bytes, content.owner}));
+}
+
+void read_wasm_component(const Content& content, Surroundings& /*surroundings*/, Directory& directory) {
+  constexpr uint8_t core_module = 1, component = 4, header_size = 8;
+  ByteReader reader(content.bytes, "WebAssembly component");
+  size_t modules = 0, components = 0;
+  for (reader.seek(header_size); !reader.at_end();) {
+    const uint8_t id = reader.u8();
+    const uint64_t size = reader.uleb128();
+    const Content section = content.slice(reader.offset(), std::min(size, reader.remaining()));
+    if (id == core_module) directory.add(Entry::of(fmt::format("module{}.wasm", modules++), section));
+    if (id == component) directory.add(Entry::of(fmt::format("component{}.wasm", components++), section));
+    reader.take(size);
+  }
 }
 
 void read_embedded(const Content& content, Surroundings& surroundings, Directory& directory) {

@@ -18,6 +18,7 @@ void read_asar(const Content& content, Surroundings& surroundings, Directory& di
 void read_squashfs(const Content& content, Surroundings& surroundings, Directory& directory);
 void read_uimage(const Content& content, Surroundings& surroundings, Directory& directory);
 void read_fit(const Content& content, Surroundings& surroundings, Directory& directory);
+void read_wasm_component(const Content& content, Surroundings& surroundings, Directory& directory);
 void read_fat_mach_o(const Content& content, Surroundings& surroundings, Directory& directory);
 // A PE file's resources, and whatever else is embedded in a program, a picture or a document.
 void read_embedded(const Content& content, Surroundings& surroundings, Directory& directory);

@@ -206,6 +206,10 @@ void add_chunks(const Image& image, AddressRange stretch, std::vector<AddressRan
 
 }  // namespace
 
+void find_strings(Address start, Bytes bytes, std::span<const Address> referenced, std::vector<StringFacts>& strings) {
+  Scanner(start, bytes, referenced, strings).scan();
+}
+
 std::vector<StringFacts> find_strings(const Image& image, const RangeSet& occupied, std::span<const Address> referenced,
                                       unsigned jobs) {
   std::vector<AddressRange> chunks;

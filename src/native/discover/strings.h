@@ -12,5 +12,7 @@ namespace rea::native {
 // order, has what code and pointers refer to.
 std::vector<StringFacts> find_strings(const Image& image, const RangeSet& occupied, std::span<const Address> referenced,
                                       unsigned jobs);
+// Adds those of one stretch of bytes.
+void find_strings(Address start, Bytes bytes, std::span<const Address> referenced, std::vector<StringFacts>& strings);
 
 }  // namespace rea::native

@@ -1,4 +1,4 @@
-rea_layer(builtin PUBLIC rea_domain PRIVATE rea_containers rea_dalvik rea_dotnet rea_javascript rea_native)
+rea_layer(builtin PUBLIC rea_domain PRIVATE rea_containers rea_dalvik rea_dotnet rea_javascript rea_native rea_wasm)
 
 # Results are cached and named by the build that made them, so the digest covers sources and library versions,
 # and nothing that differs between machines.

@@ -5,6 +5,7 @@
 #include "javascript/recognition.h"
 #include "providers/builtin/build_identity.h"
 #include "providers/builtin/programs.h"
+#include "wasm/module.h"
 
 namespace rea {
 
@@ -20,6 +21,7 @@ std::unique_ptr<Program> open_builtin(const ProgramInput& input) {
   if (is_said_to_be_raw) return open_native(input);
   if (dalvik::is_program(input.file)) return open_dalvik(input);
   if (dotnet::is_assembly(input.file)) return open_dotnet(input);
+  if (wasm::is_wasm(input.file)) return open_wasm(input);
   if (javascript::is_source(input.file)) return open_javascript(input);
   return open_native(input);
 }

@@ -10,5 +10,6 @@ std::unique_ptr<Program> open_native(const ProgramInput& input);
 std::unique_ptr<Program> open_dalvik(const ProgramInput& input);
 std::unique_ptr<Program> open_dotnet(const ProgramInput& input);
 std::unique_ptr<Program> open_javascript(const ProgramInput& input);
+std::unique_ptr<Program> open_wasm(const ProgramInput& input);
 
 }  // namespace rea

@@ -1,0 +1,1 @@
+rea_layer(wasm PUBLIC rea_bytecode PRIVATE rea_native)
