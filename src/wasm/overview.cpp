@@ -122,7 +122,6 @@ Overview overview_of(const Image& image) {
 
 void add_details(const Image& image, ProgramDetails& details) {
   const Module& module = image.module();
-
   details.wasm = {.types = module.types.size(),
                   .data_segments = module.data.size(),
                   .table_entries = static_cast<uint64_t>(std::ranges::count_if(module.elements, &Element::is_active)),
