@@ -15,11 +15,14 @@ namespace rea {
 BOOST_DEFINE_ENUM_CLASS(Topic, window, bridge, ipc, message, worker, http, route, storage, process, addon)
 BOOST_DEFINE_ENUM_CLASS(ChannelEnd, sends, listens)
 
+// Stands in a name for a part that is not known.
+inline constexpr std::string_view hole = "${?}";
+
 // One use of a platform's interface, with one value of its name.
 struct PlatformUse {
   Topic topic = Topic::ipc;
   std::string api;  // "ipcRenderer.invoke"
-  // The channel, URL, key, command or exposed path. A part that is not known is `${?}`, and null is wholly unknown.
+  // The channel, URL, key, command or exposed path. It may have holes, and null is wholly unknown.
   Observed<std::string> name;
   Address at;  // the call that supplies the name, which may be a wrapper's caller
   std::optional<ChannelEnd> end;

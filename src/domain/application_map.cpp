@@ -110,7 +110,7 @@ class Mapper {
   std::vector<ChannelRow> channels(const Uses& uses) {
     Uses listeners;
     for (const PlatformUse* use : uses) {
-      const bool is_named = use->name && !use->name->contains("${?}");
+      const bool is_named = use->name && !use->name->contains(hole);
       if (use->partners.empty()) {
         (is_named ? unpaired_ : unresolved_).push_back(use);
       } else if (use->end == ChannelEnd::listens) {
@@ -276,7 +276,8 @@ class Mapper {
       map_.next_calls.push_back({"analyze_function", {{"function", to_json(map_.channels[0].listeners[0].name)}}});
     }
     if (!map_.modules.empty())
-      map_.next_calls.push_back({"analyze_javascript_application", {{"module", to_json(map_.modules[0].module)}}});
+      if (!map_.modules[0].module.empty())
+        map_.next_calls.push_back({"analyze_javascript_application", {{"module", to_json(map_.modules[0].module)}}});
   }
 
   const ApplicationLayout& layout_;

@@ -38,7 +38,8 @@ class PortableMaker {
       : index_(model.index()), shaper_(model), is_source_(is_source(model)) {}
 
   Portable make(const CodeIndex::Function& function, const Dossier& dossier) {
-    const FunctionShape shape = shaper_.shape(function);
+    FunctionShape shape = shaper_.shape(function);
+    if (function.origin == FunctionOrigin::source) add_captured_variables(function, shape);
     Portable made{.is_whole = shape.is_whole};
     if (is_source_) made.is_source = true;
     if (dossier.assembly || (is_source_ && dossier.pseudocode)) add_assembly(shape, made);
@@ -62,6 +63,18 @@ class PortableMaker {
   }
 
  private:
+  // Inner functions that are alike may use different variables of this one.
+  void add_captured_variables(const CodeIndex::Function& function, FunctionShape& shape) const {
+    const AddressRange whole{index_.ranges(function).front().start, index_.ranges(function).back().end};
+    const auto first = std::ranges::upper_bound(index_.functions(), function.entry, {}, &CodeIndex::Function::entry);
+    for (auto inner = first; inner != index_.functions().end() && whole.contains(inner->entry); ++inner) {
+      for (const CodeIndex::Edge& edge : index_.edges(*inner)) {
+        const bool is_variable = edge.kind == ReferenceKind::read || edge.kind == ReferenceKind::write;
+        if (is_variable && index_.function_containing(edge.to) == &function) shape.globals.push_back(edge.to);
+      }
+    }
+  }
+
   void add_assembly(const FunctionShape& shape, Portable& made) {
     made.assembly.emplace();
     for (const ShapeLine& line : shape.lines)
@@ -301,6 +314,11 @@ class DossierComparer {
     result.status = assembly.left_count                              ? assembly.status
                     : std::ranges::any_of(result.facets, is_changed) ? ChangeStatus::changed
                                                                      : ChangeStatus::unknown;
+    // What a name in source code stands for may have changed though its text has not.
+    const auto is_used_and_changed = [&](const FacetChange& row) {
+      return is_changed(row) && (row.facet == Facet::callees || row.facet == Facet::strings);
+    };
+    if (is_source() && std::ranges::any_of(result.facets, is_used_and_changed)) result.status = ChangeStatus::changed;
     if (is_source()) fold_shape_into_source();
     answer_.confidence = Confidence::derived;
     answer_.coverage.add_scope({"both functions"});

@@ -7,6 +7,7 @@
 #include "domain/patterns.h"
 #include "domain/positions.h"
 #include "domain/source_code.h"
+#include "domain/uses.h"
 
 namespace rea {
 namespace {
@@ -52,6 +53,19 @@ std::optional<std::string> implicit_call_between(const CodeModel& model, std::sp
     if (is_called_by_the_language(model, callee))
       return place_at(index, callee).name + " leads to the goal, and may run where no call is written";
   }
+  // Value flow shows where a function does go, and cannot show where it does not.
+  const auto makes_calls = [&](Address caller) {
+    const CodeIndex::Function* function = index.function_at(caller);
+    return function != nullptr && std::ranges::any_of(index.edges(*function), &CodeIndex::Edge::transfers_control);
+  };
+  const auto is_a_value = [&](Address callee) {
+    return !where_address_is_taken(index, callee).empty() || outside_caller(model, callee);
+  };
+  const auto value =
+      std::ranges::find_if(callees, [&](Address callee) { return !is_top_level(model, callee) && is_a_value(callee); });
+  if (value != callees.end() && std::ranges::any_of(callers, makes_calls))
+    return place_at(index, *value).name +
+           " leads to the goal and is passed around, so it may be called where that is not seen";
   const auto top_level = std::ranges::find_if(callees, [&](Address callee) { return is_top_level(model, callee); });
   if (top_level == callees.end() || !loads_a_module(model, callers)) return std::nullopt;
   return "a module is loaded on the way, and the top-level code of " + place_at(index, *top_level).name +

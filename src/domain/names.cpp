@@ -69,7 +69,12 @@ std::map<Address, const Symbol*> symbols_named(const CodeIndex& index, std::stri
 std::optional<Address> by_name(const CodeIndex& index, std::string_view text) {
   constexpr size_t most_candidates = 10;
   constexpr size_t longest_candidate = 200;
-  const auto found = symbols_named(index, text);
+  auto found = symbols_named(index, text);
+  // Each script that imports a function has a variable of its name.
+  const auto is_variable = [](const auto& row) {
+    return row.second->kind == SymbolKind::data && row.second->source == NameSource::declaration;
+  };
+  if (!std::ranges::all_of(found, is_variable)) std::erase_if(found, is_variable);
   if (found.empty()) return std::nullopt;
   if (found.size() == 1) return found.begin()->second->address;
   std::vector<std::string> candidates;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "base/tally.h"
 #include "javascript/facts/calls.h"
@@ -33,11 +34,14 @@ class Analysis {
       scripts_[number] = std::make_unique<Script>(*files_[number]);
       webpack_[number] = find_webpack(*scripts_[number]);
     });
+    release_free_memory();
     follow_values();
+    release_free_memory();
     add_page_scripts();
     add_analysts_calls(annotations);
     std::ranges::stable_sort(findings_.references, {}, &Reference::from);
     add_definitions();
+    release_free_memory();
     move_into(facts_.symbols, outside_.symbols);
     move_into(facts_.functions, findings_.stubs);
     application_.uses = std::move(findings_.uses);
@@ -67,6 +71,7 @@ class Analysis {
     solver.solve();
     findings_ = read_findings(solver, scripts.size(), outside_);
     std::ranges::move(solver.gaps(), std::back_inserter(facts_.code_gaps));
+    move_into(facts_.code_gaps, findings_.gaps);
   }
 
   void add_page_scripts() {

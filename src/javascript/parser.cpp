@@ -74,6 +74,7 @@ constexpr auto kinds = std::to_array<std::pair<Kind, std::string_view>>({
     {Kind::sequence, "sequence_expression"},
     {Kind::transparent, "parenthesized_expression await_expression as_expression satisfies_expression "
                         "non_null_expression type_assertion instantiation_expression"},
+    {Kind::yield, "yield_expression"},
     {Kind::block, "statement_block"},
     {Kind::declaration, "variable_declaration lexical_declaration"},
     {Kind::declarator, "variable_declarator"},

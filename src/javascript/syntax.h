@@ -31,6 +31,7 @@ enum class Kind : uint8_t {
   object_pattern, array_pattern, default_pattern, rest_pattern,
   member, subscript, call, construction, arguments,
   assignment, augmented_assignment, update, unary, binary, ternary, sequence,
+  yield,
   transparent,  // parentheses, `await` and TypeScript's casts
   block, declaration, declarator, expression_statement, return_statement, if_statement, else_clause, for_statement,
   for_each, while_statement, do_statement, switch_statement, switch_body, switch_case, try_statement, catch_clause,

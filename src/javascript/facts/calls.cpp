@@ -23,6 +23,7 @@ class CallReader {
     }
     for (const Handler& handler : solver_.handlers) add_callbacks(handler.frame, *handler.node, handler.function);
     add_loads();
+    add_constructions();
     platform_.add_effects(attribution_, outside_);
     const std::vector<Effect> effects = attribution_.settle();
     platform_.add_findings(attribution_, effects, outside_, findings_);
@@ -58,7 +59,11 @@ class CallReader {
     const Cells::Values callees = call.is_built_in ? Cells::Values() : solver_.values(call.callee);
     std::vector<const External*> apis;
     std::set<Address> functions;
-    bool is_whole = true, is_seen = call.is_built_in;
+    // A built-in method is followed for the receivers that are known.
+    const bool is_method = call.is_built_in && call.how != Calling::construction;
+    bool is_whole = !call.is_built_in ||
+                    std::ranges::count(solver_.values(is_method ? call.receiver : call.callee), Value{Sort::many}) == 0,
+         is_seen = call.is_built_in;
     for (const Value callee : callees) {
       const Object* own = solver_.object(callee);
       if (const External* api = solver_.external(callee)) apis.push_back(api);
@@ -69,7 +74,7 @@ class CallReader {
     const size_t count = functions.size() + apis.size();
     // A class with no constructor has nothing to call.
     const bool may_have_none = call.indirection != 0 || call.how == Calling::callback;
-    const bool is_followed = count <= most_callees && (is_seen || count != 0 ? is_whole : may_have_none);
+    const bool is_followed = count <= most_callees && is_whole && (is_seen || count != 0 || may_have_none);
     (is_followed ? findings_.followed_calls : doubtful_).push_back(site);
     if (count > most_callees) return;
 
@@ -102,6 +107,31 @@ class CallReader {
     const Address start = solver_.script_of(call.frame).address_of(*call.node);
     if (literal && frame.caller == CallId::none && !AddressRange{start, start + call.node->size()}.contains(*literal))
       attribution_.add({.frame = call.frame, .reference = {site, *literal, ReferenceKind::address}});
+  }
+
+  // The initialisers of fields are no function, so their calls are listed where the class is made, and not at `new`.
+  bool initialises_fields(Value class_value, int depth = 0) {
+    constexpr int most_ancestors = 32;
+    const Object* own = solver_.object(class_value);
+    if (own == nullptr || own->shape != Shape::class_value) return false;
+    const auto [known, is_new] = has_calls_in_fields_.try_emplace(own->node, depth == most_ancestors);
+    const Node* body = own->node->child(Field::body);
+    if (!is_new || known->second || body == nullptr) return known->second;
+    for (const Node& field : body->children()) {
+      if (field.kind != Kind::field_definition || field.has(Mark::is_static)) continue;
+      for (const Node* part = &field; part < &field + field.count; part += part->is_function() ? part->count : 1)
+        known->second |= part->kind == Kind::call || part->kind == Kind::construction;
+    }
+    for (const Value parent : solver_.values(own->prototype)) known->second |= initialises_fields(parent, depth + 1);
+    return known->second;
+  }
+
+  void add_constructions() {
+    for (const Call& call : solver_.calls) {
+      if (call.how == Calling::construction &&
+          std::ranges::any_of(solver_.values(call.callee), [&](Value one) { return initialises_fields(one); }))
+        doubtful_.push_back(attribution_.site_in(call.frame, *call.node));
+    }
   }
 
   void add_loads() {
@@ -151,6 +181,7 @@ class CallReader {
   Attribution attribution_;
   Findings findings_;
   std::vector<Address> doubtful_;
+  std::map<const Node*, bool> has_calls_in_fields_;
   boost::unordered_flat_map<const External*, Address> imports_;
 };
 

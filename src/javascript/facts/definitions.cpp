@@ -44,7 +44,13 @@ class DefinitionReader {
     const Address entry = script_.entry_of(node);
     const Node* body = node.child(Field::body);
     if (!is_file) end_range(node.start);
-    if (!is_file && node.kind != Kind::function_declaration) refer(node, entry, ReferenceKind::address);
+    // One that a variable stands for goes only where that does.
+    const Node* name = is_file || path_[path_.size() - 2]->kind != Kind::declarator
+                           ? nullptr
+                           : path_[path_.size() - 2]->child(Field::name);
+    const bool is_declared = node.kind == Kind::function_declaration ||
+                             (name != nullptr && function_of(script_.scopes.binding_of(*name)) == &node);
+    if (!is_file && !is_declared) refer(node, entry, ReferenceKind::address);
     // A file's own entry is its last address.
     made_.outline.push_back({entry, body != nullptr ? script_.address_of(*body) : script_.address_of(node),
                              script_.file->base + node.end, node.kind, syntax_.dialect, script_.is_minified});
@@ -104,8 +110,10 @@ class DefinitionReader {
     const Node& site = site_of(node);
     callee_ = &site;
     const bool is_plain = function_of(script_.scopes.binding_of(site)) != nullptr;
-    const bool evaluates =
-        site.kind == Kind::identifier && site.link == Node::none && is_one_of(syntax_.text_of(site), "eval Function");
+    const bool evaluates = site.kind == Kind::identifier && site.link == Node::none &&
+                           (is_one_of(syntax_.text_of(site), "eval Function") ||
+                            (is_one_of(syntax_.text_of(site), "setTimeout setInterval") && node.count > 3 &&
+                             (&node)[3].kind == Kind::string));
     const Node* arguments = node.child(Field::arguments);
     constexpr uint32_t shortest_code = 40;
     if (evaluates && arguments != nullptr && arguments->count == 2 && arguments->size() > shortest_code)

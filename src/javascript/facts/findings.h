@@ -43,6 +43,7 @@ struct Findings {
   std::vector<FunctionFacts> stubs;
   std::vector<PlatformUse> uses;
   std::vector<Dependency> dependencies;
+  std::vector<std::string> gaps;
 };
 
 // Where a call is said to be: at the last name of its callee, which no other call shares.

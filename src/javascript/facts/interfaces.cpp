@@ -11,13 +11,13 @@ constexpr std::string_view listen = "on once addListener", verbs = "get post put
 
 // The first that fits is taken.
 constexpr auto interfaces = std::to_array<Interface>({
-    {"electron window", "ipcRenderer", "invoke", Topic::ipc, 0, none, "invoke"},
+    {"", "ipcRenderer", "invoke", Topic::ipc, 0, none, "invoke"},
     {"electron", "ipcMain ipc", "handle handleOnce", Topic::ipc, 0, 1, "invoke"},
-    {"electron window", "ipcRenderer", "send sendSync postMessage", Topic::ipc, 0, none, "to main"},
+    {"", "ipcRenderer", "send sendSync postMessage", Topic::ipc, 0, none, "to main"},
     {"electron", "ipcMain ipc", listen, Topic::ipc, 0, 1, "to main"},
-    {"electron window", "ipcRenderer", "sendTo", Topic::ipc, 1, none, "to renderer"},
-    {"electron window", "ipcRenderer", "sendToHost", Topic::ipc, 0, none, "to host"},
-    {"electron window", "ipcRenderer", listen, Topic::ipc, 0, 1, "to renderer"},
+    {"", "ipcRenderer", "sendTo", Topic::ipc, 1, none, "to renderer"},
+    {"", "ipcRenderer", "sendToHost", Topic::ipc, 0, none, "to host"},
+    {"", "ipcRenderer", listen, Topic::ipc, 0, 1, "to renderer"},
     {"electron", "utilityProcess", "fork", Topic::worker},
     {"electron", "fork port1 port2 ports 0", "postMessage", Topic::message, none, none, "port"},
     {"electron", "", "sendToFrame", Topic::ipc, 1, none, "to renderer"},
@@ -29,8 +29,8 @@ constexpr auto interfaces = std::to_array<Interface>({
      "registerHttpProtocol",
      Topic::route, 0, 1},
 
-    {"window", "runtime", "sendMessage", Topic::message, none, none, "runtime"},
-    {"window", "tabs", "sendMessage", Topic::message, none, none, "tabs"},
+    {"window", "runtime", "sendMessage", Topic::message, none, none, "extension"},
+    {"window", "tabs", "sendMessage", Topic::message, none, none, "extension"},
     {"window", "onMessage", "addListener", Topic::message, none, 0, "extension"},
     {"window", "runtime tabs", "connect", Topic::message, none, none, "connection"},
     {"window", "onConnect", "addListener", Topic::message, none, 0, "connection"},
@@ -67,13 +67,13 @@ std::vector<std::string_view> steps_of(const External& callee) {
 }  // namespace
 
 const Interface* interface_of(const External& callee) {
-  if (callee.addon != nullptr || callee.path.empty()) return nullptr;
+  if (callee.is_addon || callee.path.empty()) return nullptr;
   const std::vector<std::string_view> steps = steps_of(callee);
   if (callee.path.ends_with(')') && steps.size() > 1) return nullptr;
   const std::string_view root = callee.is_global ? "window" : steps[0],
                          owner = steps.size() > 1 ? steps[steps.size() - 2] : "";
   const auto* const found = std::ranges::find_if(interfaces, [&](const Interface& one) {
-    return is_one_of(steps.back(), one.methods) && is_one_of(root, one.roots) &&
+    return is_one_of(steps.back(), one.methods) && (one.roots.empty() || is_one_of(root, one.roots)) &&
            (one.owners.empty() || is_one_of(owner, one.owners));
   });
   return found != interfaces.end() ? found : nullptr;

@@ -10,7 +10,7 @@ namespace rea::javascript {
 struct Interface {
   static constexpr int none = -1, last = -2;
 
-  // Each is a list of words. The root of a global is "window"; with no owners, any will do.
+  // Each is a list of words. The root of a global is "window"; with none, any root or owner will do.
   std::string_view roots, owners, methods;
   Topic topic;
   int name = 0;           // the argument that names the channel, URL or key

@@ -76,8 +76,9 @@ void Solver::call_collection_method(CallId id, std::string_view name, Value rece
     if (name == "map") add(own.result, mapped);
     const auto take_turn =
         take_turns({.node = own.node, .frame = own.frame, .callee = first, .how = Calling::callback, .indirection = 1});
-    const auto visit = [this, take_turn, mapped](Atom key, Cell element) {
-      take_turn(element, mapped.is_known() ? declare(mapped, key) : Cell::none);
+    const auto visit = [this, take_turn, mapped, is_map](Atom key, Cell element) {
+      take_turn(element, is_map ? constant(text(key)) : Cell::none,
+                mapped.is_known() ? declare(mapped, key) : Cell::none);
     };
     is_among_first(own.receiver, receiver) ? for_each_entry(receiver, visit) : visit(Atom::any, many());
     // A list may be empty, so its callback is also one that is handed over.
@@ -90,7 +91,7 @@ void Solver::call_collection_method(CallId id, std::string_view name, Value rece
     for (const Cell given : arguments_of(own)) write(receiver, Atom::any, given);
   } else {
     name == "find" ? flow(elements_of(receiver), own.result) : add(own.result, receiver);
-    if (name == "concat") flow(first, own.result);
+    if (name == "concat" && collection->shape == Shape::list) flow(first, own.result);
     own.is_built_in = is_one_of(name, "slice concat values");
   }
 }

@@ -68,8 +68,8 @@ void Solver::invoke(CallId id, Value callee) {
   }
   if (own.how == Calling::construction) return construct(id, callee);
   if (target->shape == Shape::function) return choose_frame(id, callee);
-  call_instead(id, read(property(callee, atom("prototype")), "constructor"), own.receiver, arguments_of(own), own.how,
-               Cell::none);
+  call_instead(id, read_if_any(property(callee, atom("prototype")), atom("constructor")), own.receiver,
+               arguments_of(own), own.how, Cell::none);
 }
 
 // An instance is kept apart from the others of its class only where its arguments could tell it from them.
@@ -147,7 +147,7 @@ Address Solver::entry_of(Value function) {
   return script_of(object(function)->scope).entry_of(*object(function)->node);
 }
 
-void Solver::enter(CallId id, FrameId target) {
+void Solver::enter(CallId id, FrameId target, bool takes_result) {
   const Call& own = call(id);
   const Frame& entered = frame(target);
   entries.emplace_back(id, target);
@@ -155,7 +155,7 @@ void Solver::enter(CallId id, FrameId target) {
     flow(argument(own, place), entered.parameter(place));
   if (!entered.node->is_function()) return;
   if (entered.node->kind != Kind::arrow_function) flow(own.receiver, entered.self);
-  flow(entered.result, own.result);
+  if (takes_result) flow(entered.result, own.result);
 }
 
 }  // namespace rea::javascript

@@ -56,6 +56,12 @@ void Cells::flow(Cell from, Cell to) {
 void Cells::watch(Cell cell, std::function<void(Value)> react) {
   if (cell == Cell::none) return;
   Row& row = at(cell);
+  if (row.role == Role::constant) {
+    if (spent_watchers_.empty()) spent_watchers_.push_back(watchers_.size()), watchers_.emplace_back();
+    watchers_[spent_watchers_.back()].item = std::move(react);
+    waiting_.push_back({spent_watchers_.back(), values_[row.values].item, true, true});
+    return spent_watchers_.pop_back();
+  }
   watchers_.push_back({std::move(react), row.watchers});
   row.watchers = watchers_.size() - 1;
   for (uint32_t link = row.values; link != 0 && --steps_left > 0; link = values_[link].next)
@@ -79,6 +85,7 @@ void Cells::propagate() {
     waiting_.pop_front();
     if (next.is_for_watcher) {
       watchers_[next.to].item(next.value);
+      if (next.is_last) spent_watchers_.push_back(next.to);
     } else if (const std::optional<Value> value = as_news(rows_[next.to], next.value)) {
       Row& row = rows_[next.to];
       store(row, *value);

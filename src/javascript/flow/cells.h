@@ -70,6 +70,7 @@ class Cells {
     uint32_t to;
     Value value;
     bool is_for_watcher;
+    bool is_last = false;  // that the watcher will get
   };
 
   Cell make(Role role);
@@ -82,6 +83,7 @@ class Cells {
   std::deque<Link<Value>> values_{1};
   std::deque<Link<Cell>> edges_{1};
   std::deque<Link<std::function<void(Value)>>> watchers_{1};
+  std::vector<uint32_t> spent_watchers_;
   std::deque<Delivery> waiting_;
 };
 

@@ -34,6 +34,9 @@ Cell Solver::evaluate(const Node* node, FrameId in) {
       return evaluate_text(*node, in);
     case Kind::template_string:
       return evaluate_template(*node, in);
+    case Kind::yield:
+      run(*node, in);
+      return constant({});
     case Kind::this_value:
       return frame(in).self;
     case Kind::meta_property:
@@ -48,8 +51,11 @@ Cell Solver::evaluate(const Node* node, FrameId in) {
     case Kind::array:
       return evaluate_array(*node, in);
     case Kind::member:
-    case Kind::subscript:
-      return read_member(*node, evaluate_holder(*node, in), in);
+    case Kind::subscript: {
+      const Cell holder = evaluate_holder(*node, in);
+      note_stored_key(*node, holder, in);
+      return read_member(*node, holder, in);
+    }
     case Kind::call:
     case Kind::construction:
       return evaluate_call(*node, in);
@@ -87,6 +93,9 @@ void Solver::run(const Node& node, FrameId in) {
       if (const Node* value = node.child(Field::value))
         initialise(node.child(Field::name), evaluate_value(value, in), in);
       return;
+    case Kind::catch_clause:
+      assign(node.child(Field::parameter), constant({}), in);
+      return void(evaluate(node.child(Field::body), in));
     case Kind::method:
       return void(make_function(node, in));
     case Kind::return_statement:
@@ -110,7 +119,8 @@ void Solver::run(const Node& node, FrameId in) {
 }
 
 void Solver::evaluate_for_effect(const Node* node, FrameId in) {
-  while (node != nullptr && node->kind == Kind::member) node = node->child(Field::object);
+  while (node != nullptr && node->kind == Kind::member && !is_of_storage(script_of(in).syntax, *node))
+    node = node->child(Field::object);
   if (node == nullptr || node->count == 1) return;
   const bool only_combines = node->kind == Kind::binary || node->kind == Kind::ternary ||
                              node->kind == Kind::transparent || node->kind == Kind::sequence ||
@@ -169,6 +179,7 @@ Cell Solver::evaluate_assignment(const Node& node, FrameId in) {
   const Node* key = left->kind == Kind::member ? left->child(Field::property) : left;
   const Cell holder = left->kind == Kind::member ? evaluate_holder(*left, in) : Cell::none;
   const Cell value = right->is_function() ? make_function(*right, in, holder) : evaluate_value(right, in);
+  if (left->kind == Kind::member) note_stored_key(*left, holder, in);
   left->kind == Kind::member ? write_key(holder, key, value, in) : assign(left, value, in);
   const std::string_view name = key != nullptr && key->link == Node::none ? script_of(in).syntax.text_of(*key) : "";
   if (name.starts_with("on") && key->count == 1)
@@ -245,10 +256,10 @@ void Solver::run_loop(const Node& node, FrameId in) {
   const Cell subject = evaluate(node.child(Field::right), in), body = make_function(node, in);
   const auto take_turn = take_turns({.node = &node, .frame = in, .callee = body, .how = Calling::silent});
   if (node.has(Mark::of)) {
-    for_each_element(subject, [take_turn](Atom /*key*/, Cell element) { take_turn(element, Cell::none); });
+    for_each_element(subject, [take_turn](Atom /*key*/, Cell element) { take_turn(element, Cell::none, Cell::none); });
   } else if (traits_of(values(body)[0]).is_small) {
     for_each_entry(subject, [this, take_turn](Atom key, Cell value) {
-      take_turn(value == many() ? value : constant(text(key)), Cell::none);
+      take_turn(value == many() ? value : constant(text(key)), Cell::none, Cell::none);
     });
   }
 }

@@ -1,9 +1,11 @@
 #include "javascript/flow/heap.h"
 
+#include "javascript/words.h"
+
 namespace rea::javascript {
 
 std::string External::addon_export() const {
-  std::string name = path.substr(std::min(path.rfind(".node") + 5, path.size()));
+  std::string name = path.substr(root_length);
   if (name.starts_with("()")) name.erase(0, 2);
   if (const size_t call = name.find("()"); call != std::string::npos) name.replace(call, 2, ".prototype");
   return name.substr(name.starts_with('.') ? 1 : 0);
@@ -55,6 +57,7 @@ Value Heap::make(Object object) {
 }
 
 Value Heap::root(External root) {
+  root.root_length = std::min<size_t>(root.path.size(), UINT16_MAX);
   const auto [known, is_new] = roots_.try_emplace({root.path, root.addon, root.is_guess},
                                                   Value{Sort::external, static_cast<uint32_t>(externals_.size())});
   if (is_new) externals_.push_back(std::move(root));
@@ -72,7 +75,10 @@ Value Heap::derived(Value from, Atom step, CallId origin) {
 }
 
 Value Heap::inside(Value holder, Atom name) {
-  if (name == Atom::any || (name == default_ && externals_[holder.index].depth == 0)) return holder;
+  const External& own = externals_[holder.index];
+  const bool leads_to_exports =
+      own.is_addon && own.path.ends_with(".wasm") && is_one_of(spelling(name), "instance exports");
+  if (name == Atom::any || (name == default_ && own.depth == 0) || leads_to_exports) return holder;
   if (const auto known = steps_.find(pair(holder.index, name)); known != steps_.end()) return known->second;
   return steps_[pair(holder.index, name)] = derived(holder, name, CallId::none);
 }

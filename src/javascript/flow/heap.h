@@ -4,6 +4,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "domain/application.h"
 #include "javascript/flow/cells.h"
 #include "javascript/script.h"
 
@@ -13,9 +14,6 @@ namespace rea::javascript {
 enum class Atom : uint32_t { any };
 enum class FrameId : uint32_t { none = UINT32_MAX };
 enum class CallId : uint32_t { none = UINT32_MAX };
-
-// Stands in a text for a part that is not known.
-inline constexpr std::string_view hole = "${?}";
 
 enum class Shape : uint8_t {
   plain,
@@ -52,7 +50,9 @@ struct External {
   bool is_global = false;
   bool is_guess = false;         // it is taken for this by a property's name alone
   CallId origin = CallId::none;  // the `new` or the like that made it or its holder, where that matters
-  const SourceFile* addon = nullptr;
+  bool is_addon = false;         // or a module of WebAssembly
+  uint16_t root_length = 0;
+  const SourceFile* addon = nullptr;  // if it is here
 
   // Of a path that starts at an add-on: "copy", or "Store.prototype.get".
   std::string addon_export() const;

@@ -13,7 +13,8 @@ std::string_view last_step(std::string_view path) { return path.substr(path.rfin
 // Each call of one of these makes a thing of its own, whose later uses must be told from another's.
 bool makes_endpoint(std::string_view path) {
   return is_one_of(last_step(path), window_classes) ||
-         is_one_of(last_step(path), "Worker SharedWorker MessageChannel MessageChannelMain BroadcastChannel fork");
+         is_one_of(last_step(path),
+                   "Worker SharedWorker MessageChannel MessageChannelMain BroadcastChannel fork Router route create");
 }
 
 bool is_main_listener(std::string_view path) {
@@ -25,14 +26,17 @@ bool is_main_listener(std::string_view path) {
 void Solver::call_external(CallId id, Value callee) {
   const External& own = *external(callee);
   const std::string_view path = own.path;
-  if (own.addon == nullptr && (model_language(id, path) || model_loading(id, path) || model_webpack(id, path) ||
-                               model_paths(id, path) || model_react(id, path)))
+  if (!own.is_addon && (model_language(id, path) || model_loading(id, path) || model_webpack(id, path) ||
+                        model_paths(id, path) || model_react(id, path)))
     return;
   const Call& made = call(id);
   if (path == "util.promisify") return flow(argument(made, 0), made.result);
   if (path.starts_with("electron.contextBridge.exposeIn")) exposures_.push_back(id);
+  if (path.starts_with("electron.") &&
+      (is_one_of(last_step(path), window_classes) || last_step(path).starts_with("load")))
+    window_calls_.insert(id);
   if (is_main_listener(path)) give_event(argument(made, 1), inside(root({"electron"}), atom("IpcMainEvent")));
-  if ((own.is_global || (own.addon != nullptr && own.depth != 0)) && made.how != Calling::construction) return;
+  if ((own.is_global || (own.is_addon && own.depth != 0)) && made.how != Calling::construction) return;
   add(made.result, result_of(callee, makes_endpoint(path) ? id : CallId::none));
 }
 
@@ -117,13 +121,13 @@ std::vector<const SourceFile*> Solver::files_named(Cell paths, FrameId from) {
 
 std::vector<Window> Solver::windows() {
   std::map<CallId, Window> found;
-  for (size_t number = 0; number < calls.size(); ++number) {
-    const Call& own = calls[number];
+  for (const CallId id : std::set(window_calls_)) {
+    const Call& own = call(id);
     for (const Value callee : values(own.callee)) {
       const External* api = external(callee);
       if (api == nullptr || !api->path.starts_with("electron.")) continue;
       if (is_one_of(last_step(api->path), window_classes)) {
-        Window& window = found[static_cast<CallId>(number)];
+        Window& window = found[id];
         window.kind = last_step(api->path);
         window.preferences = peek(argument(own, 0), "webPreferences");
         window.preloads = files_named(peek(window.preferences, "preload"), own.frame);

@@ -71,9 +71,20 @@ void Solver::find_realms(const ApplicationFacts& declared) {
   for (const DeclaredEntry& entry : declared.entries) {
     const SourceFile* file = entry.member ? sources_.find(path_of({.name = *entry.member})) : nullptr;
     if (!script_numbers_.contains(file) || !is_one_of(entry.role, "background content_script")) continue;
+    if (entry.role == "content_script") content_scripts_.insert(file);
     join_realms(first_of_role.try_emplace({entry.declared_in, entry.role}, script_numbers_[file]).first->second, file,
                 true);
   }
+}
+
+bool Solver::is_content_script(uint32_t script) {
+  return std::ranges::any_of(content_scripts_,
+                             [&](const SourceFile* file) { return realm_of(*file) == realm_of(script); });
+}
+
+std::optional<uint32_t> Solver::realm_of(const SourceFile& file) {
+  const auto known = script_numbers_.find(&file);
+  return known != script_numbers_.end() ? std::optional(realm_of(known->second)) : std::nullopt;
 }
 
 Value Solver::global_of(uint32_t script) {
@@ -132,12 +143,41 @@ Cell Solver::json_value(const Json& json, int depth) {
   return constant(made);
 }
 
+Cell Solver::addon_named(std::string_view name, const SourceFile* file) {
+  return constant(root({.path = std::string(name), .is_addon = true, .addon = file}));
+}
+
+// The bytes of a module come by ways that no flow follows. It is one that the script names, or else the only one.
+Cell Solver::instance_of_wasm(FrameId in) {
+  const Script& script = script_of(in);
+  const auto [known, is_new] = wasm_instances_.try_emplace(&script);
+  if (!is_new) return known->second;
+  std::set<const SourceFile*> files;
+  for (const Node& node : script.syntax.nodes) {
+    const bool is_text = node.kind == Kind::string || node.kind == Kind::fragment;
+    if (is_text && node.size() < 200 && script.syntax.text_of(node).contains(".wasm"))
+      files.insert(resolver_.resource(*script.file, script.syntax.value_of(node)));
+  }
+  files.erase(nullptr);
+  const auto is_wasm = [](const SourceFile& file) {
+    return file.role == FileRole::addon && file.name.ends_with(".wasm");
+  };
+  const bool is_named = files.size() == 1;
+  if (files.empty() && std::ranges::count_if(sources_.files(), is_wasm) == 1)
+    files = {&*std::ranges::find_if(sources_.files(), is_wasm)};
+  known->second = files.empty() ? addon_named("module.wasm", nullptr) : cell();
+  for (const SourceFile* file : files)
+    add(known->second,
+        root({.path = std::string(base_name(file->name)), .is_guess = !is_named, .is_addon = true, .addon = file}));
+  return known->second;
+}
+
 Cell Solver::load_file(const SourceFile& file) {
   constexpr int deepest_json = 4;
   if (const auto script = script_numbers_.find(&file); script != script_numbers_.end())
     return modules_[script->second].exports;
   const std::string name(base_name(file.name));
-  if (file.role == FileRole::addon || name.ends_with(".node")) return constant(root({.path = name, .addon = &file}));
+  if (file.role == FileRole::addon || name.ends_with(".node")) return addon_named(name, &file);
   const auto [known, is_new] = json_values_.try_emplace(&file);
   try {
     if (is_new && file.role == FileRole::json) known->second = json_value(parse_json(file.text, name), deepest_json);
@@ -157,7 +197,7 @@ Cell Solver::load(const Node& node, FrameId in, Atom specifier, bool is_lazy) {
   loads.push_back(
       {&node, in, specifier, file, script != script_numbers_.end() ? &modules_[script->second] : nullptr, is_lazy});
   if (file != nullptr && !is_one_of(package, modelled_packages)) return load_file(*file);
-  if (written.ends_with(".node")) return constant(root({std::string(base_name(written))}));
+  if (written.ends_with(".node")) return addon_named(base_name(written), nullptr);
   const bool is_package = !written.empty() && written[0] != '.' && written[0] != '/' && !written.contains(hole);
   return constant(is_package ? root({package}) : Value());
 }
@@ -178,13 +218,15 @@ bool Solver::model_loading(CallId id, std::string_view path) {
     const Call& loading = call(id);
     const SourceFile* file = resolver_.addon(*script_of(loading.frame).file, name);
     loads.push_back({loading.node, loading.frame, atom(name), file});
-    flow(file != nullptr ? load_file(*file) : constant(root({std::string(name.empty() ? "addon" : name)})), result);
+    flow(file != nullptr ? load_file(*file) : addon_named(name.empty() ? "addon" : name, nullptr), result);
   };
   if (is_one_of(path, "require electron.require process.mainModule.require")) {
     flow(load(*own.node, own.frame, first, false), own.result);
   } else if (is_one_of(path, "module.createRequire module.Module.createRequire") ||
              (path == "eval" && texts(first) == std::vector<std::string>{"require"})) {
     add(own.result, root({.path = "require", .is_global = true}));
+  } else if (is_one_of(path, "WebAssembly.instantiate WebAssembly.instantiateStreaming WebAssembly.Instance")) {
+    flow(instance_of_wasm(own.frame), own.result);
   } else if (path == "node-gyp-build") {
     add_addon("", own.result);
   } else if (path == "bindings" || path == "process.dlopen") {

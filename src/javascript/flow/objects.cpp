@@ -35,6 +35,21 @@ Cell Solver::read_key(Cell holder, const Node* key, FrameId in) {
   return name ? read_named(holder, *name) : read_computed(holder, evaluate(key, in));
 }
 
+bool is_of_storage(const Syntax& syntax, const Node& member) {
+  const Node* holder = member.child(Field::object);
+  return holder != nullptr && holder->count <= 3 && syntax.text_of(*holder).ends_with("Storage");
+}
+
+void Solver::note_stored_key(const Node& member, Cell holder, FrameId in) {
+  const Node* key = member.child(member.kind == Kind::member ? Field::property : Field::index);
+  if (key == nullptr || !is_of_storage(script_of(in).syntax, member)) return;
+  const std::optional<Atom> name = key_of(key, in);
+  stored_keys.push_back({key, in, holder,
+                         name                 ? constant(text(*name))
+                         : key->is_variable() ? variable(*key, in)
+                                              : Cell::none});
+}
+
 Cell Solver::read_member(const Node& member, Cell holder, FrameId in) {
   return read_key(holder, member.child(member.kind == Kind::member ? Field::property : Field::index), in);
 }
@@ -48,7 +63,7 @@ void Solver::define(Value holder, const Node* key, Cell value, FrameId in) {
   const std::optional<Atom> name = key_of(key, in);
   if (!name) return write_key(constant(holder), key, value, in);
   if (spelling(*name) == "__proto__") return flow(value, prototype_of(holder));
-  if (value != Cell::none) flow(value, declare(holder, *name));
+  flow(value, declare(holder, *name));
 }
 
 void Solver::define_method(Value holder, const Node& method, FrameId in) {
@@ -85,15 +100,17 @@ Cell Solver::evaluate_array(const Node& node, FrameId in) {
   const bool keeps_places = node.count > 1 && node.child(Kind::spread) == nullptr;
   const Value made = make(keeps_places ? Shape::tuple : Shape::list);
   size_t place = 0;
-  for (const Node& part : node.children()) {
-    const std::string key = std::to_string(place++);
+  for (uint32_t end = node.start; const Node& part : node.children()) {
+    // There may be places with nothing in them.
+    place += std::ranges::count(script_of(in).syntax.text_of({std::exchange(end, part.end), part.start}), ',');
+    const std::string key = std::to_string(place);
     if (part.kind == Kind::spread) {
       for_each_element(evaluate_children(part, in), [this, made, key](Atom inner, Cell element) {
         // A list that is spread into itself must not grow for ever.
         const bool has_place = !spelling(inner).starts_with("::") && inner != Atom::any;
         flow(element, declare(made, has_place ? atom(':' + spelling(inner) + ':' + key) : Atom::any));
       });
-    } else if (place > most_kept) {
+    } else if (place >= most_kept) {
       evaluate_for_effect(&part, in);
       add(declare(made, Atom::any), {Sort::many});
     } else if (const Cell element = evaluate(&part, in); element != Cell::none) {
@@ -104,7 +121,7 @@ Cell Solver::evaluate_array(const Node& node, FrameId in) {
 }
 
 Cell Solver::evaluate_class(const Node& node, FrameId in) {
-  const Value made = make({.shape = Shape::class_value, .node = &node}), prototype = make(Shape::plain);
+  const Value made = make({.shape = Shape::class_value, .scope = in, .node = &node}), prototype = make(Shape::plain);
   const Cell own = constant(made), instance = constant(prototype);
   add(declare(made, atom("prototype")), prototype);
   const Node* heritage = node.child(Kind::heritage);
@@ -133,7 +150,7 @@ Cell Solver::evaluate_class(const Node& node, FrameId in) {
         define_method(holder, part, inner);
       } else if (part.kind == Kind::field_definition) {
         const Node* key = part.child(part.child(Field::name) != nullptr ? Field::name : Field::property);
-        define(holder, key, evaluate_value(part.child(Field::value), inner), inner);
+        if (const Node* value = part.child(Field::value)) define(holder, key, evaluate_value(value, inner), inner);
       } else {
         evaluate(&part, inner);
       }

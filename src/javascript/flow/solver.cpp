@@ -21,9 +21,14 @@ Solver::Solver(const Sources& sources, std::span<const Script* const> scripts, s
   steps_left = 20'000'000 + 40 * nodes;
   on_missing_global = [this](Atom name, Cell cell) { on_global(name, cell); };
   // React's own code would mix all that any component gives it.
-  for (const std::string_view name :
-       split("useCallback useMemo useEffect useLayoutEffect useRef useState useReducer jsx jsxs jsxDEV", ' '))
-    known_by_name_[atom(name)] = inside(root({"react"}), atom(name));
+  const auto holds_react = [](const Script* script) {
+    return script->syntax.text.contains("\"react.forward_ref\"") || script->syntax.text.contains("`react.forward_ref`");
+  };
+  if (std::ranges::any_of(scripts, holds_react)) {
+    for (const std::string_view name :
+         split("useCallback useMemo useEffect useLayoutEffect useRef useState useReducer jsx jsxs jsxDEV", ' '))
+      known_by_name_[atom(name)] = inside(root({"react"}), atom(name));
+  }
   for (const std::string_view name : {"webContents", "ipcRenderer"})
     known_by_name_[atom(name)] = inside(root({.path = "electron", .is_guess = true}), atom(name));
   add_scripts();
@@ -33,7 +38,7 @@ Solver::Solver(const Sources& sources, std::span<const Script* const> scripts, s
 
 void Solver::on_global(Atom name, Cell cell) {
   static const std::vector<std::string_view> standard =
-      split("Object Reflect Array Promise Map Set URL String JSON require eval process fetch Worker", ' ');
+      split("Object Reflect Array Promise Map Set URL String JSON require eval process fetch Worker WebAssembly", ' ');
   const Value own = root({.path = spelling(name), .is_global = true});
   if (std::ranges::count(standard, spelling(name)) != 0) return add(cell, own);
   fallbacks_.emplace_back(cell, own);
@@ -97,8 +102,8 @@ void Solver::solve() {
   for (const auto& [caller, target] : entries) is_called[std::to_underlying(target)] = true;
   for (size_t number = 0; number < frames.size(); ++number) {
     const Frame& own = frames[number];
-    for (size_t place = 0; place < own.parameters && !is_called[number]; ++place) {
-      if (is_empty(own.parameter(place))) add(own.parameter(place), {});
+    for (size_t place = 0; place < own.parameters && (own.has_escaped || !is_called[number]); ++place) {
+      if (is_called[number] || is_empty(own.parameter(place))) add(own.parameter(place), {});
     }
   }
   fill_open_cells();

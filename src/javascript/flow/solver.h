@@ -69,6 +69,13 @@ struct Handler {
   Cell function;
 };
 
+// `localStorage.theme`
+struct StoredKey {
+  const Node* node;
+  FrameId frame;
+  Cell holder, key;
+};
+
 struct Module {
   std::optional<Address> start, entry;  // none until it is found
   Value object;                         // CommonJS's `module`
@@ -94,6 +101,8 @@ struct Window {
   std::vector<std::string> urls;
 };
 
+bool is_of_storage(const Syntax& syntax, const Node& member);
+
 class Solver : public Heap {
  public:
   Solver(const Sources& sources, std::span<const Script* const> scripts, std::span<const WebpackParts> webpack,
@@ -117,6 +126,8 @@ class Solver : public Heap {
   Address entry_of(Value function);
   // Scripts that share a global object have the same.
   uint32_t realm_of(uint32_t script);
+  std::optional<uint32_t> realm_of(const SourceFile& file);
+  bool is_content_script(uint32_t script);
   const Module& module_of(uint32_t script) const { return modules_[script]; }
   std::vector<Window> windows();
   std::vector<const SourceFile*> files_named(Cell paths, FrameId from);
@@ -126,6 +137,7 @@ class Solver : public Heap {
   std::deque<std::pair<CallId, FrameId>> entries;  // each frame that each call enters
   std::deque<Value> functions;
   std::deque<Handler> handlers;
+  std::deque<StoredKey> stored_keys;
   std::deque<Load> loads;
 
  private:
@@ -138,6 +150,7 @@ class Solver : public Heap {
     CallId call;
     Value function;
     bool is_decided = false, is_queued = false;
+    bool is_refused = false;  // it has a name, and no allowance
   };
   enum class Telling : uint8_t { nothing, object, name };
   struct ScriptAllowance {
@@ -186,6 +199,7 @@ class Solver : public Heap {
   Cell evaluate_array(const Node& node, FrameId in);
   Cell evaluate_class(const Node& node, FrameId in);
   std::optional<Atom> key_of(const Node* node, FrameId in);
+  void note_stored_key(const Node& member, Cell holder, FrameId in);
   Cell read_named(Cell holder, Atom name);
   Cell read_key(Cell holder, const Node* key, FrameId in);
   Cell read_member(const Node& member, Cell holder, FrameId in);
@@ -213,7 +227,7 @@ class Solver : public Heap {
   void invoke(CallId id, Value callee);
   void construct(CallId id, Value constructor);
 
-  void enter(CallId id, FrameId target);
+  void enter(CallId id, FrameId target, bool takes_result = true);
   FrameId add_frame(Value function, CallId caller);
   FrameId shared_frame(Value function);
   Tendencies& traits_of(Value function);
@@ -225,7 +239,7 @@ class Solver : public Heap {
   void consider(Undecided& undecided);
   void give_up_on(Undecided& undecided);
   void enter_own_frame(CallId id, Value function, std::optional<int32_t> new_allowance);
-  std::function<void(Cell, Cell)> take_turns(const Call& loop);
+  std::function<void(Cell, Cell, Cell)> take_turns(const Call& loop);
 
   // built_ins.cpp and libraries.cpp: what is known of code that is not here
   void call_method(CallId id, std::string_view name);
@@ -255,6 +269,8 @@ class Solver : public Heap {
   Cell load(const Node& node, FrameId in, Cell specifier, bool is_lazy);
   Cell load(const Node& node, FrameId in, Atom specifier, bool is_lazy);
   Cell load_file(const SourceFile& file);
+  Cell addon_named(std::string_view name, const SourceFile* file);
+  Cell instance_of_wasm(FrameId in);
   Cell json_value(const Json& json, int depth);
   bool model_loading(CallId id, std::string_view path);
   void run_import(const Node& node, FrameId in);
@@ -288,6 +304,9 @@ class Solver : public Heap {
   std::deque<Module> modules_;  // each script's, then those inside bundles
   std::map<const SourceFile*, uint32_t> script_numbers_;
   std::map<const SourceFile*, Cell> json_values_;
+  std::map<const Script*, Cell> wasm_instances_;
+  std::set<const SourceFile*> content_scripts_;
+  std::set<CallId> window_calls_;
   std::vector<uint32_t> realms_;  // each script leads to another of its realm, and the first to itself
   std::vector<bool> is_classic_;  // its top-level names are globals
   std::map<uint32_t, Value> globals_;

@@ -5,15 +5,20 @@
 namespace rea::javascript {
 namespace {
 
-constexpr size_t longest_text = 500;
+constexpr size_t longest_text = 500, most_parts = 32;
 
-std::string parent_of(const std::string& path) { return path.substr(0, std::max<size_t>(path.rfind('/') + 1, 1)); }
+std::string up_to_last_slash(const std::string& path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/') + 1, 1));
+}
 
 std::string appended(Joining how, const std::string& start, const std::string& part) {
   if (how == Joining::concatenation) return start.ends_with(hole) && part == hole ? start : start + part;
   if (how == Joining::url) {
-    if (start.contains("://") || !part.starts_with('/')) return start;
-    return joined_path(parent_of(part), start);
+    if (start.contains("://")) return start;
+    if (part.starts_with('/')) return joined_path(up_to_last_slash(part), start);
+    const size_t host = part.find("://"), path = host == std::string::npos ? host : part.find('/', host + 3);
+    if (start.starts_with('/')) return part.substr(0, path) + start;
+    return (path == std::string::npos ? part + '/' : up_to_last_slash(part)) + start;
   }
   if (how == Joining::resolved_path && part.starts_with('/')) return part;
   return start.starts_with('/') ? joined_path(start, "./" + part) : start + '/' + part;
@@ -23,10 +28,13 @@ std::string appended(Joining how, const std::string& start, const std::string& p
 
 Cell TextJoiner::join(Joining how, std::vector<Cell> parts) {
   if (parts.empty()) return Cell::none;
+  if (parts.size() > most_parts) return heap_.many();
   const Join& join = joins_.emplace_back(Join{how, false, heap_.open_cell(), std::move(parts)});
   for (const Cell part : join.parts) {
-    heap_.watch(part, [this, &join](Value value) {
-      if (value.sort == Sort::many) heap_.add(join.result, value);
+    heap_.watch(part, [this, &join, part](Value value) {
+      // A part that has no text at all becomes a hole instead.
+      if (value.sort == Sort::many || (value.sort == Sort::unknown && !heap_.texts(part).empty()))
+        heap_.add(join.result, value);
       if (heap_.atom_of(value)) update(join);
     });
   }
@@ -40,7 +48,8 @@ void TextJoiner::update(const Join& join) {
     --heap_.steps_left;
     std::vector<std::string> options = heap_.texts(part), longer;
     if (options.empty() && !join.allows_holes) return;
-    if (options.empty()) options.emplace_back(hole);
+    const auto is_external = [](Value value) { return value.sort == Sort::external; };
+    if (options.empty() || std::ranges::any_of(heap_.values(part), is_external)) options.emplace_back(hole);
     for (const std::string& start : texts) {
       for (const std::string& option : options) longer.push_back(appended(join.how, start, option));
     }
@@ -51,7 +60,7 @@ void TextJoiner::update(const Join& join) {
   }
   for (const std::string& text : texts) {
     if (text != hole)
-      heap_.add(join.result, heap_.text(join.how == Joining::folder ? joined_path(parent_of(text), ".") : text));
+      heap_.add(join.result, heap_.text(join.how == Joining::folder ? joined_path(up_to_last_slash(text), ".") : text));
   }
 }
 

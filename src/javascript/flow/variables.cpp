@@ -83,6 +83,7 @@ void Solver::assign(const Node* target, Cell value, FrameId in) {
       return write(global_of(frame(in).script), atom(syntax.text_of(*target)), value);
     case Kind::member:
     case Kind::subscript:
+      if (is_of_storage(syntax, *target)) return void(evaluate(target, in));
       return write_key(evaluate(target->child(Field::object), in),
                        target->child(target->kind == Kind::member ? Field::property : Field::index), value, in);
     case Kind::default_pattern:
@@ -108,7 +109,7 @@ void Solver::assign(const Node* target, Cell value, FrameId in) {
       size_t place = 0;
       for (uint32_t end = target->start; const Node& part : target->children()) {
         place += std::ranges::count(syntax.text_of({std::exchange(end, part.end), part.start}), ',');
-        assign(&part, part.kind == Kind::rest_pattern ? Cell::none : read(value, std::to_string(place)), in);
+        assign(&part, part.kind == Kind::rest_pattern ? constant({}) : read(value, std::to_string(place)), in);
       }
       return;
     }

@@ -1,5 +1,5 @@
-// Which calls get a frame of their own. Each rule bounds the work by a multiple of the text, and is local, so that a
-// large library takes nothing from the wrappers of the application that it is bundled with.
+// Which calls get a frame of their own. Each rule bounds the work by a multiple of the text. Those for names are local
+// to a call, so that a large library takes nothing from the wrappers of the application that it is bundled with.
 
 #include "javascript/flow/solver.h"
 
@@ -14,7 +14,8 @@ constexpr uint32_t most_nodes_of_copying_loop = 60;
 
 bool has_literal_object(const Node& call) {
   const Node* arguments = call.child(Field::arguments);
-  return arguments != nullptr && arguments->child(Kind::object) != nullptr;
+  return arguments != nullptr &&
+         (arguments->child(Kind::object) != nullptr || arguments->child(Kind::array) != nullptr);
 }
 
 }  // namespace
@@ -96,22 +97,26 @@ void Solver::consider(Undecided& undecided) {
   } else if (allowances_[caller.allowance] >= cost) {
     allowances_[caller.allowance] -= cost;
   } else {
+    undecided.is_refused = true;
     return;
   }
   undecided.is_decided = true;
   enter_own_frame(undecided.call, undecided.function, new_allowance);
 }
 
+// What a shared frame gives back for one name is what it gives back for any.
 void Solver::give_up_on(Undecided& undecided) {
-  if (!std::exchange(undecided.is_decided, true)) enter(undecided.call, shared_frame(undecided.function));
+  if (!std::exchange(undecided.is_decided, true))
+    enter(undecided.call, shared_frame(undecided.function), !undecided.is_refused);
 }
 
-// Gives a function to call with each element. Those that get no frame of their own all go to one call.
-std::function<void(Cell, Cell)> Solver::take_turns(const Call& loop) {
+// Gives a function to call with each element, its key and a cell for the result. Those that get no frame of their own
+// all go to one call.
+std::function<void(Cell, Cell, Cell)> Solver::take_turns(const Call& loop) {
   const Cell others = cell(), body = loop.callee;
   Call turn = loop;
   turn.callee = Cell::none;
-  return [this, turn, body, others, is_shared = std::make_shared<bool>()](Cell element, Cell result) mutable {
+  return [this, turn, body, others, is_shared = std::make_shared<bool>()](Cell element, Cell key, Cell result) mutable {
     const Values bodies = values(body);
     const Object* own = bodies.size() == 1 && element != many() ? object(bodies[0]) : nullptr;
     if (own != nullptr && own->shape == Shape::function && may_have_own_frame(turn.frame, bodies[0])) {
@@ -123,7 +128,7 @@ std::function<void(Cell, Cell)> Solver::take_turns(const Call& loop) {
         left -= cost;
         Call one = turn;
         one.result = result;
-        return enter_own_frame(add_call(one, std::array{element}), bodies[0], allowance_of_turn);
+        return enter_own_frame(add_call(one, std::array{element, key}), bodies[0], allowance_of_turn);
       }
     }
     flow(element, others);

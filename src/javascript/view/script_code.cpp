@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/reflect.h"
 #include "base/text.h"
+#include "domain/members.h"
 #include "javascript/outline.h"
 #include "javascript/view/shape.h"
 
@@ -59,6 +60,9 @@ const SourceFile* script_named(const Sources& sources, std::string_view wanted) 
   const auto name = full_name(names, wanted);
   return name ? &*std::ranges::find(sources.files(), *name, &SourceFile::name) : nullptr;
 }
+
+// Before the name of an original source that has its script's name.
+constexpr std::string_view original_mark = "source:";
 
 struct Original {
   const SourceFile* script;
@@ -116,15 +120,17 @@ std::optional<SourcePosition> ScriptCode::position_of(Address address) const {
   const SourceMap* map = files_.map(*file);
   const SourceMap::Segment* segment = map != nullptr ? map->segment_at(offset) : nullptr;
   if (segment != nullptr && segment->offset >= lines.start_of(place.line))
-    position.original =
-        fmt::format("{}:{}:{}", map->sources[segment->source].name, segment->line + 1, segment->column + 1);
+    position.original = fmt::format(
+        "{}{}:{}:{}", base_name(map->sources[segment->source].name) == base_name(file->name) ? original_mark : "",
+        map->sources[segment->source].name, segment->line + 1, segment->column + 1);
   return position;
 }
 
 std::optional<Address> ScriptCode::address_of(std::string_view text) const {
-  const std::optional<Position> position = read_position(text);
+  const bool is_original = text.starts_with(original_mark);
+  const std::optional<Position> position = read_position(text.substr(is_original ? original_mark.size() : 0));
   if (!position) return std::nullopt;
-  if (const SourceFile* file = script_named(files_.sources(), position->name))
+  if (const SourceFile* file = is_original ? nullptr : script_named(files_.sources(), position->name))
     return address_in(*file, files_.lines(*file), *position);
   for (const Original& original : originals_named(files_, position->name)) {
     if (const auto address = address_in(original, *position)) return address;
