@@ -50,6 +50,9 @@ foreach(package IN LISTS packages)
     message(WARNING "No licence notice was found for ${package}. Add it before you pass a package on.")
   endif()
 endforeach()
+foreach(grammar tree-sitter-javascript tree-sitter-typescript)
+  install(FILES ${REA_GRAMMARS}/${grammar}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${grammar})
+endforeach()
 # Those notices refer to these.
 install(FILES /usr/share/common-licenses/Apache-2.0 /usr/share/common-licenses/GPL-2 /usr/share/common-licenses/LGPL-2.1
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences OPTIONAL)

@@ -74,9 +74,10 @@ Solver::Telling Solver::what_tells(const Undecided& undecided) {
   }
   const Values receivers = traits.uses_this ? values(own.receiver) : Values();
   const Object* receiver = receivers.size() == 1 ? object(receivers[0]) : nullptr;
-  return receiver == nullptr || receiver->shape != Shape::instance ? best
-         : receiver->detail != 0                                   ? Telling::name
-                                                                   : Telling::object;
+  if (receiver == nullptr) return best;
+  if (receiver->shape == Shape::instance && receiver->detail != 0) return Telling::name;
+  const bool is_inherited = values(object(undecided.function)->self) != receivers;
+  return is_inherited ? Telling::object : best;
 }
 
 void Solver::consider(Undecided& undecided) {
