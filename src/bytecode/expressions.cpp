@@ -143,6 +143,9 @@ class Rebuilder {
       keep_operand(value, 0);
     } else if (value.is(Op::field) && value.effect == Effect::throws && is_never_null(first)) {
       value.effect = Effect::reads;
+    } else if ((value.is(Op::divide) || value.is(Op::remainder)) && value.operands[1].is(Op::number) &&
+               static_cast<int64_t>(value.operands[1].number) > 0) {
+      value.effect = Effect::none;
     }
   }
 
@@ -196,7 +199,7 @@ class Rebuilder {
     if (path.size() < 3 || !path[1]->is(Op::address_of) || path[1] != path[2]->operands.data()) return false;
     if (!path[2]->is(Op::method) || path[2]->type.kind == Kind::pointer) return false;
     const Kind kind = local(path[0]->number).type.kind;
-    if (kind >= Kind::boolean && kind <= Kind::float64) return value.type.kind == kind;
+    if (kind >= Kind::boolean && kind <= Kind::float64) return true;
     return value.is(Op::call) || value.is(Op::method) || value.is(Op::create);
   }
 
@@ -261,7 +264,7 @@ class Rebuilder {
     if (!old || graph_.style == Style::c || !is_plain_assignment(*line.value)) return false;
     Value& place = done_.back().value->operands[1];
     const Value& sum = line.value->operands[1];
-    if ((!sum.is(Op::add) && !sum.is(Op::subtract)) || sum.is_checked || !is_integer(sum.type.kind)) return false;
+    if ((!sum.is(Op::add) && !sum.is(Op::subtract)) || sum.is_checked || is_float(sum.type.kind)) return false;
     if (!is_variable(sum.operands[0], *old) || !is_number(sum.operands[1], 1) || !local(*old).is_single()) return false;
     if (!is_simple_place(place) || !equal(place, line.value->operands[0])) return false;
     --local(*old).reads;

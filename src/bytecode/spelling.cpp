@@ -111,6 +111,15 @@ class Speller {
     }
   }
 
+  // An instruction gives little more than the width of what it loads or stores, and the array or the pointer the rest.
+  void refine(Type& said, const Type& declared) const {
+    if (style_ == Style::c || declared.kind == Kind::unknown) return;
+    const unsigned bits = declared.kind == Kind::boolean ? 8 : bits_of(declared.kind);
+    const bool is_alike = declared.kind <= Kind::uint64 && is_integer(said.kind) && bits == bits_of(said.kind) &&
+                          (bits >= 32 || declared.kind == Kind::boolean || is_unsigned(said.kind) == is_unsigned(declared.kind));
+    if (said.kind == Kind::unknown || said.kind == declared.kind || is_alike) said = declared;
+  }
+
   void spell_form(Value& value) {
     const bool has_overloads = style_ != Style::c && !value.is(Op::element) && !value.is(Op::new_array);
     for (Value& part : value.operands) {
@@ -118,14 +127,11 @@ class Speller {
       convert(part, wanted, style_);
       if (has_overloads && part.type.kind == Kind::character && wanted.kind == Kind::int32) force(part, wanted);
     }
-    if (value.is(Op::element) && style_ != Style::c) {
+    if (value.is(Op::element) && value.operands[0].type.name.ends_with("[]")) {
       const std::string& array = value.operands[0].type.name;
-      const Type element = type_named(array.substr(0, array.size() - 2), style_);
-      const bool agrees = element.kind != Kind::reference || value.type.kind == Kind::reference;
-      const bool is_same_size = style_ == Style::java || !is_integer(element.kind) || bits_of(element.kind) >= 32 ||
-                                is_unsigned(element.kind) == is_unsigned(value.type.kind);
-      if (array.ends_with("[]") && (value.type.kind == Kind::unknown || (agrees && is_same_size))) value.type = element;
+      refine(value.type, type_named(array.substr(0, array.size() - 2), style_));
     }
+    if (value.is(Op::indirect)) refine(value.type, pointed_to(value.operands[0].type, style_));
     if (style_ == Style::csharp && value.is(Op::call)) spell_string_call(value);
     if (style_ == Style::java && calls(value, "toString")) spell_builder(value);
   }
@@ -375,8 +381,14 @@ class Speller {
   }
 
   void spell_store(Value& value) const {
-    const Value& place = value.operands[0];
+    Value& place = value.operands[0];
     Value& source = value.operands[1];
+    // A store has no sign.
+    if (style_ == Style::csharp && is_integer(place.type.kind) && (place.is(Op::element) || place.is(Op::indirect))) {
+      const std::string& holder = place.operands[0].type.name;
+      const Type held = type_named(holder.substr(0, holder.find_first_of("[&*")), style_);
+      if (is_integer(held.kind) && bits_of(held.kind) == bits_of(place.type.kind)) place.type = held;
+    }
     value.type = place.type;
     if (!is_plain_assignment(value)) {
       const auto op = static_cast<Op>(value.number);

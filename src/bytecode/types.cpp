@@ -59,9 +59,21 @@ class Inference {
       if (array.ends_with("[]") && (value.type.name.empty() || graph_.style == Style::java))
         return element_of(array, value.type);
     }
-    if (is_bitwise(value.op) && std::ranges::all_of(value.operands, [&](const Value& part) { return is_truth(part); }))
-      return {Kind::boolean};
-    return value.type;
+    if (is_bitwise(value.op) && graph_.style != Style::c && is_truth(value)) return {Kind::boolean};
+    if (is_known(value.type) || value.operands.empty()) return value.type;
+    if (value.is(Op::indirect)) return pointed_to(type_of(value.operands[0]), graph_.style);
+    return value.op >= Op::negate && value.op <= Op::bit_xor ? result_of(value) : value.type;
+  }
+
+  // CIL's operators take their type from their operands.
+  Type result_of(const Value& value) const {
+    Type type = type_of(value.operands[0]);
+    const bool is_shift = value.is(Op::shift_left) || value.is(Op::shift_right);
+    if (!is_known(type)) type = is_shift || value.operands.size() == 1 ? Type() : type_of(value.operands[1]);
+    if (!is_known(type) && value.operands[0].is(Op::number)) type = value.operands[0].type;
+    if (type.enumerators && is_bitwise(value.op)) return type;
+    if (type.kind > Kind::uint64) return type;
+    return {type.kind >= Kind::int32 ? type.kind : Kind::int32};
   }
 
   Type element_of(const std::string& array, const Type& said) const {
@@ -70,6 +82,8 @@ class Inference {
   }
 
   bool is_truth(const Value& value) const {
+    if (is_bitwise(value.op)) return is_truth(value.operands[1]) && is_truth(value.operands[0]);
+    if (is_arithmetic(value.op)) return false;
     return value.is(Op::number) ? value.number <= 1 : type_of(value).kind == Kind::boolean;
   }
 

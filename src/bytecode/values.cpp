@@ -145,6 +145,11 @@ Type type_named(std::string name, Style style) {
   return {reference, std::move(name)};
 }
 
+Type pointed_to(const Type& pointer, Style style) {
+  if (!pointer.name.ends_with('&') && !pointer.name.ends_with('*')) return {};
+  return type_named(pointer.name.substr(0, pointer.name.size() - 1), style);
+}
+
 bool is_string(const Value& value) {
   return value.is(Op::string) || value.type.name == "string" || value.type.name == "String";
 }

@@ -57,6 +57,8 @@ bool is_unsigned(Kind kind);
 unsigned bits_of(Kind kind);  // of an integer
 std::string type_name(const Type& type, Style style);
 Type type_named(std::string name, Style style);
+// Unknown unless the name of the pointer's type tells.
+Type pointed_to(const Type& pointer, Style style);
 bool is_string(const Value& value);
 
 }  // namespace rea::bytecode
