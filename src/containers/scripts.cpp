@@ -26,7 +26,7 @@ struct Chosen {
 std::optional<FileRole> role_of(const MemberFacts& row) {
   const std::string name = lowercase(base_name(row.member));
   if (row.link) return std::nullopt;
-  if (name.ends_with(".node")) return FileRole::addon;
+  if (name.ends_with(".node") || name.ends_with(".wasm")) return FileRole::addon;
   if (row.role != MemberRole::plain) return std::nullopt;
   if (name.ends_with(".jsc")) return FileRole::bytecode;
   if (has_page_name(name)) return row.is_script || row.kind == "text" ? std::optional(FileRole::page) : std::nullopt;

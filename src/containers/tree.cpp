@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "containers/apps.h"
 #include "containers/formats/readers.h"
 #include "containers/kinds.h"
 #include "containers/regions.h"
@@ -274,6 +275,12 @@ Listing Tree::list(std::string_view member, unsigned jobs, const Progress& progr
   Lister(*this, listing, jobs, progress).add_members(node->directory, "", 1);
   if (member.empty() && is_folder_) listing.whole.sha256 = folder_digest(node->directory, listing);
   listing.scripts = describe_scripts(listing);
+  describe_apps(listing, [&](const MemberFacts& row) {
+    Content content;
+    native::Gaps gaps;
+    native::attempt(gaps, [&] { content = read(member_path(member, row.member)); });
+    return content;
+  });
   return listing;
 }
 

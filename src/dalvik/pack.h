@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "domain/bytecode_files.h"
 
 namespace rea::dalvik {
 
-inline constexpr std::string_view pack_magic{"\0rea-app", 8};
+inline constexpr std::string_view pack_magic = app_pack_magic;
 
 // The bytes of an `unread` file are a sentence that says why.
 enum class FileRole : uint8_t { dex, manifest, resources, unread };

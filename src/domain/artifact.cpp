@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "domain/script_files.h"
+#include "domain/bytecode_files.h"
 
 namespace rea {
 namespace {
@@ -50,8 +50,15 @@ bool TextSieve::may_hold(Bytes file) const {
 }
 
 bool TextSieve::may_hold(const Artifact& artifact, const MemberFacts& program) const {
-  return !pattern_ || !is_stored_as_loaded(program) || artifact.has_outside_names(program) ||
-         may_hold(artifact.read(program).bytes);
+  if (!pattern_ || !is_stored_as_loaded(program) || artifact.has_outside_names(program)) return true;
+  const Artifact::HeldBytes file = artifact.read(program);
+  if (!program.is_assembly) return may_hold(file.bytes);
+  // An assembly stores each part of a name by itself, and the name of no primitive type.
+  constexpr std::string_view unstored =
+      "void bool char sbyte ushort uint ulong float double string object nuint nint ref";
+  return std::ranges::all_of(words_of(literal_), [&](const std::string& word) {
+    return unstored.contains(lowercase(word)) || TextSieve(word).may_hold(file.bytes);
+  });
 }
 
 void MemberGrounds::add(const MemberFacts& member, const Grounds& part) {
@@ -62,7 +69,7 @@ void MemberGrounds::add(const MemberFacts& member, const Grounds& part) {
     whole_.rest_on(Confidence::inferred);
     add_limitation(whole_, member.member + ": " + *member.guess);
   }
-  if (is_scripts(member)) {
+  if (is_joint(member)) {
     for (const std::string& gap : part.coverage.gaps) whole_.coverage.add_gap(gap);
   } else if (!part.coverage.gaps.empty() && ++with_gaps_ <= most_named) {
     whole_.coverage.add_gap(member.member + ": " + joined(part.coverage.gaps, "; "));

@@ -4,7 +4,6 @@
 #include "base/parallel.h"
 #include "base/tally.h"
 #include "domain/feature_trace.h"
-#include "domain/script_files.h"
 
 namespace rea {
 namespace {
@@ -19,18 +18,19 @@ struct Ranked {
 std::vector<Ranked> rank_each(const Artifact& artifact, std::string_view query, size_t most) {
   std::vector<Ranked> parts;
   std::set<std::string_view> digests;
-  for (const MemberFacts& row : artifact.listing().members) {
-    if (row.role == MemberRole::program && digests.insert(*row.sha256).second) parts.push_back({&row});
+  for (const MemberFacts* row : artifact.listing().programs()) {
+    if (digests.insert(*row->sha256).second) parts.push_back({row});
   }
-  if (artifact.listing().scripts) parts.push_back({&*artifact.listing().scripts});
   Tally tally(artifact.progress(), "ranking programs", parts.size());
   parallel_for(parts.size(), artifact.jobs(), [&](size_t number) {
     Answer<FeatureTrace>& answer = parts[number].answer;
     try {
       const MemberFacts& program = *parts[number].program;
-      answer = trace_feature(*artifact.open(program, is_scripts(program) ? artifact.jobs() : 1), query, most);
+      answer = trace_feature(*artifact.open(program, is_joint(program) ? artifact.jobs() : 1), query, most);
       for (RankedFunction& row : answer.data.functions) row.member = row.member.value_or(program.member);
-      for (FeatureEdge& edge : answer.data.edges) edge.member = edge.member.value_or(program.member);
+      for (FeatureEdge& edge : answer.data.edges) {
+        if (!is_joint(program)) edge.member = program.member;
+      }
     } catch (const Error& error) {
       if (!is_members_fault(error)) throw;
       answer.coverage.add_gap(error.message());

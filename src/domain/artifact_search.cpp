@@ -17,10 +17,6 @@
 namespace rea {
 namespace {
 
-bool has_code_of_its_own(const Member& member) {
-  return member.kind == "dex" || member.kind == "wasm" || member.kind == "java-class";
-}
-
 bool is_program(const MemberFacts* member) { return member->role == MemberRole::program; }
 
 class ArtifactSearch {
@@ -42,6 +38,9 @@ class ArtifactSearch {
     }
     std::vector<const MemberFacts*> members = members_to_search();
     const size_t distinct = members.size();
+    for (const MemberFacts& app : bytes_ ? std::span<const MemberFacts>() : listing.apps)
+      members.insert(std::ranges::partition_point(members, is_program), &app);
+    if (!listing.apps.empty() && !bytes_) answer_.coverage.add_scope({counted(listing.apps.size(), "app")});
     if (listing.scripts && !bytes_ && query_.kind != SearchKind::types) {
       members.insert(std::ranges::partition_point(members, is_program), &*listing.scripts);
       answer_.coverage.add_scope({"scripts"});
@@ -53,14 +52,18 @@ class ArtifactSearch {
     std::vector<SearchHit>& hits = answer_.data.items;
     std::ranges::stable_partition(hits,
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
+    repeated_lines_.resize(std::min(repeated_lines_.size(), most_raw_hits - std::min(hits.size(), most_raw_hits)));
+    std::ranges::move(repeated_lines_, std::back_inserter(hits));
     answer_.data.total = hits.size();
     if (distinct != 0 || members.empty()) answer_.coverage.add_scope({counted(distinct, "distinct member")});
     if (listing.whole.problem) answer_.coverage.add_gap(*listing.whole.problem);
     if (answer_.data.unread)
       answer_.coverage.add_gap(counted(answer_.data.unread->size(), "member") + " could not all be read");
     grounds_.finish();
-    const bool has_only_scripts = listing.scripts && std::ranges::count_if(members, is_program) == 1;
-    if (!sieve_.literal().empty() && !has_only_scripts && query_.kind != SearchKind::strings)
+    const bool may_have_skipped = std::ranges::any_of(
+        members, [](const MemberFacts* row) { return is_program(row) && is_stored_as_loaded(*row); });
+    if (!sieve_.literal().empty() && (may_have_skipped || (!listing.scripts && listing.apps.empty())) &&
+        query_.kind != SearchKind::strings)
       answer_.limitations.push_back(
           fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.literal())));
     if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
@@ -82,7 +85,7 @@ class ArtifactSearch {
 
   void add_unread(const Member& member, std::string problem) {
     if (!answer_.data.unread) answer_.data.unread.emplace();
-    answer_.data.unread->push_back({is_scripts(member) ? "." : member.member, std::move(problem)});
+    answer_.data.unread->push_back({is_joint(member) ? "." : member.member, std::move(problem)});
   }
 
   // The first of each content, and programs before the rest.
@@ -90,10 +93,11 @@ class ArtifactSearch {
     std::vector<const MemberFacts*> members;
     for (const MemberFacts& row : artifact_.listing().members) {
       if (row.role == MemberRole::container || row.link || !row.sha256) continue;
-      if (has_code_of_its_own(row) && !bytes_ && query_.kind != SearchKind::strings)
+      if (row.kind == "java-class" && !bytes_ && query_.kind != SearchKind::strings)
         add_unread(row,
                    fmt::format("{} code is not analysed{}", row.kind, query_.kind ? "" : "; its text was searched"));
-      const bool is_wanted = row.role == MemberRole::program || wants_text() || bytes_;
+      const bool is_wanted = row.app ? bytes_ || (wants_text() && row.kind != "dex")
+                                     : row.role == MemberRole::program || wants_text() || bytes_;
       if (is_wanted && first_with_digest_.try_emplace(*row.sha256, &row).second) members.push_back(&row);
     }
     std::ranges::stable_partition(members, is_program);
@@ -110,7 +114,7 @@ class ArtifactSearch {
       // Half of the hits may be lines that repeat those of the scripts.
       if (count > most_raw_hits * (artifact_.listing().scripts ? 2 : 1)) return;
       const size_t number = next++;
-      found[number] = search_one(*members[number], has_few || is_scripts(*members[number]) ? artifact_.jobs() : 1);
+      found[number] = search_one(*members[number], has_few || is_joint(*members[number]) ? artifact_.jobs() : 1);
       count += found[number].answer.data.items.size();
       tally.add();
     });
@@ -123,9 +127,13 @@ class ArtifactSearch {
       std::erase_if(part.limitations, [](const std::string& said) { return said.starts_with(hidden_text_caveat); });
       if (!found[number].is_skipped) grounds_.add(*members[number], part);
       for (SearchHit& hit : part.data.items) {
-        if (!is_scripts(member)) hit.member = member.member;
+        if (!is_joint(member)) hit.member = member.member;
         if (hit.line && is_scripts(member)) lines_shown.emplace(hit.member.value_or(""), *hit.line);
-        if (hit.line && member.is_script && lines_shown.contains({member.member, *hit.line})) continue;
+        const bool repeats = hit.line && member.is_script && lines_shown.contains({member.member, *hit.line});
+        if (repeats) {
+          repeated_lines_.push_back(std::move(hit));
+          continue;
+        }
         if (hits.size() == most_raw_hits) {
           return answer_.coverage.add_gap(
               fmt::format("the search stopped at {} hits, in {}", most_raw_hits, hit.member.value_or("the scripts")));
@@ -212,6 +220,7 @@ class ArtifactSearch {
   std::optional<BytePattern> bytes_;
   std::unordered_map<std::string_view, const MemberFacts*> first_with_digest_;
   std::set<const MemberFacts*> with_hits_;
+  std::vector<SearchHit> repeated_lines_;  // on which the scripts have a hit of their own
   Answer<SearchResult> answer_;
   MemberGrounds grounds_{answer_};
 };

@@ -59,7 +59,7 @@ std::vector<Link> CallGraph::callers(Node node) {
     }
   };
   add_users(node, Confidence::observed);
-  for (const LinkedPrograms::Importer& importer : programs_.importers_of(node)) {
+  for (const Importer& importer : programs_.importers_of(node)) {
     if (const auto import = importer.address_in(programs_.model(importer.program)->index()))
       add_users({importer.program, *import}, importer.confidence);
   }
@@ -112,7 +112,7 @@ void CallGraph::add_pointed_to(Node start, Address site, const std::optional<Nod
   std::vector<Node> pending{start};
   while (!pending.empty()) {
     const bool is_first = pending.back() == start;
-    const std::vector<LinkedPrograms::Binding> versions = programs_.definitions_of(pending.back());
+    const std::vector<Definition> versions = programs_.definitions_of(pending.back());
     const Node target = versions.front().node;
     pending.pop_back();
     for (const auto& other : std::span(versions).subspan(1)) pending.push_back(other.node);

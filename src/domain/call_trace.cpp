@@ -140,6 +140,7 @@ class Walk {
     if (call.kind != ReferenceKind::call) step.kind = call.kind;
     step.confidence = if_inferred(call.confidence);
     const auto model = programs_.model(caller.program);
+    if (is_bytecode(*model)) step.code = model->program().instruction_text(caller.address, call.site);
     // A stub lies in no file.
     if (!is_source(*model) || model->region_at(call.site) == nullptr) return step;
     step.site = position_of(*model, call.site).text();
@@ -198,7 +199,7 @@ bool can_be_called_back(LinkedPrograms& programs, Node callee) {
 void add_callbacks(LinkedPrograms& programs, Node callee, Walk& walk) {
   const auto is_harmless = [&](const Link& import) {
     const auto model = programs.model(import.node.program);
-    return !is_source(*model) &&
+    return !is_source(*model) && !is_bytecode(*model) &&
            never_calls_back(model->index().text(model->index().symbols_at(import.node.address).front().name));
   };
   if (std::ranges::all_of(walk.imports, is_harmless)) return;
@@ -214,7 +215,7 @@ void add_callbacks(LinkedPrograms& programs, Node callee, Walk& walk) {
 
 void declare_implicit_calls(LinkedPrograms& programs, Node caller, Node callee, const Walk& walk, Coverage& coverage) {
   const auto model = programs.model(caller.program);
-  if (!is_source(*model)) return;
+  if (!is_source(*model) && !is_bytecode(*model)) return;
   const Walk callers(programs, callee, std::nullopt, CallDirection::callers, false, UINT64_MAX);
   if (auto gap = implicit_call_between(*model, walk.reached_in(caller.program), callers.reached_in(caller.program)))
     coverage.add_gap(std::move(*gap));

@@ -10,7 +10,7 @@
 //   an add-on           the member's path                  the name under which the function is registered
 //   WebAssembly         the member's path                  the name of the export
 //
-// An exact name is the `mangled` that the defining assembly gives the member, which is `exported`. So it names no
+// An exact name is the `mangled` that the defining assembly gives the member. So it names no
 // assembly and no token, and is that of the definition where the use is of a generic instance.
 // A WebAssembly export is an `exported` symbol whose `mangled`, or else `name`, is that of the export.
 

@@ -187,7 +187,7 @@ Answer<DataView> view_data(const CodeModel& model, Address address, std::optiona
   Answer<DataView> answer;
   DataView& view = answer.data;
   view = {address, index != nullptr ? name_at(*index, address) : std::nullopt,
-          region->name.empty() && is_source(model) ? "text" : region->name};
+          region->name.empty() && is_source(model) ? "raw" : region->name};
   if (note != nullptr) std::tie(view.analyst_type, view.analyst_comment) = std::tie(note->type, note->comment);
   if (is_declared || view.analyst_type || view.analyst_comment) answer.rest_on(Confidence::inferred);
   if (is_declared) {

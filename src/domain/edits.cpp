@@ -162,8 +162,10 @@ class Editor {
   }
 
   Address locate_function(const Edit& edit) const {
-    if (is_source(before_) && (edit.define || edit.remove || edit.no_return || edit.prototype))
-      refuse("source code states its own functions", "Give a name or a comment.");
+    if ((is_source(before_) || is_bytecode(before_)) &&
+        (edit.define || edit.remove || edit.no_return || edit.prototype))
+      refuse(is_source(before_) ? "source code states its own functions" : "bytecode states its own functions",
+             "Give a name or a comment.");
     const std::optional<Address> found =
         names_.contains(*edit.function) ? std::nullopt : find_in_source(before_, *edit.function, true);
     const Address address = before_.code().destination(found ? *found : locate(*edit.function));

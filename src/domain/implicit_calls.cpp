@@ -39,10 +39,30 @@ bool loads_a_module(const CodeModel& model, std::span<const Address> functions) 
                              });
 }
 
+std::optional<std::string> implicit_call_in_bytecode(const CodeModel& model, std::span<const Address> callers,
+                                                     std::span<const Address> callees) {
+  static const TextPattern reflection(
+      R"(^(?:System\.(?:Reflection|Activator|Linq\.Expressions|Delegate|Type\.Invoke|)"
+      R"(Runtime\.CompilerServices\.CallSite)|java\.lang\.(?:reflect|invoke|Class\.new)|)"
+      R"(dalvik\.system\.))",
+      true);
+  static const TextPattern unasked(R"(\.cctor\b|<clinit>|\.[Ff]inalize\(\))", true);
+  const CodeIndex& index = model.index();
+  for (const Address caller : callers) {
+    if (has_name_like(index, caller, reflection)) return place_at(index, caller).name + " may call anything";
+  }
+  for (const Address callee : callees) {
+    if (has_name_like(index, callee, unasked))
+      return place_at(index, callee).name + " leads to the goal, and may run where no call is written";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> implicit_call_between(const CodeModel& model, std::span<const Address> callers,
                                                  std::span<const Address> callees) {
+  if (is_bytecode(model)) return implicit_call_in_bytecode(model, callers, callees);
   static const TextPattern evaluator(R"(^(?:(?:\w+\.)?(?:eval|Function)|vm\..*|.*\.executeJavaScript)$)", true);
   const CodeIndex& index = model.index();
   for (const Address caller : callers) {

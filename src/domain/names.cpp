@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/reflect.h"
 #include "base/text.h"
+#include "domain/imports.h"
 #include "domain/positions.h"
 #include "domain/registered_functions.h"
 #include "domain/source_names.h"
@@ -131,8 +132,10 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
   }
   const std::vector<std::string> near = near_names(text, names);
   throw Error(ErrorCode::not_found, fmt::format("nothing is named {}", in_quotes(text)),
-              near.empty() ? fmt::format("Find it with search or trace_feature; a {} file has few names.",
-                                         is_source(model) ? "minified" : "stripped")
+              near.empty() ? fmt::format("Find it with search or trace_feature; {} file has few names.",
+                                         is_source(model)     ? "a minified"
+                                         : is_bytecode(model) ? "an obfuscated or stripped"
+                                                              : "a stripped")
                            : "Call again with one of the near names, or use search.")
       .with("near_names", to_json(near));
 }
@@ -147,7 +150,7 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
       "Give the file's own virtual address, not a file offset or one that was rebased. Headers may be in no section.");
 }
 
-// An add-on's function is also known by the name under which it is registered.
+// An add-on's or a JNI library's function is also known by the name under which it is registered.
 Address resolve_as_function(const CodeModel& model, std::string_view text) {
   if (const auto address = find_in_source(model, text, true)) return *address;
   try {
@@ -155,8 +158,11 @@ Address resolve_as_function(const CodeModel& model, std::string_view text) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::not_found) throw;
     const std::vector<RegisteredFunction> registered = registered_functions(model).functions;
-    if (std::ranges::count(registered, text, &RegisteredFunction::name) != 1) throw;
-    return std::ranges::find(registered, text, &RegisteredFunction::name)->function;
+    const auto is_meant = [&](const RegisteredFunction& row) {
+      return row.name == text || ('>' + row.name).contains(fmt::format(">{}(", text));
+    };
+    if (std::ranges::count_if(registered, is_meant) != 1) throw;
+    return std::ranges::find_if(registered, is_meant)->function;
   }
 }
 
@@ -204,14 +210,12 @@ std::optional<std::string> string_at(const CodeIndex& index, Address address, si
   return shortened(text, limit);
 }
 
-bool is_import(const CodeIndex& index, Address address) {
-  return std::ranges::count(index.symbols_at(address), SymbolKind::import, &Symbol::kind) != 0;
-}
+bool is_import(const CodeIndex& index, Address address) { return import_at(index, address) != nullptr; }
 
 bool may_be_code(const CodeModel& model, Address address) {
   const Region* region = model.region_at(address);
   return region != nullptr && region->executable && model.index().string_containing(address) == nullptr &&
-         !is_variable(model, address);
+         !is_variable(model, address) && (!is_bytecode(model) || model.index().function_containing(address) != nullptr);
 }
 
 Address resolve(const CodeModel& model, std::string_view text) {
@@ -244,6 +248,10 @@ const CodeIndex::Function& resolve_function(const CodeModel& model, std::string_
   const CodeIndex::Function* function = index.function_containing(address);
   if (function != nullptr && !is_variable(model, address)) return *function;
 
+  if (const auto destination = native_call_at(index, address)) {
+    throw Error(ErrorCode::not_found, fmt::format("the code of {} is {}", place_at(index, address).name, *destination),
+                "Give as the target the folder or the package that holds both.");
+  }
   const Region* region = model.region_at(address);
   if (region != nullptr) require_bytes(*region, address);
   if (may_be_code(model, address)) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/bytecode_files.h"
+#include "domain/imports.h"
 #include "domain/members.h"
 #include "domain/source_code.h"
 
@@ -17,6 +19,8 @@ std::string Position::text() const {
   }
   return text;
 }
+
+bool is_bytecode(const CodeModel& model) { return !is_source(model) && own_shapes(model.program()) != nullptr; }
 
 bool is_application(const CodeModel& model) {
   const std::vector<Region>& files = model.program().regions();
@@ -35,6 +39,10 @@ bool is_top_level(const CodeModel& model, Address address) {
 
 Position position_of(const CodeModel& model, Address address, bool with_any_column) {
   constexpr uint64_t widest_plain_line = 120;
+  if (const Region* file = is_app(model.program()) ? model.region_at(address) : nullptr) {
+    const bool is_foreign = import_at(model.index(), address) != nullptr && !native_call_at(model.index(), address);
+    return is_foreign ? Position() : Position{file->name};
+  }
   if (!is_source(model)) return {};
   if (is_top_level(model, address))
     return is_application(model) ? Position{model.region_at(address)->name} : Position();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a row lies, in a program that is text.
+// Where a row lies, in a program that is text or is made of many members.
 
 #include "domain/code_model.h"
 
@@ -18,6 +18,7 @@ struct Position {
 };
 
 inline bool is_source(const CodeModel& model) { return model.program().source_code() != nullptr; }
+bool is_bytecode(const CodeModel& model);
 // The scripts of a container, rather than a file alone.
 bool is_application(const CodeModel& model);
 // In source code a variable is declared inside a function, and is yet no part of its code.

@@ -15,6 +15,7 @@ class CodeModel;
 struct RegisteredFunction {
   // The path from the add-on's exports: `copy`, `Store` (a constructor), `Store.open` or `Store.prototype.get`.
   // It is empty if the exports are themselves the function. A getter and a setter have the same one.
+  // That of a JNI method is its exact name (see crossings.h), or only "check(I)Z" if its class is not known.
   std::string name;
   Address function;
   Confidence confidence = Confidence::derived;
@@ -34,7 +35,9 @@ class RegistrationReader {
   virtual RegisteredFunctions read_registrations(const CodeIndex& index) const = 0;
 };
 
-// Nothing, and no gap, for a program that is no add-on. The work is bounded, and its result is not kept.
+bool is_addon(const CodeIndex& index);
+bool is_jni_library(const CodeIndex& index);
+// Nothing, and no gap, for a program that is neither. The work is bounded, and its result is not kept.
 RegisteredFunctions registered_functions(const CodeModel& model);
 
 }  // namespace rea

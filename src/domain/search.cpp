@@ -121,7 +121,7 @@ class Search {
         continue;
       }
       hit.size = index().size(function);
-      if (!is_source(model_)) hit.origin = function.origin;
+      if (!is_source(model_) && !is_bytecode(model_)) hit.origin = function.origin;
       if (symbols.size() > 1) hit.aliases.emplace();
       for (size_t alias = 1; alias < symbols.size(); ++alias) hit.aliases->push_back(name_of(index(), symbols[alias]));
       const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
@@ -223,7 +223,7 @@ class Search {
 
   void add_types(const TextPattern& pattern) {
     answer_.coverage = model_.load_coverage();
-    answer_.coverage.add_scope({"debug information"});
+    answer_.coverage.add_scope({is_bytecode(model_) ? "types" : "debug information"});
     for (const auto& [name, note] : model_.annotations().types) {
       if (std::ranges::any_of(note.names, [&](const std::string& any) { return pattern.find(any).has_value(); }))
         add({.name = name, .code = note.text, .source = NameSource::analyst}, Confidence::inferred);
@@ -384,7 +384,7 @@ class Search {
     const auto unused = std::ranges::count_if(hits(), [](const SearchHit& hit) { return hit.used_by->empty(); });
     if (unused != 0)
       answer_.coverage.add_gap(fmt::format("no user was found for {}; {} may be computed", counted(unused, "hit"),
-                                           is_source(model_) ? "a name" : "an address"));
+                                           is_source(model_) || is_bytecode(model_) ? "a name" : "an address"));
   }
 
   const CodeModel& model_;

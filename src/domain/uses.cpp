@@ -132,7 +132,8 @@ std::vector<Address> where_address_is_taken(const CodeIndex& index, Address func
 }
 
 std::optional<std::string> outside_caller(const CodeModel& model, Address function) {
-  if (model.program().loader_calls(function)) return "the loader calls it";
+  if (model.program().loader_calls(function))
+    return is_bytecode(model) ? "the runtime or a framework may call it" : "the loader calls it";
   if (std::ranges::any_of(model.index().symbols_at(function), &CodeIndex::Symbol::exported)) {
     return "it is exported, so other files may call it";
   }
@@ -142,8 +143,9 @@ std::optional<std::string> outside_caller(const CodeModel& model, Address functi
 void declare_hidden_callers(const CodeModel& model, Address function, Coverage& coverage) {
   const CodeIndex& index = model.index();
   if (!where_address_is_taken(index, function).empty()) {
-    coverage.add_gap(is_source(model) ? "it is used as a value, so it may have other callers"
-                                      : "its address is taken, so it may have callers through a pointer");
+    coverage.add_gap(is_source(model) || is_bytecode(model)
+                         ? "it is used as a value, so it may have other callers"
+                         : "its address is taken, so it may have callers through a pointer");
   }
   if (const auto reason = outside_caller(model, function)) coverage.add_gap(*reason);
   if (!model.program().loader_calls(function)) return;

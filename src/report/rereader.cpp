@@ -15,6 +15,8 @@ Target Rereader::target_of(const Evidence& record, Annotated when) {
       TargetPath::parse(paths_.try_emplace(digest, question.subject->local_path).first->second),
       arguments_from<TargetOptions>(checked_arguments(parameters_of<TargetOptions>(), given)), caller_);
   if (member(profile, "scripts").is_string()) target = scripts_of(session_, target, caller_);
+  if (const Json& app = member(profile, "app"); app.is_string())
+    target = app_of(session_, target, text_of(app), caller_);
   if (when == Annotated::then)
     target.set_annotations(
         session_.annotations.with_digest(target.annotations.subject, text_of(member(profile, "annotations"))));

@@ -102,19 +102,19 @@ Container::Container(Session& session, Target whole, const Caller& caller)
       {{"engine_build", whole_.provider.build_digest}, {"members", sha256(as_bytes(json_text(to_json(listing_))))}});
 }
 
-Target Container::program(const MemberFacts& row) const {
-  Target target{.path = is_scripts(row) ? whole_.path : whole_.path.inside(row.member),
+Target Container::program(const MemberFacts& row, const std::optional<Provider>& provider) const {
+  Target target{.path = is_joint(row) ? whole_.path : whole_.path.inside(row.member),
                 .source = whole_.source,
                 .facts = row,
-                .shares_worker = true};
+                .shares_worker = !provider};
   target.facts.member = member_path(whole_.facts.member, row.member);
-  target.provider = whole_.provider;
+  target.provider = provider.value_or(whole_.provider);
   session_.complete(target, caller_);
-  if (!is_scripts(row)) return target;
-  // Their index and annotations stay under their own digest, and so outlast a change to any other member.
+  if (!is_joint(row)) return target;
+  // Its index and annotations stay under its own digest, and so outlast a change to any other member.
   target.subject = whole_.subject;
   JsonObject parameters = target.profile.parameters.as_object();
-  parameters["scripts"] = *row.sha256;
+  parameters[is_scripts(row) ? "scripts" : "app"] = *row.sha256;
   target.profile = AnalysisProfile::of(target.provider.identity, std::move(parameters));
   return target;
 }
@@ -129,11 +129,26 @@ Target scripts_of(Session& session, const Target& container, const Caller& calle
               "inspect_artifact lists its members.");
 }
 
+Target app_of(Session& session, const Target& container, std::string_view digest, const Caller& caller) {
+  const Container members(session, container, caller);
+  const std::vector<MemberFacts>& apps = members.listing().apps;
+  const auto app = std::ranges::find_if(apps, [&](const Member& row) { return *row.sha256 == digest; });
+  if (app != apps.end() || apps.size() == 1) return members.program(app != apps.end() ? *app : apps[0]);
+  throw Error(apps.empty() ? ErrorCode::unsupported_target : ErrorCode::ambiguous,
+              fmt::format("{} holds {}", container.subject.name, counted(apps.size(), "app")), "Name one APK.");
+}
+
+Target joint_like(Session& session, const Target& container, const Target& joint, const Caller& caller) {
+  return is_scripts(joint.facts) ? scripts_of(session, container, caller)
+                                 : app_of(session, container, *joint.facts.sha256, caller);
+}
+
 void Container::add_programs() {
   Sha256 keys;
   for (const MemberFacts& row : listing_.members) {
     if (row.role == MemberRole::program) keys.add(as_bytes(programs_.emplace_back(program(row)).key()));
   }
+  for (const MemberFacts& app : listing_.apps) keys.add(as_bytes(programs_.emplace_back(program(app)).key()));
   if (listing_.scripts) keys.add(as_bytes(programs_.emplace_back(program(*listing_.scripts)).key()));
   JsonObject parameters = whole_.profile.parameters.as_object();
   parameters["programs"] = keys.finish();

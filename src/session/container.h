@@ -15,8 +15,8 @@ class Container {
   Container(Session& session, Target whole, const Caller& caller);
 
   const Listing& listing() const { return listing_; }
-  // A row of the listing or its scripts, for rea's own provider.
-  Target program(const MemberFacts& row) const;
+  // A row of the listing or a joint program, for rea's own provider unless another is given.
+  Target program(const MemberFacts& row, const std::optional<Provider>& provider = {}) const;
   // Its profile covers its members.
   const Target& whole() const { return whole_; }
   // Lets tasks analyse the programs, and has the profile cover all that their analysis rests on.
@@ -34,6 +34,11 @@ class Container {
 
 // The one program that the scripts of a container make. Its subject is the container. Throws if it has none.
 Target scripts_of(Session& session, const Target& container, const Caller& caller);
+
+// Likewise its app with this digest, or its only one.
+Target app_of(Session& session, const Target& container, std::string_view digest, const Caller& caller);
+// Its scripts or its app, whichever `joint` is.
+Target joint_like(Session& session, const Target& container, const Target& joint, const Caller& caller);
 
 // For a target that `Container::program` gave.
 Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,

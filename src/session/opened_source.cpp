@@ -10,6 +10,8 @@
 #include "containers/extraction.h"
 #include "containers/scripts.h"
 
+#include "containers/apps.h"
+#include "domain/bytecode_files.h"
 #include "native/load/identify.h"
 #include "providers/builtin/builtin.h"
 #include "providers/builtin/linkage.h"
@@ -55,9 +57,11 @@ class OpenedSource::View final : public Artifact {
   }
 
   Linkage linkage(const MemberFacts& program) const override {
+    if (holds_bytecode(program) && !program.is_assembly) return {};
     const MemberOpening& opening = opening_of(program);
     return remembered<Linkage>(source_.workshop_.cache, "linkage " + opening.index_key, [&] {
-      return read_linkage(source_.keep(opening.member, opening.sha256).bytes, opening.load);
+      const Content file = source_.keep(opening.member, opening.sha256);
+      return program.is_assembly ? read_assembly_linkage(file.bytes) : read_linkage(file.bytes, opening.load);
     });
   }
 
@@ -112,6 +116,7 @@ MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& lo
   facts.debug_paths = std::move(identity.debug_paths);
   facts.guess = std::move(identity.guess);
   facts.load.reset();
+  facts.is_assembly = false;
   return facts;
 }
 
@@ -152,25 +157,29 @@ Content OpenedSource::keep(const std::string& member, const std::string& sha256)
   return content;
 }
 
-Content OpenedSource::pack(const std::string& container, const std::string& sha256) {
-  const std::string key = fmt::format("scripts {} {}", builtin_provider().build_digest, sha256);
+Content OpenedSource::pack(const std::string& joint, const std::string& sha256) {
+  const std::string container(container_of(joint));
+  const std::string key = fmt::format("pack {} {}", builtin_provider().build_digest, sha256);
   if (const auto known = workshop_.cache.read(key)) return {known->bytes, known->owner};
   const std::shared_ptr<const Listing> listing = list(container);
-  if (!listing->scripts || *listing->scripts->sha256 != sha256)
-    throw Error(ErrorCode::artifact_changed, "the scripts changed while they were being read");
-  workshop_.progress("reading scripts");
-  Content content = containers::pack_scripts(*listing, [&](const MemberFacts& row) {
+  const MemberFacts* program = listing->joint(base_name(joint));
+  if (program == nullptr || *program->sha256 != sha256)
+    throw Error(ErrorCode::artifact_changed, "the members changed while they were being read");
+  const bool is_of_scripts = program->member == scripts_member;
+  workshop_.progress(is_of_scripts ? "reading scripts" : "reading the app");
+  const auto read = [&](const MemberFacts& row) {
     return checked(tree_.read(member_path(container, row.member)), row.member, *row.sha256);
-  });
+  };
+  Content content =
+      is_of_scripts ? containers::pack_scripts(*listing, read) : containers::pack_app(*listing, *program, read);
   workshop_.cache.write(key, content.bytes);
   return content;
 }
 
 std::unique_ptr<OpenedProgram> OpenedSource::open(const ProgramOpening& opening, std::vector<FileVersion> debug_files,
                                                   Progress progress) {
-  if (opening.member.ends_with(scripts_member)) {
-    return std::make_unique<OpenedProgram>(workshop_, opening,
-                                           pack(std::string(container_of(opening.member)), opening.sha256), root_,
+  if (opening.member.contains('#')) {
+    return std::make_unique<OpenedProgram>(workshop_, opening, pack(opening.member, opening.sha256), root_,
                                            std::move(debug_files), workshop_.progress);
   }
   // The stamp is taken first, so that any change after the digest was checked shows.

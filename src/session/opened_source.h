@@ -28,7 +28,7 @@ class OpenedSource {
   bool is_file(const std::string& member) const { return is_folder_ && !member.contains('!'); }
   std::optional<containers::Content> kept(const std::string& member, const std::string& sha256) const;
   containers::Content read(const std::string& member, const std::string& sha256);
-  containers::Content pack(const std::string& container, const std::string& sha256);
+  containers::Content pack(const std::string& joint, const std::string& sha256);
   containers::Content keep(const std::string& member, const std::string& sha256);
 
   const Workshop& workshop_;

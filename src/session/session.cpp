@@ -6,6 +6,7 @@
 #include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
 #include "session/container.h"
+#include "session/program_choice.h"
 #include "workspace/registry.h"
 
 namespace rea {
@@ -44,17 +45,6 @@ bool has_engine_failure(const Evidence& evidence) {
 }
 
 // The arguments that name a place in a program.
-constexpr std::array place_arguments{"function", "symbol", "start", "goal", "address"};
-
-bool names_a_member(const JsonObject& question) {
-  return std::ranges::any_of(
-      place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
-}
-
-bool is_plain(const TargetOptions& options) {
-  return options.provider.value_or("builtin") == "builtin" && !options.load;
-}
-
 TargetPath path_in(const JsonObject& arguments) {
   return TargetPath::parse(arguments_from<TargetName>(arguments).target);
 }
@@ -204,54 +194,7 @@ Target Session::target_named(const TargetPath& path, const TargetOptions& option
 }
 
 Target Session::program_in(const Target& container, TargetOptions options, JsonObject& question, const Caller& caller) {
-  // An expected digest is that of the container.
-  options.sha256.reset();
-  std::optional<Container> listed;
-  const auto members = [&]() -> Container& { return listed ? *listed : listed.emplace(*this, container, caller); };
-  const auto scripts = [&] { return is_plain(options) ? members().listing().scripts : std::nullopt; };
-  std::optional<Target> named;
-  for (const char* name : place_arguments) {
-    const std::string_view place = text_of(member(question, name));
-    const auto parts = split_member(place);
-    const std::string_view file = split_position(parts ? std::string_view(parts->first) : place).first;
-    // Any member is also read by itself, from address 0.
-    const bool is_of_scripts =
-        !parts || parse_address(parts->second).value_or(first_script_address) >= first_script_address;
-    if (is_of_scripts && has_script_name(file) && scripts() && names_a_script(members().listing(), file))
-      return members().program(*scripts());
-    if (!parts) continue;
-    Target program = resolve(container.path.inside(parts->first), options, caller);
-    if (is_of_scripts && program.facts.is_script && scripts()) return members().program(*scripts());
-    if (named && named->key() != program.key())
-      throw Error(ErrorCode::capability_unavailable, "only builtin follows calls from one member into another",
-                  "Leave provider and load out.");
-    question[name] = parts->second;
-    named = std::move(program);
-  }
-  if (named) return named->is_container() ? program_in(*named, options, question, caller) : std::move(*named);
-
-  const bool is_file = !container.facts.member.empty() || container.source.sha256;
-  const std::optional<Address> address = parse_address(text_of(member(question, "address")));
-  if (is_file && !options.load && address &&
-      (address->value < container.facts.size.value_or(0) || *address < first_script_address || !scripts()))
-    return resolve(container.path, {options.provider, LoadOptions{"data", Address{0}}}, caller);
-
-  const std::vector<MemberFacts>& rows = members().listing().members;
-  const auto programs = std::ranges::count(rows, MemberRole::program, &MemberFacts::role);
-  if (programs == 0 && scripts()) return members().program(*scripts());
-  const auto* const place =
-      std::ranges::find_if(place_arguments, [&](const char* name) { return member(question, name).is_string(); });
-  // What is named may lie in a member that could not be read.
-  const bool is_certain = place == place_arguments.end() || (members().listing().coverage().gaps.empty() && !scripts());
-  if (is_certain && programs == 1)
-    return resolve(container.path.inside(std::ranges::find(rows, MemberRole::program, &MemberFacts::role)->member),
-                   options, caller);
-  if (place == place_arguments.end()) return container;
-  members().add_programs();
-  const Json found = members().ask(find_task, {{"name", question.at(*place)}});
-  if (text_of(found) != scripts_member) return resolve(container.path.inside(text_of(found)), options, caller);
-  if (scripts()) return members().program(*scripts());
-  throw Error(ErrorCode::capability_unavailable, "only builtin reads JavaScript", "Leave provider and load out.");
+  return choose_program(*this, container, std::move(options), question, caller);
 }
 
 Target Session::target_of(const TargetPath& path, const TargetOptions& options, JsonObject& question,

@@ -12,7 +12,7 @@ TargetScope::TargetScope(Session& session, const std::optional<std::string>& tar
   digests_.insert(whole.subject.digest.sha256);
   if (!whole.is_container()) return;
   const Container container(session, whole, caller);
-  if (const auto& scripts = container.listing().scripts) digests_.insert(*scripts->sha256);
+  for (const MemberFacts* program : container.listing().programs()) digests_.insert(*program->sha256);
   for (const Member& row : container.listing().members) {
     if (row.sha256) digests_.insert(*row.sha256);
   }

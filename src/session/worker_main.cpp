@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/line_reader.h"
 #include "domain/annotated_text.h"
+#include "domain/bytecode_files.h"
 #include "domain/fingerprints.h"
 #include "domain/linked_programs.h"
 #include "domain/names.h"
@@ -110,15 +111,25 @@ class WorkerMain {
                                       decoded_name(text_of(arguments.at("folder")))));
     }
     const std::unique_ptr<Artifact> artifact = source().artifact(task);
-    if (name == find_task) {
-      LinkedPrograms programs(*artifact);
-      return to_json(programs.row(programs.find(text_of(arguments.at("name"))).first).member);
-    }
+    if (name == find_task) return find(*artifact, text_of(arguments.at("name")), arguments.at("follows").as_bool());
     Answer<Json> answer = tool_named(name).analyze_artifact(arguments, *artifact);
     for (const MemberOpening& program : task.programs) {
       if (!program.annotations.empty()) declare_annotations(Annotations::from_entries(program.annotations), answer);
     }
     return result_of(std::move(answer));
+  }
+
+  static Json find(const Artifact& artifact, std::string_view text, bool follows_native_calls) {
+    LinkedPrograms programs(artifact);
+    const auto [program, name] = programs.find(text);
+    if (follows_native_calls && holds_bytecode(programs.row(program))) {
+      const auto model = programs.model(program);
+      const Node named{program, model->index().destination(resolve(*model, name))};
+      const Node defined = programs.definition_of(named).node;
+      if (defined != named)
+        return JsonObject{{"member", programs.row(defined.program).member}, {"address", hex(defined.address)}};
+    }
+    return JsonObject{{"member", programs.row(program).member}};
   }
 
   static Json decompile(const SourceRequest& request, const CodeModel& code) {

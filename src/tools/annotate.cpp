@@ -2,7 +2,7 @@
 
 #include "domain/carried_edits.h"
 #include "domain/names.h"
-#include "domain/script_files.h"
+
 #include "session/builds.h"
 #include "session/container.h"
 
@@ -89,10 +89,14 @@ Answer<Json> try_batch(const JsonObject& arguments, const CodeModel& model) {
   return untyped(answer);
 }
 
-bool has_annotated_scripts(Session& session, const Target& target, const Caller& caller) {
-  if (!target.is_container()) return false;
+std::optional<Target> annotated_joint(Session& session, const Target& target, const Caller& caller) {
+  if (!target.is_container()) return std::nullopt;
   const Container members(session, target, caller);
-  return members.listing().scripts && members.program(*members.listing().scripts).annotations.number != 0;
+  for (const MemberFacts* row : members.listing().programs()) {
+    if (!is_joint(*row)) continue;
+    if (Target joint = members.program(*row); joint.annotations.number != 0) return joint;
+  }
+  return std::nullopt;
 }
 
 struct Annotate {
@@ -123,7 +127,7 @@ struct Annotate {
         if (!edit.carry_from) all.push_back({edit, index});
         if (!edit.carry_from) continue;
         Target source = session.resolve(TargetPath::parse(*edit.carry_from), {options.provider, options.load}, caller);
-        if (source.is_container() && is_scripts(target.facts)) source = scripts_of(session, source, caller);
+        if (source.is_container() && is_joint(target.facts)) source = joint_like(session, source, target, caller);
         const ComparedBuilds compared = compare_targets(session, source, target, caller);
         const Annotations known = Annotations::from_entries(session.annotations.entries(source.annotations));
         const auto [carried, left_behind] = carried_edits(known, compared.left, compared);
@@ -144,21 +148,23 @@ struct Annotate {
     for (Edit& edit : edits) {
       std::optional<std::string>& place = edit.function ? edit.function : edit.address;
       if (!place) continue;
-      JsonObject question{{"function", *place}};
+      JsonObject question{{"symbol", *place}};
       Target named = session.target_of(container.path, options, question, caller);
       if (program && program->key() != named.key())
         throw Error(ErrorCode::invalid_request, "a batch is of one program", "Send one batch for each member.");
-      place = text_of(question.at("function"));
+      place = text_of(question.at("symbol"));
       program = std::move(named);
     }
     if (program) return *program;
-    // Any other program can be named as PATH!MEMBER, so a batch with no place is about the scripts if it can be.
+    // Any other program can be named as PATH!MEMBER, so a batch with no place is about a joint one if it can be.
     const bool carries = !edits.empty() && edits[0].carry_from;
     const Target known =
         carries ? session.resolve(TargetPath::parse(*edits[0].carry_from), {"builtin"}, caller) : container;
     JsonObject nothing;
-    return has_annotated_scripts(session, known, caller) ? scripts_of(session, container, caller)
-                                                         : session.target_of(container.path, options, nothing, caller);
+    const std::optional<Target> joint = annotated_joint(session, known, caller);
+    if (joint && !carries) return *joint;
+    return joint ? joint_like(session, container, *joint, caller)
+                 : session.target_of(container.path, options, nothing, caller);
   }
 
   Reply run(Session& session, const Request& request) {
@@ -168,7 +174,7 @@ struct Annotate {
     const auto resolve = [&] {
       const Target again =
           session.resolve(target.path, {options.provider, options.load, target.subject.digest.sha256}, request.caller);
-      return is_scripts(target.facts) ? scripts_of(session, again, request.caller) : again;
+      return is_joint(target.facts) ? joint_like(session, again, target, request.caller) : again;
     };
     uint64_t unmatched = 0;
     Batch batch{expanded(session, target, request.caller, unmatched)};
@@ -209,7 +215,7 @@ Tool annotate_tool() {
            "`{declare: C text}`, `{undeclare: type}`, `{carry_from: another build}` or `{undo: true}`.\n"
            "`clear: [\"name\", ...]` takes back what was said. `define` inside a function splits it. The reply is what "
            "now stands where the batch edited; with no edits, everywhere. One bad edit changes nothing, and "
-           "`details.index` names it. JavaScript takes names and comments.",
+           "`details.index` names it. JavaScript and bytecode take names and comments.",
        .example = R"(/usr/bin/gzip '[{"function": "main", "comment": "reads the options"}]')",
        .effects = {.writes_files = true}});
   tool.analyze = try_batch;

@@ -5,7 +5,7 @@
 #include "domain/function_comparison.h"
 #include "domain/line_diff.h"
 #include "domain/member_comparison.h"
-#include "domain/script_files.h"
+
 #include "session/builds.h"
 #include "session/container.h"
 
@@ -30,6 +30,22 @@ std::map<Status, uint64_t> zero_counts() {
   boost::mp11::mp_for_each<boost::describe::describe_enumerators<Status>>(
       [&](auto status) { counts[status.value] = 0; });
   return counts;
+}
+
+// Two apps are a pair if any of their files are.
+std::vector<std::pair<const MemberFacts*, const MemberFacts*>> changed_joints(const Listing& left, const Listing& right,
+                                                                              std::span<const MemberChange> members) {
+  std::map<std::string, std::string> partners{{std::string(scripts_member), std::string(scripts_member)}};
+  for (const MemberChange& row : members) {
+    if (row.left != nullptr && row.right != nullptr && row.left->app && row.right->app)
+      partners.emplace(*row.right->app, *row.left->app);
+  }
+  std::vector<std::pair<const MemberFacts*, const MemberFacts*>> pairs;
+  for (const auto& [name, old_name] : partners) {
+    const MemberFacts *older = left.joint(old_name), *newer = right.joint(name);
+    if (older != nullptr && newer != nullptr && *older->sha256 != *newer->sha256) pairs.emplace_back(older, newer);
+  }
+  return pairs;
 }
 
 class Comparison {
@@ -73,17 +89,17 @@ class Comparison {
       if (row.status != MemberStatus::changed || row.left->sha256.value_or("") == row.right->sha256.value_or(""))
         continue;
       if (row.left->role != MemberRole::program || row.right->role != MemberRole::program) continue;
+      if (row.left->app && row.right->app) continue;
       caller_.progress("comparing " + row.member);
       Grounds part;
       add_functions(one.program(*row.left), other.program(*row.right), row.member, part);
       grounds.add(*row.right, part);
     }
-    const auto &old_scripts = one.listing().scripts, &new_scripts = other.listing().scripts;
-    if (old_scripts && new_scripts && *old_scripts->sha256 != *new_scripts->sha256) {
-      caller_.progress("comparing the scripts");
+    for (const auto& [older, newer] : changed_joints(one.listing(), other.listing(), data.members)) {
+      caller_.progress(newer->kind == "dex" ? "comparing the app" : "comparing the scripts");
       Grounds part;
-      add_functions(one.program(*old_scripts), other.program(*new_scripts), std::nullopt, part);
-      grounds.add(*new_scripts, part);
+      add_functions(one.program(*older), other.program(*newer), std::nullopt, part);
+      grounds.add(*newer, part);
     }
     grounds.finish();
     // Code that logs its line numbers has other constants after every edit above it, in every program that links it.
@@ -133,7 +149,7 @@ class Comparison {
     }
     if (const auto count = std::ranges::count(compared.functions, ChangeStatus::unknown, &FunctionChange::status))
       grounds.coverage.add_gap(counted(count, "function") + " could not be paired or compared");
-    if (!is_scripts(other.facts) && one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
+    if (!is_joint(other.facts) && one.subject.architecture.value_or("") != other.subject.architecture.value_or(""))
       grounds.limitations.emplace_back("the builds are for different processors, so every function differs");
     if (!one.annotations.digest.empty() || !other.annotations.digest.empty())
       grounds.limitations.emplace_back("some names may be an analyst's; they play no part in the matching");
@@ -154,7 +170,7 @@ class Comparison {
         ++(*data.summary)[row.status];
         if (member) row.member = member;
         // A container may hold millions.
-        if ((!member && !is_scripts(other.facts)) || row.status != ChangeStatus::unchanged)
+        if ((!member && !is_joint(other.facts)) || row.status != ChangeStatus::unchanged)
           data.functions->push_back(row);
       }
       for (const FunctionChange& row : compared.functions) {
@@ -247,7 +263,8 @@ Tool compare_artifacts_tool() {
            "build has none. The first page of text leaves the unchanged to `next`. `diff` gives the pseudocode "
            "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` "
            "or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their "
-           "`member`. The scripts of each container are one program, so a function is paired whatever file it is in.",
+           "`member`. The scripts of each container are one program, and so are the DEX files of an app, so a function "
+           "is paired whatever file it is in.",
        .example = "/usr/bin/true /usr/bin/false --diff"});
   tool.first_page_rows = first_page_rows;
   tool.takes_snapshot = true;

@@ -143,7 +143,8 @@ Tool trace_call_path_tool() {
            "lists all that was reached. In a container an import leads into the library that exports it, and each step "
            "has its `member`. In JavaScript a step has the `line` of its function, and the `code` that leads to it "
            "with the file and line of that as `site`. A `message` has its `channel`, and a call of an add-on's export "
-           "leads to the native function.",
+           "leads to the native function. So does a P/Invoke or a JNI method, and a step from bytecode has its "
+           "instruction as `code`.",
        .example = "/usr/bin/gzip main --goal unlink"});
   tool.amend = add_unknown_ids;
   tool.run = trace_and_record;

@@ -4,6 +4,8 @@
 #include "domain/uses.h"
 #include "session/tool.h"
 
+#include "domain/imports.h"
+
 namespace rea {
 namespace {
 
@@ -83,8 +85,9 @@ class XrefFinder {
     }
     answer_.coverage.merge(model_.code_coverage());
     if (const auto* function = function_around(); function == nullptr) {
-      answer_.coverage.add_gap(is_source(model_) ? "a use through a computed name or value is not seen"
-                                                 : "a use through a computed address is not seen");
+      answer_.coverage.add_gap(is_source(model_) || is_bytecode(model_)
+                                   ? "a use through a computed name or value is not seen"
+                                   : "a use through a computed address is not seen");
     } else if (function->entry == symbol_) {
       declare_hidden_callers(model_, symbol_, answer_.coverage);
     } else {
@@ -158,8 +161,9 @@ class LinkedXrefFinder {
     for (Xref& row : own.data.items) follow_import(symbol.program, row);
     add(symbol.program, std::move(own));
     // One member's import of what no member supplies is that member's affair.
-    const bool is_local =
-        split_member(text) && !is_source(*named) && is_import(programs_.model(symbol.program)->index(), symbol.address);
+    const bool is_local = name != text && !is_source(*named) &&
+                          is_import(programs_.model(symbol.program)->index(), symbol.address) &&
+                          !native_call_at(programs_.model(symbol.program)->index(), symbol.address);
     if (direction != Direction::from && !is_local) add_importers(symbol);
     if (direction != Direction::from && is_local)
       answer_.coverage.add_gap("other members' imports of it were not looked at; give the name alone for those");
@@ -181,10 +185,10 @@ class LinkedXrefFinder {
   }
 
   void add_importers(Node symbol) {
-    const std::vector<LinkedPrograms::Importer> importers = programs_.importers_of(symbol);
+    const std::vector<Importer> importers = programs_.importers_of(symbol);
     std::vector<Answer<Data>> parts(importers.size());
     parallel_for(parts.size(), artifact_.jobs(), [&](size_t number) {
-      const LinkedPrograms::Importer& importer = importers[number];
+      const Importer& importer = importers[number];
       const auto model = artifact_.open(programs_.row(importer.program), 1);
       const std::optional<Address> import = importer.address_in(model->index());
       if (import) parts[number] = XrefFinder(*model, *import).find(Direction::to);
@@ -202,7 +206,7 @@ class LinkedXrefFinder {
       answer_.data.copies->push_back({std::move(copy), programs_.row(program).member});
     }
     for (Xref& row : part.data.items) {
-      if (!row.member) row.member = programs_.row(program).member;
+      if (!row.member && !is_joint(programs_.row(program))) row.member = programs_.row(program).member;
       answer_.data.items.push_back(std::move(row));
     }
   }

@@ -1,10 +1,30 @@
 #include "providers/builtin/linkage.h"
 
 #include <algorithm>
+#include <set>
 
+#include "domain/bytecode_files.h"
+#include "domain/crossings.h"
 #include "native/load/load.h"
 
+#include "providers/builtin/builtin.h"
+
 namespace rea {
+
+Linkage read_assembly_linkage(Bytes file) {
+  const std::unique_ptr<Program> program = open_builtin({file});
+  const auto* assembly = dynamic_cast<const AssemblyDirectory*>(program.get());
+  if (assembly == nullptr) return {};
+  Linkage linkage;
+  for (const std::string& name : program->overview().dependencies.value_or(std::vector<std::string>()))
+    linkage.needs.push_back(name.substr(0, name.find_first_of(", ")));
+  std::set<std::string> words;
+  for (const std::string_view name : assembly->declared_names()) {
+    for (std::string& word : words_of(name)) words.insert(std::move(word));
+  }
+  linkage.exports.assign(words.begin(), words.end());
+  return linkage;
+}
 
 Linkage read_linkage(Bytes file, const LoadOptions& load) {
   const native::Image image = native::load_image(file, load);
