@@ -106,7 +106,7 @@ def main() -> int:
             passes(["ruff", "check", "--quiet", *(["--fix"] if options.fix else [])], python),
             passes(["mypy", "--follow-imports=silent"], [file for file in python if not file.startswith("tests/")]),
             passes(["checkstyle", "-c", "checkstyle.xml"], ending(".java")),
-            compiles_against_ghidra(ending(".java"), classes),
+            compiles_against_ghidra([file for file in ending(".java") if file.startswith("bridges/ghidra/")], classes),
             passes(["eslint", "--max-warnings=0"], ending(".js", ".mjs")),
             passes(["shellcheck"], [file for file in files if file in ("dev", ".ci/run")] + ending(".sh")),
             tidy([file for file in ending(".cpp") if not file.startswith(FIXTURES)], options.cache),

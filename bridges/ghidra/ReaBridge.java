@@ -1,4 +1,4 @@
-// Serves one program to rea. src/providers/bridge/script_engine.h has the protocol.
+// Serves one program to rea. src/providers/bridge/script_connection.h has the protocol.
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;

@@ -76,6 +76,8 @@ bool is_script(const MemberFacts& member, Bytes bytes) {
   if (name.ends_with("ts") && (!javascript::is_text(bytes) || has_at(bytes, 0, "<?xml"))) return false;
   const bool has_only_types = name.ends_with(".d.ts") || name.ends_with(".d.mts") || name.ends_with(".d.cts");
   if (name.ends_with(".jsc")) return !member.sha256 || javascript::is_bytecode(bytes);
+  // React Native's, unless it was compiled for Hermes.
+  if (name.ends_with(".android.bundle") || name.ends_with(".jsbundle")) return member.kind == "text";
   return (has_script_name(name) && !has_only_types) || javascript::has_runtime_line(bytes);
 }
 

@@ -51,6 +51,14 @@ Candidates ghidra_folders() {
   return folders;
 }
 
+Candidates jadx_folders() {
+  Candidates folders;
+  if (const auto program = program_at("jadx")) folders.push_back(resolved(*program).parent_path().parent_path());
+  std::ranges::move(usual_folders("jadx"), std::back_inserter(folders));
+  std::erase_if(folders, [](const fs::path& folder) { return !is_there(folder / "bin/jadx"); });
+  return folders;
+}
+
 Candidates jdk_folders() {
   Candidates folders;
   if (const auto given = environment_variable("JAVA_HOME")) folders.push_back(user_path(*given));
@@ -66,7 +74,8 @@ class Finder {
   Finder(const Configuration& configuration, std::vector<std::string>& notes) : named_(configuration), notes_(notes) {}
 
   Found find() && {
-    find_ghidra();
+    find_with_jdk("ghidra", ghidra_folders());
+    find_with_jdk("jadx", jadx_folders());
     find_program("hopper", "launcher", {"/opt/hopper/bin/Hopper", "Hopper", "hopper"});
     find_program("ida", "mcp", {"idalib-mcp", user_home() / ".local/bin/idalib-mcp"});
     const auto holds_ida = [](const fs::path& folder) { return is_there(folder / "libidalib.so"); };
@@ -76,19 +85,19 @@ class Finder {
   }
 
  private:
-  void find_ghidra() {
+  void find_with_jdk(const std::string& id, const Candidates& usual) {
     const Candidates jdks = jdk_folders();
     std::vector<EngineSetup> setups;
-    if (named_.engines.contains("ghidra")) {
-      const EngineSetup& named = named_.engines.at("ghidra");
+    if (named_.engines.contains(id)) {
+      const EngineSetup& named = named_.engines.at(id);
       if (named.environment.contains("JAVA_HOME")) setups.push_back(named);
     }
-    for (const std::string& folder : named_or("ghidra", ghidra_folders())) {
+    for (const std::string& folder : named_or(id, usual)) {
       for (const std::string& jdk : jdks) setups.push_back({folder, {{"JAVA_HOME", jdk}}});
     }
-    if (const EngineSetup* setup = first_usable("ghidra", setups)) {
-      found_["ghidra"] = {{"install_dir", setup->location},
-                          {"java_home", user_path(text_of(setup->environment.at("JAVA_HOME")))}};
+    if (const EngineSetup* setup = first_usable(id, setups)) {
+      found_[id] = {{"install_dir", setup->location},
+                    {"java_home", user_path(text_of(setup->environment.at("JAVA_HOME")))}};
     }
   }
 

@@ -10,6 +10,7 @@
 #include "providers/ghidra/ghidra.h"
 #include "providers/hopper/hopper.h"
 #include "providers/ida/ida.h"
+#include "providers/jadx/jadx.h"
 
 namespace rea {
 namespace {
@@ -21,10 +22,11 @@ struct Bridged {
   std::string how_to_name;
 };
 
-const std::array<Bridged, 3> bridged{{
+const std::array<Bridged, 4> bridged{{
     {"ghidra", ghidra_provider, open_ghidra, "set GHIDRA_INSTALL_DIR, or install_dir under [ghidra] in config.toml"},
     {"hopper", hopper_provider, open_hopper, "set HOPPER_LAUNCHER_PATH, or launcher under [hopper] in config.toml"},
     {"ida", ida_provider, open_ida, "set REA_IDA_MCP, or mcp under [ida] in config.toml"},
+    {"jadx", jadx_provider, open_jadx, "set JADX_INSTALL_DIR, or install_dir under [jadx] in config.toml"},
 }};
 
 bool reads(const Provider& provider, const std::string& format) {

@@ -34,7 +34,7 @@ uint64_t number_variable(const char* name, uint64_t usual, uint64_t least, uint6
 // Each by its dotted name. All are strings.
 std::map<std::string, std::string> read_settings(const std::filesystem::path& path) {
   static constexpr std::array known{"default_provider", "ghidra.install_dir", "ghidra.java_home", "hopper.launcher",
-                                    "ida.mcp"};
+                                    "ida.mcp",          "jadx.install_dir",   "jadx.java_home"};
   std::map<std::string, std::string> settings;
   if (std::error_code problem; !std::filesystem::exists(path, problem)) return settings;
   const auto wrong = [&](const toml::source_region& where, std::string_view problem) {
@@ -105,7 +105,7 @@ Configuration Settings::configuration() const {
     if (!location) return;
     constexpr uint64_t day = 86'400'000;
     // A bare word is a program on PATH.
-    const bool is_path = !location->contains("://") && (location->contains('/') || id == "ghidra");
+    const bool is_path = !location->contains("://") && (location->contains('/') || id == "ghidra" || id == "jadx");
     EngineSetup& setup = configuration.engines[id] = {is_path ? user_path(*location).string() : *location,
                                                       {},
                                                       number_variable(timeout_variable, 600'000, 1, day),
@@ -122,6 +122,7 @@ Configuration Settings::configuration() const {
   add("ghidra", setting("GHIDRA_INSTALL_DIR", "ghidra.install_dir"), "REA_GHIDRA_STARTUP_TIMEOUT_MS");
   add("hopper", setting("HOPPER_LAUNCHER_PATH", "hopper.launcher"), "REA_HOPPER_STARTUP_TIMEOUT_MS");
   add("ida", setting("REA_IDA_MCP", "ida.mcp"), "REA_IDA_STARTUP_TIMEOUT_MS");
+  add("jadx", setting("JADX_INSTALL_DIR", "jadx.install_dir"), "REA_JADX_STARTUP_TIMEOUT_MS");
   return configuration;
 }
 

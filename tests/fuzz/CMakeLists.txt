@@ -30,3 +30,4 @@ rea_fuzzer(dalvik dalvik/[b-z]*.cpp dalvik/analysis.cpp dalvik/app_code.cpp prov
 rea_fuzzer(dotnet dotnet/*.cpp providers/builtin/dotnet_program.cpp)
 
 rea_fuzzer(wasm wasm/*.cpp bytecode/*.cpp providers/builtin/wasm_program.cpp)
+rea_fuzzer(android dalvik/android/*.cpp)

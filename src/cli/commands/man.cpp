@@ -18,7 +18,7 @@ The workspace, which is \fI\(ti/.rea\fR by default.
 .B REA_ANALYSIS_PROVIDER
 The engine to ask where a call names none.
 .TP
-.B GHIDRA_INSTALL_DIR, HOPPER_LAUNCHER_PATH, REA_IDA_MCP
+.B GHIDRA_INSTALL_DIR, HOPPER_LAUNCHER_PATH, REA_IDA_MCP, JADX_INSTALL_DIR
 Each names an optional engine.
 .TP
 .B NO_COLOR

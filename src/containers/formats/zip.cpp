@@ -93,13 +93,21 @@ Content decoded(const Content& packed, const Header& header) {
   }
 }
 
+// Android takes any method but deflate for stored, so some apps declare one that does not exist.
+bool is_stored(Bytes rest, const Header& header) {
+  constexpr std::array known{stored, deflated, bzip2, lzma, zstd, xz};
+  if (std::ranges::count(known, header.method) != 0) return header.method == stored;
+  return header.size <= rest.size() && crc32_of(rest.first(header.size)) == header.checksum;
+}
+
 Content read_member(const Content& zip, const Header& header) {
   constexpr uint16_t aes = 99;
   if (header.method == aes) throw damaged("it is encrypted");
   ByteReader reader(zip.bytes, "ZIP member's header");
   read_header(reader.seek(header.offset), false);
-  const Content packed = zip.slice(reader.offset(), header.method == stored ? header.size : header.packed_size);
-  Content content = header.size == 0 && header.packed_size == 0 ? packed : decoded(packed, header);
+  const bool is_plain = is_stored(zip.bytes.subspan(reader.offset()), header);
+  const Content packed = zip.slice(reader.offset(), is_plain ? header.size : header.packed_size);
+  Content content = is_plain || (header.size == 0 && header.packed_size == 0) ? packed : decoded(packed, header);
   if (packed.damage) content.damage = packed.damage;
   if (const uint32_t actual = crc32_of(content.bytes); !content.damage && actual != header.checksum)
     content.damage = fmt::format("bad checksum: its CRC-32 is {:08x}, and {:08x} is declared", actual, header.checksum);

@@ -38,7 +38,8 @@ std::string_view name_or_nothing(const MethodView& method) {
 
 class DalvikProgram final : public bytecode::BytecodeProgram, public ShapeSource {
  public:
-  explicit DalvikProgram(Bytes file) : file_(file), app_(file) {}
+  DalvikProgram(Bytes file, DecompilerOpener decompiler)
+      : file_(file), app_(file), other_decompiler_(std::move(decompiler)) {}
 
   Overview overview() const override {
     Overview overview{.format = "dex", .kind = app_.is_alone() ? "classes" : "app", .architecture = "dalvik"};
@@ -108,6 +109,7 @@ class DalvikProgram final : public bytecode::BytecodeProgram, public ShapeSource
 
   std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> /*without_rules*/) const override {
+    if (other_decompiler_) return other_decompiler_(index);
     return bytecode::open_pseudocode(
         [this, &index](Address entry) { return dalvik::lift(app_, method_at(entry), &index); }, annotations);
   }
@@ -145,10 +147,15 @@ class DalvikProgram final : public bytecode::BytecodeProgram, public ShapeSource
 
   Bytes file_;
   dalvik::AppCode app_;
+  DecompilerOpener other_decompiler_;
 };
 
 }  // namespace
 
-std::unique_ptr<Program> open_dalvik(const ProgramInput& input) { return std::make_unique<DalvikProgram>(input.file); }
+std::unique_ptr<Program> open_dalvik(const ProgramInput& input) { return open_dalvik_with(input, nullptr); }
+
+std::unique_ptr<Program> open_dalvik_with(const ProgramInput& input, DecompilerOpener decompiler) {
+  return std::make_unique<DalvikProgram>(input.file, std::move(decompiler));
+}
 
 }  // namespace rea

@@ -1,0 +1,1 @@
+rea_layer(jadx PUBLIC rea_bridge PRIVATE rea_dalvik)
