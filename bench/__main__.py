@@ -15,6 +15,7 @@ NAMES = [
     "engines",
     "containers",
     "javascript",
+    "dalvik",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):

@@ -23,6 +23,30 @@ struct Context {
   std::unordered_map<const ClassNode*, MethodList> bodies;
 };
 
+// Any number of members and instructions may share one long value, so each reading counts towards the bound on work.
+template <class Read>
+std::invoke_result_t<Read> counted_read(Hierarchy& hierarchy, const Read& read) {
+  constexpr size_t cost_of_fault = 1000;
+  if (!hierarchy.spend(0)) return {};
+  try {
+    std::invoke_result_t<Read> values = read();
+    for (const Constant& value : values) hierarchy.spend(value.text.size() / 16);
+    return values;
+  } catch (const Error&) {
+    hierarchy.spend(cost_of_fault);
+    throw;
+  }
+}
+
+// None or one.
+std::vector<Constant> first_values(const Context& context, Address field) {
+  return counted_read(context.hierarchy, [&] {
+    std::vector<Constant> values;
+    if (auto value = initial_constant(context.app, field)) values.push_back(std::move(*value));
+    return values;
+  });
+}
+
 // Finds what one method refers to.
 class MethodScanner {
  public:
@@ -67,8 +91,7 @@ class MethodScanner {
 
   void add_declaration(std::span<const Annotation> annotations) {
     for (const Annotation& annotation : annotations) add_constant(annotation);
-    if (view_.method.access.has(Access::is_abstract) && view_.method.id <= UINT16_MAX)
-      add_candidates(links_.method(dex_, view_.method.id));
+    if (view_.method.access.has(Access::is_abstract)) add_candidates(links_.method(dex_, view_.method.id));
   }
 
   void add_constant(const Constant& constant) {
@@ -112,7 +135,7 @@ class MethodScanner {
       case Operand::method:
         return add_call(instruction);
       case Operand::call_site:
-        return add_call_site(read_call_site(dex_, instruction.index()));
+        return add_call_site(instruction.index());
       case Operand::handle:
         return add_handle(dex_.method_handle(instruction.index()));
       case Operand::prototype:
@@ -158,8 +181,8 @@ class MethodScanner {
     if (instruction.opcode >= Op::sget) initialize(*field.owner);
     // A library reads the ids of its resources from the fields of R.
     if (instruction.opcode != Op::sget || context_.app.is_alone()) return;
-    if (const auto value = initial_constant(context_.app, field.address); value && value->int_value)
-      refer(links_.resource(*value->int_value), ReferenceKind::address);
+    for (const Constant& value : first_values(context_, field.address))
+      refer(links_.resource(value.int_value.value_or(0)), ReferenceKind::address);
   }
 
   void add_candidates(const MethodLink& link) {
@@ -191,7 +214,10 @@ class MethodScanner {
     }
   }
 
-  void add_call_site(const CallSite& site) {
+  void add_call_site(uint32_t index) {
+    if (!context_.hierarchy.spend(1)) return function_.flows.push_back({from_, {}, FlowKind::unresolved_call});
+    const CallSite site = read_call_site(dex_, index);
+    context_.hierarchy.spend(site.arguments.text.size() / 16);
     if (!site.bootstrap.is_field) {
       const MethodLink& bootstrap = links_.method(dex_, site.bootstrap.id);
       refer(bootstrap.address, ReferenceKind::call);
@@ -241,18 +267,14 @@ class Analysis {
     if (const auto fault = fault_in(step)) add_gap(dex, fmt::format("{} at {}: {}", part, hex(address), *fault));
   }
 
-  // Any number of members may share one long list of annotations.
-  std::vector<Annotation> counted(std::vector<Annotation> annotations) {
-    for (const Annotation& annotation : annotations)
-      hierarchy_.spend(annotation.text.size() / 16 + annotation.strings.size());
-    return annotations;
+  void hold_strings(const Dex& dex, Address holder, const auto& constants) {
+    for (const Constant& constant : constants) {
+      for (const uint32_t index : constant.strings) hold(holder, links_.string(dex, index));
+    }
   }
 
-  void hold_strings(const Dex& dex, Address holder, const Constant& constant) {
-    for (const uint32_t index : constant.strings) {
-      if (const auto string = links_.string(dex, index))
-        facts_.pointers.push_back({holder, *string, ReferenceKind::pointer, Confidence::observed});
-    }
+  void hold(Address holder, std::optional<Address> held) {
+    if (held) facts_.pointers.push_back({holder, *held, ReferenceKind::pointer, Confidence::observed});
   }
 
   void add_data(AddressRange row, std::string name, std::string mangled) {
@@ -262,19 +284,22 @@ class Analysis {
   void add_class(const Dex& dex, const DefinedClass& definition) {
     add_data(definition.row, type_name(definition.type), decoded(definition.type));
     attempt(dex, "the class", definition.row.start, [&] {
-      if (!hierarchy_.spend(0)) return;
-      for (const Annotation& annotation : counted(class_annotations(dex, definition)))
-        hold_strings(dex, definition.row.start, annotation);
+      std::vector<uint32_t> supertypes = dex.type_list(definition.interfaces);
+      if (definition.superclass != no_index) supertypes.insert(supertypes.begin(), definition.superclass);
+      for (const uint32_t type : supertypes) {
+        if (hierarchy_.spend(1)) hold(definition.row.start, links_.type(dex, type).address);
+      }
+      hold_strings(dex, definition.row.start,
+                   counted_read(hierarchy_, [&] { return class_annotations(dex, definition); }));
     });
     for (const Member& field : definition.declared.fields) {
       const AddressRange row = dex.row_range(DexFile::fields, field.id);
       attempt(dex, "the field", row.start, [&] {
         const FieldId id = dex.field(field.id);
         add_data(row, name_of(id), descriptor_of(id));
-        if (const auto value = initial_constant(app_, row.start)) hold_strings(dex, row.start, *value);
-        if (!hierarchy_.spend(0)) return;
-        for (const Annotation& annotation : counted(field_annotations(dex, definition, field.id)))
-          hold_strings(dex, row.start, annotation);
+        hold_strings(dex, row.start, first_values(context_, row.start));
+        hold_strings(dex, row.start,
+                     counted_read(hierarchy_, [&] { return field_annotations(dex, definition, field.id); }));
       });
     }
   }
@@ -292,7 +317,7 @@ class Analysis {
     const bool is_native = method.access.has(Access::is_native);
     std::vector<Annotation> annotations;
     attempt(view.dex, "the annotations of the method", method.entry, [&] {
-      if (hierarchy_.spend(0)) annotations = counted(method_annotations(view.dex, view.owner(), method.id));
+      annotations = counted_read(hierarchy_, [&] { return method_annotations(view.dex, view.owner(), method.id); });
     });
     std::string name = hex(method.entry);
     attempt(view.dex, "the name of the method", method.entry, [&] {

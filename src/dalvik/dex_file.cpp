@@ -129,20 +129,22 @@ std::string_view DexFile::string(uint32_t index, size_t limit) const {
 
 std::string_view DexFile::type(uint32_t index) const { return string(row(types, index).u32()); }
 
-std::vector<std::string_view> DexFile::type_list(uint32_t offset) const {
+std::vector<uint32_t> DexFile::type_list(uint32_t offset) const {
   if (offset == 0) return {};
   ByteReader list = reader(offset, "type_list");
   const uint32_t count = list.u32();
   if (count > most_in_type_list) list.fail(fmt::format("{} types pass the limit of {}", count, most_in_type_list));
-  std::vector<std::string_view> found(count);
-  for (std::string_view& next : found) next = type(list.u16());
+  std::vector<uint32_t> found(count);
+  for (uint32_t& next : found) next = list.u16();
   return found;
 }
 
 Prototype DexFile::prototype(uint32_t index) const {
   ByteReader item = row(prototypes, index);
   item.u32();  // its short form
-  return {type(item.u32()), type_list(item.u32())};
+  Prototype prototype{type(item.u32())};
+  for (const uint32_t parameter : type_list(item.u32())) prototype.parameters.push_back(type(parameter));
+  return prototype;
 }
 
 FieldId DexFile::field(uint32_t index) const {
@@ -162,7 +164,7 @@ MethodId DexFile::method(uint32_t index) const {
 ClassDefinition DexFile::class_definition(uint32_t index) const {
   ByteReader item = row(classes, index);
   ClassDefinition definition{.type = type(item.u32()), .access = {item.u32()}};
-  if (const uint32_t superclass = item.u32(); superclass != no_index) definition.superclass = type(superclass);
+  definition.superclass = item.u32();
   definition.interfaces = item.u32();
   item.u32();  // its source file
   definition.annotations = item.u32();

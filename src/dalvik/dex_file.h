@@ -42,8 +42,9 @@ struct FieldId {
 };
 
 struct ClassDefinition {
-  std::string_view type, superclass;  // only Object has none
+  std::string_view type;
   Access access;
+  uint32_t superclass = no_index;                                            // only Object has none
   uint32_t interfaces = 0, annotations = 0, members = 0, static_values = 0;  // offsets; zero for none
 };
 
@@ -88,7 +89,7 @@ class DexFile {
   Address string_address(uint32_t index) const;
   std::string_view string(uint32_t index, size_t limit = longest_name) const;
   std::string_view type(uint32_t index) const;
-  std::vector<std::string_view> type_list(uint32_t offset) const;
+  std::vector<uint32_t> type_list(uint32_t offset) const;
   Prototype prototype(uint32_t index) const;
   FieldId field(uint32_t index) const;
   MethodId method(uint32_t index) const;

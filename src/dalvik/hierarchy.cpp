@@ -24,12 +24,12 @@ Hierarchy::Hierarchy(const AppCode& app) : prototype_words_(app.dexes().size()) 
       if (!node.is_foreign()) continue;
       node.definition = &definition;
       try {
-        if (!definition.superclass.empty()) node.superclass = &named(definition.superclass);
-        for (const std::string_view type : dex.type_list(definition.interfaces)) {
-          if (spend(1)) node.interfaces.push_back(&named(type));
+        if (definition.superclass != no_index) node.superclass = &named(dex.type(definition.superclass));
+        for (const uint32_t type : dex.type_list(definition.interfaces)) {
+          if (spend(1)) node.interfaces.push_back(&named(dex.type(type)));
         }
       } catch (const Error& error) {
-        gaps_.push_back(fmt::format("the interfaces of {} are not read: {}", type_name(node.type), error.message()));
+        gaps_.push_back(fmt::format("the supertypes of {} are not read: {}", type_name(node.type), error.message()));
       }
       if (node.superclass != nullptr) node.superclass->subtypes.push_back(&node);
       for (ClassNode* implemented : node.interfaces) implemented->subtypes.push_back(&node);
@@ -163,7 +163,7 @@ Overriders Hierarchy::overriders(const ClassNode& node, uint64_t signature) {
 std::vector<std::string> Hierarchy::gaps() const {
   std::vector<std::string> gaps = gaps_;
   if (steps_left_ < 0)
-    gaps.emplace_back("the limit on work was reached, so some inherited members and annotations are not read");
+    gaps.emplace_back("the limit on work was reached, so some inherited members, values and annotations are not read");
   return gaps;
 }
 

@@ -223,15 +223,6 @@ uint8_t Instruction::listed_opcode() const {
   return is_range ? opcode - 1 : opcode;
 }
 
-bool Instruction::can_throw() const {
-  if (is_in(Op::add_int, Op::ushr_int_lit8)) {
-    const std::string_view name = mnemonic();
-    return (name.starts_with("div") || name.starts_with("rem")) && (name.contains("int") || name.contains("long"));
-  }
-  return is_in(Op::const_string, Op::throw_object) || is_in(Op::aget, Op::invoke_interface_range) ||
-         opcode >= Op::invoke_polymorphic;
-}
-
 Instruction decode(ByteReader& code, uint32_t offset) {
   const uint64_t start = code.offset();
   Instruction instruction{.offset = offset, .opcode = code.u8()};

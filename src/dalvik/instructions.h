@@ -104,7 +104,6 @@ struct Instruction {
   bool falls_through() const {
     return !is_goto() && opcode != Op::throw_object && !is_in(Op::return_void, Op::return_object);
   }
-  bool can_throw() const;
 };
 
 // Throws for an opcode that is not assigned, or at the end of the bytes.

@@ -19,19 +19,17 @@ bool is_reflective(const MethodId& id) {
          (id.name.starts_with("invoke") && id.owner == "Ljava/lang/invoke/MethodHandle;");
 }
 
+// A deque, so that what was handed out stays where it is.
+template <class Link>
+std::optional<Link>& slot(std::deque<std::optional<Link>>& links, size_t index) {
+  if (links.size() <= index) links.resize(index + 1);
+  return links[index];
+}
+
 }  // namespace
 
 Links::Links(const AppCode& app, Hierarchy& hierarchy, CodeFacts& facts)
-    : app_(app), hierarchy_(hierarchy), facts_(facts) {
-  for (const Dex& dex : app.dexes()) {
-    // An instruction has 16 bits for each of these.
-    const auto count = [&](DexFile::Table table) { return std::min<size_t>(dex.count(table), UINT16_MAX + 1); };
-    Known& known = known_.emplace_back();
-    known.methods.resize(count(DexFile::methods));
-    known.fields.resize(count(DexFile::fields));
-    known.types.resize(count(DexFile::types));
-  }
-}
+    : app_(app), hierarchy_(hierarchy), facts_(facts), known_(app.dexes().size()) {}
 
 // An import is named after the class through which it is inherited, where only one can have it.
 const ClassNode& Links::foreign_owner(const ClassNode& node, std::string_view member) {
@@ -73,7 +71,7 @@ void Links::add_candidates(MethodLink& link, const Overriders& overriders, Addre
 
 const MethodLink& Links::method(const Dex& dex, uint32_t index) {
   const Address row = dex.row_range(DexFile::methods, index).start;
-  std::optional<MethodLink>& known = known_[dex.number()].methods[index];
+  std::optional<MethodLink>& known = slot(known_[dex.number()].methods, index);
   if (known) return *known;
   MethodId id = dex.method(index);
   const ClassNode& named = hierarchy_.named(id.owner);
@@ -98,7 +96,7 @@ const MethodLink& Links::method(const Dex& dex, uint32_t index) {
 
 const FieldNode& Links::field(const Dex& dex, uint32_t index) {
   const Address row = dex.row_range(DexFile::fields, index).start;
-  std::optional<FieldNode>& known = known_[dex.number()].fields[index];
+  std::optional<FieldNode>& known = slot(known_[dex.number()].fields, index);
   if (known) return *known;
   FieldId id = dex.field(index);
   const ClassNode& named = hierarchy_.named(id.owner);
@@ -110,7 +108,7 @@ const FieldNode& Links::field(const Dex& dex, uint32_t index) {
 
 const TypeLink& Links::type(const Dex& dex, uint32_t index) {
   const Address row = dex.row_range(DexFile::types, index).start;
-  std::optional<TypeLink>& known = known_[dex.number()].types[index];
+  std::optional<TypeLink>& known = slot(known_[dex.number()].types, index);
   if (known) return *known;
   std::string_view type = dex.type(index);
   type.remove_prefix(std::min(type.find_first_not_of('['), type.size()));

@@ -38,9 +38,9 @@ class Links {
 
  private:
   struct Known {
-    std::vector<std::optional<MethodLink>> methods;
-    std::vector<std::optional<FieldNode>> fields;
-    std::vector<std::optional<TypeLink>> types;
+    std::deque<std::optional<MethodLink>> methods;
+    std::deque<std::optional<FieldNode>> fields;
+    std::deque<std::optional<TypeLink>> types;
     std::vector<bool> strings;
   };
 
