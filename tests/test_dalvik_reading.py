@@ -116,7 +116,8 @@ def test_every_opcode_is_listed_as_dexdump_lists_it(rea, serve, tmp_path):
 def test_a_real_library_is_listed_as_dexdump_lists_it(rea, serve, library):
     methods = dumped_methods(library)
     assert len(methods) > 1000
-    assert sorted(row["mangled"] for row in items(rea, library, "functions")) == sorted(m.descriptor for m in methods)
+    ours = [row["mangled"] for row in items(rea, library, "symbols") if row["kind"] == "function"]
+    assert sorted(ours) == sorted(method.descriptor for method in methods)
     assert disagreements(serve("--structured"), library, methods) == []
 
 
@@ -143,6 +144,12 @@ def test_every_method_of_a_real_library_has_pseudocode(rea, library):
     text = rea.text("decompile", library)
     assert "was not decompiled" not in text
     assert '"GSON (2.10) cannot handle "' in text
+
+
+def test_methods_that_differ_only_in_their_result_have_different_names(rea, small, library):
+    assert {row["name"] for row in items(rea, small, "functions", "twin")} == {"p.Second.twin():int", "p.Second.twin():void"}
+    names = {row["name"] for row in items(rea, library, "functions", "JsonStreamParser.next")}
+    assert names == {"com.google.gson.JsonStreamParser.next()", "com.google.gson.JsonStreamParser.next():Object"}
 
 
 def test_strings_are_read_as_modified_utf8(rea, small):

@@ -176,7 +176,12 @@ def test_the_text_of_an_annotation_belongs_to_its_method(rea, app):
 
 
 def test_a_field_has_its_reads_and_writes(rea, app):
-    assert sorted(row["kind"] for row in rea.data("xrefs", app, "Shapes.count")["references"]) == ["read", "write"]
+    assert sorted(row["kind"] for row in rea.data("xrefs", app, "Shapes.count")["items"]) == ["read", "write"]
+
+
+def test_an_interface_is_referred_to_by_the_classes_that_implement_it(rea, app):
+    holders = {row["within"] for row in rea.data("xrefs", app, "com.example.Shapes$Shape")["items"]}
+    assert holders == {"com.example.Shapes$Square", "com.example.Shapes$Circle"}
 
 
 @pytest.mark.parametrize(

@@ -237,6 +237,25 @@ class MethodScanner {
   std::unordered_set<const ClassNode*> initialized_;
 };
 
+// Methods may differ in their result alone, which is then added to the name: next():Object. Where the others are a
+// compiler's bridges, the one that was written keeps the plain name.
+void tell_apart(const Dex& dex, std::span<SymbolFacts> symbols) {
+  std::unordered_map<std::string_view, std::vector<SymbolFacts*>> by_name(symbols.size());
+  for (SymbolFacts& symbol : symbols) {
+    if (symbol.source == NameSource::symbol_table) by_name[symbol.name].push_back(&symbol);
+  }
+  const auto method_of = [&](const SymbolFacts* symbol) { return dex.definitions().method_at(symbol->address); };
+  const auto is_written = [&](const SymbolFacts* symbol) { return !method_of(symbol)->access.has(Access::is_bridge); };
+  for (const auto& [name, alike] : by_name) {
+    if (alike.size() == 1) continue;
+    const bool has_one_written = std::ranges::count_if(alike, is_written) == 1;
+    for (SymbolFacts* symbol : alike) {
+      if (has_one_written && is_written(symbol)) continue;
+      symbol->name += ':' + short_type_name(dex.prototype(dex.method(method_of(symbol)->id).prototype).result);
+    }
+  }
+}
+
 class Analysis {
  public:
   explicit Analysis(const AppCode& app) : app_(app), hierarchy_(app), links_(app, hierarchy_, facts_) {}
@@ -248,7 +267,9 @@ class Analysis {
     for (const Dex& dex : app_.dexes()) {
       for (const std::string& gap : dex.definitions().gaps) add_gap(dex, gap);
       for (const DefinedClass& definition : dex.definitions().classes) add_class(dex, definition);
+      const size_t first_method = facts_.symbols.size();
       for (const DefinedMethod& method : dex.definitions().methods) add_method({dex, method});
+      tell_apart(dex, std::span(facts_.symbols).subspan(first_method));
       tally.add(dex.definitions().methods.size());
     }
     links_.finish();

@@ -17,8 +17,8 @@ inline constexpr uint32_t no_index = UINT32_MAX;
 
 struct Access {
   static constexpr uint32_t is_public = 1, is_private = 2, is_protected = 4, is_static = 8, is_final = 0x10,
-                            is_native = 0x100, is_interface = 0x200, is_abstract = 0x400, is_synthetic = 0x1000,
-                            is_enum = 0x4000, is_synchronized = 0x20020;
+                            is_bridge = 0x40, is_native = 0x100, is_interface = 0x200, is_abstract = 0x400,
+                            is_synthetic = 0x1000, is_enum = 0x4000, is_synchronized = 0x20020;
   uint32_t flags = 0;
 
   bool has(uint32_t any) const { return (flags & any) != 0; }

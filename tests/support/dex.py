@@ -112,7 +112,7 @@ def disagreements(server, dex: Path, methods: list[DumpedMethod]) -> list[object
         dossier = whole_dossier(server, dex, method.descriptor, ["assembly", "cfg"])
         ours = {int(row["address"], 16): row["text"] for row in dossier["assembly"]}
         reached = {int(address, 16) for block in dossier["cfg"] for address in block["successors"]}
-        name = dossier["function"]["name"].partition("@0x")[0]
+        name = re.split(":|@0x", dossier["function"]["name"])[0]
         if name != method.name or list(ours) != list(method.instructions) or not method.handlers <= reached:
             found.append(method.descriptor)
             continue
