@@ -147,7 +147,10 @@ def test_every_method_of_a_real_library_has_pseudocode(rea, library):
 
 
 def test_methods_that_differ_only_in_their_result_have_different_names(rea, small, library):
-    assert {row["name"] for row in items(rea, small, "functions", "twin")} == {"p.Second.twin():int", "p.Second.twin():void"}
+    assert {row["name"] for row in items(rea, small, "functions", "twin")} == {
+        "p.Second.twin():int",
+        "p.Second.twin():void",
+    }
     names = {row["name"] for row in items(rea, library, "functions", "JsonStreamParser.next")}
     assert names == {"com.google.gson.JsonStreamParser.next()", "com.google.gson.JsonStreamParser.next():Object"}
 
