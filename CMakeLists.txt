@@ -47,6 +47,7 @@ add_subdirectory(src/report)
 add_subdirectory(src/mcp)
 add_subdirectory(src/cli)
 add_subdirectory(tests/unit)
+add_subdirectory(tests/dotnet)
 add_subdirectory(tests/lifters)
 add_subdirectory(tests/fuzz)
 

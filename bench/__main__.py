@@ -16,6 +16,7 @@ NAMES = [
     "containers",
     "javascript",
     "dalvik",
+    "dotnet",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):

@@ -9,6 +9,7 @@
 #include "containers/signatures.h"
 #include "dalvik/android/resources.h"
 #include "dalvik/android/xml.h"
+#include "dotnet/metadata/assembly.h"
 #include "native/load/identify.h"
 #include "native/load/mach_o/fat.h"
 
@@ -108,6 +109,7 @@ bool classify_program(Bytes bytes, MemberFacts& facts) {
     if (!identity.architecture.empty()) facts.architecture = std::move(identity.architecture);
     facts.debug_paths = std::move(identity.debug_paths);
     facts.guess = std::move(identity.guess);
+    facts.is_assembly = dotnet::is_assembly(bytes);
     facts.load.reset();
     return true;
   } catch (const Error& error) {

@@ -28,11 +28,12 @@ inline std::string platform_invoke_library(std::string_view module) {
   return std::string(platform_invoke_prefix).append(module);
 }
 
-// A Program that is a .NET assembly is also one of these. Both are answered from its tables, with no analysis.
+// A Program that is a .NET assembly is also one of these. It answers from its tables, with no analysis.
 class AssemblyDirectory {
  public:
   virtual ~AssemblyDirectory() = default;
 
+  virtual std::vector<std::string> referenced_assemblies() const = 0;
   // The assembly to which this one forwards the type that has the member with this exact name.
   virtual std::optional<std::string> forwarded_to(std::string_view exact_name) const = 0;
   // Of the namespaces, types, methods and fields that it defines, each as it is stored. They may repeat.

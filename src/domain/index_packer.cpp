@@ -1,5 +1,6 @@
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -103,7 +104,7 @@ class IndexPacker {
 
   void add_symbols(std::vector<SymbolFacts>& symbols) {
     std::ranges::stable_sort(symbols, {}, &SymbolFacts::address);
-    std::unordered_map<std::string_view, AddressRange> spread(symbols.size());
+    boost::unordered_flat_map<std::string_view, AddressRange> spread(symbols.size());
     for (const SymbolFacts& symbol : symbols) {
       spread.try_emplace(symbol.name, symbol.address).first->second.end = symbol.address;
     }

@@ -18,6 +18,11 @@ namespace {
 // At one call. An abstract method itself leads to all that implement it.
 constexpr size_t most_candidates = 12;
 
+template <class Row>
+void sort_by_source(std::vector<Row>& rows) {
+  if (!std::ranges::is_sorted(rows, {}, &Row::from)) std::ranges::stable_sort(rows, {}, &Row::from);
+}
+
 // What a call of one method may run besides it.
 struct Overriders {
   std::vector<uint32_t> rows;
@@ -33,9 +38,11 @@ class Analyser {
         dispatch_(assembly, facts_.code_gaps),
         allowance_(assembly.file.bytes, "the method bodies and attributes"),
         initialisers_(tables_.count(Table::type_def) + 1),
-        steppers_(initialisers_.size()) {}
+        steppers_(initialisers_.size()),
+        function_numbers_(tables_.count(Table::method) + 1) {}
 
   CodeFacts analyze() && {
+    facts_.functions.reserve(function_numbers_.size());
     for (uint32_t row = 1; row <= tables_.count(Table::method); ++row) note_special(row);
     for (uint32_t row = 1; row <= tables_.count(Table::method); ++row) add_method(row);
     for (uint32_t row = 1; row <= tables_.count(Table::type_def); ++row) add_supertypes({Table::type_def, row});
@@ -44,8 +51,8 @@ class Analyser {
     for (uint32_t row = 1; row <= tables_.count(Table::custom_attribute); ++row)
       attempt(facts_.string_gaps, [&] { add_attribute(row); });
     for (FunctionFacts& function : facts_.functions) {
-      std::ranges::stable_sort(function.references, {}, &Reference::from);
-      std::ranges::stable_sort(function.flows, {}, &Flow::from);
+      sort_by_source(function.references);
+      sort_by_source(function.flows);
     }
     add_strings();
     return std::move(facts_);
@@ -241,21 +248,29 @@ class Analyser {
     });
   }
 
-  // What is said of a method, or of its property, is its own reference. That of anything else is a pointer.
+  // What is said of a method, its parameter or its property is the method's own reference, made from its row.
   void point(Token from, Address to) {
+    if (from.is(Table::type_def) || from.is(Table::field))
+      return facts_.pointers.push_back({assembly_.address_of(from), to, ReferenceKind::pointer});
     const auto from_method = [&](uint32_t row) {
-      const auto number = function_numbers_.find(row);
-      if (number == function_numbers_.end())
-        return facts_.pointers.push_back({address_of(row), to, ReferenceKind::pointer});
-      facts_.functions[number->second].references.push_back({address_of(row), to, ReferenceKind::address});
-    };
-    auto [accessor, end] = accessors_.equal_range(from);
-    if (from.is(Table::method)) return from_method(from.row);
-    if (accessor == end) return facts_.pointers.push_back({assembly_.address_of(from), to, ReferenceKind::pointer});
-    for (; accessor != end; ++accessor) {
       allowance_.spend(16);
+      const Address declaration = assembly_.address_of(tables_.row({Table::method, row}));
+      if (const auto number = function_numbers_[row])
+        facts_.functions[*number].references.push_back({declaration, to, ReferenceKind::address});
+    };
+    if (from.is(Table::method)) return from_method(from.row);
+    if (from.is(Table::param)) return from_method(method_with_parameter(from.row));
+    for (auto [accessor, end] = accessors_.equal_range(from); accessor != end; ++accessor)
       from_method(accessor->second);
+  }
+
+  uint32_t method_with_parameter(uint32_t parameter) const {
+    uint32_t row = 0;
+    for (uint32_t step = std::bit_floor(tables_.count(Table::method)); step != 0; step /= 2) {
+      if (tables_.has({Table::method, row + step}) && tables_.number(column::method_params, row + step) <= parameter)
+        row += step;
     }
+    return row;
   }
 
   void add_constant(uint32_t row) {
@@ -310,11 +325,11 @@ class Analyser {
   Symbols symbols_;
   Dispatch dispatch_;
   native::Allowance allowance_;
-  std::vector<uint32_t> initialisers_, steppers_;  // each type's .cctor and MoveNext
-  std::multimap<Token, uint32_t> accessors_;       // by property or event
+  std::vector<uint32_t> initialisers_, steppers_;          // each type's .cctor and MoveNext
+  std::vector<std::optional<uint32_t>> function_numbers_;  // by the method's row
+  std::multimap<Token, uint32_t> accessors_;               // by property or event
   std::unordered_map<uint32_t, Overriders> overriders_;
   std::unordered_map<uint32_t, bool> generated_;
-  std::unordered_map<uint32_t, size_t> function_numbers_;
   std::map<Address, std::pair<Bytes, Encoding>> strings_;
 
   // Of the method at hand.

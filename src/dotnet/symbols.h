@@ -2,7 +2,7 @@
 
 // The names in an assembly, and which of them each token stands for.
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "domain/code_facts.h"
 #include "dotnet/metadata/names.h"
@@ -16,10 +16,11 @@ class Symbols {
 
   // The method or field that is defined here, or else the first reference to it. Throws if the token names none.
   Token bound(Token member) const;
-  // Of what `bound` gives.
+  // Of what `bound` gives. Empty if it could not be read.
   const std::string& exact_name(Token member) const;
 
  private:
+  size_t number_of(Token member) const;
   void add_type(Token type);
   void add_member(Token token);
   void add(Token token, SymbolFacts symbol);
@@ -27,8 +28,10 @@ class Symbols {
   const Assembly& assembly_;
   CodeFacts& facts_;
   native::Allowance allowance_;
-  std::unordered_map<std::string, Token> by_exact_name_;
-  std::unordered_map<uint32_t, const std::pair<const std::string, Token>*> by_token_;
+  // For each method, then each field, then each reference.
+  std::vector<std::string> exact_names_;
+  std::vector<Token> bound_;
+  boost::unordered_flat_map<std::string_view, Token> by_exact_name_;
 };
 
 }  // namespace rea::dotnet

@@ -92,6 +92,7 @@ std::vector<Address> roots_of(const Body& body) {
 
 bool sweep(Bytes bytes, Body& body) {
   Gaps ignored;
+  body.instructions.reserve(bytes.size() / 2);
   const auto starts_one = [&](Address address) { return body.number_at(address).has_value(); };
   const auto is_sound = [&](const Instruction& next) { return std::ranges::all_of(next.targets, starts_one); };
   return attempt(ignored,

@@ -8,6 +8,8 @@
 namespace rea::dotnet {
 namespace {
 
+constexpr int most_bases = 64;
+
 // A parameter of the declaring type may have become anything in the type that derives from it.
 bool may_become(const Type& declared, const Type& actual) {
   return declared.is(Element::type_parameter) ||
@@ -16,6 +18,30 @@ bool may_become(const Type& declared, const Type& actual) {
 }
 
 }  // namespace
+
+bool may_override_outside(const Assembly& assembly, Token method) {
+  const uint32_t flags = assembly.flags_of(method);
+  if ((flags & (flag::is_virtual | flag::is_abstract)) != flag::is_virtual) return false;
+  // An interface is implemented by a public method, or explicitly by a final one.
+  const bool may_implement = (flags & flag::access) == flag::is_public || (flags & flag::is_final) != 0;
+  const auto starts_slot = [&](const RowIndex::Entry& other) {
+    const Token token{Table::method, other.row};
+    return (assembly.flags_of(token) & flag::new_slot) != 0 && assembly.name_of(token) == assembly.name_of(method) &&
+           assembly.tables.number(column::method_signature, other.row) ==
+               assembly.tables.number(column::method_signature, method.row);
+  };
+  Token type = assembly.owner_of(method);
+  for (int depth = 0; type.is(Table::type_def) && depth < most_bases; ++depth, type = assembly.base_of(type)) {
+    for (const auto& [owner, row] : assembly.interfaces.of(type)) {
+      if (may_implement &&
+          read_type(assembly.tables, assembly.tables.token(column::interface_type, row)).token.is(Table::type_ref))
+        return true;
+    }
+    if (depth == 0 ? (flags & flag::new_slot) != 0 : std::ranges::any_of(assembly.methods_of(type), starts_slot))
+      return false;
+  }
+  return static_cast<bool>(type);
+}
 
 Dispatch::Dispatch(const Assembly& assembly, Gaps& gaps)
     : assembly_(assembly),
@@ -64,7 +90,6 @@ const Dispatch::Family& Dispatch::family_of(Token type) {
 }
 
 bool Dispatch::overrides(uint32_t method, const Member& declared) {
-  constexpr int most_bases = 64;
   const Token type = declared.owner.token;
   const Token owner = assembly_.owner_of({Table::method, method});
   const Family& family = family_of(type);

@@ -8,6 +8,9 @@
 
 namespace rea::dotnet {
 
+// Whether it may override or implement a method of another assembly, which can then call it.
+bool may_override_outside(const Assembly& assembly, Token method);
+
 class Dispatch {
  public:
   // Rows that cannot be read are left out, with a gap.

@@ -92,8 +92,8 @@ class Lifter {
   void add_handler(const Clause& clause) {
     bytecode::Type caught{Kind::reference, "object"};
     if (clause.caught) attempt(method_.limitations, [&] { caught = type_(clause.caught); });
-    method_.handlers.push_back(
-        {clause.guarded, clause.kind, clause.handler.start, caught.name == "object" ? "" : caught.name, clause.filter});
+    method_.handlers.push_back({clause.guarded, clause.kind, clause.handler.start,
+                                caught.name == "object" ? "" : caught.name, clause.filter, clause.handler.end});
     const auto enter = [&](Address entry) {
       if (reach(entry, 1)) method_.assign(entry, slot(0), make(Op::caught, caught));
     };

@@ -118,9 +118,10 @@ class Lister {
       case Operand::string:
         return is_exact() ? "" : in_quotes(utf8_from_utf16(literal(assembly_, token)));
       case Operand::signature: {
-        const Signature called = called_signature(assembly_, token);
-        return fmt::format("{}{}({})", called.has_this ? "instance " : "", speller_.type(called.result, spelling_),
-                           types(called.parameters));
+        Signature called = called_signature(assembly_, token);
+        called.parameters.push_back(called.result);
+        return (called.has_this ? "instance " : "") +
+               speller_.type({Element::function, {}, 0, called.parameters}, spelling_);
       }
       default:
         if (!instruction.opcode->has_token()) return std::to_string(instruction.number);

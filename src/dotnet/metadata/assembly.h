@@ -12,12 +12,14 @@ namespace rea::dotnet {
 // Whether it is a PE file with a CLI header and metadata. It never throws.
 bool is_assembly(Bytes file);
 
+inline constexpr size_t most_nesting = 32;  // of types in types
+
 namespace flag {
 // Of a type.
 inline constexpr uint32_t interface = 0x20, abstract_type = 0x80, sealed_type = 0x100, before_field_init = 0x100000;
-// Of a method; the first two are also a field's.
-inline constexpr uint32_t access = 7, is_static = 0x10, is_final = 0x20, is_virtual = 0x40, new_slot = 0x100,
-                          is_abstract = 0x400;
+// Of a method; the first three are also a field's.
+inline constexpr uint32_t access = 7, is_public = 6, is_static = 0x10, is_final = 0x20, is_virtual = 0x40,
+                          new_slot = 0x100, is_abstract = 0x400;
 }  // namespace flag
 
 // What a method is implemented by.

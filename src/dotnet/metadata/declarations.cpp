@@ -62,6 +62,18 @@ std::string type_declaration(const Assembly& assembly, Token type) {
   return joined(words, " ");
 }
 
+bool is_visible(const Assembly& assembly, Token member) {
+  // A bit for each value of the access flags that is public or protected.
+  constexpr uint32_t visible_members = 0b1110000, visible_types = 0b10010110;
+  const auto is_among = [&](uint32_t set, Token token) {
+    return ((set >> (assembly.flags_of(token) & flag::access)) & 1) != 0;
+  };
+  Token type = assembly.owner_of(member);
+  for (size_t depth = 0; type && depth < most_nesting && is_among(visible_types, type); ++depth)
+    type = assembly.owner_of(type);
+  return !type && is_among(visible_members, member);
+}
+
 std::string modifiers_of(const Assembly& assembly, Token method) {
   constexpr std::array access{"private ",  "private ",   "private protected ",
                               "internal ", "protected ", "protected internal ",

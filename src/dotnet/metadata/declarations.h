@@ -13,6 +13,8 @@ std::vector<Type> supertypes_of(const Assembly& assembly, Token type);
 // [Serializable] public sealed class Demo.Box<T> : Base, IDisposable
 std::string type_declaration(const Assembly& assembly, Token type);
 
+// Whether other assemblies may use this method or field, leaving aside friends and reflection.
+bool is_visible(const Assembly& assembly, Token member);
 // "public static ", with its last space.
 std::string modifiers_of(const Assembly& assembly, Token method);
 // The property or event that it belongs to. Null where there is none.

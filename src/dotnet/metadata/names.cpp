@@ -1,6 +1,7 @@
 #include "dotnet/metadata/names.h"
 
 #include <fmt/core.h>
+#include <boost/container/static_vector.hpp>
 
 #include <algorithm>
 
@@ -9,7 +10,7 @@
 namespace rea::dotnet {
 namespace {
 
-constexpr size_t longest_name = 2000, most_nesting = 32;
+constexpr size_t usual_length = 120, longest_name = 2000;
 constexpr uint32_t most_arity = 64;
 
 std::string_view keyword(Element element) {
@@ -30,8 +31,8 @@ std::pair<std::string_view, uint32_t> split_arity(std::string_view name) {
 }
 
 // From the outermost type to this one.
-std::vector<Token> nest_of(const Assembly& assembly, Token type) {
-  std::vector<Token> nest;
+auto nest_of(const Assembly& assembly, Token type) {
+  boost::container::static_vector<Token, most_nesting> nest;
   for (; type; type = assembly.owner_of(type)) {
     if (nest.size() == most_nesting) throw damaged("a type is nested in itself, or over 32 deep");
     nest.insert(nest.begin(), type);
@@ -131,7 +132,7 @@ void Speller::add_named(std::string& text, const Type& type, Spelling spelling) 
     return inside.add_named(text, {type.element, type.token, 0, parameters(Element::type_parameter, arity)}, spelling);
   }
   std::span<const Type> arguments = type.parts;
-  const std::vector<Token> nest = nest_of(assembly_, type.token);
+  const auto nest = nest_of(assembly_, type.token);
   for (const Token& level : nest) {
     if (&level != nest.data()) text += spelling == Spelling::exact ? '/' : '.';
     const std::string_view space = spelling == Spelling::brief ? "" : assembly_.namespace_of(level);
@@ -186,6 +187,7 @@ std::string Speller::member(const Member& member, Spelling spelling) const {
   const Signature& declared = member.signature;
   const bool has_owner = !member.owner.is(Element::none);
   std::string text;
+  text.reserve(usual_length);
   if (spelling == Spelling::exact) {
     if (has_owner)
       add_type(text, member.owner.is_named() ? Type{Element::class_type, member.owner.token} : member.owner, spelling);
@@ -204,7 +206,9 @@ std::string Speller::member(const Member& member, Spelling spelling) const {
   }
   text += simple_name(member);
   if (declared.is_field) return finished(std::move(text));
-  add_types(text += '(', member.arguments.applied(declared).parameters, spelling);
+  const bool has_arguments = !member.arguments.of_type.empty() || !member.arguments.of_method.empty();
+  if (has_arguments) add_types(text += '(', member.arguments.applied(declared).parameters, spelling);
+  if (!has_arguments) add_types(text += '(', declared.parameters, spelling);
   return finished(std::move(text += ')'));
 }
 
@@ -243,6 +247,14 @@ std::map<std::string, std::string> forwarded_types(const Assembly& assembly) {
     });
   }
   return homes;
+}
+
+std::vector<std::string> referenced_assemblies(const Assembly& assembly) {
+  std::vector<std::string> names;
+  Gaps ignored;  // the overview has them
+  for (uint32_t row = 1; row <= assembly.tables.count(Table::assembly_ref); ++row)
+    attempt(ignored, [&] { names.push_back(identifier(assembly.tables.text(column::reference_name, row))); });
+  return names;
 }
 
 std::vector<std::string_view> declared_names(const Assembly& assembly) {

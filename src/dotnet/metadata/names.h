@@ -62,6 +62,9 @@ std::string home_of(const Assembly& assembly, Token type);
 // The assembly that has each outermost type that this one forwards, by the type's exact name.
 std::map<std::string, std::string> forwarded_types(const Assembly& assembly);
 
+// As far as they can be read.
+std::vector<std::string> referenced_assemblies(const Assembly& assembly);
+
 // Of its namespaces, types, methods and fields, as far as they can be read.
 std::vector<std::string_view> declared_names(const Assembly& assembly);
 

@@ -3,6 +3,7 @@
 #include "bytecode/program.h"
 #include "domain/crossings.h"
 #include "dotnet/analysis.h"
+#include "dotnet/code/dispatch.h"
 #include "dotnet/code/lift.h"
 #include "dotnet/code/listing.h"
 #include "dotnet/details.h"
@@ -85,9 +86,11 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
     const Token method{Table::method, assembly_.method_at(function)};
     if (!method) return native_->loader_calls(function);
     dotnet::Gaps ignored;
-    bool is_initialiser = false;
-    dotnet::attempt(ignored, [&] { is_initialiser = assembly_.name_of(method) == ".cctor"; });
-    return is_initialiser || method == assembly_.entry_point();
+    bool is_called = true;
+    dotnet::attempt(ignored, [&] {
+      is_called = assembly_.name_of(method) == ".cctor" || dotnet::may_override_outside(assembly_, method);
+    });
+    return is_called || method == assembly_.entry_point();
   }
 
   CodeFacts analyze(const Annotations& annotations, unsigned jobs, const Progress& progress) const override {
@@ -161,6 +164,8 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
     }
     return shape;
   }
+
+  std::vector<std::string> referenced_assemblies() const override { return dotnet::referenced_assemblies(assembly_); }
 
   std::optional<std::string> forwarded_to(std::string_view exact_name) const override {
     std::call_once(reading_forwards_, [&] { forwards_ = dotnet::forwarded_types(assembly_); });

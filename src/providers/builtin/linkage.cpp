@@ -15,9 +15,7 @@ Linkage read_assembly_linkage(Bytes file) {
   const std::unique_ptr<Program> program = open_builtin({file});
   const auto* assembly = dynamic_cast<const AssemblyDirectory*>(program.get());
   if (assembly == nullptr) return {};
-  Linkage linkage;
-  for (const std::string& name : program->overview().dependencies.value_or(std::vector<std::string>()))
-    linkage.needs.push_back(name.substr(0, name.find_first_of(", ")));
+  Linkage linkage{assembly->referenced_assemblies()};
   std::set<std::string> words;
   for (const std::string_view name : assembly->declared_names()) {
     for (std::string& word : words_of(name)) words.insert(std::move(word));
