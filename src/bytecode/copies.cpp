@@ -79,6 +79,60 @@ void join_constructors(Graph& graph) {
   }
 }
 
+// The same where the object is put in a variable that is set elsewhere too, and a copy of that is constructed.
+void join_copied_constructors(Block& block) {
+  std::map<uint64_t, std::pair<size_t, size_t>> holders;  // the line that allocated its object, and the one that set it
+  std::vector<std::vector<Line>> after(block.lines.size());
+  for (size_t index = 0; index < block.lines.size() && block.lines[index].value; ++index) {
+    Value& value = *block.lines[index].value;
+    if (const std::optional<uint32_t> defined = block.lines[index].defined()) {
+      const Value& source = value.operands[1];
+      const auto held = source.is(Op::variable) ? holders.find(source.number) : holders.end();
+      if (source.is(Op::allocate) || held != holders.end()) {
+        holders[*defined] = {source.is(Op::allocate) ? index : held->second.first, index};
+      } else {
+        holders.erase(*defined);
+      }
+    }
+    if (!value.is(Op::construct) || !value.operands[0].is(Op::variable) || holders.size() > lines_searched) continue;
+    const uint64_t object = value.operands[0].number;
+    if (!holders.contains(object)) continue;
+    const size_t allocation = holders[object].first;
+    value.op = Op::create;
+    value.type = block.lines[allocation].value->operands[1].type;
+    value.operands.erase(value.operands.begin());
+    value = assignment(variable(object), std::move(value));
+    std::erase_if(holders, [&](const auto& holder) {
+      if (holder.second.first != allocation) return false;
+      if (holder.first != object)
+        after[index].push_back({.value = assignment(variable(holder.first), variable(object))});
+      block.lines[holder.second.second].value = number(0);
+      return true;
+    });
+  }
+  for (size_t index = after.size(); index-- > 0;)
+    block.lines.insert(block.lines.begin() + static_cast<ptrdiff_t>(index) + 1, after[index].begin(),
+                       after[index].end());
+}
+
+bool free_unaddressed(Graph& graph) {
+  if (std::ranges::none_of(graph.locals, &Local::is_addressed)) return false;
+  std::vector<bool> is_addressed(graph.locals.size());
+  graph.each_line([&](Line& line) {
+    walk(*line.value, [&](Value& part) {
+      read_directly(graph, part);
+      if (part.is(Op::address_of) && part.operands[0].is(Op::variable)) is_addressed[part.operands[0].number] = true;
+    });
+  });
+  bool has_freed = false;
+  for (size_t id = 0; id < is_addressed.size(); ++id) {
+    if (!graph.locals[id].is_addressed || is_addressed[id]) continue;
+    graph.locals[id].is_addressed = false;
+    has_freed = true;
+  }
+  return has_freed;
+}
+
 // Has the lines read `source` for `copy`, if all of its `reads` come before the source changes.
 bool forward(Graph& graph, std::span<Line> lines, uint32_t copy, uint32_t source, size_t reads) {
   size_t found = 0, count = 0;
@@ -128,9 +182,25 @@ void substitute(Value& use, Value value, const Type& declared) {
   use = std::move(value);
 }
 
-void propagate_copies(Graph& graph) {
+bool read_directly(const Graph& graph, Value& value) {
+  if (!value.is(Op::indirect) || !value.operands[0].is(Op::address_of)) return false;
+  const Value& place = value.operands[0].operands[0];
+  const Type& held = place.is(Op::variable) ? graph.locals[place.number].type : place.type;
+  const Kind said = value.type.kind;
+  bool is_alike = said == Kind::unknown || (said == held.kind && (said != Kind::other || held.name == value.type.name));
+  if (is_integer(said) && (is_integer(held.kind) || held.kind == Kind::boolean))
+    is_alike = bits_of(said) == (held.kind == Kind::boolean ? 8 : bits_of(held.kind));
+  if (!is_alike) return false;
+  keep_operand(value, 0);
+  keep_operand(value, 0);
+  return true;
+}
+
+bool propagate_copies(Graph& graph) {
   replace_stable(graph);
   join_constructors(graph);
+  for (Block& block : graph.blocks) join_copied_constructors(block);
+  const bool has_freed = free_unaddressed(graph);
   graph.count_uses();
   for (Block& block : graph.blocks) {
     std::vector<Line> kept;
@@ -140,6 +210,7 @@ void propagate_copies(Graph& graph) {
     block.lines = std::move(kept);
   }
   graph.count_uses();
+  return has_freed;
 }
 
 }  // namespace rea::bytecode

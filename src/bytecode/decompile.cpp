@@ -7,11 +7,18 @@ namespace rea::bytecode {
 namespace {
 
 Statement make_body(Graph& graph, const Method& method) {
+  propagate_constants(graph, method.local_names);
   find_regions(graph);
   split_variables(graph, method.local_names);
-  propagate_copies(graph);
+  if (propagate_copies(graph)) {
+    split_variables(graph, {});
+    propagate_copies(graph);
+  }
   rebuild_expressions(graph);
-  simplify_exits(graph);
+  recover_string_switches(graph);
+  fold_branches(graph);
+  recover_finally(graph);
+  return_in_place(graph);
   infer_types(graph);
   spell_values(graph);
   Statement body = structure(graph);

@@ -1,7 +1,10 @@
 #include "bytecode/expressions.h"
 
+#include <bit>
 #include <span>
 #include <utility>
+
+#include "bytecode/conversions.h"
 
 namespace rea::bytecode {
 namespace {
@@ -114,6 +117,14 @@ class Rebuilder {
  public:
   explicit Rebuilder(Graph& graph) : graph_(graph) {}
 
+  void drop_idle_lines(Block& block) {
+    for (Line& line : block.lines | std::views::reverse) {
+      if (line.action != Action::evaluate || !is_idle(line)) done_.push_back(std::move(line));
+    }
+    std::ranges::reverse(done_);
+    block.lines = std::move(done_);
+  }
+
   void run(Block& block) {
     done_.reserve(block.lines.size());
     for (Line& line : block.lines) {
@@ -138,10 +149,8 @@ class Rebuilder {
     for (Value& operand : value.operands) simplify(operand);
     if (value.operands.empty()) return;
     const Value& first = value.operands[0];
-    if (value.is(Op::indirect) && first.is(Op::address_of) && is_same_kind(value.type, first.operands[0])) {
-      keep_operand(value, 0);
-      keep_operand(value, 0);
-    } else if (value.is(Op::field) && value.effect == Effect::throws && is_never_null(first)) {
+    if (read_directly(graph_, value)) return;
+    if (value.is(Op::field) && value.effect == Effect::throws && is_never_null(first)) {
       value.effect = Effect::reads;
     } else if ((value.is(Op::divide) || value.is(Op::remainder)) && value.operands[1].is(Op::number) &&
                static_cast<int64_t>(value.operands[1].number) > 0) {
@@ -149,10 +158,11 @@ class Rebuilder {
     }
   }
 
-  bool is_same_kind(const Type& type, const Value& place) {
-    const Kind kind = place.is(Op::variable) ? local(place.number).type.kind : place.type.kind;
-    if (is_integer(kind) && is_integer(type.kind)) return bits_of(kind) == bits_of(type.kind);
-    return kind == type.kind || type.kind == Kind::unknown || (kind == Kind::boolean && bits_of(type.kind) == 8);
+  // CIL adds bytes to it, and C# elements.
+  bool is_typed_pointer(const Value& place) {
+    const Type& type = place.is(Op::variable) ? local(place.number).type : place.type;
+    return (type.kind == Kind::pointer || type.kind == Kind::unknown) && graph_.style == Style::csharp &&
+           type.name != "byte*";
   }
 
   bool is_never_null(const Value& object) {
@@ -233,7 +243,8 @@ class Rebuilder {
 
   bool fuse(Line& line) {
     if (line.action != Action::evaluate) return false;
-    return make_compound(*line.value) || (!done_.empty() && (make_step(line) || make_array(line) || make_chain(line)));
+    return make_compound(*line.value) ||
+           (!done_.empty() && (make_step(line) || make_array(line) || fill_array(line) || make_chain(line)));
   }
 
   // Makes the line the last one that is done, with the origins of both.
@@ -250,7 +261,7 @@ class Rebuilder {
     Value& sum = store.operands[1];
     const bool has_sign = sum.is(Op::divide) || sum.is(Op::remainder) || sum.is(Op::shift_right);
     if (!is_arithmetic(sum.op) || has_sign || sum.is_checked || !is_simple_place(place)) return false;
-    if (!equal(place, sum.operands[0]) || place.type.kind == Kind::boolean) return false;
+    if (!equal(place, sum.operands[0]) || place.type.kind == Kind::boolean || is_typed_pointer(place)) return false;
     forget_reads(place);
     store.number = std::to_underlying(sum.op);
     Value amount = std::move(sum.operands[1]);
@@ -266,7 +277,7 @@ class Rebuilder {
     const Value& sum = line.value->operands[1];
     if ((!sum.is(Op::add) && !sum.is(Op::subtract)) || sum.is_checked || is_float(sum.type.kind)) return false;
     if (!is_variable(sum.operands[0], *old) || !is_number(sum.operands[1], 1) || !local(*old).is_single()) return false;
-    if (!is_simple_place(place) || !equal(place, line.value->operands[0])) return false;
+    if (!is_simple_place(place) || !equal(place, line.value->operands[0]) || is_typed_pointer(place)) return false;
     --local(*old).reads;
     if (!place.is(Op::variable)) forget_reads(place);
     place = binary(Op::step, {}, std::move(place), number(1));
@@ -308,6 +319,31 @@ class Rebuilder {
     return true;
   }
 
+  // `t = new int[2]; InitializeArray(t, bytes(0100000002000000))` is `t = new int[] { 1, 2 }`.
+  bool fill_array(Line& line) {
+    constexpr std::string_view opening = "bytes(";
+    const std::optional<uint32_t> array = done_.back().defined();
+    const Value& call = *line.value;
+    if (!array || !calls(call, "RuntimeHelpers.InitializeArray") || call.operands.size() != 2) return false;
+    Value& made = done_.back().value->operands[1];
+    const std::string_view data = call.operands[1].text;
+    if (!is_variable(call.operands[0], *array) || !made.is(Op::new_array) || !data.starts_with(opening)) return false;
+    const Type element = type_named(made.text, graph_.style);
+    const std::string_view digits = data.substr(opening.size(), data.size() - opening.size() - 1);
+    const size_t width = bits_of(element.kind) / 4;
+    if (!is_integer(element.kind) || !is_number(made.operands[0], static_cast<int64_t>(digits.size() / width)))
+      return false;
+    made = {.op = Op::array, .type = made.type};
+    for (size_t start = 0; start + width <= digits.size(); start += width) {
+      const uint64_t swapped = parse_unsigned(digits.substr(start, width), 16).value_or(0);
+      made.operands.push_back(number(static_cast<int64_t>(std::byteswap(swapped << (64 - 4 * width)))));
+      force(made.operands.back(), element);
+    }
+    --local(*array).reads;
+    take_last(line);
+    return true;
+  }
+
   // `t = new StringBuilder(); t.append(a)` is `t = new StringBuilder().append(a)`.
   bool make_chain(Line& line) {
     const std::optional<uint32_t> builder = done_.back().defined();
@@ -333,5 +369,13 @@ class Rebuilder {
 }  // namespace
 
 void rebuild_block(Graph& graph, Block& block) { Rebuilder(graph).run(block); }
+
+// Backwards, so that a store is known to be idle when it is reached.
+void rebuild_expressions(Graph& graph) {
+  for (Block& block : graph.blocks | std::views::reverse) {
+    Rebuilder(graph).drop_idle_lines(block);
+    rebuild_block(graph, block);
+  }
+}
 
 }  // namespace rea::bytecode

@@ -1,6 +1,8 @@
 // Folds the branches that were operators in the source, `a && b`, `a ? b : c` and `a ?? b`, so that the expression
 // around them can be rebuilt too.
 
+#include <utility>
+
 #include "bytecode/expressions.h"
 
 namespace rea::bytecode {
@@ -28,7 +30,6 @@ class Folder {
   explicit Folder(Graph& graph) : graph_(graph) {}
 
   void run() {
-    for (Block& block : graph_.blocks) rebuild_block(graph_, block);
     skip_empty_blocks();
     entries_ = graph_.count_entries();
     for (Block& block : graph_.blocks | std::views::reverse) {
@@ -142,9 +143,29 @@ class Folder {
     return true;
   }
 
+  static bool is_variable_test(const Block& block) { return block.lines.back().value->is(Op::variable); }
+
+  // `t = new D(f); cache = t` is `t = cache = new D(f)`, by which a lambda's delegate is made once.
+  void embed_caching(Block& arm) {
+    if (arm.lines.size() != 2 || !arm.lines[0].defined() || arm.lines[1].action != Action::evaluate) return;
+    const uint32_t target = *arm.lines[0].defined();
+    Value& made = arm.lines[0].value->operands[1];
+    Value& store = *arm.lines[1].value;
+    if (!made.is(Op::create) || !is_plain_assignment(store) || !store.operands[0].is(Op::name) ||
+        !is_variable(store.operands[1], target) || graph_.locals[target].is_pinned) {
+      return;
+    }
+    store.operands[1] = std::move(made);
+    made = std::move(store);
+    --graph_.locals[target].reads;
+    arm.lines[0].add_origins(arm.lines[1]);
+    arm.lines.pop_back();
+  }
+
   // `t = a; if (!t) t = b` is `t = a ?? b`, and `t = 0; if (c) t = 1` is `t = c ? 1 : 0`.
   bool fold_triangle(Block& block, size_t way) {
     const uint32_t arm = block.successors[way], join = block.successors[1 - way];
+    if (graph_.style == Style::csharp && is_variable_test(block)) embed_caching(at(arm));
     Line* late = lone_assignment(arm);
     if (late == nullptr || block.lines.size() < 2 || !belongs_to(block, arm) || at(arm).successors[0] != join)
       return false;
@@ -185,7 +206,7 @@ class Folder {
 
 }  // namespace
 
-void rebuild_expressions(Graph& graph) {
+void fold_branches(Graph& graph) {
   Folder(graph).run();
   graph.count_uses();
 }

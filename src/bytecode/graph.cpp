@@ -89,7 +89,8 @@ class Builder {
     const bool is_monitor = action == Action::lock || action == Action::unlock;
     const bool is_test = action == Action::branch || action == Action::switch_on;
     // What cannot throw gets a block of its own, which may then go on either side of the edge of a `try`.
-    if ((is_monitor || is_test) && !method_.handlers.empty()) start_block(instruction.address);
+    if ((is_monitor || is_test) && !method_.handlers.empty() && method_.style != Style::csharp)
+      start_block(instruction.address);
     if (action != Action::jump) graph_.blocks.back().lines.push_back(line_of(instruction));
     if (action == Action::assign || action == Action::evaluate) return;
     if (is_test || action == Action::jump) {
@@ -251,6 +252,23 @@ void Graph::count_uses() {
       if (is_plain_assignment(part)) --local.reads;
     });
   });
+}
+
+void Graph::drop_unreached() {
+  std::vector<bool> is_reached(blocks.size());
+  std::vector<uint32_t> work;
+  for (const Scope& scope : scopes) work.push_back(scope.entry);
+  while (!work.empty()) {
+    const uint32_t id = work.back();
+    work.pop_back();
+    budget.spend(4 + 4 * blocks[id].lines.size());
+    if (!is_reached[id]) work.insert(work.end(), blocks[id].successors.begin(), blocks[id].successors.end());
+    is_reached[id] = true;
+  }
+  for (size_t id = 0; id < blocks.size(); ++id) {
+    if (!is_reached[id]) blocks[id] = {};
+  }
+  count_uses();
 }
 
 std::vector<uint32_t> Graph::count_entries() const {

@@ -94,6 +94,8 @@ struct Graph {
   uint32_t add(Local local);
   bool is_within(uint32_t scope, uint32_t outer) const;
   void count_uses();
+  // Empties the blocks that nothing leads to any more, and counts the uses in the rest.
+  void drop_unreached();
   // For each block, the edges that lead to it, and one more if a scope starts there.
   std::vector<uint32_t> count_entries() const;
 
@@ -109,11 +111,16 @@ struct Graph {
 
 // Takes the instructions out of the method. This and the passes throw an Error for what they cannot show truly.
 Graph make_graph(Method& method);
+void propagate_constants(Graph& graph, const std::vector<LocalName>& names);
 void find_regions(Graph& graph);
 void split_variables(Graph& graph, const std::vector<LocalName>& names);
-void propagate_copies(Graph& graph);
+// Says whether it freed a variable whose address was taken only to fill it. That can then be split too.
+bool propagate_copies(Graph& graph);
 void rebuild_expressions(Graph& graph);
-void simplify_exits(Graph& graph);
+void recover_string_switches(Graph& graph);
+void fold_branches(Graph& graph);
+void recover_finally(Graph& graph);
+void return_in_place(Graph& graph);
 void infer_types(Graph& graph);
 void spell_values(Graph& graph);
 

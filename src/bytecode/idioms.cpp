@@ -52,6 +52,20 @@ bool is_stored_in(const Statement& statement, uint32_t variable) {
   return is_stored;
 }
 
+void drop_final_return(List& list) {
+  if (!list.empty() && list.back().is(Form::leave) && !list.back().value) list.pop_back();
+  if (list.empty()) return;
+  Statement& last = list.back();
+  const bool is_guard = is_lone_if(last) && last.body.size() == 1;
+  if (last.is(Form::attempt) || last.is(Form::guarded) || (last.is(Form::if_else) && !is_guard))
+    drop_final_return(last.body);
+  if (last.is(Form::if_else)) drop_final_return(last.otherwise);
+  if (!last.is(Form::attempt)) return;
+  for (Statement& clause : last.otherwise) {
+    if (clause.variable != nowhere) drop_final_return(clause.body);
+  }
+}
+
 class Idioms {
  public:
   Idioms(const Statement& method, Graph& graph) : graph_(graph), mentions_(graph.locals.size()) {
@@ -70,6 +84,8 @@ class Idioms {
         recover(done, statement);
       join_clauses(statement);
       if (!done.empty() && statement.is(Form::leave)) return_stored(done, statement);
+      if (!done.empty() && statement.is(Form::switch_on)) switch_on_stored(done, statement);
+      if (statement.is(Form::while_loop) && statement.value) make_for(done, statement);
       done.push_back(std::move(statement));
     }
     list = std::move(done);
@@ -97,6 +113,40 @@ class Idioms {
     leave.add_origins(before.back());
     mentions_[*stored] -= 2;
     before.pop_back();
+  }
+
+  void switch_on_stored(List& before, Statement& choice) {
+    Value& subject = choice.value->is_implicit ? choice.value->operands[0] : *choice.value;
+    if (!subject.is(Op::variable) || before.back().defined() != subject.number || mentions_[subject.number] != 2)
+      return;
+    if (!graph_.locals[subject.number].name.empty()) return;
+    subject = std::move(before.back().value->operands[1]);
+    choice.add_origins(before.back());
+    before.pop_back();
+  }
+
+  // `i = 0; n = f(); while (i < n) { ...; i++; }`
+  void make_for(List& before, Statement& loop) {
+    constexpr size_t statements_searched = 3;
+    if (loop.body.size() < 2 || !loop.body.back().is(Form::expression) || !is_store(*loop.body.back().value)) return;
+    const Value& counter = loop.body.back().value->operands[0];
+    if (!counter.is(Op::variable) || count_mentions(*loop.value, counter.number) == 0) return;
+    bool has_jump = false;
+    walk(loop, [&](const Statement& inner) { has_jump |= inner.is(Form::continue_loop); });
+    const Local& local = graph_.locals[counter.number];
+    if (has_jump || local.is_watched || local.is_pinned) return;
+    for (size_t back = 1; back <= std::min(before.size(), statements_searched); ++back) {
+      const auto start = before.end() - static_cast<ptrdiff_t>(back);
+      if (!start->is(Form::expression)) return;
+      if (mentions_in(*start, counter.number) == 0) continue;
+      if (start->defined() != counter.number || !is_literal(start->value->operands[1])) return;
+      loop.form = Form::for_loop;
+      loop.start.push_back(std::move(*start));
+      before.erase(start);
+      loop.step.push_back(std::move(loop.body.back()));
+      loop.body.pop_back();
+      return;
+    }
   }
 
   static void guard(Statement& statement, std::string keyword, Value value) {
@@ -237,8 +287,7 @@ class Idioms {
 
 void recover_idioms(Statement& method, Graph& graph) {
   Idioms(method, graph).run(method.body);
-  List& body = method.body;
-  if (!body.empty() && body.back().is(Form::leave) && !body.back().value) body.pop_back();
+  drop_final_return(method.body);
 }
 
 }  // namespace rea::bytecode

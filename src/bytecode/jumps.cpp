@@ -45,6 +45,7 @@ class Jumps {
     name_jumps(method_.body, nowhere, nowhere);
     count_jumps();
     drop_labels(method_.body);
+    if (style_ == Style::java && !jumps_.empty()) make_labelled_blocks(method_.body);
   }
 
  private:
@@ -144,6 +145,15 @@ class Jumps {
     list.erase(first, last);
   }
 
+  // `try { A; goto L; } catch { B; goto L; }` is `try { A } catch { B } goto L;`.
+  void share_final_jump(List& list, size_t index, uint32_t next) {
+    const Statement& attempt = list[index];
+    if (!attempt.is(Form::attempt) || runs_on(attempt) || place_at(list, index + 1, next) != nowhere) return;
+    const uint32_t target = final_jump(attempt.body);
+    if (target != nowhere)
+      list.insert(list.begin() + static_cast<ptrdiff_t>(index) + 1, {.form = Form::go_to, .label = target});
+  }
+
   // Where a list that cannot run on jumps at its end.
   uint32_t final_jump(const List& list) {
     if (runs_on(list)) return nowhere;
@@ -157,6 +167,7 @@ class Jumps {
     ++around.depth;
     for (size_t index = 0; index < list.size(); ++index) {
       make_else(list, index, next, around);
+      share_final_jump(list, index, next);
       Statement& statement = list[index];
       const uint32_t after = place_at(list, index + 1, next);
       Around inner = around;
@@ -173,7 +184,7 @@ class Jumps {
   void name_for_outer_loop(Statement& jump, uint32_t target) {
     for (const Loop& loop : loops_ | std::views::reverse) {
       if (target != loop.on_break && target != loop.on_continue) continue;
-      if (loop.statement->label == nowhere) loop.statement->label = loop.on_continue;
+      if (loop.statement->label == nowhere) loop.statement->label = next_loop_label_--;
       jump = {.form = target == loop.on_break ? Form::break_out : Form::continue_loop, .label = loop.statement->label};
       return;
     }
@@ -213,6 +224,40 @@ class Jumps {
     }
   }
 
+  // Java has no `goto`, but can break out of a block that ends where the label is.
+  void make_labelled_blocks(List& list) {
+    List done;
+    for (Statement& statement : list) {
+      make_labelled_blocks(statement.body);
+      make_labelled_blocks(statement.otherwise);
+      if (!statement.is(Form::label) || !end_block(done, statement.label)) done.push_back(std::move(statement));
+    }
+    list = std::move(done);
+  }
+
+  bool end_block(List& list, uint32_t label) {
+    std::vector<Statement*> jumps;
+    auto first = list.end();
+    while (jumps.size() < jumps_.at(label)) {
+      if (first == list.begin() || (--first)->is(Form::label) || first->is(Form::case_label)) return false;
+      walk(*first, [&](Statement& inner) {
+        --effort_;
+        if (inner.is(Form::go_to) && inner.label == label) jumps.push_back(&inner);
+      });
+      if (effort_ < 0) return false;
+    }
+    if (++blocks_ > deepest_else) return false;
+    for (Statement* jump : jumps) jump->form = Form::break_out;
+    Statement block{.form = Form::block, .label = label};
+    block.body.assign(std::make_move_iterator(first), std::make_move_iterator(list.end()));
+    list.erase(first, list.end());
+    list.push_back(std::move(block));
+    return true;
+  }
+
+  int64_t effort_ = 1'000'000;
+  size_t blocks_ = 0;
+  uint32_t next_loop_label_ = nowhere - 1;
   Statement& method_;
   Style style_;
   std::unordered_map<uint32_t, uint32_t> same_, jumps_;

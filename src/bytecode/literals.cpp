@@ -83,6 +83,8 @@ std::optional<std::string> enumerator_text(const Value& number) {
 
 std::string number_text(const Value& number, Style style) {
   const Kind kind = number.type.kind;
+  if (number.type.enumerators && number.type.name.starts_with(string_cases))
+    return string_text(number.type.enumerators->at(static_cast<int64_t>(number.number)), style);
   if (is_float(kind)) return float_text(number, style);
   if (kind == Kind::boolean && style != Style::c) return number.number != 0 ? "true" : "false";
   if (kind == Kind::character && style != Style::c) return character_text(number.number);

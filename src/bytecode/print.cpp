@@ -28,8 +28,7 @@ class Printer {
     } else {
       walk(method, [&](const Statement& statement) {
         if (statement.is(Form::clause) && statement.variable != nowhere) is_read_[statement.variable];
-        if (statement.is(Form::label) || (statement.is_loop() && statement.label != nowhere))
-          labels_.try_emplace({statement.is_loop(), statement.label}, labels_.size() + 1);
+        if (statement.label != nowhere) labels_.try_emplace(statement.label, labels_.size() + 1);
       });
       walk_values(method, [&](const Value& part) {
         if (part.is(Op::variable) && is_read_.contains(part.number)) is_read_[part.number] = true;
@@ -59,10 +58,7 @@ class Printer {
     add("}");
   }
 
-  std::string label(const Statement& statement) const {
-    const bool is_of_loop = !statement.is(Form::go_to) && !statement.is(Form::label);
-    return fmt::format("{}{}", is_of_loop ? "loop" : "label", labels_.at({is_of_loop, statement.label}));
-  }
+  std::string label(const Statement& statement) const { return fmt::format("label{}", labels_.at(statement.label)); }
 
   std::string expression(const Statement& statement) const {
     if (!statement.declares) return text_.effect(*statement.value);
@@ -178,6 +174,8 @@ class Printer {
       write_loop(statement);
     } else if (statement.is(Form::attempt)) {
       write_try(statement);
+    } else if (statement.is(Form::block)) {
+      block(label(statement) + ':', statement);
     } else if (statement.is(Form::switch_on)) {
       block("switch (" + text_.value(*statement.value) + ')', statement);
     } else if (statement.is(Form::guarded)) {
@@ -196,8 +194,8 @@ class Printer {
   const Graph& graph_;
   const Method& source_;
   ValueText text_;
-  std::map<std::pair<bool, uint32_t>, size_t> labels_;  // by whether it names a loop
-  std::map<uint64_t, bool> is_read_;                    // for the variable of each clause
+  std::map<uint32_t, size_t> labels_;
+  std::map<uint64_t, bool> is_read_;  // for the variable of each clause
   std::vector<SourceLine> lines_;
   size_t depth_ = 0;
 };

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "bytecode/graph.h"
@@ -271,6 +272,33 @@ class Regions {
     return clause;
   }
 
+  // The blocks to which control passes from the body and from its handlers.
+  size_t count_exits(const Blocks& body, const Blocks& handling) {
+    Blocks exits;
+    for (const Blocks* part : {&body, &handling}) {
+      for (const uint32_t id : *part) exits.insert(block(id).successors.begin(), block(id).successors.end());
+    }
+    return std::ranges::count_if(exits, [&](uint32_t id) { return !body.contains(id) && !handling.contains(id); });
+  }
+
+  // What follows a `try` and cannot throw may as well be inside. Tests are, where that leaves fewer ways out.
+  void take_in_quiet_blocks(Blocks& body, const std::vector<uint32_t>& handlers, const Blocks& free) {
+    const bool is_finally = graph_.catchers[handlers.back()].catches_all();
+    bool takes_tests = releases_monitor(handlers.back());
+    const auto may_go_in = [&](uint32_t id) {
+      const auto starts_here = [&](uint32_t own) { return graph_.catchers[own].entry_block == id; };
+      const size_t ways = block(id).successors.size();
+      if (!is_quiet_[id] || has_op(block(id), Op::unlock) || std::ranges::any_of(handlers, starts_here)) return false;
+      return ways == 1 || (ways == 0 ? !is_finally : takes_tests);
+    };
+    extend(body, free, may_go_in);
+    Blocks handling, larger = body;
+    for (const uint32_t own : handlers) handling.merge(own_code(own, graph_.catchers[own].entry_block, body, free));
+    takes_tests = true;
+    extend(larger, free, may_go_in);
+    if (count_exits(larger, handling) < count_exits(body, handling)) body = std::move(larger);
+  }
+
   void make_try(uint32_t first, uint32_t parent, Blocks& free, unsigned depth) {
     const uint32_t handler = block(first).handlers.back();
     Blocks body = whole_body(handler, free);
@@ -282,14 +310,7 @@ class Regions {
       });
     }
     const std::vector<uint32_t> handlers = take_clauses(handler, body);
-    const bool is_monitor = releases_monitor(handler);
-    const bool is_finally = graph_.catchers[handler].catches_all();
-    extend(body, free, [&](uint32_t id) {
-      const auto starts_here = [&](uint32_t own) { return graph_.catchers[own].entry_block == id; };
-      const size_t ways = block(id).successors.size();
-      if (!is_quiet_[id] || has_op(block(id), Op::unlock) || std::ranges::any_of(handlers, starts_here)) return false;
-      return ways == 1 || (ways == 0 ? !is_finally : is_monitor);
-    });
+    if (graph_.style != Style::csharp) take_in_quiet_blocks(body, handlers, free);
     for (const uint32_t id : body) free.erase(id);
     const uint32_t scope = add_scope(parent, *body.begin(), false);
     fill(scope, body, depth + 1);

@@ -5,6 +5,7 @@
 
 #include "bytecode/conversions.h"
 #include "bytecode/graph.h"
+#include "bytecode/pointers.h"
 
 namespace rea::bytecode {
 namespace {
@@ -17,7 +18,8 @@ Type integer_type(unsigned bits, bool is_unsigned) {
 bool is_wide_unsigned(const Value& value) { return value.type.kind == Kind::uint32 || value.type.kind == Kind::uint64; }
 bool is_whole(const Value& value) {
   const Kind kind = value.type.kind;
-  return is_integer(kind) || kind == Kind::boolean || (value.is(Op::number) && kind == Kind::unknown);
+  if (kind == Kind::unknown) return value.is(Op::number) || (value.is(Op::select) && is_whole(value.operands[1]));
+  return is_integer(kind) || kind == Kind::boolean;
 }
 bool is_truth(const Value& value) {
   if (value.is(Op::select)) return is_truth(value.operands[1]) && is_truth(value.operands[2]);
@@ -29,13 +31,6 @@ Op mirrored(Op comparison) {
   if (comparison == less || comparison == greater) return comparison == less ? greater : less;
   if (comparison == equal || comparison == not_equal) return comparison;
   return comparison == less_equal ? greater_equal : less_equal;
-}
-
-bool holds(Op comparison, int64_t sign) {
-  using enum Op;
-  if (sign == 0) return comparison == equal || comparison == less_equal || comparison == greater_equal;
-  if (sign < 0) return comparison == not_equal || comparison == less || comparison == less_equal;
-  return comparison == not_equal || comparison == greater || comparison == greater_equal;
 }
 
 class Speller {
@@ -115,8 +110,9 @@ class Speller {
   void refine(Type& said, const Type& declared) const {
     if (style_ == Style::c || declared.kind == Kind::unknown) return;
     const unsigned bits = declared.kind == Kind::boolean ? 8 : bits_of(declared.kind);
-    const bool is_alike = declared.kind <= Kind::uint64 && is_integer(said.kind) && bits == bits_of(said.kind) &&
-                          (bits >= 32 || declared.kind == Kind::boolean || is_unsigned(said.kind) == is_unsigned(declared.kind));
+    const bool is_alike =
+        declared.kind <= Kind::uint64 && is_integer(said.kind) && bits == bits_of(said.kind) &&
+        (bits >= 32 || declared.kind == Kind::boolean || is_unsigned(said.kind) == is_unsigned(declared.kind));
     if (said.kind == Kind::unknown || said.kind == declared.kind || is_alike) said = declared;
   }
 
@@ -292,6 +288,7 @@ class Speller {
 
   void spell_arithmetic(Value& value) const {
     std::vector<Value>& parts = value.operands;
+    if (style_ == Style::csharp && spell_pointer_sum(value)) return;
     if (is_float(value.type.kind) || !is_whole(parts[0]) || !is_whole(parts[1])) {
       for (Value& part : parts) convert(part, is_float(value.type.kind) ? value.type : Type(), style_);
       if (value.type.kind == Kind::unknown) value.type = parts[0].type;

@@ -22,10 +22,11 @@ enum class Form : uint8_t {
   for_each,    // `variable` in `value`; `body`
   switch_on,   // `value`, and a `body` with cases among its statements
   case_label,  // `value`, or none for the default
-  break_out,   // with the `label` of a loop, or none for the nearest
+  break_out,   // with the `label` of a loop or a block, or none for the nearest
   continue_loop,
   go_to,
   label,
+  block,        // `body`, with a `label` to break out of
   attempt,      // try: `body`, and its clauses as `otherwise`
   clause,       // `handler`, the type as `text`, `variable`, `body`, and a filter as `otherwise`
   guarded,      // `text` (`value`) `body`, as with using, lock and synchronized

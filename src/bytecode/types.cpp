@@ -71,6 +71,8 @@ class Inference {
     const bool is_shift = value.is(Op::shift_left) || value.is(Op::shift_right);
     if (!is_known(type)) type = is_shift || value.operands.size() == 1 ? Type() : type_of(value.operands[1]);
     if (!is_known(type) && value.operands[0].is(Op::number)) type = value.operands[0].type;
+    if (type.kind == Kind::pointer && value.is(Op::subtract) && type_of(value.operands[1]).kind == Kind::pointer)
+      return {Kind::int64};
     if (type.enumerators && is_bitwise(value.op)) return type;
     if (type.kind > Kind::uint64) return type;
     return {type.kind >= Kind::int32 ? type.kind : Kind::int32};

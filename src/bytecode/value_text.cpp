@@ -73,14 +73,17 @@ std::string ValueText::declaration(uint32_t variable) const {
   return text + (style_ == Style::c && text.ends_with('*') ? "" : " ") + escaped(local.name);
 }
 
-std::string ValueText::value(const Value& value) const { return operand(value, Level::assignment); }
+std::string ValueText::value(const Value& value) const {
+  const bool is_passed_on = value.type.name.ends_with('&') && !value.is(Op::address_of) && !value.is(Op::select);
+  return (is_passed_on ? "ref " : "") + operand(value, Level::assignment);
+}
 std::string ValueText::test(const Value& value) const { return write_test(value).text; }
 
 std::string ValueText::effect(const Value& value) const {
   if (value.is(Op::sequence)) return effect(value.operands[0]) + ", " + effect(value.operands[1]);
   const auto op = static_cast<Op>(value.number);
   if (value.is(Op::assign) && (op == Op::add || op == Op::subtract) && is_number(value.operands[1], 1) &&
-      is_integer(value.type.kind)) {
+      (is_integer(value.type.kind) || value.type.kind == Kind::pointer)) {
     return operand(value.operands[0], Level::primary) + (op == Op::add ? "++" : "--");
   }
   const bool is_statement = is_store(value) || value.op >= Op::lock ||
@@ -99,8 +102,7 @@ std::string ValueText::list(std::span<const Value> values) const {
   std::string text;
   for (const Value& one : values) {
     if (&one != values.data()) text += ", ";
-    const bool is_reference = one.is(Op::variable) && one.type.name.ends_with('&');
-    text += (is_reference ? "ref " : "") + value(one);
+    text += value(one);
   }
   return text;
 }
@@ -110,7 +112,8 @@ std::string ValueText::object(const Value& value) const {
 }
 
 std::string ValueText::static_name(std::string_view name) const {
-  const bool is_own = !owner_.empty() && name.starts_with(owner_) && name.substr(owner_.size()).starts_with('.');
+  const bool is_own = !owner_.empty() && !name.ends_with(".class") && name.starts_with(owner_) &&
+                      name.substr(owner_.size()).starts_with('.');
   return escaped(is_own ? name.substr(owner_.size() + 1) : name);
 }
 
@@ -210,7 +213,8 @@ ValueText::Text ValueText::write_memory(const Value& value) const {
   }
   // C# reads through a managed reference by itself.
   const bool is_self = first.is(Op::variable) && graph_.locals[first.number].role == Role::self;
-  if (style_ == Style::csharp && (first.type.name.ends_with('&') || is_self)) return write(first);
+  if (style_ == Style::csharp && !first.is(Op::address_of) && (first.type.name.ends_with('&') || is_self))
+    return write(first);
   const std::string pointer = type(value.type) + (style_ == Style::c ? " *" : "*");
   return {(type(first.type) == pointer ? "*" : "*(" + pointer + ')') + operand(first, Level::prefix), Level::prefix};
 }

@@ -58,11 +58,15 @@ void keep_operand(Value& value, size_t operand) {
   value = std::move(kept);
 }
 
-bool equal(const Value& one, const Value& other) {
+bool is_same_node(const Value& one, const Value& other) {
   if (one.op != other.op || one.number != other.number || one.text != other.text) return false;
-  if (one.is(Op::variable)) return true;
-  return one.type.kind == other.type.kind && one.type.name == other.type.name && one.is_base == other.is_base &&
-         one.is_unsigned == other.is_unsigned && one.is_checked == other.is_checked &&
+  return one.is(Op::variable) ||
+         (one.type.kind == other.type.kind && one.type.name == other.type.name && one.is_base == other.is_base &&
+          one.is_unsigned == other.is_unsigned && one.is_checked == other.is_checked);
+}
+
+bool equal(const Value& one, const Value& other) {
+  return is_same_node(one, other) &&
          std::ranges::equal(one.operands, other.operands, [](const Value& a, const Value& b) { return equal(a, b); });
 }
 
@@ -89,6 +93,13 @@ bool is_comparison(Op op) { return op >= Op::equal && op <= Op::greater_equal; }
 bool is_arithmetic(Op op) { return op >= Op::add && op <= Op::bit_xor; }
 bool is_store(const Value& value) { return value.is(Op::assign) || value.is(Op::step); }
 bool is_plain_assignment(const Value& value) { return value.is(Op::assign) && value.number == 0; }
+
+bool holds(Op comparison, int64_t sign) {
+  using enum Op;
+  if (sign == 0) return comparison == equal || comparison == less_equal || comparison == greater_equal;
+  if (sign < 0) return comparison == not_equal || comparison == less || comparison == less_equal;
+  return comparison == not_equal || comparison == greater || comparison == greater_equal;
+}
 
 std::optional<uint32_t> assigned_variable(const Value& value) {
   if (!is_plain_assignment(value) || !value.operands[0].is(Op::variable)) return std::nullopt;

@@ -31,6 +31,8 @@ Value selection(Value test, Value one, Value other);
 // Puts an operand in the place of the whole.
 void keep_operand(Value& value, size_t operand);
 
+// Their operands apart.
+bool is_same_node(const Value& one, const Value& other);
 bool equal(const Value& one, const Value& other);
 size_t size(const Value& value);
 Effect effect_of(const Value& value);
@@ -39,6 +41,8 @@ bool is_variable(const Value& value, uint64_t variable);
 bool is_number(const Value& value, int64_t number);
 bool is_literal(const Value& value);
 bool is_comparison(Op op);
+// Whether a comparison holds where the difference of its operands has this sign.
+bool holds(Op comparison, int64_t sign);
 bool is_arithmetic(Op op);
 bool is_store(const Value& value);
 bool is_plain_assignment(const Value& value);
@@ -50,6 +54,9 @@ bool stores_to(const Value& value, uint64_t variable);
 bool calls(const Value& value, std::string_view name);
 // The object of a method or field, less any taking of its address and any implicit cast.
 const Value& receiver(const Value& value);
+
+// Starts the name of the type of a switch on a string, whose `enumerators` are the texts of its cases.
+inline constexpr std::string_view string_cases = "case of string ";
 
 bool is_integer(Kind kind);
 bool is_float(Kind kind);

@@ -19,6 +19,7 @@ class Splitter {
  public:
   Splitter(Graph& graph, const std::vector<LocalName>& names)
       : graph_(graph), blocks_(graph.blocks.size()), mentions_(graph.locals.size()), names_(graph.locals.size()) {
+    for (Local& local : graph.locals) local.is_pinned = false;
     for (const LocalName& name : names) {
       if (name.variable < names_.size()) names_[name.variable].push_back(&name);
     }

@@ -91,7 +91,7 @@ def build(language: str, folder: Path, methods: dict[str, str], *, optimise: boo
         if result.returncode == 0:
             return refused
         first = pattern[: pattern.index("{methods}")].count("\n") + 1
-        errors = re.findall(r"P\.\w+[:(](\d+)[\d,:)]* error(.*)", result.stdout + result.stderr)
+        errors = re.findall(r"P\.\w+[:(](\d+)[\d,:)+]* error(.*)", result.stdout + result.stderr)
         assert errors, result.stdout + result.stderr
         for line, message in errors:
             assert int(line) >= first, message
@@ -117,4 +117,4 @@ def behaviour(language: str, folder: Path, names: list[str]) -> dict[str, str]:
 def methods_in(pseudocode: str) -> dict[str, str]:
     """Each mN of a whole program's pseudocode, with the class taken off its heading."""
     found = re.findall(r"^\w.*?\b(m\d+)(\(.*\) \{\n(?:.+\n)*?\})$", pseudocode, re.MULTILINE)
-    return {name: f"int {name}{rest}" for name, rest in found}
+    return {name: f"int {name}{rest}".replace("env.f(", "f(") for name, rest in found}
