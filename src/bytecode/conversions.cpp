@@ -77,7 +77,7 @@ void make_test(Value& value) {
     value.text = std::exchange(value.type, truth).name;
   } else if (value.type.kind != Kind::boolean) {
     const Kind kind = value.type.kind;
-    const bool is_object = kind == Kind::reference || kind == Kind::pointer || value.is_implicit;
+    const bool is_object = kind == Kind::reference || kind == Kind::pointer;
     Value zero =
         is_object ? Value{.op = Op::null, .type = value.type} : number(0, is_integer(kind) ? value.type : Type());
     value = binary(Op::not_equal, truth, std::move(value), std::move(zero));

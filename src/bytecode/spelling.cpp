@@ -208,6 +208,7 @@ class Speller {
     if (!is_numeric || is_float(source.wanted.kind) || source.is(Op::number))
       convert(source, Type(source.wanted), style_);
     if (!is_numeric || !is_whole(source)) return;
+    if (value.is_implicit) return keep_operand(value, 0);
     if (source.type.kind == Kind::boolean || source.type.kind == Kind::unknown) convert(source, {Kind::int32}, style_);
     const unsigned bits = std::max(32U, bits_of(source.type.kind));
     const bool minds_sign = value.is_checked || is_float(to) || bits_of(to) > bits;
@@ -297,9 +298,9 @@ class Speller {
     if (value.op >= Op::bit_and && spell_logic(value)) return;
     const bool minds_sign =
         value.is_checked || value.is(Op::divide) || value.is(Op::remainder) || value.is(Op::shift_right);
-    if (value.is(Op::add) && !minds_sign && parts[1].is(Op::number)) {
+    if ((value.is(Op::add) || value.is(Op::subtract)) && !minds_sign && parts[1].is(Op::number)) {
       if (const auto amount = static_cast<int64_t>(parts[1].number); amount < 0 && amount > -0x10000) {
-        value.op = Op::subtract;
+        value.op = value.is(Op::add) ? Op::subtract : Op::add;
         parts[1].number = -parts[1].number;
       }
     }

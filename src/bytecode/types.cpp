@@ -45,6 +45,7 @@ class Inference {
 
   // Unknown for a constant, which takes any type.
   Type type_of(const Value& value) const {
+    graph_.budget.spend(1);
     if (value.is(Op::variable)) return graph_.locals[value.number].type;
     if (value.is(Op::number) || value.is(Op::null)) return {};
     if (value.is(Op::string)) return {Kind::reference, graph_.style == Style::java ? "String" : "string"};
@@ -85,7 +86,7 @@ class Inference {
 
   bool is_truth(const Value& value) const {
     if (is_bitwise(value.op)) return is_truth(value.operands[1]) && is_truth(value.operands[0]);
-    if (is_arithmetic(value.op)) return false;
+    if (value.op >= Op::negate && value.op <= Op::bit_xor) return value.is(Op::logical_not);
     return value.is(Op::number) ? value.number <= 1 : type_of(value).kind == Kind::boolean;
   }
 

@@ -75,7 +75,7 @@ class Lifter {
   static std::string c_name(const Type& type) {
     switch (type.kind) {
       case Kind::int32:
-        return "int32_t";
+        return "int";
       case Kind::int64:
         return "int64_t";
       case Kind::float32:

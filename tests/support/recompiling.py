@@ -32,6 +32,7 @@ JAVA = """public class P {{
   static int s, t; static int[] cells = new int[4];
   static int f(int x) {{ t = t * 31 + x; s += 3; cells[t & 3] += 1; return t >> 4 & 63; }}
   static int g(int x) {{ if (f(x) % 4 == 0) throw new IllegalArgumentException(); return x + 1; }}
+  static int compare(float a, float b, int nan) {{ return a != a || b != b ? nan : a < b ? -1 : a > b ? 1 : 0; }}
   public static void main(String[] names) throws Exception {{
     int[] inputs = {{ {inputs} }};
     for (String name : names) {{
@@ -84,6 +85,8 @@ def build(language: str, folder: Path, methods: dict[str, str], *, optimise: boo
     while True:
         kept = {key: text.replace("\n", " ") for key, text in methods.items() if key not in refused}
         lines = [text if language == "c" else "static " + text for text in kept.values()]
+        if language == "java":
+            lines = [line.replace(") {", ") throws Throwable {", 1) for line in lines]
         calls = " ".join(f'Run("{key}", {key});' for key in kept)
         (folder / name).write_text(pattern.format(inputs=INPUTS, calls=calls, methods="\n".join(lines)))
         command = [str(part) for part in compile_command(language, folder / name, optimise)]
