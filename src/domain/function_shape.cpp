@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "domain/generated_names.h"
 #include "domain/names.h"
 #include "domain/script_files.h"
 #include "domain/source_code.h"
@@ -262,7 +263,7 @@ std::optional<std::string> own_name(const CodeIndex& index, Address address) {
   const CodeIndex::Symbol* nearest = index.symbol_containing(address);
   for (const CodeIndex::Symbol& symbol : index.symbols_at(nearest != nullptr ? nearest->address : address)) {
     if (!symbol.is_observed() || changes_between_builds(index, symbol)) continue;
-    std::string name(index.text(symbol.name));
+    std::string name = without_ordinals(index.text(symbol.name));
     if (const size_t dot = name.find_last_not_of("0123456789"); dot != std::string::npos && name[dot] == '.')
       name.resize(dot);
     return symbol.address == address ? name : name + '+' + hex(address - symbol.address);

@@ -7,8 +7,8 @@
 namespace rea::dotnet {
 namespace {
 
-// In the host, the manifest's offset stands before the SHA-256 of ".net core bundle". It is zero in a plain host.
-// Here the digest follows a zero too, or rea itself would look like a bundle.
+// In the host, the manifest's offset stands before the SHA-256 of ".net core bundle\n". It is zero in a plain host.
+// Here the digest follows zeros too, or rea itself would look like a bundle.
 constexpr std::string_view placeholder{
     "\0\0\0\0\0\0\0\0\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32"
     "\x13\xf5\xb9\xe6\xef\xae\x33\x18\xee\x3b\x2d\xce\x24\xb3\x6a\xae",

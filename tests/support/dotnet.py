@@ -13,7 +13,7 @@ from tests.support.toolchains import output_of
 
 SOURCES = FIXTURES / "dotnet"
 MSCORLIB = Path("/usr/lib/mono/4.5/mscorlib.dll")
-BUNDLE_MARK = sha256(b".net core bundle").digest()
+BUNDLE_MARK = sha256(b".net core bundle\n").digest()
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 

@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "bytecode/blocks.h"
+#include "domain/generated_names.h"
 #include "dotnet/metadata/attributes.h"
 #include "dotnet/metadata/declarations.h"
 
@@ -12,20 +13,6 @@ namespace rea::dotnet {
 namespace {
 
 using bytecode::HandlerKind;
-
-// A compiler numbers the names that it makes, as in <Main>b__3_0, by their method's place in its class.
-std::string without_ordinals(std::string_view text) {
-  std::string plain;
-  bool is_generated = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    const bool is_digit = letter >= '0' && letter <= '9';
-    const bool is_word = is_digit || letter == '_' || letter == '|' || std::isalpha(static_cast<uint8_t>(letter)) != 0;
-    is_generated = letter == '>' || (is_generated && (is_word || letter == '$'));
-    if (!is_generated || !is_digit) plain += letter;
-  }
-  return plain;
-}
 
 class Lister {
  public:
