@@ -145,6 +145,17 @@ bool names_a_member(const JsonObject& question) {
       place_arguments, [&](const char* name) { return split_member(text_of(member(question, name))).has_value(); });
 }
 
+bool names_an_inner_program(Session& session, const Target& program, const JsonObject& question, const Caller& caller) {
+  if (program.facts.role != MemberRole::program || !names_a_member(question)) return false;
+  const Container whole(session, program, caller);
+  return std::ranges::any_of(place_arguments, [&](const char* name) {
+    const auto parts = split_member(text_of(member(question, name)));
+    return parts && std::ranges::any_of(whole.listing().members, [&](const MemberFacts& row) {
+             return row.role == MemberRole::program && is_end_of_path(row.member, parts->first);
+           });
+  });
+}
+
 bool is_plain(const TargetOptions& options) {
   return options.provider.value_or("builtin") == "builtin" && !options.load;
 }

@@ -7,6 +7,8 @@
 namespace rea {
 
 bool names_a_member(const JsonObject& question);
+// Whether it names a member of a target that is itself a program, as the host of a single-file application is.
+bool names_an_inner_program(Session& session, const Target& program, const JsonObject& question, const Caller& caller);
 // Whether they leave a container to rea's own provider, whole.
 bool is_plain(const TargetOptions& options);
 

@@ -190,7 +190,10 @@ Target Session::target_named(const TargetPath& path, const TargetOptions& option
     if (Target whole = resolve(path, {options.provider, {}, options.sha256}, caller); whole.is_container())
       return whole;
   }
-  return resolve(path, options, caller);
+  Target target = resolve(path, options, caller);
+  if (!options.load && names_an_inner_program(*this, target, question, caller))
+    target.facts.role = MemberRole::container;
+  return target;
 }
 
 Target Session::program_in(const Target& container, TargetOptions options, JsonObject& question, const Caller& caller) {
