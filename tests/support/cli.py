@@ -23,12 +23,12 @@ class Cli:
         command = [REA, *map(str, arguments)]
         return subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=120, **options)
 
-    def text(self, *arguments):
+    def text(self, *arguments: object) -> str:
         result = self.run(*arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
-    def json(self, *arguments):
+    def json(self, *arguments: object) -> Any:
         """The whole reply: data, coverage, evidence_id and the rest."""
         return json.loads(self.text(*arguments, "--json"))
 

@@ -45,7 +45,7 @@ class Method:
     address: str = ""
 
 
-def our_methods(assembly):
+def our_methods(assembly: Path) -> list[Method]:
     """In the order of the rows, with each address as an offset in the method."""
     methods = []
     for line in output_of(REA.with_name("list_assembly"), assembly).split("\n")[:-1]:
@@ -143,7 +143,7 @@ def is_same_operand(opcode, ours, theirs):
     return is_same_name(ours, member_name(re.sub(r"^(field|method) ", "", theirs) if opcode == "ldtoken" else theirs))
 
 
-def differences(ours, theirs):
+def differences(ours: list[Method], theirs: list[Method]) -> list[tuple]:
     """Each name, instruction or set of exception regions that the two do not share."""
     found = []
     for one, other in zip(ours, theirs, strict=True):
