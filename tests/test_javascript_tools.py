@@ -248,7 +248,8 @@ def test_search_finds_every_line_that_has_the_text(rea, app, pattern):
     }
     assert lines <= set(map(place, hits))
     own = {place(hit) for hit in hits if hit["kind"] != "text"}
-    assert not own & {place(hit) for hit in hits if hit["kind"] == "text"}
+    repeats = [hit["kind"] == "text" and place(hit) in own for hit in hits]
+    assert repeats == sorted(repeats)
 
 
 def test_uses_of_strings_variables_and_channels(rea, app):

@@ -180,7 +180,9 @@ void declare_unknowns(const Walk& walk, Answer<CallTrace>& answer) {
 
 void declare_computed_uses(LinkedPrograms& programs, Node called_end, Coverage& coverage) {
   const bool is_data = !is_function(programs, called_end) && !is_import(programs, called_end);
-  if (is_data) coverage.add_gap("a use through a computed address is not seen");
+  if (!is_data) return;
+  coverage.add_gap(is_bytecode(*programs.model(called_end.program)) ? "a use by reflection is not seen"
+                                                                    : "a use through a computed address is not seen");
 }
 
 // Whether another file could run `callee`, by a pointer that it was given at any time or by an exported name.

@@ -44,7 +44,6 @@ const CrossingBinder::SymbolTable& CrossingBinder::symbols_of(size_t program) {
     for (const Symbol& symbol : is_new ? table.model->index().symbols() : std::span<const Symbol>()) {
       const CodeIndex& index = table.model->index();
       table.by_name.emplace(index.text(symbol.mangled.count != 0 ? symbol.mangled : symbol.name), &symbol);
-      if (symbol.kind == SymbolKind::import) table.by_name.emplace(index.text(symbol.name), &symbol);
     }
   } catch (const Error& error) {
     if (!is_members_fault(error)) throw;
@@ -110,12 +109,10 @@ std::vector<Definition> CrossingBinder::in_assembly(size_t importer, const CodeI
     for (auto [next, end] = table.by_name.equal_range(name); next != end; ++next) {
       if (next->second->kind != SymbolKind::import) found.push_back({{*program, next->second->address}});
     }
+    if (found.size() == 1 && native_call_at(table.model->index(), found[0].node.address) &&
+        !definitions_of(found[0].node).empty())
+      return definitions_of(found[0].node);
     if (!found.empty()) return found;
-    for (auto [next, end] = table.by_name.equal_range(index.text(import.name)); next != end; ++next) {
-      const Node declared{*program, next->second->address};
-      if (!native_call_at(table.model->index(), declared.address)) continue;
-      return definitions_of(declared).empty() ? std::vector<Definition>{{declared}} : definitions_of(declared);
-    }
     const auto* directory = dynamic_cast<const AssemblyDirectory*>(&table.model->program());
     const std::optional<std::string> next = directory != nullptr ? directory->forwarded_to(name) : std::nullopt;
     if (!next) break;
@@ -295,13 +292,13 @@ void CrossingBinder::add_importers_in_assemblies(Node member, Node node, std::ve
   const auto model = programs_.model(member.program);
   const CodeIndex& index = model->index();
   for (const Symbol& symbol : index.symbols_at(member.address)) {
-    if (symbol.mangled.count == 0) continue;
+    if (symbol.mangled.count == 0 || is_native_call(index.text(symbol.library))) continue;
     // Sieving spares the analysis of most for one question, but would cost more than that in a long walk.
     const TextSieve sieve(sieves_left_ != 0 ? without_parameters(index.text(symbol.name)) : "");
     if (sieves_left_ != 0) --sieves_left_;
-    const std::string_view name = index.text(is_native_call(index.text(symbol.library)) ? symbol.name : symbol.mangled);
+    const std::string_view name = index.text(symbol.mangled);
     // What no member defines is the same to all that import it.
-    const bool is_foreign = symbol.kind == SymbolKind::import && !is_native_call(index.text(symbol.library));
+    const bool is_foreign = symbol.kind == SymbolKind::import;
     for (const size_t program : is_foreign ? programs_.bytecode() : possible_importers_of(member.program)) {
       if (program == member.program || !programs_.row(program).is_assembly) continue;
       if (!symbols_.contains(program) && !sieve.may_hold(*programs_.artifact(), programs_.row(program))) continue;

@@ -19,7 +19,7 @@ class CrossingBinder {
 
  private:
   using Symbol = CodeIndex::Symbol;
-  // By their exact names. An import is also under the name that is shown, since that of a P/Invoke has no other.
+  // By their exact names, whose text is that of the model's index.
   struct SymbolTable {
     std::shared_ptr<const CodeModel> model;
     std::unordered_multimap<std::string_view, const Symbol*> by_name;

@@ -12,6 +12,7 @@
 //
 // An exact name is the `mangled` that the defining assembly gives the member. So it names no
 // assembly and no token, and is that of the definition where the use is of a generic instance.
+// A P/Invoke has its own in a second symbol at its address.
 // A WebAssembly export is an `exported` symbol whose `mangled`, or else `name`, is that of the export.
 
 #include <optional>

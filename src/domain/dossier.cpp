@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "domain/imports.h"
 #include "domain/names.h"
 #include "domain/positions.h"
 #include "domain/uses.h"
@@ -146,6 +147,7 @@ class DossierMaker {
   std::optional<std::string> note_on(Address target, const std::string& instruction) const {
     if (const auto text = string_at(index_, target, longest_note)) return in_quotes(*text);
     std::optional<std::string> name = name_at(index_, target);
+    if (name && is_bytecode(model_) && instruction.contains(*name)) return std::nullopt;
     const bool is_spelled = instruction.contains(hex(target));
     if (!name || (is_spelled && index_.symbol_containing(target) == nullptr)) {
       return is_spelled ? std::nullopt : std::optional(hex(target));
@@ -163,6 +165,9 @@ class DossierMaker {
       }
       std::vector<std::string> notes;
       for (const Edge& edge : std::ranges::equal_range(index_.edges(function_), instruction.address, {}, &Edge::from)) {
+        // Bytecode spells out its strings.
+        if (is_bytecode(model_) && instruction.text.contains('"') && index_.string_containing(edge.to) != nullptr)
+          continue;
         const auto note = notes.size() < most_listed_in_summary ? note_on(edge.to, instruction.text) : std::nullopt;
         if (note && std::ranges::count(notes, *note) == 0) notes.push_back(*note);
       }
@@ -276,6 +281,17 @@ class DossierMaker {
 
 Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, const DossierQuery& query) {
   return DossierMaker(model, function).make(query);
+}
+
+std::optional<Answer<Dossier>> native_call_dossier(const CodeModel& model, Address address) {
+  const std::optional<std::string> destination = native_call_at(model.index(), address);
+  if (!destination) return std::nullopt;
+  const CodeIndex::Function declared{.entry = address, .origin = FunctionOrigin::stub};
+  Answer<Dossier> answer = make_dossier(model, declared, {std::vector{Facet::callers}});
+  for (auto& [facet, availability] : answer.data.facet_availability) {
+    if (facet != Facet::callers) availability.reason = "its code is " + *destination;
+  }
+  return answer;
 }
 
 }  // namespace rea

@@ -111,5 +111,7 @@ struct DossierQuery {
 };
 
 Answer<Dossier> make_dossier(const CodeModel& model, const CodeIndex::Function& function, const DossierQuery& query);
+// Of a P/Invoke or a JNI method, which has callers and no code. Nothing for any other address.
+std::optional<Answer<Dossier>> native_call_dossier(const CodeModel& model, Address address);
 
 }  // namespace rea

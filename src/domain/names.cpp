@@ -67,7 +67,16 @@ std::map<Address, const Symbol*> symbols_named(const CodeIndex& index, std::stri
       .with("candidates", to_json(candidates));
 }
 
-std::optional<Address> by_name(const CodeIndex& index, std::string_view text) {
+// Bytecode imports many methods with the short names of its own, as an override does the one that it calls.
+void prefer_own_methods(const CodeIndex& index, std::map<Address, const Symbol*>& found) {
+  const auto is_other = [&](const auto& row) {
+    return index.function_at(row.first) == nullptr && !native_call_at(index, row.first);
+  };
+  if (!std::ranges::all_of(found, is_other)) std::erase_if(found, is_other);
+}
+
+std::optional<Address> by_name(const CodeModel& model, std::string_view text) {
+  const CodeIndex& index = model.index();
   constexpr size_t most_candidates = 10;
   constexpr size_t longest_candidate = 200;
   auto found = symbols_named(index, text);
@@ -81,7 +90,11 @@ std::optional<Address> by_name(const CodeIndex& index, std::string_view text) {
   std::vector<std::string> candidates;
   for (const auto& [address, symbol] : found) {
     if (candidates.size() == most_candidates) break;
-    candidates.push_back(shortened(index.text(symbol->name), longest_candidate) + '@' + hex(address));
+    const std::string_view name = index.text(symbol->name);
+    // The whole name of a method tells it from its overloads.
+    const bool is_enough =
+        is_bytecode(model) && !symbol->name_is_shared && name.size() <= longest_candidate && name != text;
+    candidates.push_back(is_enough ? std::string(name) : shortened(name, longest_candidate) + '@' + hex(address));
   }
   fail_ambiguous(text, candidates, found.size());
 }
@@ -102,7 +115,7 @@ std::optional<Address> find(const CodeModel& model, std::string_view text) {
   const std::optional<Address> spelled = parse_address(text);
   if (spelled && (text.starts_with("0x") || name_at(model.index(), *spelled) == text)) return spelled;
   if (const auto named = model.annotations().named(text)) return named;
-  if (const auto named = by_name(model.index(), text)) return named;
+  if (const auto named = by_name(model, text)) return named;
   if (const auto renamed = model.annotations().formerly_named(text)) return renamed;
   if (spelled) return spelled;
   if (const size_t at = text.rfind("@0x"); at != std::string_view::npos) {
@@ -110,7 +123,7 @@ std::optional<Address> find(const CodeModel& model, std::string_view text) {
   }
   // As binutils prints them: puts@plt, memcpy@@GLIBC_2.14. An offset is no part of such an ending.
   if (const size_t at = text.find('@'); at != std::string_view::npos && at > 0 && !text.substr(at).contains('+'))
-    return by_name(model.index(), text.substr(0, at));
+    return by_name(model, text.substr(0, at));
   return by_bare_number(model, text);
 }
 

@@ -383,8 +383,10 @@ class Search {
     }
     const auto unused = std::ranges::count_if(hits(), [](const SearchHit& hit) { return hit.used_by->empty(); });
     if (unused != 0)
-      answer_.coverage.add_gap(fmt::format("no user was found for {}; {} may be computed", counted(unused, "hit"),
-                                           is_source(model_) || is_bytecode(model_) ? "a name" : "an address"));
+      answer_.coverage.add_gap(fmt::format("no user was found for {}; {}", counted(unused, "hit"),
+                                           is_bytecode(model_) ? "reflection or a framework may use it"
+                                           : is_source(model_) ? "a name may be computed"
+                                                               : "an address may be computed"));
   }
 
   const CodeModel& model_;

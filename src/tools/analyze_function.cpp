@@ -1,6 +1,7 @@
 #include "domain/dossier.h"
 #include "domain/function_comparison.h"
 #include "domain/names.h"
+#include "domain/positions.h"
 #include "session/session.h"
 #include "workspace/replay_log.h"
 
@@ -18,6 +19,9 @@ struct AnalyzeFunction : DossierQuery {
   }
 
   Answer<Dossier> run(const CodeModel& model) const {
+    if (is_bytecode(model)) {
+      if (auto declared = native_call_dossier(model, resolve(model, function))) return std::move(*declared);
+    }
     const CodeIndex::Function& found = resolve_function(model, function);
     Answer<Dossier> answer = make_dossier(model, found, *this);
     answer.raw = portable_facets(model, found, answer.data);
@@ -63,7 +67,7 @@ Tool analyze_function_tool() {
            "that call or jump to it; `address_taken` lists where its address is stored or passed on, and then "
            "its callers are partial. For JavaScript the pseudocode is the source, reformatted if it is minified, and "
            "there is no assembly or graph. `function` may then be `FILE#NAME`, `FILE:LINE:COLUMN`, or a file for its "
-           "top-level code.",
+           "top-level code. In a container, a P/Invoke or a JNI method gives the native function that it leads to.",
        .example = "/usr/bin/gzip main --facets pseudocode,strings"});
   tool.run = run_citing_check;
   tool.first_page_rows = first_page_rows;

@@ -85,9 +85,9 @@ class XrefFinder {
     }
     answer_.coverage.merge(model_.code_coverage());
     if (const auto* function = function_around(); function == nullptr) {
-      answer_.coverage.add_gap(is_source(model_) || is_bytecode(model_)
-                                   ? "a use through a computed name or value is not seen"
-                                   : "a use through a computed address is not seen");
+      answer_.coverage.add_gap(is_bytecode(model_) ? "a use by reflection is not seen"
+                               : is_source(model_) ? "a use through a computed name or value is not seen"
+                                                   : "a use through a computed address is not seen");
     } else if (function->entry == symbol_) {
       declare_hidden_callers(model_, symbol_, answer_.coverage);
     } else {

@@ -161,7 +161,8 @@ class NativeProgram final : public Program, public RegistrationReader {
 NativeView native_view(const Program& program) {
   const auto* own = dynamic_cast<const NativeProgram*>(&program);
   if (own == nullptr)
-    throw Error(ErrorCode::capability_unavailable, "only the provider builtin can run code", "Give provider: builtin.");
+    throw Error(ErrorCode::capability_unavailable, "only machine code can be run, and this is bytecode or source code",
+                "Read it with analyze_function, or name a native library.");
   return own->view();
 }
 
