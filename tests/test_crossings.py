@@ -93,7 +93,8 @@ def users(rea, target, symbol):
 def test_registered_methods_of_a_library(rea, tmp_path, compiler, level):
     library = compiled(tmp_path / "libx.so", JNI, level, *JNI_FLAGS, compiler=compiler)
     rows = map(str.split, output_of("llvm-nm-19", "--defined-only", library).splitlines())
-    address = {name: hex(int(value, 16) & ~1) for value, _, name in rows}
+    thumb_bit = 1 if compiler.startswith("arm") else 0
+    address = {name: hex(int(value, 16) & ~thumb_bit) for value, _, name in rows}
     run("llvm-strip-19", library)
     hits = rea.data("search", library, "--kind", "exports")["items"]
     assert {(hit["value"], hit["address"], hit.get("confidence")) for hit in hits if hit["kind"] == "registered"} == {
@@ -136,6 +137,7 @@ def test_a_path_runs_through_each_dex_file_into_each_abi(rea, apk):
     assert {path[3]["member"] for path in found} == {f"lib/{abi}/libx.so" for abi in ABIS}
     assert [step["member"] for step in found[0][:3]] == ["classes.dex", "classes2.dex", "classes.dex"]
     assert names(found[0])[3:] == ["main_check", "erase", "unlink"]
+    assert f"{found[0][3]['at']}: invoke" in rea.text("trace-call-path", apk, "Main.start", "--goal", "unlink")
     assert "check" in found[0][3]["code"]
     for goal in ("Main.check", "erase"):
         assert "main_check" in names(paths(rea, apk, "Main.start", goal)[0])
@@ -282,9 +284,29 @@ def test_an_assembly_that_does_not_declare_a_name_is_not_analysed(rea, published
     assert cache_size() - before > library.stat().st_size
 
 
+def test_obfuscated_names_are_taken_back_in_a_container(rea, published, tmp_path):
+    content = (
+        (published / "Core.dll").read_bytes().replace(b"\0Engine\0", b"\0a#b!`\x01\0").replace(b"\0Run\0", b"\0$ <\0")
+    )
+    folder = write_tree(tmp_path / "app", {"Core.dll": content, "App.exe": (published / "App.exe").read_bytes()})
+    hits = [hit for hit in rea.data("search", folder, "--kind", "functions")["items"] if "a#b" in hit["name"]]
+    assert len(hits) == 3
+    for hit in hits:
+        for name in (hit["name"], f"Core.dll#{hit['name']}"):
+            assert rea.data("function", folder, name)["function"]["address"] == hit["address"]
+            assert rea.data("xrefs", folder, name)["symbol"]["address"] == hit["address"]
+
+
+def test_a_finding_about_an_app_is_reported(rea, apk):
+    record = rea.json("function", apk, "Store.save")["evidence_id"]
+    rea.data("record-finding", "It names a jelly", f'[{{"evidence_id": "{record}", "quote": "quince jelly"}}]')
+    assert "main.audit()" in rea.text("report", apk, "--format", "markdown")
+
+
 def test_javascript_leads_into_a_module(rea, tmp_path):
     script = """const fs = require("fs");
-        const { exports: calc } = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(__dirname + "/calc.wasm")));
+        const bytes = fs.readFileSync(__dirname + "/calc.wasm");
+        const { exports: calc } = new WebAssembly.Instance(new WebAssembly.Module(bytes));
         function total(n) { return calc.sum(n); }"""
     folder = write_tree(tmp_path / "package", {"index.js": script.encode()})
     (tmp_path / "calc.wat").write_text("""(module
@@ -293,4 +315,6 @@ def test_javascript_leads_into_a_module(rea, tmp_path):
     run("wat2wasm", "--debug-names", tmp_path / "calc.wat", "-o", folder / "calc.wasm")
     [path] = paths(rea, folder, "total", "inner")
     assert [step["member"] for step in path] == ["index.js", "calc.wasm", "calc.wasm"]
+    for name in ("total", "inner"):
+        assert "machine code" in rea.error("emulate-function", folder, name)["message"]
     assert users(rea, folder, "calc.wasm#outer") == {("index.js", "total")}

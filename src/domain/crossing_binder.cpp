@@ -144,7 +144,8 @@ std::vector<std::pair<size_t, Confidence>> CrossingBinder::probe(size_t importer
 std::vector<Definition> CrossingBinder::by_platform_invoke(size_t importer, std::string_view module,
                                                            const std::string& entry) {
   std::vector<Definition> found;
-  for (const auto& [library, confidence] : probe(importer, module)) {
+  const auto libraries = probe(importer, module);
+  for (const auto& [library, confidence] : libraries) {
     const bool is_windows = programs_.row(library).kind == "pe";
     const size_t before = found.size();
     // dlsym also looks in what the library needs.
@@ -158,9 +159,9 @@ std::vector<Definition> CrossingBinder::by_platform_invoke(size_t importer, std:
       if (name == entry + 'A' || name == entry + 'W' || name.starts_with('_' + entry + '@'))
         std::ranges::copy(native_.exports_named(library, name, Confidence::inferred), std::back_inserter(found));
     }
-    if (found.size() == before)
-      failures_.insert(fmt::format("{} does not export {}", programs_.row(library).member, entry));
   }
+  if (found.empty() && !libraries.empty())
+    failures_.insert(fmt::format("{} does not export {}", programs_.row(libraries[0].first).member, entry));
   return found;
 }
 
@@ -229,6 +230,9 @@ std::vector<Definition> CrossingBinder::follow(size_t importer, const CodeIndex&
   if (!row.is_assembly || library.empty()) return {};
   if (library.starts_with(platform_invoke_prefix))
     return by_platform_invoke(importer, library.substr(platform_invoke_prefix.size()), name);
+  // Beside IL there may be machine code, with imports of its own.
+  if (lowercase(library).ends_with(".dll"))
+    return by_platform_invoke(importer, library, std::string(spelling(index, import)));
   return in_assembly(importer, index, import);
 }
 

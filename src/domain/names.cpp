@@ -80,6 +80,7 @@ std::optional<Address> by_name(const CodeModel& model, std::string_view text) {
   constexpr size_t most_candidates = 10;
   constexpr size_t longest_candidate = 200;
   auto found = symbols_named(index, text);
+  if (is_bytecode(model)) prefer_own_methods(index, found);
   // Each script that imports a function has a variable of its name.
   const auto is_variable = [](const auto& row) {
     return row.second->kind == SymbolKind::data && row.second->source == NameSource::declaration;

@@ -9,8 +9,7 @@ std::optional<size_t> NativeBinder::library_named(std::string_view name, size_t 
   std::optional<std::pair<std::pair<bool, ptrdiff_t>, size_t>> best;
   for (const auto& [program, path, is_exact] : programs_.files_named(base_name(name))) {
     const std::pair rank(is_exact, programs_.nearness(path, importer));
-    const bool fits =
-        !programs_.is_bytecode(program) && programs_.row(program).architecture == programs_.row(importer).architecture;
+    const bool fits = programs_.row(program).architecture == programs_.row(importer).architecture;
     if (fits && (!best || rank > best->first)) best = {rank, program};
   }
   return best ? std::optional(best->second) : std::nullopt;

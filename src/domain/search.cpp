@@ -136,6 +136,8 @@ class Search {
     if (query_.kind == SearchKind::imports) return symbol.kind == SymbolKind::import;
     if (query_.kind == SearchKind::exports) return symbol.exported;
     if (query_.kind == SearchKind::symbols) return true;
+    // A P/Invoke is listed once, as its import.
+    if (symbol.kind == SymbolKind::label && is_bytecode(model_) && is_import(index(), symbol.address)) return false;
     return symbol.kind == SymbolKind::import ||
            (symbol.source != NameSource::stub && index().function_at(symbol.address) == nullptr);
   }

@@ -64,16 +64,16 @@ class ProgramChoice {
   }
 
   // Any member is also read by itself, from address 0.
-  const MemberFacts* joint_holding(const Target& file, std::optional<Address> address) {
+  const MemberFacts* joint_holding(std::string_view name, const Target& file, std::optional<Address> address) {
     if (file.facts.is_script && address.value_or(first_script_address) >= first_script_address && has_scripts())
       return &*listing().scripts;
-    if (file.facts.kind != "dex" && file.facts.role != MemberRole::plain) return nullptr;
-    for (const MemberFacts& row : listing().members) {
-      if (row.app && member_path(container_.facts.member, row.member) == file.facts.member &&
-          address.value_or(first_app_address) >= first_app_address && can_read(*listing().joint(*row.app)))
-        return listing().joint(*row.app);
-    }
-    return nullptr;
+    const auto is_in_app = [&](const MemberFacts& row) {
+      return row.app && row.sha256 && *row.sha256 == *file.facts.sha256;
+    };
+    if (address.value_or(first_app_address) < first_app_address || std::ranges::none_of(listing().members, is_in_app))
+      return nullptr;
+    const MemberFacts* app = listing().joint(member_named(listing(), name).app.value_or(""));
+    return app != nullptr && can_read(*app) ? app : nullptr;
   }
 
   std::optional<Target> named_program() {
@@ -88,7 +88,7 @@ class ProgramChoice {
         return target_for(*listing().scripts);
       if (!parts) continue;
       Target program = session_.resolve(container_.path.inside(parts->first), options_, caller_);
-      const MemberFacts* joint = joint_holding(program, address);
+      const MemberFacts* joint = joint_holding(parts->first, program, address);
       if (joint != nullptr) program = target_for(*joint);
       if (joint != nullptr && is_scripts(*joint)) return program;
       if (named && named->key() != program.key())
@@ -109,16 +109,20 @@ class ProgramChoice {
     return !has_scripts() && (*address < first_app_address || !is_plain(options_) || listing().apps.empty());
   }
 
-  // A sole native program or assembly comes before any other code, and that before the scripts.
+  // A sole native program or assembly comes before a sole app. The scripts come only before WebAssembly.
   Target whole_program(std::vector<const MemberFacts*> programs) {
-    const auto rank = [&](const MemberFacts* row) {
-      if (is_joint(*row) && !is_plain(options_)) return 0;
-      return is_scripts(*row) ? 3 : row->kind == "wasm" ? 4 : row->kind == "dex" ? 2 : 1;
+    const auto sole = [&](const auto& is_wanted) {
+      return std::ranges::count_if(programs, is_wanted) == 1 ? *std::ranges::find_if(programs, is_wanted) : nullptr;
     };
-    if (programs.empty()) return container_;
-    const int best = rank(std::ranges::min(programs, {}, rank));
-    std::erase_if(programs, [&](const MemberFacts* row) { return rank(row) != best; });
-    return programs.size() == 1 ? target_for(*programs[0]) : container_;
+    const auto is_native = [](const MemberFacts* row) {
+      return !is_joint(*row) && (row->is_assembly || !holds_bytecode(*row));
+    };
+    const MemberFacts* app = sole([](const MemberFacts* row) { return row->kind == "dex"; });
+    const MemberFacts* chosen = app != nullptr && is_joint(*app) && !is_plain(options_) ? app : sole(is_native);
+    if (chosen == nullptr) chosen = app;
+    if (has_scripts()) std::erase_if(programs, [](const MemberFacts* row) { return row->kind == "wasm"; });
+    if (chosen == nullptr && programs.size() == 1) chosen = programs[0];
+    return chosen != nullptr ? target_for(*chosen) : container_;
   }
 
   Target by_search(std::string_view place) {

@@ -157,6 +157,9 @@ Json Session::ask_worker(const Target& target, std::string_view task, const Json
   const bool reads_data =
       target.load.architecture && (task == "search" || task == "read_data" || task == "binary_overview");
   if (!reads_data) refuse_bytecode(target);
+  if (tool != nullptr && tool->emulates && is_joint(target.facts))
+    throw Error(ErrorCode::capability_unavailable, "only machine code can be run, and this is bytecode or source code",
+                "Read it with analyze_function, or name a native library.");
   if (target.shares_worker) return ask_shared_worker(*this, target, task, arguments, caller);
   WorkerSpec spec = spec_of(target);
   if (tool != nullptr && tool->emulates) {

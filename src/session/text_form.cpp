@@ -83,12 +83,13 @@ bool is_side(std::string_view key) {
   return key == "left" || key == "right" || key == "left_size" || key == "right_size";
 }
 
-// A path through source code is a line for each function, and between them the code that leads on.
+// A path through source code or bytecode is a line for each function, and between them the code that leads on.
 std::string source_path_text(JsonArray steps) {
   std::string text;
   for (Json& step : steps) {
     if (const Json code = member(step, "code"); code.is_string()) {
-      text += fmt::format("\n   {}: {}", cell("", member(step, "site")), cell("", code));
+      const Json& site = member(step, step.get_object().contains("site") ? "site" : "at");
+      text += fmt::format("\n   {}: {}", cell("", site), cell("", code));
       for (const char* shown : {"at", "site", "code"}) step.get_object().stable_erase(shown);
     }
     text += (text.empty() ? "" : "\n > ") + cell("", step);

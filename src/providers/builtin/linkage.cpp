@@ -16,7 +16,8 @@ Linkage read_assembly_linkage(Bytes file) {
   const auto* assembly = dynamic_cast<const AssemblyDirectory*>(program.get());
   if (assembly == nullptr) return {};
   Linkage linkage{assembly->referenced_assemblies()};
-  std::set<std::string> words;
+  const std::vector<std::string> native_exports = read_linkage(file, {}).exports;
+  std::set<std::string> words(native_exports.begin(), native_exports.end());
   for (const std::string_view name : assembly->declared_names()) {
     for (std::string& word : words_of(name)) words.insert(std::move(word));
   }
