@@ -1,5 +1,6 @@
 #include "dotnet/bundle.h"
 #include "dotnet/metadata/assembly.h"
+#include "providers/builtin/programs.h"
 #include "driver.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
