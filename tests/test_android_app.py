@@ -193,6 +193,14 @@ def test_overview_applies_androids_defaults(rea, apk):
     }
 
 
+def test_the_overview_leads_to_the_main_activitys_code(rea, serve, tmp_path):
+    source = "package com.example; public class Main extends android.app.Activity { public void onStart() {} }"
+    path = build_apk(tmp_path / "a.apk", {"com/example/Main.java": source}, manifest_text=MANIFEST, resources=RESOURCES)
+    call = rea.data("analyze", path)["next_calls"][0]
+    found = serve("--structured").reply(call["name"], **call["arguments"])["data"]["items"]
+    assert {row["name"] for row in found} == {"com.example.Main.<init>()", "com.example.Main.onStart()"}
+
+
 def test_an_old_target_exports_providers_and_allows_cleartext(rea, tmp_path):
     text = manifest('<provider android:name=".P" android:authorities="p"/>')
     text = re.sub("<uses-sdk.*?>", '<uses-sdk android:minSdkVersion="16"/>', text)
@@ -298,7 +306,7 @@ def test_search_finds_resources_by_name_and_value(rea, request, form):
     target = request.getfixturevalue(form)
     for text in ("notes.example", "one.example"):
         assert any(
-            text in row["text"] for row in rea.data("search", target, "--pattern", text, "--kind", "strings")["items"]
+            text in row["value"] for row in rea.data("search", target, "--pattern", text, "--kind", "strings")["items"]
         )
     assert "R.string.host" in [
         row.get("name") for row in rea.data("search", target, "--pattern", "string.host")["items"]
@@ -332,6 +340,15 @@ def test_a_false_compression_method_is_seen_through(rea, apk, tmp_path):
             archive.writestr(name, content)
         archive.getinfo("AndroidManifest.xml").compress_type = 0x4D2
     assert app_of(rea, "false.apk") == app_of(rea, apk)
+
+
+def test_a_wrong_checksum_does_not_hide_the_manifest(rea, apk, tmp_path):
+    with zipfile.ZipFile(tmp_path / "wrong.apk", "w") as archive:
+        for name, content in files_in(apk).items():
+            archive.writestr(name, content)
+            archive.getinfo(name).CRC ^= 1
+    assert app_of(rea, "wrong.apk") == app_of(rea, apk)
+    assert "checksum" in str(rea.json("analyze", "wrong.apk")["coverage"]["gaps"])
 
 
 def test_damage_costs_only_its_own_part(rea, apk, tmp_path):
@@ -398,6 +415,6 @@ def test_frameworks_are_told_by_their_files(rea, apk, tmp_path, name, form, code
 
 def test_a_plain_react_native_bundle_is_read_as_javascript(rea, apk, tmp_path):
     path = write_zip(tmp_path / "native.apk", files_in(apk) | {"assets/index.android.bundle": SCRIPT})
-    [row] = rea.data("search", path, "--pattern", "open sesame")["items"]
+    [row] = rea.data("search", path, "--pattern", "open sesame", "--kind", "strings")["items"]
     assert [user["name"] for user in row["used_by"]] == ["checkLicence"]
     assert "frameworks" not in rea.data("analyze", apk)

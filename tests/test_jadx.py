@@ -117,15 +117,18 @@ def test_a_bare_dex_file_with_a_wrong_checksum_is_read_and_leaves_nothing(rea, p
     eventually(lambda: not list(private.iterdir()))
 
 
-def test_of_two_classes_with_one_name_the_earlier_is_shown(rea, private, apk, tmp_path):
+def test_of_two_classes_with_one_name_only_the_earlier_is_shown(serve, private, apk, tmp_path):
     files = files_in(apk)
     decoy = files["classes2.dex"].replace(b"overload", b"overlord")
     path = write_zip(tmp_path / "twice.apk", files | {"classes3.dex": decoy})
-    entry = min(
-        row["address"] for row in rea.data("search", path, "--pattern", "opens(int)", "--provider", "builtin")["items"]
-    )
-    text = rea.text("function", path, entry, "--provider", "jadx", "--facets", '["pseudocode"]')
-    assert "overload" in text
+    server = serve("--structured", REA_ANALYSIS_PROVIDER="jadx")
+    rows = server.reply("search", target=path, pattern="opens(int)")["data"]["items"]
+    shown = {
+        row["member"]: server.reply("analyze_function", target=path, function=row["address"])["data"] for row in rows
+    }
+    assert "overload" in str(shown["classes2.dex"]["pseudocode"])
+    assert not shown["classes3.dex"].get("pseudocode")
+    assert "another file's" in str(shown["classes3.dex"])
 
 
 def test_it_is_chosen_as_any_engine_is(rea, private, dex, notes):

@@ -1,6 +1,6 @@
 // Serves the Java source of an app's methods to rea. src/providers/bridge/script_connection.h has the protocol.
-// `analyze` takes `files`, and `source` the `descriptor` of a method. It is one file, so that `java` can run it as it
-// is.
+// `analyze` takes `files`, and `source` the `file` and `descriptor` of a method. It is one file, so that `java` can run
+// it as it is.
 
 import com.google.gson.Gson;
 import com.google.gson.JsonObject;
@@ -86,7 +86,7 @@ public final class ReaJadx {
   private Object answer(JsonObject request) {
     return switch (request.get("method").getAsString()) {
       case "analyze" -> load(request);
-      case "source" -> source(request.get("descriptor").getAsString());
+      case "source" -> source(request.get("file").getAsString(), request.get("descriptor").getAsString());
       default -> throw new IllegalArgumentException("there is no such method");
     };
   }
@@ -105,21 +105,18 @@ public final class ReaJadx {
     JadxDecompiler jadx = new JadxDecompiler(options);
     jadx.load();
     jadx.getRoot().getPasses().removeIf(pass -> PASSES_LEFT_OUT.contains(pass.getClass().getSimpleName()));
-    // Of two classes with one name, Android loads the one in the earlier file.
     for (ClassNode type : jadx.getRoot().getClasses()) {
       if (type.getClsData() != null)
-        classes.merge(type.getClsData().getType(), type, ReaJadx::earlier);
+        classes.put(type.getClsData().getType(), type);
     }
     return Map.of();
   }
 
-  private static ClassNode earlier(ClassNode one, ClassNode other) {
-    return one.getInputFileName().compareTo(other.getInputFileName()) <= 0 ? one : other;
-  }
-
-  private Object source(String descriptor) {
+  private Object source(String file, String descriptor) {
     int arrow = descriptor.indexOf(";->");
     ClassNode owner = classes.get(descriptor.substring(0, arrow + 1));
+    if (owner != null && !new File(owner.getInputFileName()).getName().equals(file))
+      return failure("JADX keeps one class of each name, and has another file's");
     MethodNode method = owner == null ? null : owner.searchMethodByShortId(descriptor.substring(arrow + 3));
     if (method == null)
       return failure("JADX did not load this method");

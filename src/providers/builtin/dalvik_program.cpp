@@ -109,7 +109,7 @@ class DalvikProgram final : public bytecode::BytecodeProgram, public ShapeSource
 
   std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> /*without_rules*/) const override {
-    if (other_decompiler_) return other_decompiler_(index);
+    if (other_decompiler_) return other_decompiler_(*this, index);
     return bytecode::open_pseudocode(
         [this, &index](Address entry) { return dalvik::lift(app_, method_at(entry), &index); }, annotations);
   }

@@ -14,7 +14,8 @@ std::unique_ptr<Program> open_dotnet(const ProgramInput& input);
 std::unique_ptr<Program> open_javascript(const ProgramInput& input);
 std::unique_ptr<Program> open_wasm(const ProgramInput& input);
 
-using DecompilerOpener = std::function<std::unique_ptr<PseudocodeSource>(const CodeIndex& index)>;
+using DecompilerOpener =
+    std::function<std::unique_ptr<PseudocodeSource>(const Program& program, const CodeIndex& index)>;
 // With another decompiler in place of ours.
 std::unique_ptr<Program> open_dalvik_with(const ProgramInput& input, DecompilerOpener decompiler);
 

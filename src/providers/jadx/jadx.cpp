@@ -61,17 +61,36 @@ struct Install {
   std::string version;
 };
 
-bridge::Launch launch_for(const ProgramInput& input) {
+// What JADX is given, under names of ours. It keeps one class of each name, and Android loads the earliest. That is
+// JADX's choice too if the earliest file comes last, or, in later versions, is named as in an APK.
+struct Copy {
+  std::string name;
+  dalvik::AppFile file;
+};
+
+std::vector<Copy> copies_of(Bytes program) {
+  std::vector<Copy> copies;
+  std::optional<dalvik::AppFile> table;
+  for (const dalvik::AppFile& file : dalvik::files_of(program)) {
+    if (file.role == dalvik::FileRole::dex)
+      copies.push_back({copies.empty() ? "classes.dex" : fmt::format("classes{}.dex", copies.size() + 1), file});
+    // It reads one table, and a bundle's only with a plug-in.
+    const bool is_table = file.role == dalvik::FileRole::resources && file.name.ends_with(".arsc");
+    if (is_table && (!table || file.bytes.size() > table->bytes.size())) table = file;
+  }
+  std::ranges::reverse(copies);
+  if (table) copies.push_back({"resources.arsc", *table});
+  return copies;
+}
+
+bridge::Launch launch_for(const ProgramInput& input, std::span<const Copy> copies) {
   const Install install(*input.setup);
   process::PrivateFolder folder;
   bridge::write_scripts("jadx", folder.path() / "scripts");
-  // The names are ours, and keep the files in order. JADX does not read a bundle's table without a plug-in.
   std::vector<std::string> files;
-  for (const dalvik::AppFile& file : dalvik::files_of(input.file)) {
-    const bool is_table = file.role == dalvik::FileRole::resources && file.name.ends_with(".arsc");
-    if (file.role != dalvik::FileRole::dex && !is_table) continue;
-    files.push_back(fmt::format("{:06}.{}", files.size(), is_table ? "arsc" : "dex"));
-    bridge::write_private_file(folder.path() / files.back(), as_text(file.bytes));
+  for (const auto& [name, file] : copies) {
+    bridge::write_private_file(folder.path() / name, as_text(file.bytes));
+    files.push_back(name);
   }
   process::Command command{bridge::jvm_options(folder.path(), *input.setup)};
   command.words.insert(command.words.begin(), install.jdk.home / "bin/java");
@@ -100,16 +119,19 @@ BOOST_DESCRIBE_STRUCT(JavaSource, (), (lines, limitations, failure))
 // One JVM for all calls on a target. It starts when it is first needed, and again after it has failed.
 class Jadx {
  public:
-  explicit Jadx(ProgramInput input) : input_(std::move(input)) {}
+  explicit Jadx(ProgramInput input) : input_(std::move(input)), copies_(copies_of(input_.file)) {}
 
-  JavaSource source_of(std::string_view descriptor) {
+  JavaSource source_of(std::string_view member, std::string_view descriptor) {
+    const auto copy = std::ranges::find_if(
+        copies_, [&](const Copy& one) { return one.file.name.empty() || one.file.name == member; });
+    if (copy == copies_.end()) return {.failure = "JADX was not given its file"};
     const size_t failures_before = failures_;
     const std::lock_guard lock(mutex_);
     // Or each thread that waited would start one in turn, and fail the same way.
     if (failures_ != failures_before) std::rethrow_exception(last_failure_);
     try {
-      if (!script_) script_.emplace(launch_for(input_), *input_.setup, input_.progress);
-      return script_->ask<JavaSource>("source", {{"descriptor", valid_utf8(descriptor)}});
+      if (!script_) script_.emplace(launch_for(input_, copies_), *input_.setup, input_.progress);
+      return script_->ask<JavaSource>("source", {{"file", copy->name}, {"descriptor", valid_utf8(descriptor)}});
     } catch (const std::exception&) {
       script_.reset();
       last_failure_ = std::current_exception();
@@ -120,6 +142,7 @@ class Jadx {
 
  private:
   const ProgramInput input_;
+  const std::vector<Copy> copies_;
   std::mutex mutex_;
   std::optional<bridge::ScriptConnection> script_;
   std::atomic<size_t> failures_ = 0;
@@ -128,14 +151,18 @@ class Jadx {
 
 class JavaPseudocode final : public PseudocodeSource {
  public:
-  JavaPseudocode(std::shared_ptr<Jadx> jadx, const CodeIndex& index) : jadx_(std::move(jadx)), index_(index) {}
+  JavaPseudocode(std::shared_ptr<Jadx> jadx, const Program& program, const CodeIndex& index)
+      : jadx_(std::move(jadx)), regions_(program.regions()), index_(index) {}
 
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned /*jobs*/) const override {
     const auto symbols = index_.symbols_at(function.entry);
     const auto method = std::ranges::find_if(
         symbols, [&](const CodeIndex::Symbol& symbol) { return index_.text(symbol.mangled).contains("->"); });
-    if (method == symbols.end()) return {.failure = "it is no method that JADX could be asked for"};
-    JavaSource source = jadx_->source_of(index_.text(method->mangled));
+    const auto region =
+        std::ranges::find_if(regions_, [&](const Region& one) { return one.range.contains(function.entry); });
+    if (method == symbols.end() || region == regions_.end())
+      return {.failure = "it is no method that JADX could be asked for"};
+    JavaSource source = jadx_->source_of(region->name, index_.text(method->mangled));
     Pseudocode code{.limitations = std::move(source.limitations), .failure = std::move(source.failure)};
     code.assumptions = {"it is JADX's source, with none of an analyst's names, and has not been checked by running"};
     for (const auto& [text, offsets] : source.lines) {
@@ -158,6 +185,7 @@ class JavaPseudocode final : public PseudocodeSource {
 
  private:
   const std::shared_ptr<Jadx> jadx_;
+  const std::vector<Region>& regions_;
   const CodeIndex& index_;
 };
 
@@ -176,9 +204,10 @@ Provider jadx_provider(const EngineSetup& setup) {
 }
 
 std::unique_ptr<Program> open_jadx(const ProgramInput& input) {
-  return open_dalvik_with(input, [jadx = std::make_shared<Jadx>(input)](const CodeIndex& index) {
-    return std::make_unique<JavaPseudocode>(jadx, index);
-  });
+  return open_dalvik_with(input,
+                          [jadx = std::make_shared<Jadx>(input)](const Program& program, const CodeIndex& index) {
+                            return std::make_unique<JavaPseudocode>(jadx, program, index);
+                          });
 }
 
 }  // namespace rea
