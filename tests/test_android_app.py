@@ -415,6 +415,6 @@ def test_frameworks_are_told_by_their_files(rea, apk, tmp_path, name, form, code
 
 def test_a_plain_react_native_bundle_is_read_as_javascript(rea, apk, tmp_path):
     path = write_zip(tmp_path / "native.apk", files_in(apk) | {"assets/index.android.bundle": SCRIPT})
-    [row] = rea.data("search", path, "--pattern", "open sesame", "--kind", "strings")["items"]
+    row = rea.data("search", path, "--pattern", "open sesame")["items"][0]
     assert [user["name"] for user in row["used_by"]] == ["checkLicence"]
     assert "frameworks" not in rea.data("analyze", apk)

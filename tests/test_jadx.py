@@ -121,10 +121,11 @@ def test_of_two_classes_with_one_name_only_the_earlier_is_shown(serve, private, 
     files = files_in(apk)
     decoy = files["classes2.dex"].replace(b"overload", b"overlord")
     path = write_zip(tmp_path / "twice.apk", files | {"classes3.dex": decoy})
-    server = serve("--structured", REA_ANALYSIS_PROVIDER="jadx")
+    server = serve("--structured")
     rows = server.reply("search", target=path, pattern="opens(int)")["data"]["items"]
     shown = {
-        row["member"]: server.reply("analyze_function", target=path, function=row["address"])["data"] for row in rows
+        row["member"]: server.reply("analyze_function", target=path, function=row["address"], provider="jadx")["data"]
+        for row in rows
     }
     assert "overload" in str(shown["classes2.dex"]["pseudocode"])
     assert not shown["classes3.dex"].get("pseudocode")
