@@ -190,7 +190,7 @@ bool read_directly(const Graph& graph, Value& value) {
   bool is_alike = said == Kind::unknown || (said == held.kind && (said != Kind::other || held.name == value.type.name));
   if (is_integer(said) && (is_integer(held.kind) || held.kind == Kind::boolean))
     is_alike = bits_of(said) == (held.kind == Kind::boolean ? 8 : bits_of(held.kind));
-  if (!is_alike) return false;
+  if (!is_alike && (held.name.empty() || held.name != value.type.name)) return false;
   keep_operand(value, 0);
   keep_operand(value, 0);
   return true;

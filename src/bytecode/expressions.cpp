@@ -217,7 +217,8 @@ class Rebuilder {
     const std::optional<uint32_t> defined = done_[index].defined();
     if (!defined) return false;
     Local& holder = local(*defined);
-    if (holder.reads != 1 || holder.writes != 1 || !holder.name.empty()) return false;
+    if (holder.reads != 1 || holder.writes != 1) return false;
+    if (!holder.name.empty() && (!line.defined() || local(*line.defined()).name != holder.name)) return false;
     std::vector<Value*> path;
     if (!find_path(*line.value, *defined, path)) return false;
     Value& value = done_[index].value->operands[1];

@@ -214,8 +214,10 @@ class Idioms {
     size_t in_body = 0;
     for (const Statement& inner : statement.body) in_body += mentions_in(inner, *resource);
     Value& source = before.back().value->operands[1];
-    if (in_body == 2 && statement.body.size() == 1 && calls(source, "GetEnumerator") && source.operands.size() == 1 &&
-        make_foreach(statement.body[0], *resource, source, "MoveNext", "get_Current")) {
+    // A struct is not split, so one variable may serve several loops.
+    const bool is_own = graph_.locals[*resource].is_addressed || is_private(*resource, statement);
+    if (is_own && in_body == 2 && statement.body.size() == 1 && calls(source, "GetEnumerator") &&
+        source.operands.size() == 1 && make_foreach(statement.body[0], *resource, source, "MoveNext", "get_Current")) {
       statement = Statement(std::move(statement.body[0]));
     } else if (is_tried_only) {
       return;
@@ -228,13 +230,18 @@ class Idioms {
   }
 
   void make_java_foreach(List& before, Statement& loop) {
-    const std::optional<uint32_t> iterator = before.back().defined();
-    if (!iterator || mentions_[*iterator] != 3) return;
-    Value& source = before.back().value->operands[1];
-    if (!calls(source, "iterator") || source.operands.size() != 1) return;
-    if (!make_foreach(loop, *iterator, source, "hasNext", "next")) return;
-    loop.add_origins(before.back());
-    before.pop_back();
+    // D8 loads constants as late as it can.
+    const auto start = std::ranges::find_if(before | std::views::reverse, [&](const Statement& one) {
+      return !one.defined() || !is_literal(one.value->operands[1]) || graph_.locals[*one.defined()].is_watched;
+    });
+    if (start == before.rend() || !start->defined() || mentions_[*start->defined()] != 3) return;
+    Value& source = start->value->operands[1];
+    const auto is_read = [&](const Statement& later) { return count_mentions(source, *later.defined()) != 0; };
+    if (!calls(source, "iterator") || source.operands.size() != 1 || std::any_of(before.rbegin(), start, is_read))
+      return;
+    if (!make_foreach(loop, *start->defined(), source, "hasNext", "next")) return;
+    loop.add_origins(*start);
+    before.erase(std::next(start).base());
   }
 
   bool make_foreach(Statement& loop, uint32_t iterator, Value& source, std::string_view more, std::string_view next) {
@@ -262,21 +269,58 @@ class Idioms {
     statement = std::move(joined);
   }
 
-  // A filter starts by testing the type: `t = e as T; return t != null && rest` is `catch (T t) when (rest)`.
+  // `t = e as T; if (t == null) r = false; else { v = t; r = rest; } return r` is `catch (T v) when (rest)`.
   void shorten_filter(Statement& clause) {
     List& filter = clause.otherwise;
-    if (filter.size() != 2 || !filter[0].defined() || !filter[1].is(Form::leave)) return;
-    const uint32_t typed = *filter[0].defined();
+    if (filter.size() != 3 || !filter[0].defined() || !filter[1].is(Form::if_else) || !filter[2].is(Form::leave))
+      return shorten_folded_filter(clause);
     const Value& cast = filter[0].value->operands[1];
-    Value& all = *filter[1].value;
-    if (!cast.is(Op::as_type) || !is_variable(cast.operands[0], clause.variable) || !all.is(Op::logical_and)) return;
-    const Value& first = all.operands[0];
-    if (!first.is(Op::not_equal) || !is_variable(first.operands[0], typed) || !first.operands[1].is(Op::null)) return;
-    if (mentions_[clause.variable] != 1 || graph_.locals[typed].writes != 1) return;
+    const Value &test = *filter[1].value, &result = *filter[2].value;
+    const uint32_t typed = *filter[0].defined();
+    List &refusal = filter[1].body, &rest = filter[1].otherwise;
+    if (!casts_caught(cast, clause) || !is_null_test(test, Op::equal, typed) || mentions_[typed] != 3) return;
+    if (refusal.size() != 1 || rest.size() != 2 || !result.is(Op::variable)) return;
+    if (refusal[0].defined() != result.number || !is_number(refusal[0].value->operands[1], 0)) return;
+    if (!rest[0].defined() || !is_variable(rest[0].value->operands[1], typed) || rest[1].defined() != result.number)
+      return;
     clause.text = cast.type.name;
-    clause.variable = typed;
-    keep_operand(all, 1);
-    filter.erase(filter.begin());
+    clause.variable = *rest[0].defined();
+    filter[2].value = std::move(rest[1].value->operands[1]);
+    make_test(*filter[2].value);
+    filter[2].add_origins(rest[1]);
+    filter.erase(filter.begin(), filter.end() - 1);
+  }
+
+  bool casts_caught(const Value& cast, const Statement& clause) const {
+    return (cast.is(Op::as_type) || cast.is(Op::is_type)) && is_variable(cast.operands[0], clause.variable) &&
+           mentions_[clause.variable] == 1;
+  }
+
+  static bool is_null_test(const Value& test, Op op, uint32_t variable) {
+    return test.is(op) && is_variable(test.operands[0], variable) && test.operands[1].is(Op::null);
+  }
+
+  // `t = e as T; return t != null && rest`, or `return e is T && rest`.
+  void shorten_folded_filter(Statement& clause) {
+    List& filter = clause.otherwise;
+    if (filter.empty() || filter.size() > 2 || !filter.back().is(Form::leave)) return;
+    Value& all = *filter.back().value;
+    Value* pair = &all;
+    while (pair->is(Op::logical_and) && pair->operands[0].is(Op::logical_and)) pair = pair->operands.data();
+    if (!pair->is(Op::logical_and)) return;
+    const Value& first = pair->operands[0];
+    if (filter.size() == 1) {
+      if (!first.is(Op::is_type) || !casts_caught(first, clause)) return;
+      clause.text = first.text;
+    } else {
+      const std::optional<uint32_t> typed = filter[0].defined();
+      if (!typed || !casts_caught(filter[0].value->operands[1], clause) || !is_null_test(first, Op::not_equal, *typed))
+        return;
+      clause.text = filter[0].value->operands[1].type.name;
+      clause.variable = *typed;
+    }
+    keep_operand(*pair, 1);
+    filter.erase(filter.begin(), filter.end() - 1);
   }
 
   Graph& graph_;

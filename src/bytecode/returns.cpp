@@ -16,6 +16,11 @@ const Line* plain_return(const Graph& graph, uint32_t id) {
   return is_plain ? block->lines.data() : nullptr;
 }
 
+bool ends_foreach(const Block& block) {
+  return block.ends_with(Action::branch) &&
+         contains(*block.lines.back().value, [](const Value& part) { return calls(part, "MoveNext"); });
+}
+
 }  // namespace
 
 void return_in_place(Graph& graph) {
@@ -23,6 +28,7 @@ void return_in_place(Graph& graph) {
   const size_t count = graph.blocks.size();
   for (size_t id = 0; id < count; ++id) {
     const uint32_t scope = graph.blocks[id].scope;
+    if (ends_foreach(graph.blocks[id])) continue;
     for (size_t way = 0; way < graph.blocks[id].successors.size(); ++way) {
       const uint32_t target = graph.blocks[id].successors[way];
       const Line* line = plain_return(graph, target);

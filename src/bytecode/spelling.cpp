@@ -42,8 +42,9 @@ class Speller {
     spell(value);
     if (line.action == Action::branch || line.action == Action::end_filter) make_test(value);
     if (line.action == Action::leave) convert(value, graph_.result, style_);
-    if (line.action == Action::switch_on && (!is_integer(value.type.kind) || value.is(Op::number)))
-      convert(value, {Kind::int32}, style_);
+    if (line.action == Action::switch_on && !is_integer(value.type.kind)) convert(value, {Kind::int32}, style_);
+    // An enum of another assembly.
+    if (line.action == Action::switch_on && !is_integer(value.type.kind)) force(value, {Kind::int32});
     if (line.action == Action::evaluate && value.is(Op::step)) value.op = Op::assign;
   }
 

@@ -161,6 +161,19 @@ class Recovery {
     return second.successors[way_for(second, store->value->operands[1].number)];
   }
 
+  // D8 asks for the hash twice, to refuse null before it sets the index.
+  void drop_early_hash() {
+    std::vector<Line>& lines = root_.lines;
+    size_t index = lines.size() - 1;
+    while (index > 0 && lines[index - 1].defined() && is_literal(lines[index - 1].value->operands[1]) &&
+           !graph_.locals[*lines[index - 1].defined()].is_watched) {
+      --index;
+    }
+    if (index > 0 && is_hash(*lines[index - 1].value, graph_.style) &&
+        is_variable(lines[index - 1].value->operands[0], subject_))
+      lines.erase(lines.begin() + static_cast<ptrdiff_t>(index) - 1);
+  }
+
   void rewrite() {
     auto texts = std::make_shared<std::map<int64_t, std::string>>();
     std::vector<std::pair<uint32_t, std::string>> ordered;
@@ -176,6 +189,7 @@ class Recovery {
     }
     root_.successors.push_back(otherwise);
     if (holder_) root_.lines.erase(root_.lines.end() - 2);
+    drop_early_hash();
     Line& line = root_.lines.back();
     line.action = Action::switch_on;
     // The number keeps the types of two switches apart.

@@ -1,7 +1,7 @@
 // Structures each scope by itself, innermost first.
 //
 // To its parent a `try` is one opaque statement, followed by a switch on which way it was left. Within it, each way
-// out looks like a `return`. Both become labels and gotos, most of which simplify_jumps then removes.
+// out is a statement after which nothing runs. Both become labels and gotos, most of which simplify_jumps then removes.
 
 #include "native/decompile/structure/structure.h"
 
@@ -25,10 +25,16 @@ using c::StatementKind;
 constexpr std::string_view try_mark = "try", way_mark = "way", exit_mark = "exit", end_mark = "end",
                            raise_mark = "raise", trap_mark = "trap";
 // So large, by c::size, that it is neither copied nor moved into the heading of a loop.
-constexpr size_t size_of_try = 64;
+constexpr size_t large_size = 48;
 
 c::Expression marker(std::string_view mark, uint64_t number = 0) {
   return {.kind = c::ExpressionKind::intrinsic, .number = number, .text = std::string(mark)};
+}
+
+c::Expression large_marker(std::string_view mark, uint64_t number) {
+  c::Expression whole = marker(mark, number);
+  whole.operands.resize(large_size);
+  return whole;
 }
 
 bool is_marked(const c::Statement& statement, std::string_view mark) {
@@ -37,6 +43,15 @@ bool is_marked(const c::Statement& statement, std::string_view mark) {
 
 Statement jump_to(uint32_t label) { return {.form = Form::go_to, .label = label}; }
 Statement label_of(uint32_t label) { return {.form = Form::label, .label = label}; }
+
+void check_depth(const Statement& statement, unsigned depth) {
+  constexpr unsigned deepest = 400;
+  if (depth > deepest)
+    throw Error(ErrorCode::resource_constraint, "its statements nest more than " + std::to_string(deepest) + " deep");
+  for (const List* list : {&statement.body, &statement.otherwise}) {
+    for (const Statement& inner : *list) check_depth(inner, depth + 1);
+  }
+}
 
 // The gotos that leave a scope, until its parent gives them labels, have the numbers of blocks.
 struct Structured {
@@ -102,7 +117,7 @@ class Structurer {
       child = graph_.scopes[child].parent;
     if (child == nowhere) {
       region.exits.insert(id);
-      result.statements.push_back({StatementKind::leave, marker(exit_mark, id)});
+      result.statements = {{.value = large_marker(exit_mark, id)}, {StatementKind::unreachable}};
     } else if (child != region.scope) {
       if (graph_.scopes[child].entry != id || graph_.scopes[child].clauses.empty())
         throw Error(ErrorCode::unsupported_target, "a jump to " + hex(block.address) + " enters a try or a handler");
@@ -177,9 +192,7 @@ class Structurer {
       if (statement.is(Form::go_to) && statement.label < graph_.blocks.size())
         statement.label = labels.at(statement.label);
     });
-    c::Expression whole = marker(try_mark, region.tries.size());
-    whole.operands.resize(size_of_try);
-    block.statements.push_back({.value = std::move(whole)});
+    block.statements.push_back({.value = large_marker(try_mark, region.tries.size())});
     if (exits.empty()) block.statements.push_back({StatementKind::unreachable});
     if (exits.size() == 1) block.successors = {std::exchange(block.cases, {})[0].target};
     if (exits.size() > 1) {
@@ -253,7 +266,7 @@ class Structurer {
   void convert(std::span<const c::Statement> statements, Region& region, Targets targets, List& out) {
     for (const c::Statement& statement : statements) {
       const StatementKind kind = statement.kind;
-      if (kind == StatementKind::leave) {
+      if (kind == StatementKind::leave || is_marked(statement, exit_mark)) {
         out.push_back(convert_ending(statement, region));
       } else if (kind == StatementKind::break_out || kind == StatementKind::continue_loop) {
         out.push_back(jump_to(kind == StatementKind::break_out ? targets.on_break : targets.on_continue));
@@ -280,6 +293,10 @@ class Structurer {
 
 }  // namespace
 
-Statement structure(Graph& graph) { return {.body = Structurer(graph).run(0).body}; }
+Statement structure(Graph& graph) {
+  Statement method{.body = Structurer(graph).run(0).body};
+  check_depth(method, 0);
+  return method;
+}
 
 }  // namespace rea::bytecode

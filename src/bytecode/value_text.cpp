@@ -57,6 +57,21 @@ constexpr std::array<Symbol, 22> symbols{{
 
 std::string_view symbol_of(Op op) { return std::ranges::find(symbols, op, &Symbol::op)->text; }
 
+// `checked` covers all that is written inside it.
+void enter_checked(Value& value) {
+  value.is_checked = false;
+  for (Value& part : value.operands) {
+    const bool narrows = part.is(Op::cast) && bits_of(part.type.kind) <= bits_of(part.operands[0].type.kind);
+    const bool may_wrap = narrows || part.is(Op::negate) || (part.op >= Op::add && part.op <= Op::multiply);
+    if (part.is_checked || !may_wrap || !is_integer(part.type.kind)) {
+      enter_checked(part);
+    } else {
+      part = unary(Op::call, {}, std::move(part));
+      part.text = "unchecked";
+    }
+  }
+}
+
 bool is_zero_test(const Value& value) {
   return (value.is(Op::equal) || value.is(Op::not_equal)) && is_number(value.operands[1], 0) &&
          is_integer(value.operands[1].type.kind);
@@ -108,7 +123,10 @@ std::string ValueText::list(std::span<const Value> values) const {
 }
 
 std::string ValueText::object(const Value& value) const {
-  return value.is_base ? (style_ == Style::java ? "super" : "base") : operand(receiver(value), Level::primary);
+  const Value& target = receiver(value);
+  const bool is_self = target.is(Op::variable) && graph_.locals[target.number].role == Role::self;
+  if (!value.is_base || !is_self) return operand(target, Level::primary);
+  return style_ == Style::java ? "super" : "base";
 }
 
 std::string ValueText::static_name(std::string_view name) const {
@@ -216,6 +234,8 @@ ValueText::Text ValueText::write_memory(const Value& value) const {
   if (style_ == Style::csharp && !first.is(Op::address_of) && (first.type.name.ends_with('&') || is_self))
     return write(first);
   const std::string pointer = type(value.type) + (style_ == Style::c ? " *" : "*");
+  if (first.is(Op::add) && type(first.type) == pointer && type(first.operands[0].type) == pointer)
+    return {operand(first.operands[0], Level::primary) + '[' + this->value(first.operands[1]) + ']'};
   return {(type(first.type) == pointer ? "*" : "*(" + pointer + ')') + operand(first, Level::prefix), Level::prefix};
 }
 
@@ -240,7 +260,7 @@ ValueText::Text ValueText::write(const Value& value) const {
   const std::vector<Value>& parts = value.operands;
   if (value.is_checked) {
     Value unchecked = value;
-    unchecked.is_checked = false;
+    enter_checked(unchecked);
     return {"checked(" + write(unchecked).text + ')'};
   }
   if (is_arithmetic(value.op) || is_comparison(value.op) || (value.op >= Op::logical_and && value.op <= Op::coalesce))

@@ -53,7 +53,12 @@ class Writer:
         shared += ["(@ ? # : #)", "(@ ? 1 : 0)", "cells[# & 3]", "(# / 5)", "(-(# | $))", "(short)(# + $)", "#"]
         managed = ["g(#)", "($++)", "($ = #)", "(# % (# | $))", "(s++)", "(s += #)", "(--$)"]
         own = {
-            "c": ["(int)((unsigned)# >> 2)", "(unsigned char)#", "(int)((long long)# * $ >> 9)", "(int)((unsigned)# % 7)"],
+            "c": [
+                "(int)((unsigned)# >> 2)",
+                "(unsigned char)#",
+                "(int)((long long)# * $ >> 9)",
+                "(int)((unsigned)# % 7)",
+            ],
             "csharp": [*managed, "(int)((uint)(# | $) >> 2)", "(byte)(# | $)", "(int)((long)(uint)(# | $) * $ >> 9)"],
             "java": [*managed, "(# >>> 2)", "(char)#", "(int)((long)# * $ >> 9)"],
         }
@@ -100,7 +105,9 @@ class Writer:
     def statement(self, place: Place) -> str:
         kind = self.random.randrange(4 if place.depth >= 3 else 10)
         if kind < 3:
-            return self.fill(self.pick("$ = #;", "$ += #;", "s = #;", "cells[# & 3] = #;", "cells[$ & 3] ^= #;", "f(#);"), 3)
+            return self.fill(
+                self.pick("$ = #;", "$ += #;", "s = #;", "cells[# & 3] = #;", "cells[$ & 3] ^= #;", "f(#);"), 3
+            )
         if kind == 3:
             return self.jump(place)
         if kind < 6:
@@ -114,7 +121,8 @@ class Writer:
         return "{ " + " ".join(self.statement(place) for _ in range(self.random.randint(1, most))) + " }"
 
     def method(self, name: str) -> str:
-        return f"int {name}(int a, int b) {{ int x = a ^ 5, y = 1; {self.block(Place(), 3)} return a + b * 3 + x * 5 + y * 7; }}"
+        body = self.block(Place(), 3)
+        return f"int {name}(int a, int b) {{ int x = a ^ 5, y = 1; {body} return a + b * 3 + x * 5 + y * 7; }}"
 
 
 def random_methods(language: str, seeds: range) -> dict[str, str]:

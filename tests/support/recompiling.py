@@ -62,8 +62,9 @@ let t, words;
 const f = (x) => {{ t = (Math.imul(t, 31) + x) | 0; words[0] += 3; words[4 + (t & 3)] += 1; return (t >> 4) & 63; }};
 const {{ exports: all }} = new WebAssembly.Instance(new WebAssembly.Module(bytes), {{ env: {{ f }} }});
 words = new Int32Array(all.memory.buffer, 512, 8);
+const run = (name, a, b) => (words.fill(t = 0), `${{all[name](a, b)}}/${{t}}/${{words}}`);
 for (const name of process.argv.slice(2))
-  console.log(name, ...inputs.flatMap((a) => inputs.map((b) => (words.fill(t = 0), `${{all[name](a, b)}}/${{t}}/${{words}}`))));
+  console.log(name, ...inputs.flatMap((a) => inputs.map((b) => run(name, a, b))));
 """
 
 
@@ -72,7 +73,15 @@ def compile_command(language: str, source: Path, optimise: bool) -> list[object]
         return ["mcs", f"-optimize{'+' if optimise else '-'}", "-warn:0", source]
     if language == "java":
         return ["javac", *(f"-J{flag}" for flag in QUICK_JVM), "--release", "11", "-Xmaxerrs", "9999", source]
-    flags = ["--target=wasm32", "-ffreestanding", "-nostdlib", "-fwrapv", "-fno-strict-aliasing", "-w", "-ferror-limit=0"]
+    flags = [
+        "--target=wasm32",
+        "-ffreestanding",
+        "-nostdlib",
+        "-fwrapv",
+        "-fno-strict-aliasing",
+        "-w",
+        "-ferror-limit=0",
+    ]
     link = "-Wl,--no-entry,--export-all,--allow-undefined"
     return ["clang-19", *flags, "-O2" if optimise else "-O0", link, source, "-o", source.with_suffix(".wasm")]
 
