@@ -254,7 +254,7 @@ def test_search_finds_every_line_that_has_the_text(rea, app, pattern):
 
 def test_uses_of_strings_variables_and_channels(rea, app):
     hits = rea.data("search", app, "--pattern", "clipboard:write", "--kind", "strings")["items"]
-    [constant] = [hit for hit in hits if hit["member"] == "preload.js"]
+    [constant] = [hit for hit in hits if hit["member"] == "preload.js" and hit.get("kind") != "text"]
     assert ("preload.js", 5) in map(place, constant["used_by"])
     variable = rea.json("xrefs", app, "copies")
     assert ("main.js", 6) in map(place, variable["data"]["items"])
