@@ -17,6 +17,7 @@ NAMES = [
     "javascript",
     "dalvik",
     "dotnet",
+    "wasm",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):

@@ -1,0 +1,161 @@
+"""The tools on WebAssembly that is built here."""
+
+import re
+
+import pytest
+
+from tests.support.wasm import PACKAGES, SOURCES, assemble, compile_c, sized
+
+# Each lays out its data, or spells its addresses, in another way.
+BUILDS = {
+    "plain": [],
+    "unoptimised": ["-O0"],
+    "compact": ["-Wl,--compress-relocations,--strip-debug,--keep-section=name"],
+    "shared memory": ["-matomics", "-mbulk-memory", "-Wl,--shared-memory,--max-memory=131072"],
+    "memory64": ["--target=wasm64"],
+    "position independent": ["--target=wasm32-emscripten", "-c", "-fPIC", "-fvisibility=hidden"],
+}
+
+
+@pytest.fixture(scope="module")
+def licence(tmp_path_factory):
+    return compile_c(tmp_path_factory.mktemp("wasm") / "licence.wasm")
+
+
+@pytest.fixture(scope="module")
+def control(tmp_path_factory):
+    return assemble(tmp_path_factory.mktemp("wasm") / "control.wasm", (SOURCES / "control.wat").read_text())
+
+
+def build(folder, name, *flags):
+    path = compile_c(folder / "built.wasm", *BUILDS[name], *flags)
+    if "-c" in BUILDS[name]:
+        return compile_c(
+            folder / "linked.wasm", "-Wl,--experimental-pic,-shared", source=path.rename(folder / "built.o")
+        )
+    return path
+
+
+def users(rea, path, text):
+    (hit,) = rea.data("search", path, "--kind", "strings", "--pattern", text)["items"]
+    return hit["address"], {user["name"] for user in hit["used_by"]}
+
+
+def callees(reply):
+    return {(row["name"], row.get("confidence")) for row in reply["data"]["callees"]}
+
+
+def pseudocode(rea, path, function):
+    return "\n".join(row["text"] for row in rea.data("function", path, function)["pseudocode"])
+
+
+def test_the_overview(rea, licence):
+    data = rea.data("analyze", licence)
+    assert (data["format"], data["kind"], data["architecture"]) == ("wasm", "module", "wasm32")
+    assert (data["dependencies"], data["stripped"]) == (["host"], False)
+    assert "clang 19" in data["toolchain"][0]
+    assert {"memory", "__stack_pointer"} < {row["name"] for row in data["wasm_items"]}
+    assert {".rodata", "code", "name"} < {row["name"] for row in data["layout"]}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_a_string_leads_to_its_user_and_is_read_at_the_address_in_the_code(rea, tmp_path, name):
+    path = build(tmp_path, name)
+    address, names = users(rea, path, "accepted")
+    assert names == {"welcome"}
+    assert f"const {address}" in rea.text("function", path, "welcome", "--facets", "assembly")
+    assert rea.data("read-data", path, address, "--type", "string")["items"][0]["value"] == "licence is accepted"
+    if name != "position independent":
+        assert users(rea, path, "bad checksum")[1] == {"refuse"}
+    (read,) = (row for row in rea.data("function", path, "count")["references"] if int(row["address"], 16) < 0x10000)
+    uses = rea.text("xrefs", path, read["address"])
+    assert re.search(r"write.*check_licence|check_licence.*write", uses)
+
+
+def test_a_number_that_the_linker_did_not_relocate_is_no_address(rea, licence):
+    assert not rea.data("function", licence, "buffer_size")["references"]
+    assert "return 1030;" in pseudocode(rea, licence, "buffer_size").replace("0x406", "1030")
+
+
+def test_passive_and_overlapping_segments(rea, control):
+    assert users(rea, control, "on demand")[1] == {"copy"}
+    assert rea.data("read-data", control, "0x7d0", "--length", 11)["items"][0]["text_preview"] == "OVERWRITTEN"
+    assert rea.data("read-data", control, "0x7db", "--type", "string")["items"][0]["value"] == " text here"
+
+
+def test_an_indirect_call_lists_what_its_table_holds_of_its_type(rea, licence, control, tmp_path):
+    assert callees(rea.json("function", licence, "apply")) == {("sum", "inferred"), ("product", "inferred")}
+    assert callees(rea.json("function", licence, "rescale")) == {("half", "inferred")}
+    assert callees(rea.json("function", control, "fixed")) == {("second", "inferred")}
+    assert rea.data("analyze", licence)["analysis"]["unresolved_calls"] == 0
+    # The host may put anything in a table that it can reach.
+    exported = compile_c(tmp_path / "open.wasm", "-Wl,--export-table")
+    assert rea.data("analyze", exported)["analysis"]["unresolved_calls"] == 2
+
+
+def test_globals_tail_calls_and_names(rea, control, tmp_path):
+    assert {row["kind"] for row in rea.data("function", control, "deeper")["references"]} == {"read", "write"}
+    assert rea.data("trace-call-path", control, "tail", "--goal", "first")["goal_status"] == "reached"
+    source = tmp_path / "names.cpp"
+    source.write_text("namespace shop { int total(int a, char b) { return a * b; } }")
+    for flags in (["-Wl,--export-all,--no-demangle"], ["-c"]):
+        path = compile_c(tmp_path / "names.wasm", *flags, source=source)
+        for name in ("total", "_ZN4shop5totalEic"):
+            assert rea.data("function", path, name)["function"]["name"] == "shop::total(int, char)"
+
+
+def test_pseudocode(rea, licence, control):
+    assert 'host.log("licence is accepted");' in pseudocode(rea, licence, "welcome")
+    check = pseudocode(rea, licence, "check")
+    assert re.search(r"if \(checksum\(\w+\) [!=]= (0x5eed1234|1592594996)\)", check)
+    loop = pseudocode(rea, licence, "checksum")
+    assert "while" in loop
+    assert "goto" not in check + loop
+    assert re.search(r"depth( = depth \+ 1| \+= 1|\+\+)", pseudocode(rea, control, "deeper"))
+    assert re.search(
+        r"case 0:\s+return first\(\);.*case 1:\s+return second\(\);", pseudocode(rea, control, "choose"), re.DOTALL
+    )
+    assert re.search(
+        r"try \{\s+host.fail\(\);.*catch \(\w+.*host.note\(9\);\s+throw;",
+        pseudocode(rea, control, "guarded"),
+        re.DOTALL,
+    )
+    assert re.search(r"if \(n\)[\s{]+return 77;[\s}]+return 3;|n \? 77 : 3", pseudocode(rea, control, "carry"))
+    assert "return tuple(n, 5" in pseudocode(rea, control, "pair")
+
+
+def test_an_analyst_s_name_shows_in_the_callers(rea, licence):
+    rea.text("annotate", licence, '[{"function": "checksum", "name": "hash_key"}]')
+    assert "hash_key(" in pseudocode(rea, licence, "check")
+
+
+def statuses(rea, left, right):
+    rows = rea.data("compare-artifacts", left, right)["functions"]
+    return {row["name"]: (row["status"], row.get("differs")) for row in rows if row["status"] != "unchanged"}, len(rows)
+
+
+@pytest.mark.parametrize("name", ["plain", "memory64"])
+def test_a_changed_string_is_a_change_and_renumbering_is_none(rea, tmp_path, name):
+    old, patched, moved = (
+        compile_c(tmp_path / f"{flag}.wasm", *BUILDS[name], f"-D{flag}") for flag in ("OLD", "PATCH", "MOVE")
+    )
+    assert statuses(rea, old, patched) == ({"welcome": ("changed", ["strings"])}, 12)
+    assert statuses(rea, old, moved) == ({"added": ("added", None), "negate": ("added", None)}, 14)
+    assert rea.data("compare-functions", f"{old}#welcome", f"{patched}#welcome")["status"] == "changed"
+    listings = [rea.data("function", path, "welcome")["assembly"] for path in (old, moved)]
+    assert all(before["text"] != after["text"] for before, after in list(zip(*listings, strict=True))[:2])
+    assert rea.data("compare-functions", f"{old}#welcome", f"{moved}#welcome")["status"] == "unchanged"
+
+
+def test_functions_with_no_names_are_not_paired_by_their_numbers(rea, tmp_path):
+    old, moved = (compile_c(tmp_path / f"{flag}.wasm", "-Wl,--strip-all", f"-D{flag}") for flag in ("OLD", "MOVE"))
+    different, count = statuses(rea, old, moved)
+    assert (list(different.values()), count) == ([("added", None)] * 2, 14)
+
+
+def test_a_component_is_a_container_of_its_modules(rea, licence, tmp_path):
+    header = b"\0asm\x0d\0\1\0"
+    path = tmp_path / "component.wasm"
+    path.write_bytes(header + b"\4" + sized(header + b"\1" + sized(licence.read_bytes())))
+    assert rea.data("analyze", path)["format"] == "wasm-component"
+    assert users(rea, f"{path}!component0.wasm!module0.wasm", "accepted")[1] == {"welcome"}
