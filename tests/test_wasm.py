@@ -66,7 +66,7 @@ def test_a_string_leads_to_its_user_and_is_read_at_the_address_in_the_code(rea, 
     assert f"const {address}" in rea.text("function", path, "welcome", "--facets", "assembly")
     assert rea.data("read-data", path, address, "--type", "string")["items"][0]["value"] == "licence is accepted"
     if name != "position independent":
-        assert users(rea, path, "bad checksum")[1] == {"refuse"}
+        assert users(rea, path, "bad checksum")[1] - {"__wasm_init_memory"} == {"refuse"}
     (read,) = (row for row in rea.data("function", path, "count")["references"] if int(row["address"], 16) < 0x10000)
     uses = rea.text("xrefs", path, read["address"])
     assert re.search(r"write.*check_licence|check_licence.*write", uses)
@@ -120,7 +120,7 @@ def test_pseudocode(rea, licence, control):
         pseudocode(rea, control, "guarded"),
         re.DOTALL,
     )
-    assert re.search(r"if \(n\)[\s{]+return 77;[\s}]+return 3;|n \? 77 : 3", pseudocode(rea, control, "carry"))
+    assert re.search(r"= 3;\s+if \(n\) \{\s+\w+ = 77;|n \? 77 : 3", pseudocode(rea, control, "carry"))
     assert "return tuple(n, 5" in pseudocode(rea, control, "pair")
 
 
@@ -159,3 +159,57 @@ def test_a_component_is_a_container_of_its_modules(rea, licence, tmp_path):
     path.write_bytes(header + b"\4" + sized(header + b"\1" + sized(licence.read_bytes())))
     assert rea.data("analyze", path)["format"] == "wasm-component"
     assert users(rea, f"{path}!component0.wasm!module0.wasm", "accepted")[1] == {"welcome"}
+
+
+GLUE = {
+    "bytes": """
+const { readFileSync } = require("fs");
+const compiled = new WebAssembly.Module(readFileSync(require("path").join(__dirname, "licence.wasm")));
+const instance = new WebAssembly.Instance(compiled, { host: { log: console.log } });
+function activate(key) { return instance.exports.check(key); }
+""",
+    "streaming": """
+async function activate(key) {
+  const { instance } = await WebAssembly.instantiateStreaming(fetch("licence.wasm"), { host: { log() {} } });
+  return instance.exports.check(key);
+}
+""",
+    "import": 'import { check } from "./licence.wasm";\nexport function activate(key) { return check(key); }',
+}
+
+
+def traced(rea, target, start, goal):
+    data = rea.data("trace-call-path", target, start, "--goal", goal)
+    assert data["goal_status"] == "reached", data
+    return rea.text("trace-call-path", target, start, "--goal", goal)
+
+
+@pytest.mark.parametrize("glue", GLUE)
+def test_one_trace_leads_from_javascript_into_the_module(rea, licence, tmp_path, glue):
+    app = tmp_path / "app"
+    app.mkdir()
+    (app / "licence.wasm").write_bytes(licence.read_bytes())
+    (app / "main.js").write_text(GLUE[glue])
+    assert re.search("activate.*check_licence.*checksum", traced(rea, app, "activate", "checksum"), re.DOTALL)
+    assert rea.data("trace-call-path", app, "activate", "--goal", "rescale")["goal_status"] != "reached"
+
+
+@pytest.mark.parametrize(
+    ("folder", "files", "start", "goal"),
+    [
+        (
+            "blake3-wasm/dist/wasm/nodejs",
+            "blake3_js.js blake3_js_bg.wasm",
+            "blake3_js.js#create_hasher",
+            "create_hasher",
+        ),
+        ("blake3-wasm/dist/wasm/web", "blake3_js.js blake3_js_bg.wasm", "blake3_js.js#create_hasher", "create_hasher"),
+        ("web-tree-sitter", "web-tree-sitter.js web-tree-sitter.wasm", "Parser.reset", "ts_parser_reset"),
+    ],
+)
+def test_published_glue_leads_to_its_export(rea, tmp_path, folder, files, start, goal):
+    app = tmp_path / "app"
+    app.mkdir()
+    for name in files.split():
+        (app / name).write_bytes((PACKAGES / folder / name).read_bytes())
+    assert goal in traced(rea, app, start, f"{files.split()[1]}#{goal}")

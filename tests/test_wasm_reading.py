@@ -43,8 +43,7 @@ def essence_of_ours(text, entries):
     if re.search(r"\.(load|store)", name):
         return name, [number(word) for word in words or ["0"]]
     return name, [
-        number(word, 32 if name == "i32.const" else 64) if word[-1].isdigit() and word[0] in "-0123456789" else word
-        for word in words
+        number(word, 32 if name == "i32.const" else 64) if word[0] in "-0123456789" else word for word in words
     ]
 
 

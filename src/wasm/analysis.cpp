@@ -27,6 +27,7 @@ struct IndirectCall {
   uint64_t type = 0, table = 0;
   bool is_tail_call = false;
   std::optional<uint64_t> slot;
+  std::optional<Address> pointer;  // from which the slot is loaded
 };
 
 struct Reading {
@@ -98,6 +99,7 @@ Reading read_function(const Image& image, uint32_t index) {
     if (use.usage == Usage::callee) {
       call = std::ranges::find(call, reading.indirect_calls.end(), use.offset, &IndirectCall::offset);
       if (use.base == (image.module().table_base ? Base::table : Base::zero)) call->slot = use.value;
+      if (use.base == Base::loaded) call->pointer = Address{use.value};
     } else if (use.is_padded || use.base != Base::zero ||
                (use.usage != Usage::arithmetic && image.is_in_memory(use.value))) {
       if (use.usage != Usage::placement) reading.constants.push_back(use);
@@ -109,11 +111,6 @@ Reading read_function(const Image& image, uint32_t index) {
         {image.at(std::min(body.problem_offset, function.end - 1)), {}, FlowKind::undecodable});
   }
   return reading;
-}
-
-// Sizes, limits and masks, which fall among the addresses of data by chance.
-bool is_round(uint64_t value) {
-  return std::has_single_bit(value) || std::has_single_bit(value + 1) || value % 1000 == 0 || value % 4096 == 0;
 }
 
 class Linker {
@@ -132,6 +129,15 @@ class Linker {
       ++index;
     }
     for (const Element& element : module_.elements) add_element(element);
+  }
+
+  // A word of data that is called through holds a slot, and so points to the function there.
+  void add_function_pointers(const Reading& reading, std::map<Address, Address>& pointers) const {
+    for (const IndirectCall& call : reading.indirect_calls) {
+      if (!call.pointer || image_.memory_at(call.pointer->value).empty()) continue;
+      const auto found = by_slot_.find({call.table, image_.word_at(*call.pointer)});
+      if (found != by_slot_.end()) pointers.emplace(*call.pointer, found->second);
+    }
   }
 
   FunctionFacts finish(Reading reading) const {
@@ -175,10 +181,8 @@ class Linker {
 
   // With no sign from the linker.
   bool looks_like_address(uint64_t value) const {
-    if (value < std::max<uint64_t>(image_.placed_data().start.value, lowest_plain_address)) return false;
-    const Bytes bytes = image_.memory_at(value), before = image_.memory_at(value - 1);
-    if (bytes.empty() || !is_round(value)) return !bytes.empty() || accessed_.contains(value);
-    return (before.empty() || before[0] == 0) && starts_with_text(bytes);
+    return looks_like_data_address(image_, value) ||
+           (value >= image_.placed_data().start.value && value >= lowest_plain_address && accessed_.contains(value));
   }
 
   std::optional<Reference> meaning(const UsedConstant& use) const {
@@ -220,11 +224,15 @@ CodeFacts analyze(const Image& image, unsigned jobs, const Progress& progress) {
 
   CodeFacts facts{.symbols = symbols_of(image)};
   const Linker linker(image, readings);
+  std::map<Address, Address> function_pointers;
   for (Reading& reading : readings) {
+    linker.add_function_pointers(reading, function_pointers);
     if (reading.problem) native::add_gap(facts.code_gaps, *reading.problem);
     facts.functions.push_back(linker.finish(std::move(reading)));
   }
   add_strings_and_pointers(image, facts);
+  for (const auto& [from, to] : function_pointers)
+    facts.pointers.push_back({from, to, ReferenceKind::pointer, Confidence::inferred});
   for (const Element& element : module.elements) {
     if (const auto function = image.function_address(element.function))
       facts.pointers.push_back({image.at(element.offset), *function, ReferenceKind::pointer});

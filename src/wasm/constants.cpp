@@ -9,6 +9,8 @@ struct Known {
   uint64_t value = 0;
   Base base = Base::zero;
   const Step* source = nullptr;  // null once its use is recorded
+
+  bool is_based() const { return base == Base::memory || base == Base::table; }
 };
 using Slot = std::optional<Known>;
 
@@ -83,16 +85,17 @@ class Follower {
       default:
         break;
     }
-    if (step.opcode->access_size != 0 && step.second == 0) access(step);
+    const Slot loaded = step.opcode->access_size != 0 && step.second == 0 ? access(step) : Slot();
     const bool computes =
         step.opcode->immediate == Immediate::none && step.opcode->result != 0 && !step.is(Code::select);
     record_operands(step, computes ? Usage::arithmetic : Usage::passed);
-    return {};
+    return loaded;
   }
 
   Slot add(const Step& step) {
     Slot &left = stack_[step.base], &right = stack_[step.base + 1];
-    if (left && right && (left->base == Base::zero) != (right->base == Base::zero)) {
+    if (left && right &&
+        (left->is_based() ? right->base == Base::zero : right->is_based() && left->base == Base::zero)) {
       const Known &based = left->base != Base::zero ? *left : *right,
                   &other = left->base != Base::zero ? *right : *left;
       const uint64_t sum = (based.value + other.value) & (step.is(Code::i32_add) ? UINT32_MAX : UINT64_MAX);
@@ -106,7 +109,7 @@ class Follower {
     const auto found = locals_.find(index);
     if (found == locals_.end()) return {};
     const auto& [known, stretch] = found->second;
-    return stretch == stretch_ || (known.base != Base::zero && known.value == 0) ? known : Slot();
+    return stretch == stretch_ || (known.is_based() && known.value == 0) ? known : Slot();
   }
 
   Slot set_local(uint64_t index) {
@@ -120,16 +123,17 @@ class Follower {
     return value;
   }
 
-  void access(const Step& step) {
+  Slot access(const Step& step) {
     const Usage usage = step.opcode->writes_memory ? Usage::write : Usage::read;
     Slot& address = stack_[step.base];
-    if (!address) {
+    if (!address || address->base == Base::loaded) {
       if (step.is_padded) uses_.push_back({step.offset, usage, Base::zero, true, step.first});
-      return;
+      return {};
     }
     if (address->source == nullptr || (address->value == 0 && step.first != 0)) address->source = &step;
     address->value += step.first;
     record(address, usage);
+    return address->base == Base::zero && usage == Usage::read ? Known{address->value, Base::loaded} : Slot();
   }
 
   void note_callee(const Step& step) {
@@ -140,6 +144,7 @@ class Follower {
   void note_placement(const Step& step) {
     const Slot &to = stack_[step.base], &from = stack_[step.base + 1], &size = stack_[step.base + 2];
     if (!to || !from || !size || step.second != 0 || step.first >= module_.data.size()) return;
+    if (from->base != Base::zero || size->base != Base::zero || to->base == Base::loaded) return;
     if (from->value == 0 && size->value == module_.data[step.first].bytes.size())
       uses_.push_back({step.offset, Usage::placement, to->base, false, to->value, step.first});
   }

@@ -15,8 +15,8 @@ enum class Usage : uint8_t {
   placement,   // where memory.init puts the whole of a segment
 };
 
-// What a value is counted from.
-enum class Base : uint8_t { zero, memory, table };
+// What a value is counted from. One that is `loaded` is whatever memory holds at that address.
+enum class Base : uint8_t { zero, memory, table, loaded };
 
 struct UsedConstant {
   uint32_t offset = 0;  // of the instruction that spells it; for a callee, of the call

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -66,6 +67,7 @@ class Lifter {
       } else if (!step.is_dead && !lift_control(step)) {
         lift_data(step);
       }
+      note_zeros(step);
     }
     std::ranges::stable_sort(method_.instructions, {}, &bytecode::Instruction::address);
     return std::move(method_);
@@ -85,6 +87,19 @@ class Lifter {
       default:
         return type.name;
     }
+  }
+
+  // Compilers read a variable at 0 plus an offset.
+  void note_zeros(const Step& step) {
+    if (step.is_dead || step.is(Code::loop)) zeros_.clear();
+    zeros_.erase(zeros_.lower_bound(step.base), zeros_.end());
+    if ((step.is(Code::i32_const) || step.is(Code::i64_const)) && step.first == 0) zeros_.insert(step.base);
+  }
+
+  // As read_data takes it.
+  Value address_in_memory(uint64_t value, const Type& type) const {
+    if (!name_at(index_, {value})) return pure(make(Op::name, type, {}, hex(value)));
+    return pure(make(Op::address_of, type, {make(Op::name, {}, {}, name_of({value}))}));
   }
 
   std::string name_of(Address address) const {
@@ -341,14 +356,18 @@ class Lifter {
         return literal;
       }
     }
+    if (is_sure && edges.front().to.value == step.first) return address_in_memory(step.first, type);
     return bytecode::number(static_cast<int64_t>(step.first), std::move(type));
   }
 
   void lift_access(const Step& step, std::vector<Value> operands) {
     const Type address_type = lifted_type(image_.pointer_size() == 8 ? 'l' : 'i');
-    if (step.first != 0)
+    if (step.first != 0 && zeros_.contains(step.base)) {
+      operands[0] = address_in_memory(step.first, address_type);
+    } else if (step.first != 0) {
       operands[0] =
           make(Op::add, address_type, {operands[0], bytecode::number(static_cast<int64_t>(step.first), address_type)});
+    }
     std::optional<Value> place = accessed_place(step, operands[0]);
     if (!place) return put(step, operation_of(step, std::move(operands)));
     if (step.opcode->writes_memory) return method_.assign(here_, std::move(*place), operands[1]);
@@ -407,6 +426,7 @@ class Lifter {
   std::map<uint32_t, uint32_t> locals_;  // the variable of each
   std::vector<uint32_t> slots_;
   size_t slot_uses_ = 0;
+  std::set<uint32_t> zeros_;                // the slots that hold a constant 0
   std::map<uint32_t, const Step*> tables_;  // the try_table that opens each such block
 };
 

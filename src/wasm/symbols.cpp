@@ -17,7 +17,12 @@ std::string numbered(Space space, uint64_t index) {
   return fmt::format("{}{}", space_names[std::to_underlying(space)], index);
 }
 
-std::string import_name(const Link& import) { return valid_utf8(import.library) + '.' + valid_utf8(import.name); }
+// A name may be any text. One that would be trimmed, or read as an address, when it is sent back is put in quotes.
+std::string sendable(std::string_view name) {
+  return name.starts_with("0x") || trimmed(name) != name ? in_quotes(name) : valid_utf8(name);
+}
+
+std::string import_name(const Link& import) { return sendable(fmt::format("{}.{}", import.library, import.name)); }
 
 // Optimisers hand out a, b, ... Z, aa in the order of the exports, so they say nothing about another build.
 bool are_minified(std::span<const Link> exports) {
@@ -43,7 +48,7 @@ class SymbolMaker {
  private:
   static SymbolFacts named(Address address, std::string_view spelled, Space space, NameSource source) {
     SymbolFacts symbol{.address = address,
-                       .name = valid_utf8(native::demangled(spelled)),
+                       .name = sendable(native::demangled(spelled)),
                        .kind = space == Space::function ? SymbolKind::function : SymbolKind::data,
                        .source = source};
     if (symbol.name != spelled) symbol.mangled = valid_utf8(spelled);
