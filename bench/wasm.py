@@ -14,7 +14,7 @@ MODULES = ["web-tree-sitter/debug/web-tree-sitter.wasm", "blake3-wasm/dist/wasm/
 
 
 def from_cold(home: Path, path: str) -> float:
-    shutil.rmtree(home, ignore_errors=True)
+    shutil.rmtree(home / "cache", ignore_errors=True)
     return milliseconds(REA, "analyze", path)
 
 

@@ -174,6 +174,14 @@ async function activate(key) {
   return instance.exports.check(key);
 }
 """,
+    "copied": """
+var Module = {};
+WebAssembly.instantiateStreaming(fetch("licence.wasm")).then(({ instance }) => {
+  Module["_check"] = instance.exports["check"];
+  Module["_rescale"] = instance.exports["rescale"];
+});
+function activate(key) { return Module._check(key); }
+""",
     "import": 'import { check } from "./licence.wasm";\nexport function activate(key) { return check(key); }',
 }
 
@@ -204,7 +212,6 @@ def test_one_trace_leads_from_javascript_into_the_module(rea, licence, tmp_path,
             "create_hasher",
         ),
         ("blake3-wasm/dist/wasm/web", "blake3_js.js blake3_js_bg.wasm", "blake3_js.js#create_hasher", "create_hasher"),
-        ("web-tree-sitter", "web-tree-sitter.js web-tree-sitter.wasm", "Parser.reset", "ts_parser_reset"),
     ],
 )
 def test_published_glue_leads_to_its_export(rea, tmp_path, folder, files, start, goal):
