@@ -2,6 +2,8 @@
 
 // Binary XML and resources.arsc are both trees of chunks, whose text is in string pools.
 
+#include <optional>
+
 #include "native/load/damage.h"
 
 namespace rea::dalvik::android {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
+#include <utility>
 
 namespace rea::dalvik::android {
 namespace {

@@ -1,6 +1,7 @@
 #include "dalvik/android/xml.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 
@@ -33,8 +34,8 @@ bool is_chunked_xml(Bytes file) {
 
 class Prefixes {
  public:
-  void declare(std::string prefix, const std::string& uri) {
-    if (!prefix.empty()) by_uri_.try_emplace(uri, std::move(prefix));
+  void declare(const std::string& prefix, const std::string& uri) {
+    if (!prefix.empty()) by_uri_.try_emplace(uri, prefix);
   }
   const std::string& of(const std::string& uri) const {
     const auto found = by_uri_.find(uri);
@@ -68,8 +69,8 @@ class ChunkedXml {
   void read_node(const Chunk& chunk) {
     ByteReader reader(chunk.body(), "a node of binary XML");
     if (chunk.type == ChunkType::start_namespace) {
-      std::string prefix = string(reader.u32());
-      prefixes_.declare(std::move(prefix), string(reader.u32()));
+      const std::string prefix = string(reader.u32());
+      prefixes_.declare(prefix, string(reader.u32()));
     } else if (chunk.type == ChunkType::start_element) {
       read_element(reader);
     } else if (chunk.type == ChunkType::end_element && depth_ > 0) {
