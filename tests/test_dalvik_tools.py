@@ -159,6 +159,7 @@ def test_what_the_framework_calls_is_not_said_to_have_no_callers(rea, app):
 
     assert [coverage(name) for name in ("Main.onCreate", "Main.<init>", "Vault.<clinit>")] == ["partial"] * 3
     assert coverage("Main.unused") == "complete"
+    assert rea.data("trace-call-path", app, "Main.later", "--goal", "Main.onClick")["goal_status"] == "unknown"
 
 
 def test_resources_are_named_and_their_text_is_found(rea, app):
