@@ -1,11 +1,9 @@
 """Cold analysis of a large app, beside dexdump. The app is R8's own jar, turned into DEX files once and kept."""
 
-import json
 import os
 import random
 import shutil
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from bench.containers import watched
 from bench.speed import REA
 from tests.support.android import jars, to_dex, write_zip
 from tests.support.cli import ROOT
-from tests.support.dex import disagreements, dumped_methods
+from tests.support.dex import DumpedMethod, disagreements, dumped_methods
 from tests.support.mcp import Server
 
 ROUNDS = 5
@@ -28,7 +26,7 @@ def large_app() -> tuple[Path, list[Path]]:
     return app, sorted(folder.glob("*.dex"))
 
 
-def print_speed(app: Path, dexes: list[Path], home: Path) -> None:
+def print_speed(app: Path, dexes: list[Path], methods: int, home: Path) -> None:
     search = [str(REA), "search", str(app), "--kind", "functions", "--pattern", "D8.main"]
     runs: dict[str, list[tuple[float, float, float]]] = {"cold": [], "function": [], "dexdump": []}
     for _ in range(ROUNDS):
@@ -37,7 +35,6 @@ def print_speed(app: Path, dexes: list[Path], home: Path) -> None:
         runs["function"].append(watched(str(REA), "function", str(app), "com.android.tools.r8.D8.main"))
         runs["dexdump"].append(watched("dexdump", "-d", *map(str, dexes)))
     cold, function, peer = (statistics.median(row[0] for row in rows) for rows in runs.values())
-    methods = json.loads(subprocess.check_output([*search[:-2], "--json"]))["data"]["total"]
     print("| Methods | DEX | Cold analysis | For 50,000 (aim) | `dexdump -d` | Ratio | Peak memory | Then one method |")
     print("|---|---|---|---|---|---|---|---|")
     print(
@@ -47,8 +44,7 @@ def print_speed(app: Path, dexes: list[Path], home: Path) -> None:
     )
 
 
-def print_agreement(dex: Path) -> None:
-    methods = dumped_methods(dex)
+def print_agreement(dex: Path, methods: list[DumpedMethod]) -> None:
     sample = random.Random(0).sample(methods, SAMPLE)
     server = Server(dict(os.environ), "--structured")
     try:
@@ -63,8 +59,9 @@ def print_agreement(dex: Path) -> None:
 
 def run() -> None:
     app, dexes = large_app()
+    methods = [dumped_methods(dex) for dex in dexes]
     with tempfile.TemporaryDirectory() as name:
         home = Path(name, "home")
         os.environ["REA_HOME"] = str(home)
-        print_speed(app, dexes, home)
-        print_agreement(dexes[0])
+        print_speed(app, dexes, sum(map(len, methods)), home)
+        print_agreement(dexes[0], methods[0])

@@ -16,7 +16,7 @@ logger.disable("androguard")
 
 KINDS = ["", "-wide", "-object", "-boolean", "-byte", "-char", "-short"]
 NUMBERS = ["int", "long", "float", "double"]
-OPERATORS = "add sub mul div rem and or xor shl shr ushr".split()
+OPERATORS = ["add", "sub", "mul", "div", "rem", "and", "or", "xor", "shl", "shr", "ushr"]
 BOOTSTRAP = (
     "LAll;->link(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/invoke/MethodType;)"
     "Ljava/lang/invoke/CallSite;"

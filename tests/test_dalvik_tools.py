@@ -167,7 +167,7 @@ def test_resources_are_named_and_their_text_is_found(rea, app):
     assert any(row["text"].endswith(", R.string.greeting") for row in dossier["assembly"])
     assert "setTitle(R.string.greeting)" in pseudocode(rea, app, "Main.onCreate")
     hits = rea.data("search", app, "--kind", "strings", "--pattern", "shopper")["items"]
-    assert "com.example.Main.onCreate(Bundle)" in [user["name"] for hit in hits for user in hit.get("used_by", [])]
+    assert "com.example.Main.onCreate(Bundle)" in [user["name"] for hit in hits for user in hit["used_by"] or []]
 
 
 def test_the_text_of_an_annotation_belongs_to_its_method(rea, app):

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -17,6 +18,10 @@ constexpr int64_t steps_for_each_byte = 4;
 }  // namespace
 
 Hierarchy::Hierarchy(const AppCode& app) : prototype_words_(app.dexes().size()) {
+  size_t method_count = 0;
+  for (const Dex& dex : app.dexes()) method_count += dex.definitions().methods.size();
+  methods_.reserve(method_count);
+  words_.reserve(method_count);
   for (const Dex& dex : app.dexes()) {
     steps_left_ += steps_for_each_byte * static_cast<int64_t>(dex.extent().size());
     for (const DefinedClass& definition : dex.definitions().classes) {
@@ -118,11 +123,13 @@ const ClassNode* Hierarchy::root(const ClassNode& node) {
 }
 
 const MethodNode* Hierarchy::find_method(const ClassNode& node, uint64_t signature) {
+  if (const auto own = methods_.find({&node, signature}); own != methods_.end()) return &own->second;
   const MethodNode* found = nullptr;
-  for (const ClassNode* ancestor : lineage(node)) {
+  for (const ClassNode* ancestor : lineage(node) | std::views::drop(1)) {
+    if (ancestor->methods.empty()) continue;
     const auto method = methods_.find({ancestor, signature});
     if (method == methods_.end()) continue;
-    if (ancestor == &node || !ancestor->definition->access.has(Access::is_interface)) return &method->second;
+    if (!ancestor->definition->access.has(Access::is_interface)) return &method->second;
     // Among interfaces, a default method comes before a mere declaration.
     if (found == nullptr || (found->access.has(Access::is_abstract) && !method->second.access.has(Access::is_abstract)))
       found = &method->second;
@@ -152,6 +159,8 @@ Overriders Hierarchy::overriders(const ClassNode& node, uint64_t signature) {
     for (const ClassNode* subtype : queue[at]->subtypes) {
       if (!seen.insert(subtype).second) continue;
       queue.push_back(subtype);
+      // Without interfaces of its own, a class inherits nothing that is not listed already.
+      if (subtype->interfaces.empty() && !methods_.contains({subtype, signature})) continue;
       const MethodNode* method = find_method(*subtype, signature);
       if (listed.insert(method).second && method->is_virtual() && !method->access.has(Access::is_abstract))
         found.methods.push_back(method);

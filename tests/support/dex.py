@@ -8,7 +8,9 @@ from pathlib import Path
 
 from tests.support.android import write_files
 
-PRIMITIVES = dict(zip("VZBSCIJFD", "void boolean byte short char int long float double".split(), strict=True))
+PRIMITIVES = dict(
+    zip("VZBSCIJFD", ["void", "boolean", "byte", "short", "char", "int", "long", "float", "double"], strict=True)
+)
 TYPE = r"\[*(?:L[^;]+;|[VZBSCIJFD])"
 
 
