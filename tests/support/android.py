@@ -8,6 +8,7 @@ import functools
 import hashlib
 import os
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from tests.support.toolchains import output_of
@@ -19,7 +20,7 @@ QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 @functools.cache
-def jars():
+def jars() -> Path:
     """The folder of the libraries that the POM names, which Maven fetches the first time."""
     folder = CACHE / f"java-{hashlib.sha256(POM.read_bytes()).hexdigest()[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +46,7 @@ def write_files(folder, files):
     return [folder / name for name in files]
 
 
-def write_zip(path, files):
+def write_zip(path: Path, files: Mapping[str, str | bytes | Path]) -> Path:
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in files.items():
             method = zipfile.ZIP_STORED if name.endswith((".arsc", ".so", ".apk")) else zipfile.ZIP_DEFLATED
@@ -67,7 +68,7 @@ def compile_java(folder, sources, *generated):
     return sorted(classes.rglob("*.class"))
 
 
-def to_dex(folder, inputs, *flags):
+def to_dex(folder: Path, inputs: list[Path], *flags: str) -> list[Path]:
     """The DEX files that D8 makes of class files or jars. `flags` are D8's, and by default it keeps debug data."""
     folder.mkdir(parents=True, exist_ok=True)
     d8 = ["java", *QUICK_JVM, "-cp", jars() / "r8.jar", "com.android.tools.r8.D8"]
