@@ -32,15 +32,15 @@ Links::Links(const AppCode& app, Hierarchy& hierarchy, CodeFacts& facts)
     : app_(app), hierarchy_(hierarchy), facts_(facts), known_(app.dexes().size()) {}
 
 // An import is named after the class through which it is inherited, where only one can have it.
-const ClassNode& Links::foreign_owner(const ClassNode& node, std::string_view member) {
+const ClassNode* Links::foreign_owner(const ClassNode& node, std::string_view member) {
   const ClassNode* root = hierarchy_.root(node);
-  if (&node == root || !root->is_foreign()) return node;
+  if (&node == root || !root->is_foreign()) return &node;
   const std::array object_methods{"clone",    "equals", "finalize",  "getClass", "hashCode",
                                   "toString", "notify", "notifyAll", "wait"};
-  if (!root->is_object() || std::ranges::count(object_methods, member) != 0) return *root;
+  if (!root->is_object() || std::ranges::count(object_methods, member) != 0) return root;
   const auto& lineage = hierarchy_.lineage(node);
   const auto is_other = [&](const ClassNode* one) { return one->is_foreign() && one != root; };
-  return std::ranges::count_if(lineage, is_other) == 1 ? **std::ranges::find_if(lineage, is_other) : node;
+  return std::ranges::count_if(lineage, is_other) == 1 ? *std::ranges::find_if(lineage, is_other) : &node;
 }
 
 Address Links::import(Address row, std::string name, std::string mangled) {
@@ -83,7 +83,7 @@ const MethodLink& Links::method(const Dex& dex, uint32_t index) {
     link.address = found->entry;
     link.owner = found->owner;
   } else {
-    link.owner = is_constructor ? &named : &foreign_owner(named, id.name);
+    link.owner = is_constructor ? &named : foreign_owner(named, id.name);
     id.owner = link.owner->type;
     link.address = import(row, dex.name_of(id), dex.descriptor_of(id));
   }
@@ -101,7 +101,7 @@ const FieldNode& Links::field(const Dex& dex, uint32_t index) {
   FieldId id = dex.field(index);
   const ClassNode& named = hierarchy_.named(id.owner);
   if (const FieldNode* found = hierarchy_.find_field(named, hierarchy_.signature(id))) return known.emplace(*found);
-  const ClassNode& owner = foreign_owner(named, id.name);
+  const ClassNode& owner = *foreign_owner(named, id.name);
   id.owner = owner.type;
   return known.emplace(import(row, name_of(id), descriptor_of(id)), &owner);
 }

@@ -44,7 +44,7 @@ class Links {
     std::vector<bool> strings;
   };
 
-  const ClassNode& foreign_owner(const ClassNode& node, std::string_view member);
+  const ClassNode* foreign_owner(const ClassNode& node, std::string_view member);
   Address import(Address row, std::string name, std::string mangled);
   void add_candidates(MethodLink& link, const Overriders& overriders, Address row, bool is_abstract);
 
