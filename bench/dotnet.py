@@ -35,7 +35,7 @@ def print_speed(rea: Cli) -> None:
     os.environ["REA_HOME"] = str(rea.home)
     search = [str(REA), "search", str(MSCORLIB), "--kind", "functions", "--pattern", "Path.GetExtension(string"]
     ours, peers = [], []
-    for _ in range(7):
+    for _ in range(3):
         shutil.rmtree(rea.home, ignore_errors=True)
         ours.append(watched(*search)[0])
         peers.append(watched("monodis", str(MSCORLIB))[0])
