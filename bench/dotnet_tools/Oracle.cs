@@ -71,7 +71,7 @@ class Oracle(MetadataReader reader) : ISignatureTypeProvider<string, object>
             case OperandType.InlineString:
                 var text = reader.GetUserString(MetadataTokens.UserStringHandle(code.ReadInt32() & 0xffffff));
                 return $"bytearray ({string.Concat(text.Select(unit => $"{unit & 0xff:x2}{unit >> 8:x2}"))})";
-            default: return Name(MetadataTokens.EntityHandle(code.ReadInt32()));
+            default: return Open(MetadataTokens.EntityHandle(code.ReadInt32()));
         }
     }
 
@@ -84,11 +84,18 @@ class Oracle(MetadataReader reader) : ISignatureTypeProvider<string, object>
         return isNested ? $"{Name(outer)}/{own}" : $"class {own}";
     }
 
+    // F# does not always put the number of type parameters in a type's name.
+    string Open(EntityHandle handle)
+    {
+        int count = handle.Kind == HandleKind.TypeDefinition ? reader.GetTypeDefinition((TypeDefinitionHandle)handle).GetGenericParameters().Count : 0;
+        return Name(handle) + (count == 0 ? "" : $"<{string.Join(",", Enumerable.Range(0, count).Select(n => $"!{n}"))}>");
+    }
+
     string Method(EntityHandle owner, StringHandle name, MethodSignature<string> signature, string arguments)
     {
         if (signature.GenericParameterCount > 0)
             arguments ??= $"<{string.Join(",", Enumerable.Range(0, signature.GenericParameterCount).Select(n => $"!!{n}"))}>";
-        return $"void {Name(owner)}::{Quoted(reader.GetString(name))}{arguments}({string.Join(",", signature.ParameterTypes)})";
+        return $"void {Open(owner)}::{Quoted(reader.GetString(name))}{arguments}({string.Join(",", signature.ParameterTypes)})";
     }
 
     string Name(EntityHandle handle, string arguments = null)
@@ -105,7 +112,7 @@ class Oracle(MetadataReader reader) : ISignatureTypeProvider<string, object>
                 return reader.GetTypeSpecification((TypeSpecificationHandle)handle).DecodeSignature(this, null);
             case HandleKind.FieldDefinition:
                 var field = reader.GetFieldDefinition((FieldDefinitionHandle)handle);
-                return $"void {Name(field.GetDeclaringType())}::{Quoted(reader.GetString(field.Name))}";
+                return $"void {Open(field.GetDeclaringType())}::{Quoted(reader.GetString(field.Name))}";
             case HandleKind.MethodDefinition:
                 var method = reader.GetMethodDefinition((MethodDefinitionHandle)handle);
                 return Method(method.GetDeclaringType(), method.Name, method.DecodeSignature(this, null), arguments);
