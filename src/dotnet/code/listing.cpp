@@ -68,13 +68,16 @@ class Lister {
 
   std::string types(std::span<const Type> list) const {
     std::vector<std::string> names;
+    names.reserve(list.size());
     for (const Type& type : list) names.push_back(speller_.type(type, spelling_));
     return joined(names, ", ");
   }
 
   std::string member(Token token) const {
     const Member named = read_member(assembly_, token);
-    if (!is_exact()) return speller_.member(named, spelling_);
+    // ldtoken may name a generic method itself, whose type parameters are not those of the method at hand.
+    const bool is_open = named.signature.arity != 0 && named.arguments.of_method.empty() && named.owner.parts.empty();
+    if (!is_exact()) return is_open ? speller_.definition(named) : speller_.member(named, spelling_);
     std::string text = speller_.member(named, spelling_);
     if (named.token.is(Table::method) && assembly_.implementation(named.token.row) == Implementation::platform_invoke) {
       const PlatformImport import = platform_import(assembly_, named.token.row);
@@ -123,9 +126,11 @@ class Lister {
 
 std::vector<BasicBlock> blocks_of(const Body& body) {
   std::vector<bytecode::Step> steps;
+  steps.reserve(body.instructions.size());
   for (const Instruction& next : body.instructions)
     steps.push_back({next.range, next.opcode->falls_through, next.targets});
   std::vector<bytecode::Handler> handlers;
+  handlers.reserve(body.clauses.size());
   for (const Clause& clause : body.clauses)
     handlers.push_back({clause.guarded, clause.kind, clause.handler.start, "", clause.filter});
   return bytecode::basic_blocks(steps, handlers);

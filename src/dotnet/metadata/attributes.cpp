@@ -30,6 +30,7 @@ class ArgumentReader {
     if (bytes_.at_end() && constructor.parameters.empty()) return "";
     if (bytes_.u16() != 1) bytes_.fail("the prolog is not 1");
     std::vector<std::string> arguments;
+    arguments.reserve(constructor.parameters.size());
     for (const Type& parameter : constructor.parameters) arguments.push_back(value(kind_of(parameter.plain()), 0));
     for (uint32_t left = bytes_.u16(); left != 0; --left) {
       bytes_.u8();

@@ -49,6 +49,7 @@ uint32_t arity_of(const Assembly& assembly, Token type) {
 
 std::vector<Type> parameters(Element element, uint32_t arity) {
   std::vector<Type> types;
+  types.reserve(std::min(arity, most_arity));
   for (uint32_t number = 0; number < std::min(arity, most_arity); ++number) types.push_back({element, {}, number});
   return types;
 }
