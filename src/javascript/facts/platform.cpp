@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "base/memory.h"
 #include "base/reflect.h"
 
 namespace rea::javascript {
 
 Platform::Platform(Solver& solver) : solver_(solver), found_(solver) {
+  solver.forget_flows();
+  release_free_memory();
   for (const Occurrence& one : found_.occurrences) {
     if (uses_[one.use].facts.end == ChannelEnd::listens) listening_.insert(one.node);
   }

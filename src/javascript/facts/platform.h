@@ -9,7 +9,7 @@ namespace rea::javascript {
 
 class Platform {
  public:
-  // It may ask the solver for more frames, so it comes before any Attribution.
+  // It is the last to ask the solver for more, so it comes before any Attribution.
   explicit Platform(Solver& solver);
 
   // Whether the call gives its functions to listen for messages, which only those who send them then lead to.

@@ -103,4 +103,12 @@ void Cells::fill_open_cells() {
   propagate();
 }
 
+void Cells::forget_flows() {
+  for (Row& row : rows_) row.edges = row.watchers = 0;
+  edges_.resize(1);
+  watchers_.resize(1);
+  spent_watchers_.clear();
+  waiting_.clear();
+}
+
 }  // namespace rea::javascript

@@ -50,6 +50,8 @@ class Cells {
   // Delivers what is waiting, for as long as steps are left.
   void propagate();
   void fill_open_cells();
+  // Frees all but the values, once nothing more is to follow from them.
+  void forget_flows();
 
   int64_t steps_left = 0;
 
