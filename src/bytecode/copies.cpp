@@ -1,5 +1,6 @@
 // Removes the variables that only stand for a constant or for another variable.
 
+#include <set>
 #include <span>
 
 #include "bytecode/expressions.h"
@@ -49,11 +50,17 @@ void replace_stable(Graph& graph) {
 // `t = allocate; ...; construct(t, a)` is `t = new T(a)`: nothing may use the object in between.
 void join_constructors(Graph& graph) {
   std::map<uint64_t, std::pair<Type, bool>> allocated;
+  std::set<uint64_t> doubtful;  // it may hold several new objects, or share one
   graph.each_line([&](const Line& line) {
     const std::optional<uint32_t> defined = line.defined();
-    if (defined && graph.locals[*defined].is_single() && line.value->operands[1].is(Op::allocate))
-      allocated[*defined] = {line.value->operands[1].type, false};
+    if (!defined) return;
+    const Value& source = line.value->operands[1];
+    if (source.is(Op::variable) && !graph.locals[source.number].is_single()) doubtful.insert(source.number);
+    if (!source.is(Op::allocate)) return;
+    if (!allocated.try_emplace(*defined, source.type, false).second || graph.locals[*defined].role == Role::self)
+      doubtful.insert(*defined);
   });
+  for (const uint64_t id : doubtful) allocated.erase(id);
   graph.each_line([&](Line& line) {
     Value& value = *line.value;
     if (!value.is(Op::construct)) return;
