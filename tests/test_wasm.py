@@ -182,6 +182,20 @@ WebAssembly.instantiateStreaming(fetch("licence.wasm")).then(({ instance }) => {
 });
 function activate(key) { return Module._check(key); }
 """,
+    "relocated": """
+function relocate(exported) {
+  var moved = {};
+  for (var name in exported) {
+    var value = exported[name];
+    if (typeof value == "object") value = value.value;
+    moved[name] = value;
+  }
+  return moved;
+}
+var table = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("licence.wasm"))).exports;
+table = relocate(table);
+function activate(key) { return table["check"](key); }
+""",
     "import": 'import { check } from "./licence.wasm";\nexport function activate(key) { return check(key); }',
 }
 

@@ -76,9 +76,12 @@ Value Heap::derived(Value from, Atom step, CallId origin) {
 
 Value Heap::inside(Value holder, Atom name) {
   const External& own = externals_[holder.index];
-  const bool leads_to_exports =
-      own.is_addon && own.path.ends_with(".wasm") && is_one_of(spelling(name), "instance exports");
-  if (name == Atom::any || (name == default_ && own.depth == 0) || leads_to_exports) return holder;
+  if (name == Atom::any || (name == default_ && own.depth == 0)) return holder;
+  // An instance is one with its exports, which have no exports of their own.
+  if (own.is_addon && std::string_view(own.path).substr(0, own.root_length).ends_with(".wasm")) {
+    if (own.depth != 0 || is_one_of(spelling(name), "module value")) return {};
+    if (is_one_of(spelling(name), "instance exports")) return holder;
+  }
   if (const auto known = steps_.find(pair(holder.index, name)); known != steps_.end()) return known->second;
   return steps_[pair(holder.index, name)] = derived(holder, name, CallId::none);
 }
