@@ -95,7 +95,7 @@ def test_the_overview_has_the_assembly_beside_the_headers(rea, shop):
     assert {"name": "guard", "kind": "module"} in overview["dotnet_references"]
     assert overview["dotnet_resources"] == [{"name": "Shop.notes.txt", "size": 32}]
     assert overview["next_calls"][0]["arguments"]["function"] == "Shop.Program.Main(string[])"
-    assert list(callees(rea, shop, overview["entry_points"][0]["address"])) == ["_CorExeMain"]
+    assert f"_CorExeMain@{overview['entry_points'][0]['address']} " in rea.text("function", shop, "_CorExeMain")
 
 
 def test_a_resource_is_a_member_and_its_text_is_found(rea, shop):
@@ -234,9 +234,88 @@ def test_an_attribute_and_the_data_of_an_array_count_in_a_comparison(rea, tmp_pa
     assert (status, "Charge" in name) == ("changed", "Level" in before)
 
 
+def library(folder, name, text):
+    (folder / f"{name}.cs").write_text(text)
+    return compile_csharp(folder / f"{name}.dll", folder / f"{name}.cs")
+
+
+@pytest.mark.parametrize(
+    "code",
+    ['[Q("' + "a" * 1200 + '@")] void F() {}', "void F(int x = @) {}", 'void F(string x = "@") {}'],
+    ids=["attribute", "number", "string"],
+)
+def test_a_long_attribute_and_a_default_value_count_in_a_comparison(rea, tmp_path, code):
+    text = f"class Q : System.Attribute {{ public Q(string s) {{}} }} class P {{ {code} }}"
+    old, new = (library(tmp_path, f"v{digit}", text.replace("@", digit)) for digit in "12")
+    assert [(status, name[:3]) for status, name in statuses(rea, old, new)] == [("changed", "P.F")]
+
+
+@pytest.mark.parametrize(
+    ("code", "differs"),
+    [
+        ("class P { const int K = @; }", True),
+        ("enum E { A = @ }", True),
+        ('[System.Obsolete("@")] class P {}', True),
+        ('class P { [System.Runtime.InteropServices.DllImport("lib@")] static extern void N(); }', True),
+        ("class P { const int K = 5; int F() { return @; } }", False),
+    ],
+)
+def test_a_changed_declaration_is_a_gap_in_a_comparison(rea, tmp_path, code, differs):
+    old, new = (library(tmp_path, f"v{digit}", code.replace("@", digit)) for digit in "12")
+    assert ("differs at 1 place" in str(rea.json("compare-artifacts", old, new)["coverage"])) == differs
+
+
+def test_pseudocode_keeps_what_selects_a_member_or_a_type(rea, tmp_path):
+    statements = [
+        "((B)d).M(1);",
+        "d.M(1);",
+        "d.Only(s);",
+        "O(this.f + base.f);",
+        "O(((B)d).f);",
+        "O((object)s);",
+        "O(s);",
+        "O((string)null);",
+        "O((short)5);",
+        "O((int)c);",
+        "O((object)c);",
+        "d.Only((uint)5);",
+        "d.Only((short)5);",
+        "d.Only((DayOfWeek)0);",
+        "O(s + (int)c);",
+    ]
+    target = library(
+        tmp_path,
+        "names",
+        "using System; class B { public int f; public void M(int x) {} public void Only(object o) {} }"
+        "class D : B { new int f; new void M(int x) {}"
+        + "".join(f"static void O({kind} x) {{}}" for kind in ("object", "string", "int", "short", "char"))
+        + f"void Use(D d, string s, char c) {{ {' '.join(statements)} }} }}",
+    )
+    assert [line.strip() for line in pseudocode(rea, target, "Use").split("\n")[2:-1]] == statements
+
+
+def test_a_type_is_used_where_it_is_made_or_is_a_type_argument(rea, tmp_path):
+    target = library(
+        tmp_path,
+        "uses",
+        "using System.Collections.Generic; class Thing {} class P { object Made() { return new Thing(); }"
+        "object Listed() { return new List<Thing[]>(); } void Given() { G<Thing>(); } void G<T>() {} }",
+    )
+    text = rea.text("xrefs", target, "Thing")
+    assert [name for name in ("Made", "Listed", "Given") if name not in text] == []
+
+
+def test_many_unrelated_methods_of_one_name_are_no_damage(rea, tmp_path):
+    classes = (f"class C{n} {{ public virtual void Run() {{}} void Go() {{ Run(); }} }}" for n in range(4000))
+    target = library(tmp_path, "many", "".join(classes) + "class Last : C3999 { public override void Run() {} }")
+    assert callees(rea, target, "C3999.Go") == {"C3999.Run()": None, "Last.Run()": "inferred"}
+
+
 def test_an_analyst_names_a_method(rea, shop):
     rea.text("annotate", shop, '[{"function": "Greeting", "name": "banner", "comment": "shown at the start"}]')
     assert "banner" in callees(rea, shop, "Main")
+    assert "banner()" in pseudocode(rea, shop, "Main")
+    assert "Program.banner()" in pseudocode(rea, shop, "banner")
     assert "shown at the start" in rea.text("function", shop, "banner")
 
 

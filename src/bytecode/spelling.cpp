@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bytecode/conversions.h"
+#include "bytecode/exact.h"
 #include "bytecode/graph.h"
 #include "bytecode/pointers.h"
 
@@ -118,6 +119,12 @@ class Speller {
   }
 
   void spell_form(Value& value) {
+    // `base` says what the cast of `this` would.
+    if (value.is_base && value.operands[0].is(Op::cast) && value.operands[0].effect == Effect::none) {
+      const Value& object = value.operands[0].operands[0];
+      if (object.is(Op::variable) && graph_.locals[object.number].role == Role::self)
+        keep_operand(value.operands[0], 0);
+    }
     const bool has_overloads = style_ != Style::c && !value.is(Op::element) && !value.is(Op::new_array);
     for (Value& part : value.operands) {
       const Type wanted = part.wanted;
@@ -204,6 +211,12 @@ class Speller {
 
   void spell_cast(Value& value) const {
     Value& source = value.operands[0];
+    if (is_exact(value)) {
+      make_exact(source, value.type);
+      return keep_operand(value, 0);
+    }
+    const bool is_box = style_ == Style::csharp && value.is_implicit && value.type.name == "object";
+    if (is_box && is_whole(source)) return make_exact(source, Type(source.wanted));
     const Kind to = value.type.kind;
     const bool is_numeric = is_integer(to) || is_float(to);
     if (!is_numeric || is_float(source.wanted.kind) || source.is(Op::number))

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/tally.h"
+#include "domain/declaration_source.h"
 #include "domain/function_shape.h"
 #include "domain/names.h"
 #include "domain/positions.h"
@@ -138,6 +139,11 @@ BuildPrint fingerprint_build(const CodeModel& model) {
   for (const Region& region : model.program().regions()) {
     if (!build.is_source && holds_own_data(region))
       std::ranges::move(shaper.loose_data(region.range), std::back_inserter(build.loose_data));
+  }
+  if (const auto* source = dynamic_cast<const DeclarationSource*>(&model.program())) {
+    std::vector<std::string> gaps;
+    std::ranges::move(source->declared_data(gaps), std::back_inserter(build.loose_data));
+    for (const std::string& gap : gaps) build.coverage.add_gap(gap);
   }
   return build;
 }

@@ -137,7 +137,12 @@ class Analyser {
       return;
     }
     const Token member = symbols_.bound(next.token());
-    if (next.opcode->operand == Operand::method) return add_call(next, member, constraint);
+    next.opcode->operand == Operand::method ? add_call(next, member, constraint) : add_access(next, member);
+    add_types_of_member(next, member);
+  }
+
+  void add_access(const Instruction& next, Token member) {
+    const Address at = next.range.start;
     const std::string_view stem = next.opcode->stem;
     refer(at, assembly_.address_of(member),
           stem.starts_with("st")  ? ReferenceKind::write
@@ -146,11 +151,38 @@ class Analyser {
     if (stem.contains("sfld")) add_initialiser(at, assembly_.owner_of(member));
   }
 
+  void collect_types(const Type& type, std::set<Address>& addresses) const {
+    if (type.is_named()) addresses.insert(assembly_.address_of(type.token));
+    for (const Type& part : type.parts) collect_types(part, addresses);
+  }
+
+  // Refers to each type that a type is made of, or to the type arguments of a member.
   void add_type(Address at, Token token) {
-    const Type type = read_type(tables_, token);
-    const Type* named = &type;
-    while (!named->is_named() && !named->parts.empty()) named = &named->parts.front();
-    if (named->is_named()) refer(at, assembly_.address_of(named->token), ReferenceKind::address);
+    auto known = types_in_.find(token.value());
+    if (known == types_in_.end()) {
+      std::set<Address> addresses;
+      if (token.is(Table::member_ref) || token.is(Table::method_spec)) {
+        const TypeArguments arguments = read_member(assembly_, token).arguments;
+        for (const Type& type : arguments.of_type) collect_types(type, addresses);
+        for (const Type& type : arguments.of_method) collect_types(type, addresses);
+      } else {
+        collect_types(read_type(tables_, token), addresses);
+      }
+      known = types_in_.emplace(token.value(), std::move(addresses)).first;
+    }
+    allowance_.spend(4 * known->second.size());
+    for (const Address type : known->second) refer(at, type, ReferenceKind::address);
+  }
+
+  void add_types_of_member(const Instruction& next, Token member) {
+    if (next.is("newobj")) {
+      const Token made =
+          member.is(Table::member_ref) ? tables_.token(column::member_parent, member.row) : assembly_.owner_of(member);
+      if (const Token type = made && !made.is(Table::module_ref) ? read_type(tables_, made).token : Token())
+        refer(next.range.start, assembly_.address_of(type), ReferenceKind::address);
+    }
+    if (next.token().is(Table::member_ref) || next.token().is(Table::method_spec))
+      add_type(next.range.start, next.token());
   }
 
   void add_call(const Instruction& next, Token callee, const Instruction* constraint) {
@@ -330,6 +362,7 @@ class Analyser {
   std::multimap<Token, uint32_t> accessors_;               // by property or event
   std::unordered_map<uint32_t, Overriders> overriders_;
   std::unordered_map<uint32_t, bool> generated_;
+  std::unordered_map<uint32_t, std::set<Address>> types_in_;  // by token
   std::map<Address, std::pair<Bytes, Encoding>> strings_;
 
   // Of the method at hand.

@@ -28,17 +28,18 @@ void append(std::vector<Row>& rows, std::vector<Row> more) {
   std::ranges::move(more, std::back_inserter(rows));
 }
 
-// jmp [slot], by which Windows once started the runtime.
-void add_entry_stub(const native::Image& image, CodeFacts& facts) {
+// jmp [slot], by which Windows once started the runtime. Says whether there is one, for the only import.
+bool add_entry_stub(const native::Image& image, CodeFacts& facts) {
   constexpr size_t size = 6;
   const Bytes code = image.entry ? image.bytes_at(*image.entry) : Bytes();
-  if (code.size() < size || !as_text(code).starts_with("\xff\x25")) return;
+  if (code.size() < size || !as_text(code).starts_with("\xff\x25")) return false;
   FunctionFacts stub{
       .entry = *image.entry, .origin = FunctionOrigin::stub, .ranges = {{*image.entry, *image.entry + size}}};
-  if (std::ranges::count(facts.functions, stub.entry, &FunctionFacts::entry) != 0) return;
-  if (image.imports.size() == 1 && !image.imports.front().slots.empty())
-    stub.references.push_back({stub.entry, image.imports.front().slots.front(), ReferenceKind::jump});
+  if (std::ranges::count(facts.functions, stub.entry, &FunctionFacts::entry) != 0) return false;
+  const bool has_import = image.imports.size() == 1 && !image.imports.front().slots.empty();
+  if (has_import) stub.references.push_back({stub.entry, image.imports.front().slots.front(), ReferenceKind::jump});
   facts.functions.push_back(std::move(stub));
+  return has_import;
 }
 
 }  // namespace
@@ -75,15 +76,23 @@ void add_loader_parts(const Assembly& assembly, const native::Image& image, unsi
     append(occupied, native::uncovered(code->range, std::array{assembly.resource_range()}));
   append(facts.strings, native::find_strings(data, native::merged(std::move(occupied)), {}, jobs));
 
+  // As in a native file, the import is its stub, and the slot stands in for it.
+  const bool has_stub = add_entry_stub(image, facts);
   for (const native::Import& import : image.imports) {
     if (import.slots.empty()) continue;
-    facts.symbols.push_back({.address = import.slots.front(),
+    facts.symbols.push_back({.address = has_stub ? *image.entry : import.slots.front(),
                              .name = import.name,
                              .library = import.library,
                              .kind = SymbolKind::import,
                              .source = NameSource::import_table});
+    if (!has_stub) continue;
+    facts.forwards.push_back({import.slots.front(), *image.entry});
+    facts.symbols.push_back({.address = import.slots.front(),
+                             .name = import.name + "@iat",
+                             .library = import.library,
+                             .kind = SymbolKind::data,
+                             .source = NameSource::stub});
   }
-  add_entry_stub(image, facts);
 }
 
 void add_machine_code(const Assembly& assembly, CodeFacts machine, CodeFacts& facts) {

@@ -57,7 +57,7 @@ Dispatch::Dispatch(const Assembly& assembly, Gaps& gaps)
   for (uint32_t row = 1; row <= tables.count(Table::method); ++row) {
     const Token method{Table::method, row};
     if ((assembly.flags_of(method) & (flag::is_virtual | flag::is_abstract)) == flag::is_virtual)
-      attempt(gaps, [&] { virtual_methods_[assembly.name_of(method)].push_back(row); });
+      attempt(gaps, [&] { virtual_methods_[assembly.name_of(method)].emplace(assembly.owner_of(method).row, row); });
   }
   for (uint32_t row = 1; row <= tables.count(Table::method_impl); ++row) {
     attempt(gaps, [&] {
@@ -89,6 +89,27 @@ const Dispatch::Family& Dispatch::family_of(Token type) {
   return families_[type] = {{heirs.begin(), heirs.end()}, {lenders.begin(), lenders.end()}};
 }
 
+// Only the family of a type that is defined here can override its methods, so the smaller of the two is searched.
+std::vector<uint32_t> Dispatch::namesakes_of(const Member& declared) {
+  std::vector<uint32_t> rows;
+  const auto named = virtual_methods_.find(declared.name);
+  if (named == virtual_methods_.end() || !declared.owner.is_named()) return rows;
+  const Family& family = family_of(declared.owner.token);
+  const size_t relatives = family.heirs.size() + family.lenders.size();
+  if (declared.owner.token.is(Table::type_def) && relatives < named->second.size()) {
+    allowance_.spend(relatives);
+    std::vector<uint32_t> owners;
+    std::ranges::set_union(family.heirs, family.lenders, std::back_inserter(owners));
+    for (const uint32_t owner : owners) {
+      for (auto [next, end] = named->second.equal_range(owner); next != end; ++next) rows.push_back(next->second);
+    }
+  } else {
+    for (const auto& [owner, row] : named->second) rows.push_back(row);
+  }
+  allowance_.spend(rows.size());
+  return rows;
+}
+
 bool Dispatch::overrides(uint32_t method, const Member& declared) {
   const Token type = declared.owner.token;
   const Token owner = assembly_.owner_of({Table::method, method});
@@ -109,20 +130,16 @@ bool Dispatch::overrides(uint32_t method, const Member& declared) {
 std::vector<uint32_t> Dispatch::overriders(const Member& declared, const std::string& exact_name) {
   std::vector<uint32_t> rows;
   if (const auto named = explicit_overrides_.find(exact_name); named != explicit_overrides_.end()) rows = named->second;
-  const auto namesakes = virtual_methods_.find(declared.name);
-  if (namesakes != virtual_methods_.end() && declared.owner.is_named()) {
-    allowance_.spend(namesakes->second.size());
-    for (const uint32_t row : namesakes->second) {
-      if (Token{Table::method, row} == declared.token || !overrides(row, declared)) continue;
-      // The method's own gap says why its signature cannot be read.
-      Gaps ignored;
-      attempt(ignored, [&] {
-        const Signature actual = read_signature(assembly_.tables, assembly_.tables.blob(column::method_signature, row));
-        if (actual.arity == declared.signature.arity && may_become(declared.signature.result, actual.result) &&
-            std::ranges::equal(declared.signature.parameters, actual.parameters, may_become))
-          rows.push_back(row);
-      });
-    }
+  for (const uint32_t row : namesakes_of(declared)) {
+    if (Token{Table::method, row} == declared.token || !overrides(row, declared)) continue;
+    // The method's own gap says why its signature cannot be read.
+    Gaps ignored;
+    attempt(ignored, [&] {
+      const Signature actual = read_signature(assembly_.tables, assembly_.tables.blob(column::method_signature, row));
+      if (actual.arity == declared.signature.arity && may_become(declared.signature.result, actual.result) &&
+          std::ranges::equal(declared.signature.parameters, actual.parameters, may_become))
+        rows.push_back(row);
+    });
   }
   allowance_.spend(rows.size());
   std::ranges::sort(rows);

@@ -27,13 +27,14 @@ class Dispatch {
   };
 
   const Family& family_of(Token type);
+  std::vector<uint32_t> namesakes_of(const Member& declared);
   bool overrides(uint32_t method, const Member& declared);
 
   const Assembly& assembly_;
   native::Allowance allowance_;
   std::multimap<Token, uint32_t> subtypes_;
-  std::vector<Token> bases_;  // by row
-  std::unordered_map<std::string_view, std::vector<uint32_t>> virtual_methods_;
+  std::vector<Token> bases_;                                                                 // by row
+  std::unordered_map<std::string_view, std::multimap<uint32_t, uint32_t>> virtual_methods_;  // by name, then owner
   std::unordered_map<std::string, std::vector<uint32_t>> explicit_overrides_;
   std::map<Token, Family> families_;
 };

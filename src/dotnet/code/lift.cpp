@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "bytecode/exact.h"
 #include "dotnet/code/body.h"
 #include "dotnet/code/types.h"
 #include "dotnet/metadata/declarations.h"
@@ -42,8 +43,10 @@ Value with_effect(Effect effect, Value value) {
 
 class Lifter {
  public:
-  Lifter(const Assembly& assembly, uint32_t row)
+  Lifter(const Assembly& assembly, const Namesakes& namesakes, const CodeIndex* index, uint32_t row)
       : assembly_(assembly),
+        namesakes_(namesakes),
+        index_(index),
         declared_(read_member(assembly, {Table::method, row})),
         speller_(assembly, declared_.token),
         type_(assembly, declared_.token),
@@ -76,7 +79,8 @@ class Lifter {
     attempt(method_.limitations,
             [&] { std::ranges::move(attribute_lines(assembly_, declared_), std::back_inserter(method_.preamble)); });
     method_.result = type_(declared_.signature.result);
-    const std::string name = (owner ? method_.owner + '.' : "") + speller_.simple_name(declared_);
+    const std::string name = (owner ? method_.owner + '.' : "") +
+                             speller_.simple_name(renamed(declared_, assembly_.address_of(declared_.token)));
     method_.heading = fmt::format("{}{} {}", modifiers_of(assembly_, declared_.token),
                                   speller_.type(declared_.signature.result, Spelling::brief), name);
     if (declared_.signature.has_this) {
@@ -87,6 +91,40 @@ class Lifter {
     const std::vector<Parameter> parameters = parameters_of(assembly_, declared_);
     for (size_t number = 1; const Type& type : declared_.signature.parameters)
       arguments_.push_back(method_.add({Role::parameter, type_(type), parameters[number++].name}));
+  }
+
+  Member renamed(Member member, Address address) const {
+    if (index_ == nullptr) return member;
+    const auto symbols = index_->symbols_at(address);
+    if (!symbols.empty() && symbols.front().source == NameSource::analyst)
+      member.name = index_->text(symbols.front().name);
+    return member;
+  }
+
+  // Of the member that the instruction at hand names, which is its first reference.
+  std::string shown_name(const Member& member) const {
+    const auto* function = index_ != nullptr ? index_->function_at(assembly_.address_of(declared_.token)) : nullptr;
+    if (function == nullptr) return speller_.simple_name(member);
+    const auto edges = std::ranges::equal_range(index_->edges(*function), at_, {}, &CodeIndex::Edge::from);
+    return speller_.simple_name(edges.empty() ? member : renamed(member, edges.front().to));
+  }
+
+  // Casts the object of a field or a call, if a derived type has another member of that name.
+  Value selecting(const Member& member, Value use, bool is_dispatched) {
+    if (!namesakes_.is_hidden(member)) return use;
+    const bytecode::Type owner = type_(member.owner);
+    if (owner.kind != Kind::reference) return use;
+    use.operands[0] = bytecode::exactly(owner, std::move(use.operands[0]));
+    use.is_base |= !is_dispatched && member.owner.token == assembly_.base_of(declared_.owner.token);
+    return use;
+  }
+
+  void select_overload(const Member& callee, std::span<Value> arguments) const {
+    for (size_t number = 0; const bool decides : namesakes_.deciding_parameters(callee)) {
+      Value& argument = arguments[number++];
+      const bytecode::Type type = argument.wanted;
+      if (decides && type.kind != Kind::pointer) argument = bytecode::exactly(type, std::move(argument));
+    }
   }
 
   void add_handler(const Clause& clause) {
@@ -265,7 +303,7 @@ class Lifter {
       std::optional<Value> stored = pop_if_stored(next);
       access(next,
              what.starts_with('s') ? make(Op::name, type, {}, qualified(field))
-                                   : make(Op::field, type, pop(1), identifier(field.name)),
+                                   : selecting(field, make(Op::field, type, pop(1), shown_name(field)), false),
              type, std::move(stored));
     } else if (what.starts_with("elem") || what == "ind" || next.is("ldobj") || next.is("stobj")) {
       const bytecode::Type type = accessed_type(next);
@@ -289,7 +327,7 @@ class Lifter {
   }
 
   std::string qualified(const Member& member) {
-    return (member.owner.is(Element::none) ? "" : type_(member.owner).name + '.') + speller_.simple_name(member);
+    return (member.owner.is(Element::none) ? "" : type_(member.owner).name + '.') + shown_name(member);
   }
 
   bool lift_object(const Instruction& next) {
@@ -350,6 +388,9 @@ class Lifter {
     const Signature called = callee.arguments.applied(callee.signature);
     const bytecode::Type owner = type_(callee.owner), result = type_(called.result);
     std::vector<Value> operands = pop_arguments(called, called.has_this && !next.is("newobj"));
+    // Every string.Concat reads as +.
+    if (owner.name != "string" || callee.name != "Concat")
+      select_overload(callee, std::span(operands).last(called.parameters.size()));
     if (next.is("newobj")) return push(make(Op::create, owner, std::move(operands)));
     if (callee.name == ".ctor" && called.has_this)
       return deliver(make(Op::construct, {Kind::none}, std::move(operands), owner.name));
@@ -360,12 +401,12 @@ class Lifter {
       type.is_implicit = true;
       return push(with_effect(Effect::none, std::move(type)));
     }
-    Value call = called.has_this ? make(Op::method, result, std::move(operands), speller_.simple_name(callee))
+    Value call = called.has_this ? make(Op::method, result, std::move(operands), shown_name(callee))
                                  : make(Op::call, result, std::move(operands), qualified(callee));
     const bool is_accessor = !callee.token.is(Table::method) || accessed_by(assembly_, callee.token);
     call.is_property = is_accessor && (callee.name.starts_with("get_") || callee.name.starts_with("set_"));
     call.is_base = next.is("call") && called.has_this && is_of_base(callee);
-    deliver(std::move(call));
+    deliver(called.has_this ? selecting(callee, std::move(call), next.is("callvirt")) : std::move(call));
   }
 
   void lift_array_access(const Signature& called, std::vector<Value> operands) {
@@ -408,6 +449,8 @@ class Lifter {
   }
 
   const Assembly& assembly_;
+  const Namesakes& namesakes_;
+  const CodeIndex* index_;
   const Member declared_;
   const Speller speller_;
   TypeLifter type_;
@@ -423,6 +466,9 @@ class Lifter {
 
 }  // namespace
 
-bytecode::Method lift_method(const Assembly& assembly, uint32_t method) { return Lifter(assembly, method).lift(); }
+bytecode::Method lift_method(const Assembly& assembly, const Namesakes& namesakes, const CodeIndex* index,
+                             uint32_t method) {
+  return Lifter(assembly, namesakes, index, method).lift();
+}
 
 }  // namespace rea::dotnet

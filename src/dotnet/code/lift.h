@@ -1,11 +1,14 @@
 #pragma once
 
 #include "bytecode/method.h"
-#include "dotnet/metadata/assembly.h"
+#include "domain/code_index.h"
+#include "dotnet/code/namesakes.h"
 
 namespace rea::dotnet {
 
 // An instruction that cannot be read ends its path, with a limitation. Throws if the declaration cannot be read.
-bytecode::Method lift_method(const Assembly& assembly, uint32_t method);
+// `index` has the names that an analyst gave, and may be null.
+bytecode::Method lift_method(const Assembly& assembly, const Namesakes& namesakes, const CodeIndex* index,
+                             uint32_t method);
 
 }  // namespace rea::dotnet

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/text.h"
 
 namespace rea::dotnet {
@@ -18,6 +19,13 @@ std::string plain_type_name(std::string_view stored) {
   std::string name = identifier(stored.substr(0, stored.find(',', stored.rfind(']') + 1)));
   std::ranges::replace(name, '+', '.');
   return name;
+}
+
+// Two values that are not shown whole still differ by this.
+std::string digest_note(Bytes stored) { return fmt::format(" /* sha256 {} */", sha256(stored).substr(0, 32)); }
+
+std::string cut_text(std::string text, Bytes stored) {
+  return text.size() <= longest_text ? std::move(text) : shortened(text, longest_text) + digest_note(stored);
 }
 
 class ArgumentReader {
@@ -136,24 +144,35 @@ Attribute read_attribute(const Assembly& assembly, uint32_t row) {
   constexpr std::string_view ending = "Attribute";
   Attribute attribute{"?"};
   std::optional<std::string> arguments;
+  Bytes blob;
   Gaps faults;
   attempt(faults, [&] {
     const Member constructor = read_member(assembly, assembly.tables.token(column::attribute_constructor, row));
     attribute.name = Speller(assembly).type(constructor.owner, Spelling::brief);
     if (attribute.name.ends_with(ending) && attribute.name != ending)
       attribute.name.resize(attribute.name.size() - ending.size());
+    blob = assembly.tables.blob(column::attribute_value, row);
     const Signature signature = constructor.arguments.applied(constructor.signature);
     for (const Element guess : {Element::int32, Element::uint8, Element::int64, Element::int16}) {
-      ArgumentReader reader(assembly, assembly.tables.blob(column::attribute_value, row), guess);
+      ArgumentReader reader(assembly, blob, guess);
       if (!attempt(faults, [&] { arguments = reader.read(signature); })) continue;
       attribute.strings = std::move(reader.strings);
       return;
     }
   });
-  if (!arguments) arguments = "/* " + faults.front() + " */";
-  attribute.text =
-      arguments->empty() ? attribute.name : attribute.name + '(' + shortened(*arguments, longest_text) + ')';
+  if (!arguments) arguments = "/* " + faults.front() + " */" + digest_note(blob);
+  attribute.text = arguments->empty() ? attribute.name : attribute.name + '(' + cut_text(*arguments, blob) + ')';
   return attribute;
+}
+
+std::optional<std::string> constant_of(const Assembly& assembly, Token owner) {
+  const uint32_t row = assembly.constants.first(owner);
+  if (row == 0) return std::nullopt;
+  const auto element = static_cast<Element>(assembly.tables.number(column::constant_type, row));
+  const Bytes stored = assembly.tables.blob(column::constant_value, row);
+  if (element == Element::string) return cut_text(in_quotes(utf8_from_utf16(stored)), stored);
+  ByteReader reader(stored, "a constant");
+  return element == Element::class_type ? "null" : number_text(element, read_number(reader, element));
 }
 
 std::vector<Attribute> attributes_of(const Assembly& assembly, Token owner) {

@@ -15,6 +15,9 @@ struct Attribute {
 Attribute read_attribute(const Assembly& assembly, uint32_t row);
 std::vector<Attribute> attributes_of(const Assembly& assembly, Token owner);
 
+// The value of a constant field, or a parameter's default.
+std::optional<std::string> constant_of(const Assembly& assembly, Token owner);
+
 // As C# spells a number of this element, given as read_number gives it.
 std::string number_text(Element element, int64_t value);
 

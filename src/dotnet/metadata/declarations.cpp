@@ -101,7 +101,11 @@ std::vector<std::string> attribute_lines(const Assembly& assembly, const Member&
   const Token accessed = accessed_by(assembly, method.token);
   add(accessed, accessed.is(Table::event) ? "event: " : "property: ");
   add(method.token, "");
-  for (const Parameter& parameter : parameters_of(assembly, method)) add(parameter.token, parameter.name + ": ");
+  for (const Parameter& parameter : parameters_of(assembly, method)) {
+    add(parameter.token, parameter.name + ": ");
+    if (const auto value = parameter.token ? constant_of(assembly, parameter.token) : std::nullopt)
+      lines.push_back(fmt::format("[{}: DefaultParameterValue({})]", parameter.name, *value));
+  }
   return lines;
 }
 

@@ -2,10 +2,12 @@
 
 #include "bytecode/program.h"
 #include "domain/crossings.h"
+#include "domain/declaration_source.h"
 #include "dotnet/analysis.h"
 #include "dotnet/code/dispatch.h"
 #include "dotnet/code/lift.h"
 #include "dotnet/code/listing.h"
+#include "dotnet/declared_data.h"
 #include "dotnet/details.h"
 #include "dotnet/metadata/declarations.h"
 #include "dotnet/native_part.h"
@@ -54,7 +56,10 @@ ProgramInput with_machine_code(ProgramInput input, const dotnet::Assembly& assem
 }
 
 // An assembly is a PE file too, and the native program answers for its headers and for any machine code.
-class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource, public AssemblyDirectory {
+class DotnetProgram final : public bytecode::BytecodeProgram,
+                            public ShapeSource,
+                            public DeclarationSource,
+                            public AssemblyDirectory {
  public:
   explicit DotnetProgram(const ProgramInput& input)
       : assembly_(input.file),
@@ -137,19 +142,16 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
     return native_->open_types(annotations);
   }
 
-  bytecode::Method lift(Address entry) const override {
-    const uint32_t method = assembly_.method_at(entry);
-    if (method == 0) throw dotnet::damaged("it is machine code, for which there is no decompiler");
-    return dotnet::lift_method(assembly_, method);
-  }
+  bytecode::Method lift(Address entry) const override { return lift(entry, nullptr); }
 
   std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> without_rules) const override {
-    return std::make_unique<MixedPseudocode>(assembly_,
-                                             BytecodeProgram::open_decompiler(index, annotations, without_rules),
-                                             [&, rules = std::vector(without_rules.begin(), without_rules.end())] {
-                                               return native_->open_decompiler(index, annotations, rules);
-                                             });
+    return std::make_unique<MixedPseudocode>(
+        assembly_,
+        bytecode::open_pseudocode([this, &index](Address entry) { return lift(entry, &index); }, annotations),
+        [&, rules = std::vector(without_rules.begin(), without_rules.end())] {
+          return native_->open_decompiler(index, annotations, rules);
+        });
   }
 
   FunctionShape shape(const CodeIndex& index, const CodeIndex::Function& function) const override {
@@ -165,6 +167,10 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
     return shape;
   }
 
+  std::vector<LooseData> declared_data(std::vector<std::string>& gaps) const override {
+    return dotnet::declared_data(assembly_, gaps);
+  }
+
   std::vector<std::string> referenced_assemblies() const override { return dotnet::referenced_assemblies(assembly_); }
 
   std::optional<std::string> forwarded_to(std::string_view exact_name) const override {
@@ -177,6 +183,13 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
   std::vector<std::string_view> declared_names() const override { return dotnet::declared_names(assembly_); }
 
  private:
+  bytecode::Method lift(Address entry, const CodeIndex* index) const {
+    const uint32_t method = assembly_.method_at(entry);
+    if (method == 0) throw dotnet::damaged("it is machine code, for which there is no decompiler");
+    std::call_once(finding_namesakes_, [&] { namesakes_.emplace(assembly_); });
+    return dotnet::lift_method(assembly_, *namesakes_, index, method);
+  }
+
   FunctionShape machine_shape(const CodeIndex& index, const CodeIndex::Function& function) const {
     FunctionShape shape;
     for (PortableInstruction& next : native_->portable_body(index.facts(function)))
@@ -189,7 +202,8 @@ class DotnetProgram final : public bytecode::BytecodeProgram, public ShapeSource
   dotnet::Assembly assembly_;
   std::unique_ptr<Program> native_;
   std::vector<Region> regions_;
-  mutable std::once_flag reading_forwards_;
+  mutable std::once_flag finding_namesakes_, reading_forwards_;
+  mutable std::optional<dotnet::Namesakes> namesakes_;
   mutable std::map<std::string, std::string> forwards_;
 };
 
