@@ -147,6 +147,23 @@ def test_a_changed_string_is_a_change_and_renumbering_is_none(rea, tmp_path, nam
     assert rea.data("compare-functions", f"{old}#welcome", f"{moved}#welcome")["status"] == "unchanged"
 
 
+def test_a_guessed_string_keeps_its_number_and_one_in_a_table_is_compared(rea, tmp_path):
+    def built(word):
+        text = f"""(module (memory 1)
+            (data (i32.const 1036) "first */ one\\00{word} one\\00")
+            (data (i32.const 1100) "\\01\\00\\00\\02")
+            (data (i32.const 1120) "\\0c\\04\\00\\00\\19\\04\\00\\00")
+            (func $code (result i32) i32.const 1036)
+            (func $pick (result i32) i32.const 1100))"""
+        return assemble(tmp_path / f"{word}.wasm", text)
+
+    old, new = built("second"), built("latter")
+    assert r'return 1036 /* "first *\/ one" */;' in pseudocode(rea, old, "code")
+    compared = rea.data("compare-functions", f"{old}#pick", f"{new}#pick")
+    assert [row["facet"] for row in compared["facets"] if row["status"] == "changed"] == ["strings"]
+    assert compared["status"] == "changed"
+
+
 def test_functions_with_no_names_are_not_paired_by_their_numbers(rea, tmp_path):
     old, moved = (compile_c(tmp_path / f"{flag}.wasm", "-Wl,--strip-all", f"-D{flag}") for flag in ("OLD", "MOVE"))
     different, count = statuses(rea, old, moved)

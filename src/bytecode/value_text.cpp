@@ -24,6 +24,13 @@ struct ValueText::Text {
 
 namespace {
 
+// A string with a `number` is only what that number may point to.
+std::string guessed_string_text(const Value& value, Style style) {
+  std::string text = string_text(value.text, style);
+  for (size_t end = text.find("*/"); end != std::string::npos; end = text.find("*/", end)) text.insert(end + 1, "\\");
+  return std::to_string(value.number) + " /* " + text + " */";
+}
+
 struct Symbol {
   Op op;
   std::string_view text;
@@ -273,7 +280,7 @@ ValueText::Text ValueText::write(const Value& value) const {
     case Op::number:
       return write_number(value);
     case Op::string:
-      return {string_text(value.text, style_)};
+      return {value.number == 0 ? string_text(value.text, style_) : guessed_string_text(value, style_)};
     case Op::null:
       return {style_ == Style::c ? "NULL" : "null"};
     case Op::name:

@@ -29,19 +29,25 @@ struct Portable {
   std::optional<std::vector<Identity>> used, callers, callees, references;  // `used` goes with the assembly, in order
   bool is_whole = true;
   std::optional<bool> is_source;  // then its shape stands in for the assembly
+  std::optional<bool> is_wasm;
 };
-BOOST_DESCRIBE_STRUCT(Portable, (), (assembly, cfg, strings, used, callers, callees, references, is_whole, is_source))
+BOOST_DESCRIBE_STRUCT(Portable, (),
+                      (assembly, cfg, strings, used, callers, callees, references, is_whole, is_source, is_wasm))
 
 class PortableMaker {
  public:
   explicit PortableMaker(const CodeModel& model)
-      : index_(model.index()), shaper_(model), is_source_(is_source(model)) {}
+      : index_(model.index()),
+        shaper_(model),
+        is_source_(is_source(model)),
+        is_wasm_(as_text(model.program().file()).starts_with(std::string_view("\0asm", 4))) {}
 
   Portable make(const CodeIndex::Function& function, const Dossier& dossier) {
     FunctionShape shape = shaper_.shape(function);
     if (function.origin == FunctionOrigin::source) add_captured_variables(function, shape);
     Portable made{.is_whole = shape.is_whole};
     if (is_source_) made.is_source = true;
+    if (is_wasm_) made.is_wasm = true;
     if (dossier.assembly || (is_source_ && dossier.pseudocode)) add_assembly(shape, made);
     if (dossier.cfg) made.cfg = graph_lines(*dossier.cfg);
     if (dossier.strings) {
@@ -117,7 +123,7 @@ class PortableMaker {
 
   const CodeIndex& index_;
   const Shaper shaper_;
-  const bool is_source_;
+  const bool is_source_, is_wasm_;
   std::map<Address, Identity> identities_;
   uint64_t bytes_left_ = 64 << 10;
 };
@@ -319,6 +325,12 @@ class DossierComparer {
       return is_changed(row) && (row.facet == Facet::callees || row.facet == Facet::strings);
     };
     if (is_source() && std::ranges::any_of(result.facets, is_used_and_changed)) result.status = ChangeStatus::changed;
+    // The shape of WebAssembly may lack the strings that it reaches through a table.
+    const auto has_other_strings = [&](const FacetChange& row) {
+      return row.facet == Facet::strings && is_changed(row);
+    };
+    if (left_.portable.is_wasm && std::ranges::any_of(result.facets, has_other_strings))
+      result.status = ChangeStatus::changed;
     if (is_source()) fold_shape_into_source();
     answer_.confidence = Confidence::derived;
     answer_.coverage.add_scope({"both functions"});

@@ -341,22 +341,23 @@ class Lifter {
     for (const Label& clause : tables_.at(step.block)->labels) add_clause(block, clause);
   }
 
-  // Text that a constant is taken to point to stands in its place, unless it may as well be a size.
+  // Text that a constant points to stands in its place. Where that is a mere guess, the number is kept.
   Value integer(const Step& step, Type type) {
     const auto edges =
         std::ranges::equal_range(index_.edges(*index_.function_at(entry_)), here_, {}, &CodeIndex::Edge::from);
-    const bool is_sure =
-        !edges.empty() && (step.is_padded || edges.front().confidence != Confidence::inferred || step.first % 256 != 0);
-    if (is_sure && edges.front().kind == ReferenceKind::address) {
+    const bool is_guess = !edges.empty() && !step.is_padded && edges.front().confidence == Confidence::inferred;
+    const bool is_likely = !edges.empty() && (!is_guess || step.first % 256 != 0);
+    if (is_likely && edges.front().kind == ReferenceKind::address) {
       const Address to = edges.front().to;
       if (!image_.is_in_memory(to.value)) return pure(make(Op::name, type, {}, name_of(to)));
       if (auto text = to.value == step.first ? string_at(index_, to, longest_literal) : std::nullopt) {
         Value literal = bytecode::string_literal(std::move(*text));
         literal.type = type;
+        if (is_guess) literal.number = step.first;
         return literal;
       }
     }
-    if (is_sure && edges.front().to.value == step.first) return address_in_memory(step.first, type);
+    if (is_likely && edges.front().to.value == step.first) return address_in_memory(step.first, type);
     return bytecode::number(static_cast<int64_t>(step.first), std::move(type));
   }
 
