@@ -5,6 +5,7 @@
 
 #include "session/builds.h"
 #include "session/container.h"
+#include "workspace/batch_order.h"
 
 namespace rea {
 namespace {
@@ -99,6 +100,33 @@ std::optional<Target> annotated_joint(Session& session, const Target& target, co
   return std::nullopt;
 }
 
+// Beside a joint program, a batch with no place could be about any of these.
+std::vector<Target> annotated_programs(Session& session, const Target& container, const Caller& caller) {
+  const Container members(session, container, caller);
+  std::vector<Target> found;
+  if (members.listing().apps.empty() && !members.listing().scripts) return found;
+  for (const MemberFacts* row : members.listing().programs()) {
+    if (Target program = members.program(*row); program.annotations.number != 0) found.push_back(std::move(program));
+  }
+  return found;
+}
+
+std::optional<Target> last_annotated(Session& session, const Target& container, const Caller& caller) {
+  const std::vector<Target> programs = annotated_programs(session, container, caller);
+  const auto order = [&](const Target& program) { return standing_batch_order(session.store, program.annotations); };
+  const auto last = std::ranges::max_element(programs, {}, order);
+  return last != programs.end() && order(*last) != 0 ? std::optional(*last) : std::nullopt;
+}
+
+void declare_unlisted(std::span<const Target> annotated, const Target& listed, Coverage& coverage) {
+  for (const Target& other : annotated) {
+    if (other.annotations.digest.empty() || other.annotations.subject == listed.annotations.subject) continue;
+    coverage.add_gap(is_joint(other.facts) ? "the annotations of its scripts or of another app are not listed"
+                                           : "the annotations of " + other.facts.member +
+                                                 " are not listed; give that member as the target");
+  }
+}
+
 struct Annotate {
   TargetName name;
   std::vector<Edit> edits;
@@ -142,6 +170,8 @@ struct Annotate {
     return all;
   }
 
+  bool undoes() const { return !edits.empty() && edits[0].undo == true; }
+
   // Takes the member out of each MEMBER#FUNCTION.
   Target program_in(Session& session, const Target& container, const Caller& caller) {
     std::optional<Target> program;
@@ -156,6 +186,8 @@ struct Annotate {
       program = std::move(named);
     }
     if (program) return *program;
+    if (const auto last = undoes() && !options.load ? last_annotated(session, container, caller) : std::nullopt)
+      return is_joint(last->facts) ? *last : session.resolve(last->path, {options.provider}, caller);
     // Any other program can be named as PATH!MEMBER, so a batch with no place is about a joint one if it can be.
     const bool carries = !edits.empty() && edits[0].carry_from;
     const Target known =
@@ -169,6 +201,9 @@ struct Annotate {
 
   Reply run(Session& session, const Request& request) {
     Target target = session.resolve(TargetPath::parse(name.target), options, request.caller);
+    const std::vector<Target> annotated = edits.empty() && target.is_container()
+                                              ? annotated_programs(session, target, request.caller)
+                                              : std::vector<Target>();
     if (target.is_container()) target = program_in(session, target, request.caller);
     require_program(session, target, request.caller);
     const auto resolve = [&] {
@@ -178,12 +213,11 @@ struct Annotate {
     };
     uint64_t unmatched = 0;
     Batch batch{expanded(session, target, request.caller, unmatched)};
-    const bool undoes = !edits.empty() && edits[0].undo == true;
     for (int attempt = 0; attempt < most_attempts; ++attempt, target = resolve()) {
-      if (undoes) batch = {.restored = session.annotations.entries(session.annotations.before(target.annotations))};
+      if (undoes()) batch = {.restored = session.annotations.entries(session.annotations.before(target.annotations))};
       Answer<Json> answer = session.ask_tool(target, *request.tool, to_json(batch).as_object(), request.caller);
       const auto saved =
-          session.annotations.commit(target.annotations, std::exchange(answer.raw, nullptr).as_object(), undoes);
+          session.annotations.commit(target.annotations, std::exchange(answer.raw, nullptr).as_object(), undoes());
       if (!saved || saved->digest != target.annotations.digest)
         session.workers.evict([&](const WorkerSpec& spec) { return spec.opening.key.starts_with(target.key()); });
       if (!saved) continue;
@@ -191,6 +225,7 @@ struct Annotate {
       if (Json* count = answer.data.as_object().if_contains("not_carried"))
         *count = count->to_number<uint64_t>() + unmatched;
       target.set_annotations(*saved);
+      declare_unlisted(annotated, target, answer.coverage);
       return first_page(
           session.record(request.tool->name, {{"edits", request.arguments.at("edits")}}, &target, std::move(answer)),
           request);

@@ -1,6 +1,7 @@
 #include "workspace/annotation_log.h"
 
 #include "base/error.h"
+#include "workspace/batch_order.h"
 
 namespace rea {
 
@@ -68,6 +69,13 @@ AnnotationLog::Revision AnnotationLog::before(const Revision& revision) {
   if (earlier.digest == revision.digest)
     throw Error(ErrorCode::not_found, "there is no batch to undo", "No annotation of this target stands.");
   return earlier;
+}
+
+uint64_t standing_batch_order(Store& store, const AnnotationLog::Revision& revision) {
+  if (revision.number == 0 || (revision.undone_to == 0 && revision.digest.empty())) return 0;
+  const auto rows = store.query("SELECT rowid FROM annotation_batches WHERE subject = ? AND number = ?",
+                                {revision.subject, revision.undone_to + 1});
+  return rows.empty() ? 0 : std::stoull(rows[0][0]);
 }
 
 }  // namespace rea
