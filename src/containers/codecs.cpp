@@ -172,6 +172,8 @@ void decode_one(Codec codec, Bytes input, uint64_t limit, const std::function<vo
 bool is_lzma_header(Bytes bytes) {
   constexpr size_t header_size = 13;
   if (bytes.size() <= header_size || bytes[0] >= 9 * 5 * 5 || bytes[0] % 9 + bytes[0] / 9 % 5 > 4) return false;
+  // No preset has all three properties zero, while any file of small big-endian numbers starts so.
+  if (bytes[0] == 0) return false;
   ByteReader header(bytes.subspan(1), "LZMA header");
   const uint32_t dictionary = header.u32();
   const uint64_t size = header.u64();
