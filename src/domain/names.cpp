@@ -10,6 +10,7 @@
 #include "base/reflect.h"
 #include "base/text.h"
 #include "domain/imports.h"
+#include "domain/member_names.h"
 #include "domain/positions.h"
 #include "domain/registered_functions.h"
 #include "domain/source_names.h"
@@ -75,11 +76,10 @@ void prefer_own_methods(const CodeIndex& index, std::map<Address, const Symbol*>
   if (!std::ranges::all_of(found, is_other)) std::erase_if(found, is_other);
 }
 
-std::optional<Address> by_name(const CodeModel& model, std::string_view text) {
+std::optional<Address> sole_of(const CodeModel& model, std::string_view text, std::map<Address, const Symbol*> found) {
   const CodeIndex& index = model.index();
   constexpr size_t most_candidates = 10;
   constexpr size_t longest_candidate = 200;
-  auto found = symbols_named(index, text);
   if (is_bytecode(model)) prefer_own_methods(index, found);
   // Each script that imports a function has a variable of its name.
   const auto is_variable = [](const auto& row) {
@@ -98,6 +98,34 @@ std::optional<Address> by_name(const CodeModel& model, std::string_view text) {
     candidates.push_back(is_enough ? std::string(name) : shortened(name, longest_candidate) + '@' + hex(address));
   }
   fail_ambiguous(text, candidates, found.size());
+}
+
+std::optional<Address> by_name(const CodeModel& model, std::string_view text) {
+  return sole_of(model, text, symbols_named(model.index(), text));
+}
+
+// As pseudocode and listings of bytecode spell a member: with a keyword for its type, or with type arguments.
+std::optional<Address> by_spelling(const CodeModel& model, std::string_view text) {
+  const std::string spelled = with_keyword_expanded(text);
+  if (const auto named = spelled != text ? by_name(model, spelled) : std::nullopt) return named;
+  if (!spelled.contains('<')) return std::nullopt;
+  const CodeIndex& index = model.index();
+  std::map<Address, const Symbol*> found;
+  for (const Symbol& symbol : index.symbols()) {
+    if (is_instance_of(spelled, index.text(symbol.name))) found.emplace(index.destination(symbol.address), &symbol);
+  }
+  return sole_of(model, text, std::move(found));
+}
+
+// A member's class, and then the name that an analyst gave it.
+std::optional<Address> by_class_and_new_name(const CodeModel& model, std::string_view text) {
+  const auto [owner, own] = split_owner(text);
+  const auto address = owner.empty() ? std::nullopt : model.annotations().named(own);
+  if (!address) return std::nullopt;
+  const auto is_in_owner = [&](const Symbol& symbol) {
+    return is_instance_of(owner, split_owner(model.index().text(symbol.name)).first);
+  };
+  return std::ranges::any_of(model.index().symbols_at(*address), is_in_owner) ? address : std::nullopt;
 }
 
 // Bare digits are hex to objdump and decimal to a model that sent a JSON number.
@@ -238,7 +266,9 @@ Address resolve(const CodeModel& model, std::string_view text) {
       plain && model.region_at(*plain) != nullptr)
     return *plain;
   if (const auto address = find_in_source(model, text, false)) return *address;
-  const auto address = find_with_offset(model, trimmed(text).empty() ? text : trimmed(text));
+  auto address = find_with_offset(model, trimmed(text).empty() ? text : trimmed(text));
+  if (!address && is_bytecode(model)) address = by_class_and_new_name(model, trimmed(text));
+  if (!address && is_bytecode(model)) address = by_spelling(model, trimmed(text));
   if (!address) fail_unknown_name(model, text);
   if (model.region_at(*address) == nullptr && model.index().symbols_at(*address).empty())
     fail_unmapped(model, *address);
