@@ -166,6 +166,32 @@ def test_an_app_is_searched_and_annotated_as_one_program(rea, apk):
     assert "machine code" in rea.error("emulate-function", apk, "Main.alone")["message"]
 
 
+def test_undo_takes_back_the_newest_batch_of_any_program_in_an_app(rea, apk):
+    library = f"{apk}!lib/x86_64/libx.so"
+    for function, name in [("Main.alone", "first"), ("x86_64/libx.so#erase", "second"), ("Main.seed", "third")]:
+        rea.data("annotate", apk, f'[{{"function": "{function}", "name": "{name}"}}]')
+    assert "lib/x86_64/libx.so" in rea.json("annotate", apk, "[]")["coverage"]["gaps"][0]
+    assert rea.data("function", apk, "Main.first")["function"]["name"] == "first"
+    assert rea.error("function", apk, "Store.first")["code"] == "not_found"
+    for standing in (["first", "second"], ["first"], []):
+        rea.data("annotate", apk, '[{"undo": true}]')
+        assert [
+            name for at in (apk, library) for name in names(rea.data("annotate", at, "[]")["annotations"])
+        ] == standing
+    assert rea.error("annotate", apk, '[{"undo": true}]')["code"] == "not_found"
+
+
+def test_an_app_with_one_library_and_kotlin_s_metadata(rea, apk, tmp_path):
+    files = {name: data for name, data in files_in(apk).items() if not name.startswith("lib/arm")}
+    files["kotlin/kotlin.kotlin_builtins"] = bytes.fromhex("00000003 00000001 00000000 00000007 0af4160a") + b"kotlin"
+    app = tmp_path / "one.apk"
+    write_zip(app, files)
+    assert rea.json("inspect-artifact", app)["coverage"]["gaps"] == []
+    note = f"// member: lib/x86_64/libx.so; the Dalvik code is at {app}!classes.dex\n"
+    assert rea.text("decompile", app).startswith(note)
+    assert "// member" not in rea.text("decompile", app, "erase")
+
+
 def split_apart(apk, folder, package="com.example"):
     """A base with the first DEX file, and a split with the rest."""
     files = files_in(apk)
@@ -295,6 +321,32 @@ def test_obfuscated_names_are_taken_back_in_a_container(rea, published, tmp_path
         for name in (hit["name"], f"Core.dll#{hit['name']}"):
             assert rea.data("function", folder, name)["function"]["address"] == hit["address"]
             assert rea.data("xrefs", folder, name)["symbol"]["address"] == hit["address"]
+
+
+def test_names_are_taken_back_as_the_code_spells_them(rea, tmp_path):
+    source = """class G<X> { public static int n; public void M(X x) {} public void M(X x, bool b) {} }
+        class G<X, Y> { public void M(X x) {} }
+        struct S {}
+        class T {
+          static S Run(G<int> g, string s) {
+            g.M(G<int>.n + int.Parse(string.Concat(s, s)));
+            return System.Activator.CreateInstance<S>();
+          }
+        }"""
+    (tmp_path / "out").mkdir()
+    library = assembly(tmp_path / "out", "Spelled.dll", source)
+    for spelled in (
+        "G<int>.M(int)",
+        "G<int>.n",
+        "System.Activator.CreateInstance<S>()",
+        "int.Parse(string)",
+        "string.Concat(string, string)",
+    ):
+        assert "T.Run(G<int>, string)" in [
+            row["function"]["name"] for row in rea.data("xrefs", library, spelled)["items"]
+        ]
+    assert rea.data("function", library, "G<int, G<S>>.M(int)")["function"]["name"] == "G<X, Y>.M(X)"
+    assert rea.error("function", library, "G<int>.M(int, string)")["code"] == "not_found"
 
 
 def test_a_finding_about_an_app_is_reported(rea, apk):

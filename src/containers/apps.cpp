@@ -73,11 +73,7 @@ std::pair<std::string_view, std::string> family_of(const Package& package) {
 }
 
 // In the order in which classes are looked for.
-std::vector<const MemberFacts*> files_of(const Listing& listing, const MemberFacts& app) {
-  std::vector<const MemberFacts*> files;
-  for (const MemberFacts& row : listing.members) {
-    if (row.app == app.member) files.push_back(&row);
-  }
+std::vector<const MemberFacts*> in_load_order(std::vector<const MemberFacts*> files, const MemberFacts& app) {
   std::ranges::sort(files, {}, [&](const MemberFacts* row) {
     const std::string_view root = package_root(row->member);
     return std::tuple(role_of(*row), root != *app.note, root, dex_number(row->member), std::string_view(row->member));
@@ -92,6 +88,7 @@ void describe_apps(Listing& listing, const ReadMember& read) {
   const auto is_base = [](const Package& package) { return !package.name || package.name->split.empty(); };
   std::ranges::stable_partition(packages, is_base);
   std::multimap<std::pair<std::string_view, std::string>, std::string> bases;
+  std::map<std::string, std::vector<const MemberFacts*>> files;
   for (const Package& package : packages) {
     // Beside two versions of its base, a split is part of neither.
     const bool joins = !is_base(package) && bases.count(family_of(package)) == 1;
@@ -101,19 +98,24 @@ void describe_apps(Listing& listing, const ReadMember& read) {
       listing.apps.push_back({{.member = name, .kind = "dex", .note = std::string(package.root)}, MemberRole::program});
     if (package.name && is_base(package)) bases.emplace(family_of(package), name);
     for (MemberFacts* row : package.files) row->app = name;
+    files[name].insert(files[name].end(), package.files.begin(), package.files.end());
   }
   for (MemberFacts& app : listing.apps) {
     Sha256 digest;
-    for (const MemberFacts* row : files_of(listing, app))
+    for (const MemberFacts* row : in_load_order(std::move(files[app.member]), app))
       digest.add(as_bytes(fmt::format("{}\t{}\n", row->member, problem_of(*row).value_or(row->sha256.value_or("")))));
     app.sha256 = digest.finish();
   }
 }
 
 Content pack_app(const Listing& listing, const MemberFacts& app, const ReadMember& read) {
+  std::vector<const MemberFacts*> files;
+  for (const MemberFacts& row : listing.members) {
+    if (row.app == app.member) files.push_back(&row);
+  }
   Buffer pack;
   pack.append(as_bytes(dalvik::pack_magic));
-  for (const MemberFacts* row : files_of(listing, app)) {
+  for (const MemberFacts* row : in_load_order(std::move(files), app)) {
     const std::optional<std::string> problem = problem_of(*row);
     const Content content = problem ? Content::of(*problem) : read(*row);
     const FileRole role = problem ? FileRole::unread : *role_of(*row);

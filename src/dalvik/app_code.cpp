@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "domain/bytecode_files.h"
 
 namespace rea::dalvik {
 namespace {
 
-constexpr uint64_t member_spacing = 0x10000000;
+constexpr uint64_t member_spacing = first_app_address.value;
 // An app's own package is 0x7f, and those of its feature splits lie on either side.
 constexpr uint32_t lowest_resource = 0x40010000, highest_resource = 0xfeffffff;
 

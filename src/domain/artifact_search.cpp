@@ -64,8 +64,9 @@ class ArtifactSearch {
         members, [](const MemberFacts* row) { return is_program(row) && is_stored_as_loaded(*row); });
     if (!sieve_.literal().empty() && (may_have_skipped || (!listing.scripts && listing.apps.empty())) &&
         query_.kind != SearchKind::strings)
-      answer_.limitations.push_back(
-          fmt::format("only programs whose bytes hold {} were analysed", in_quotes(sieve_.literal())));
+      answer_.limitations.push_back(fmt::format("{}only programs whose bytes hold {} were analysed",
+                                                listing.apps.empty() ? "" : "apart from Dalvik code, ",
+                                                in_quotes(sieve_.literal())));
     if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
     return std::move(answer_);
   }

@@ -10,6 +10,7 @@
 namespace rea {
 namespace {
 
+// The arguments that name a place in a program.
 constexpr std::array place_arguments{"function", "symbol", "start", "goal", "address"};
 
 class ProgramChoice {

@@ -44,7 +44,19 @@ bool has_engine_failure(const Evidence& evidence) {
          text_of(reason) != not_requested;
 }
 
-// The arguments that name a place in a program.
+// Of an app with one native library, that library is the program, which a reader may not expect.
+std::string note_on_choice(Session& session, const TargetPath& path, const Target& chosen, const Caller& caller) {
+  if (is_joint(chosen.facts) || chosen.path.member == path.member) return "";
+  const Target whole = session.resolve(path, {builtin_provider().identity.id}, caller);
+  if (!whole.is_container()) return "";
+  const Container members(session, whole, caller);
+  const std::vector<MemberFacts>& rows = members.listing().members;
+  const auto code = std::ranges::find_if(rows, [](const MemberFacts& row) { return row.app && row.kind == "dex"; });
+  if (code == rows.end()) return "";
+  return comment_line("member", chosen.facts.member + "; the Dalvik code is at " +
+                                    member_path(member_path(path.given.native(), path.given_member), code->member));
+}
+
 TargetPath path_in(const JsonObject& arguments) {
   return TargetPath::parse(arguments_from<TargetName>(arguments).target);
 }
@@ -216,7 +228,8 @@ Target Session::target_of(const JsonObject& arguments, JsonObject& question, con
 std::string Session::decompile(const JsonObject& arguments, const SourceRequest& request, const Caller& caller) {
   JsonObject question = question_in(to_json(request).as_object());
   const Target target = target_of(arguments, question, caller);
-  std::string text;
+  std::string text =
+      member(question, "function").is_string() ? "" : note_on_choice(*this, path_in(arguments), target, caller);
   for (const std::string& limitation : target.provider.limitations) text += comment_line("limitation", limitation);
   return text.append(text_of(ask_worker(target, decompile_task, question, caller)));
 }

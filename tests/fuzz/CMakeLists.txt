@@ -26,8 +26,9 @@ function(rea_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer,address,undefined)
   target_precompile_headers(fuzz_${name} REUSE_FROM fuzz_driver)
 endfunction()
-rea_fuzzer(dalvik dalvik/[b-z]*.cpp dalvik/analysis.cpp dalvik/app_code.cpp providers/builtin/dalvik_program.cpp)
-rea_fuzzer(dotnet dotnet/*.cpp providers/builtin/dotnet_program.cpp)
+rea_fuzzer(dalvik dalvik/[b-z]*.cpp dalvik/analysis.cpp dalvik/app_code.cpp bytecode/*.cpp
+           providers/builtin/dalvik_program.cpp)
+rea_fuzzer(dotnet dotnet/*.cpp bytecode/*.cpp providers/builtin/dotnet_program.cpp)
 
 rea_fuzzer(wasm wasm/*.cpp bytecode/*.cpp providers/builtin/wasm_program.cpp)
 rea_fuzzer(android dalvik/android/*.cpp)
