@@ -1,7 +1,6 @@
 """What value flow sees through, and what it must not claim. Node runs the cases that have a truth to find."""
 
 import json
-import re
 import subprocess
 
 import pytest
@@ -72,7 +71,10 @@ PROGRAMS = {
 }
 STAND_IN = """
 const table = {};
-const electron = { ipcMain: { handle: (name, run) => (table[name] = run) }, ipcRenderer: { invoke: (n) => table[n]() } };
+const electron = {
+  ipcMain: { handle: (name, run) => (table[name] = run) },
+  ipcRenderer: { invoke: (name) => table[name]() },
+};
 const run = new Function("require", process.argv[1] + "; return { open: open(), save: save() };");
 console.log(JSON.stringify(run(() => electron)));
 """
@@ -187,7 +189,7 @@ def test_routes_and_endpoints_have_their_prefixes(rea, tmp_path):
 
 def test_only_an_add_on_has_exports(rea, tmp_path):
     text = 'require("./x.node").nodeCount().toFixed(); require("process").versions.node.split(".");'
-    assert re.findall(r'"exported": "(\w+)"', json.dumps(app_map(rea, saved(tmp_path, text))["addons"])) == ["nodeCount"]
+    assert [row["exported"] for row in app_map(rea, saved(tmp_path, text))["addons"]] == ["nodeCount"]
 
 
 @pytest.mark.parametrize(

@@ -248,7 +248,7 @@ Syntax parse(std::string_view text, std::span<const Span> parts, Dialect dialect
   ts_parser_set_language(parser.get(), Grammar::of(dialect).language);
   for (const Span& part : parts) {
     const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
-        ts_parser_parse_string(parser.get(), nullptr, syntax.text_of(part).data(), part.size()), ts_tree_delete);
+        ts_parser_parse_string(parser.get(), nullptr, text.data() + part.start, part.size()), ts_tree_delete);
     Copier(syntax, tree.get(), part.start).copy();
   }
   syntax.nodes[0].kind = Kind::program;

@@ -1,7 +1,7 @@
 #include "dotnet/bundle.h"
 #include "dotnet/metadata/assembly.h"
-#include "providers/builtin/programs.h"
 #include "driver.h"
+#include "providers/builtin/programs.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   rea::dotnet::Gaps gaps;

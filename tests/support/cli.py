@@ -15,7 +15,9 @@ class Cli:
     def __init__(self, home: Path, **variables: str) -> None:
         self.home = Path(home)
         inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("REA_", "GHIDRA_", "HOPPER_", "JADX_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("REA_", "GHIDRA_", "HOPPER_", "JADX_"))
         }
         self.environment = {**inherited, "REA_HOME": str(home), **variables}
 

@@ -4,12 +4,12 @@ namespace rea::javascript {
 
 const Node& site_of(const Node& node) {
   const Node* callee = node.kind == Kind::jsx_opening ? node.child(Field::name) : node.child(Field::function);
-  if (callee == nullptr) return node;
-  const Node& bare = callee->bare();
-  const Node* name = bare.kind == Kind::member ? bare.child(Field::property)
-                     : bare.count == 1         ? &bare
-                                               : node.child(Field::arguments);
-  return name != nullptr ? *name : node;
+  const Node* bare = callee != nullptr ? &callee->bare() : nullptr;
+  const Node* name = bare == nullptr              ? nullptr
+                     : bare->kind == Kind::member ? bare->child(Field::property)
+                     : bare->count == 1           ? bare
+                                                  : node.child(Field::arguments);
+  return *(name != nullptr ? name : &node);
 }
 
 }  // namespace rea::javascript
