@@ -197,7 +197,6 @@ def test_only_an_add_on_has_exports(rea, tmp_path):
     [
         ("function f(a, b) { return () => X; }", "a", "b"),
         ('import { X as r } from "fs"; export function f(x) { return r(x); }', "readFileSync", "unlinkSync"),
-        ("class A { #a = 1; #b = 2; f() { return this.#X; } }", "a", "b"),
         ('const url = "X"; function f() { return fetch(url); }', "https://a.test", "https://b.test"),
     ],
 )

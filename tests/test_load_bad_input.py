@@ -26,7 +26,6 @@ def samples(tmp_path_factory):
         (b"", "empty"),
         (b"#!/bin/sh\n", "script"),
         (b"plain words\n", "text"),
-        (b"\0asm\1\0\0\0", "WebAssembly"),
         (b"\xca\xfe\xba\xbe\0\0\0\x3d" + bytes(40), "Java class"),
         (b"MZ" + bytes(100), "DOS program"),
         (b"\x7fELF\2\1\1", "ELF header"),

@@ -13,9 +13,13 @@ from tests.support import simulated_ida
 from tests.support.accounts import SKILL_TEXT, Account
 from tests.support.cli import FIXTURES, REA, ROOT
 from tests.support.containers import router_image, router_root
+from tests.support.dotnet import compile_csharp
 from tests.support.engines import ELF_PROFILES, GHIDRA, build_elf
+from tests.support.javascript import build_app
 from tests.support.programs import build_program
 from tests.support.simulated_hopper import Simulation
+from tests.support.toolchains import output_of
+from tests.support.wasm import compile_c
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 # These build or install rea, as the test command and tests/test_packages.py do.
@@ -78,6 +82,16 @@ def test_every_call_on_a_page_works(name, tmp_path):
     if "router.bin" in script:
         router_image(account.project / "router.bin", router_root(tmp_path / "old"))
         router_image(account.project / "router-2.bin", router_root(tmp_path / "new", "mips-linux-gnu-gcc", "-DPATCHED"))
+    if "app.asar" in script:
+        built = build_app(tmp_path / "built", "unbundled")
+        for name in ("app.asar", "app.asar.unpacked"):
+            shutil.move(built.asar.with_name(name), account.project / name)
+    if "Shop.exe" in script:
+        compile_csharp(account.project / "Shop.exe", FIXTURES / "dotnet/Shop.cs")
+        output_of("gcc", "-shared", "-fPIC", "-o", account.project / "libguard.so", FIXTURES / "dotnet/guard.c")
+    if "app.wasm" in script:
+        compile_c(account.project / "app.wasm")
+        (account.project / "main.js").write_text('import { check } from "./app.wasm"; function activate() { check(); }')
     account.run("-eo", "pipefail", "-c", script, program="/bin/bash", PATH=f"{account.bin}:/usr/bin:/bin")
 
 

@@ -257,6 +257,7 @@ void Graph::count_uses() {
 void Graph::drop_unreached() {
   std::vector<bool> is_reached(blocks.size());
   std::vector<uint32_t> work;
+  work.reserve(scopes.size());
   for (const Scope& scope : scopes) work.push_back(scope.entry);
   while (!work.empty()) {
     const uint32_t id = work.back();

@@ -88,7 +88,7 @@ std::string number_text(const Value& number, Style style) {
   if (is_float(kind)) return float_text(number, style);
   if (kind == Kind::boolean && style != Style::c) return number.number != 0 ? "true" : "false";
   if (kind == Kind::character && style != Style::c) return character_text(number.number);
-  const std::string digits = integer_text(number.number, kind, style);
+  std::string digits = integer_text(number.number, kind, style);
   if (!number.type.enumerators) return digits;
   return enumerator_text(number).value_or(
       fmt::format("({}){}", escaped(number.type.name), digits.starts_with('-') ? '(' + digits + ')' : digits));

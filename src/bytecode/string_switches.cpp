@@ -177,6 +177,7 @@ class Recovery {
   void rewrite() {
     auto texts = std::make_shared<std::map<int64_t, std::string>>();
     std::vector<std::pair<uint32_t, std::string>> ordered;
+    ordered.reserve(cases_.size());
     for (const auto& [text, block] : cases_) ordered.emplace_back(past_index(block), text);
     std::ranges::stable_sort(ordered, {}, [&](const auto& one) { return graph_.blocks[one.first].address; });
     const uint32_t otherwise = past_index(otherwise_);

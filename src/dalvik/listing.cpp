@@ -41,6 +41,7 @@ std::string with_operand(std::string_view mnemonic, const Instruction& instructi
 
 std::string first_items(size_t count, const auto& item) {
   std::vector<std::string> shown;
+  shown.reserve(std::min(count, most_items_shown));
   for (size_t number = 0; number < std::min(count, most_items_shown); ++number) shown.push_back(item(number));
   if (count > shown.size()) shown.push_back(fmt::format("and {} more", count - shown.size()));
   return '{' + joined(shown, ", ") + '}';

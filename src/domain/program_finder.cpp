@@ -171,7 +171,8 @@ class ProgramFinder {
                   "Find it with search, and give MEMBER#FUNCTION.");
     }
     if (found.size() == 1 || are_builds_of_one_library(found))
-      return std::ranges::min(found, {}, [&](size_t program) { return platform_rank(programs_.row(program)); });
+      return *std::ranges::min_element(found, {},
+                                       [&](size_t program) { return platform_rank(programs_.row(program)); });
     found.resize(std::min(found.size(), most_candidates));
     std::vector<std::string> candidates(found.size());
     std::ranges::transform(found, candidates.begin(), [&](size_t program) { return member_of(program) + '#' + name_; });

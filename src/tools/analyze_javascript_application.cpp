@@ -50,7 +50,7 @@ Tool analyze_javascript_application_tool() {
            "`third_party_uses`, but windows, bridges, IPC and add-ons are always listed. `module` takes a name from "
            "`modules`, a file, a package, a function or an address, and gives the module's functions as `items`, its "
            "exports, imports, importers and uses, and its `source` where a source map holds it.",
-       .example = "resources/app.asar"});
+       .example = "resources/app"});
   tool.first_page_rows = [](const JsonObject& /*arguments*/, const JsonObject& /*data*/) {
     return FirstPage{{"modules", 10}, {"packages", 8}, {"third_party_uses", 0}};
   };

@@ -73,6 +73,7 @@ void add_strings_and_pointers(const Image& image, CodeFacts& facts) {
     if (image.placed_data().contains(region->range.start)) add_pointers(image, *region, facts.pointers);
   }
   std::vector<Address> referenced;
+  referenced.reserve(facts.pointers.size());
   for (const Reference& pointer : facts.pointers) referenced.push_back(pointer.to);
   for (const FunctionFacts& function : facts.functions) {
     for (const Reference& reference : function.references) {

@@ -102,6 +102,7 @@ class Lister {
       case Operand::target:
       case Operand::targets: {
         std::vector<std::string> labels;
+        labels.reserve(instruction.targets.size());
         for (const Address target : instruction.targets) labels.push_back(label(target));
         return joined(labels, ", ");
       }

@@ -228,7 +228,8 @@ class Divider {
     auto inside =
         std::ranges::subrange(from(body->start + 1), from(body->end - 1)) |
         std::views::filter([&](const SourceMap::Segment& segment) { return segment.source < sources.size(); });
-    if (!inside.empty()) lay({wrapper.span.start, inside.front().offset}, sources[inside.back().source]);
+    if (inside.begin() != inside.end())
+      lay({wrapper.span.start, inside.begin()->offset}, sources[std::ranges::prev(inside.end())->source]);
   }
 
   // Such as the commas and keys between the entries of a table or, where modules have paths, the function around them.

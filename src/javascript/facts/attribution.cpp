@@ -124,7 +124,8 @@ void Attribution::settle_site(std::span<const Effect> effects, bool are_own, std
     const auto alike = effects.first(count);
     effects = effects.subspan(count);
     if (all_agree || count >= frames) {
-      settled_.push_back(std::ranges::min(alike, {}, [](const Effect& one) { return one.reference.confidence; }));
+      settled_.push_back(
+          *std::ranges::min_element(alike, {}, [](const Effect& one) { return one.reference.confidence; }));
     } else {
       for (const Effect& one : alike) lift(one, lifted);
     }

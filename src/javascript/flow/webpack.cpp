@@ -35,7 +35,7 @@ void Solver::find_builds(std::span<const WebpackParts> webpack) {
     const auto nearness = [&](uint32_t runtime) {
       return std::ranges::mismatch(folder, folder_of(*scripts_[builds_[runtime].script]->file)).in1 - folder.begin();
     };
-    const auto best = nearness(std::ranges::max(candidates, {}, nearness));
+    const auto best = nearness(*std::ranges::max_element(candidates, {}, nearness));
     std::ranges::copy_if(candidates, std::back_inserter(chunk.runtimes),
                          [&](uint32_t one) { return nearness(one) == best; });
     join_realms(builds_[chunk.runtimes[0]].script, scripts_[chunk.script]->file, false);

@@ -94,7 +94,7 @@ class ShapeMaker {
 
   void add_key(const Node& node) {
     const std::string_view name = syntax_.text_of(node);
-    if (!name.starts_with('#') || name.size() > 1 + longest_minified_name || !function_.outline.is_minified)
+    if (!name.starts_with('#') || name.size() > 1 + longest_minified_name)
       return start_line(node, fmt::format(".{}", name));
     add(node, "#");
     shape_.globals.push_back(files_.first_use(excerpt_.file(), name));
