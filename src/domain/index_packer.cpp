@@ -11,6 +11,7 @@ namespace rea {
 class IndexPacker {
  public:
   explicit IndexPacker(CodeFacts facts) : provider_data_(std::move(facts.provider_data)) {
+    reserve_for(facts);
     add_functions(facts.functions);
     add_pointers(facts.pointers);
     add_symbols(facts.symbols);
@@ -77,6 +78,18 @@ class IndexPacker {
       edges_.push_back({reference.from, reference.to, function, reference.kind, reference.confidence});
     }
     return added;
+  }
+
+  // Growing these would touch twice the memory, which is much of the time of packing.
+  void reserve_for(const CodeFacts& facts) {
+    size_t edges = facts.pointers.size(), text = 0;
+    for (const FunctionFacts& function : facts.functions) edges += function.references.size();
+    for (const SymbolFacts& symbol : facts.symbols)
+      text += std::min(symbol.name.size() + symbol.mangled.size() + symbol.library.size(), 3 * longest_name);
+    for (const StringFacts& string : facts.strings) text += string.text.size();
+    edges_.reserve(edges);
+    symbols_.reserve(facts.symbols.size());
+    text_.reserve(text + longest_name);
   }
 
   void add_functions(std::vector<FunctionFacts>& functions) {
