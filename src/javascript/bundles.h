@@ -18,7 +18,6 @@ struct WebpackParts {
   std::vector<Module> modules;
   std::vector<const Node*> require_functions;  // of the runtime, if this file has it
   std::vector<const Node*> startups;           // that the runtime calls with its require function as a chunk arrives
-  std::vector<std::string> started_ids;        // of the modules that it then runs, in webpack 4
   // Other builds in the file, such as a library that was bundled before. Each has ids of its own, and no `inner`.
   std::vector<WebpackParts> inner;
 };

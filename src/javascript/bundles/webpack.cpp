@@ -143,10 +143,6 @@ class WebpackFinder {
     chunk_.registry = std::move(registry);
     add_modules(item(chunk, 1), chunk_);
     if (is_function(item(chunk, 2))) chunk_.startups.push_back(item(chunk, 2));
-    if (const Node* started = as(item(chunk, 2), Kind::array)) {
-      for (const Node& one : started->children())
-        chunk_.started_ids.push_back(word_of(syntax_, one.kind == Kind::array ? item(&one, 0) : &one));
-    }
   }
 
   void read_chunk_export(std::string_view name, const Node* value) {

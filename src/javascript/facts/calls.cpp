@@ -62,8 +62,8 @@ class CallReader {
     // A built-in method is followed for the receivers that are known.
     const bool is_method = call.is_built_in && call.how != Calling::construction;
     bool is_whole = !call.is_built_in ||
-                    std::ranges::count(solver_.values(is_method ? call.receiver : call.callee), Value{Sort::many}) == 0,
-         is_seen = call.is_built_in;
+                    std::ranges::count(solver_.values(is_method ? call.receiver : call.callee), Value{Sort::many}) == 0;
+    bool is_seen = call.is_built_in;
     for (const Value callee : callees) {
       const Object* own = solver_.object(callee);
       if (const External* api = solver_.external(callee)) apis.push_back(api);

@@ -13,8 +13,8 @@ Solver::Solver(const Sources& sources, std::span<const Script* const> scripts, s
       has_webpack_(scripts.size()) {
   int64_t nodes = 0;
   for (const Script* script : scripts) {
-    nodes += std::ssize(script->syntax.nodes);
     const int64_t own = std::ssize(script->syntax.nodes);
+    nodes += own;
     script_allowances_.push_back({1000 + own / 20, 5000 + own / 4});
   }
   entries_left = 100'000 + nodes / 8;
@@ -37,10 +37,10 @@ Solver::Solver(const Sources& sources, std::span<const Script* const> scripts, s
 }
 
 void Solver::on_global(Atom name, Cell cell) {
-  static const std::vector<std::string_view> standard =
-      split("Object Reflect Array Promise Map Set URL String JSON require eval process fetch Worker WebAssembly", ' ');
+  constexpr std::string_view standard =
+      "Object Reflect Array Promise Map Set URL String JSON require eval process fetch Worker WebAssembly";
   const Value own = root({.path = spelling(name), .is_global = true});
-  if (std::ranges::count(standard, spelling(name)) != 0) return add(cell, own);
+  if (is_one_of(spelling(name), standard)) return add(cell, own);
   fallbacks_.emplace_back(cell, own);
 }
 
