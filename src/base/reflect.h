@@ -98,6 +98,10 @@ T from_json(const Json& json) {
     T list;
     for (const Json& element : json.as_array()) list.push_back(from_json<typename T::value_type>(element));
     return list;
+  } else if constexpr (is_a<T, std::map>) {
+    T map;
+    for (const auto& [key, element] : json.as_object()) map.emplace(key, from_json<typename T::mapped_type>(element));
+    return map;
   } else {
     T value;
     for_each_member<T>([&]<class Member, class Owner>(const char* name, Member Owner::* pointer) {

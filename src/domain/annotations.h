@@ -19,15 +19,23 @@ struct VariableNote {
 };
 BOOST_DESCRIBE_STRUCT(VariableNote, (), (variable, name, type, former_names))
 
+// Where an indirect call or jump led in a run. It may lead elsewhere too.
+struct SeenTarget {
+  Address target;
+  std::string evidence_id;
+};
+BOOST_DESCRIBE_STRUCT(SeenTarget, (), (target, evidence_id))
+
 // Corrections to discovery. Unlike the rest of a Note, they call for a new analysis.
 struct Repair {
   std::optional<bool> is_function;
   std::optional<bool> no_return;
   std::optional<std::vector<Address>> targets;  // of an indirect call or jump
+  std::optional<std::vector<SeenTarget>> seen;
 
-  bool is_empty() const { return !is_function && !no_return && !targets; }
+  bool is_empty() const { return !is_function && !no_return && !targets && !seen; }
 };
-BOOST_DESCRIBE_STRUCT(Repair, (), (is_function, no_return, targets))
+BOOST_DESCRIBE_STRUCT(Repair, (), (is_function, no_return, targets, seen))
 
 // All that is said of one address.
 struct Note : Repair {

@@ -27,6 +27,9 @@ struct Effects {
 BOOST_DESCRIBE_STRUCT(Effects, (),
                       (writes_files, launches_process, uses_network, runs_foreign_code, changes_device, discards_data))
 
+// What `rea mcp --allow` must name for a tool to be listed.
+BOOST_DEFINE_ENUM_CLASS(Permission, runtime, device)
+
 struct Request {
   const Tool* tool;
   JsonObject arguments;  // checked
@@ -41,6 +44,7 @@ struct ToolInfo {
   std::string_view manual;       // the rest, for help and the reference page
   std::string_view example;      // the words after the command
   Effects effects;
+  std::vector<Permission> allowed_by;  // any one of them; empty for a tool that is always listed
   // Turn this off only for a tool whose results and errors were checked to hold no text from a target.
   bool returns_target_content = true;
 };

@@ -13,6 +13,7 @@ namespace rea {
 struct Configuration {
   std::optional<std::string> default_provider;
   std::map<std::string, EngineSetup> engines;  // those that the user has named, by id
+  std::map<std::string, std::string, std::less<>> programs;  // likewise
 };
 
 // From the environment and REA_HOME/config.toml. docs/configuration.md lists them.
