@@ -79,8 +79,8 @@ JsonObject tool_result(const Tool& tool, const std::string& text) {
 
 class Server final : public Handler {
  public:
-  Server(Session& session, std::span<const Tool> tools, bool structured)
-      : session_(session), tools_(tools), structured_(structured) {}
+  Server(Session& session, std::span<const Tool> tools, Options options)
+      : session_(session), tools_(tools), options_(std::move(options)) {}
 
   void run() {
     transport_.read_messages(*this);
@@ -138,9 +138,16 @@ class Server final : public Handler {
             {"instructions", instructions}};
   }
 
+  bool is_allowed(const Tool& tool) const {
+    return tool.allowed_by.empty() ||
+           std::ranges::find_first_of(tool.allowed_by, options_.allowed) != tool.allowed_by.end();
+  }
+
   JsonObject list_tools() const {
     JsonArray listed;
-    for (const Tool& tool : tools_) listed.push_back(tool_listing(tool, structured_));
+    for (const Tool& tool : tools_) {
+      if (is_allowed(tool)) listed.push_back(tool_listing(tool, options_.structured));
+    }
     return {{"tools", std::move(listed)}};
   }
 
@@ -149,6 +156,10 @@ class Server final : public Handler {
     const std::string_view name = text_of(member(params, "name"));
     const auto tool = std::ranges::find(tools_, name, &Tool::name);
     if (tool == tools_.end()) throw RpcError(RpcError::invalid_params, "no tool " + in_quotes(name));
+    if (!is_allowed(*tool)) {
+      throw RpcError(RpcError::invalid_params, fmt::format("{} is off: the user must start the server as `rea mcp --allow {}`",
+                                                           name, name_of(tool->allowed_by[0])));
+    }
 
     const std::lock_guard lock(mutex_);
     if (calls_.size() == most_calls) {
@@ -183,11 +194,11 @@ class Server final : public Handler {
     JsonObject result;
     try {
       const uint64_t bound = session_.settings.max_response_bytes;
-      const Reply reply = session_.call(tool, member(params, "arguments"), {structured_, bound}, caller,
+      const Reply reply = session_.call(tool, member(params, "arguments"), {options_.structured, bound}, caller,
                                         session_.settings.mcp_call_time);
       JsonObject json = reply_json(reply);
       result = in_era(modern, tool_result(tool, reply_text(json)));
-      if (structured_) result["structuredContent"] = std::move(json);
+      if (options_.structured) result["structuredContent"] = std::move(json);
       const size_t framing = json_size(JsonObject{{"jsonrpc", "2.0"}, {"id", responder.id()}, {"result", nullptr}});
       if (json_size(result) + framing > bound) throw too_large(reply.evidence, bound);
     } catch (const std::exception&) {
@@ -201,7 +212,7 @@ class Server final : public Handler {
 
   Session& session_;
   std::span<const Tool> tools_;
-  bool structured_;
+  const Options options_;
   Transport transport_;
   std::string_view legacy_version_;
   std::mutex mutex_;
@@ -211,6 +222,6 @@ class Server final : public Handler {
 
 }  // namespace
 
-void serve(Session& session, std::span<const Tool> tools, bool structured) { Server(session, tools, structured).run(); }
+void serve(Session& session, std::span<const Tool> tools, Options options) { Server(session, tools, std::move(options)).run(); }
 
 }  // namespace rea::mcp

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,12 @@
 #include "process/owned_process.h"
 
 namespace rea::process {
+
+HostIdentity host_identity() {
+  utsname names{};
+  uname(&names);
+  return {std::string(names.sysname) + ' ' + names.release, names.machine};
+}
 
 unsigned usable_cores() {
   cpu_set_t cores;

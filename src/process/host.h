@@ -6,6 +6,14 @@
 
 namespace rea::process {
 
+inline constexpr const char* usual_search_path = "/usr/local/bin:/usr/bin:/bin";
+
+struct HostIdentity {
+  std::string system;  // "Linux 6.1.0"
+  std::string architecture;
+};
+HostIdentity host_identity();
+
 // The cores that this process may run on.
 unsigned usable_cores();
 // The machine's memory, or its container's limit where that is less.

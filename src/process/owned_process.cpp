@@ -15,6 +15,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "process/host.h"
 #include "process/keeper.h"
 
 namespace rea::process {
@@ -57,7 +58,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 std::vector<std::string> environment_of(const Command& command, const std::string& folder) {
   std::map<std::string, std::string> variables = command.environment;
   variables.insert(
-      {{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"LANG", "C.UTF-8"}, {"HOME", folder}, {"TMPDIR", folder}});
+      {{"PATH", usual_search_path}, {"LANG", "C.UTF-8"}, {"HOME", folder}, {"TMPDIR", folder}});
   std::vector<std::string> settings;
   settings.reserve(variables.size());
   for (const auto& [name, value] : variables) settings.push_back(fmt::format("{}={}", name, value));

@@ -19,11 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view name_prefix = "rea-private-";
 
-Descriptor locked(const fs::path& folder) {
-  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  return lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor();
-}
-
 void sweep_abandoned(const fs::path& parent) {
   // A folder is unlocked for a moment after it is made.
   constexpr time_t grace_seconds = 10;
@@ -32,7 +27,7 @@ void sweep_abandoned(const fs::path& parent) {
     const fs::path& folder = entry->path();
     struct stat status{};
     if (!folder.filename().native().starts_with(name_prefix) || lstat(folder.c_str(), &status) != 0) continue;
-    if (status.st_uid == geteuid() && status.st_mtime + grace_seconds < time(nullptr) && locked(folder)) {
+    if (status.st_uid == geteuid() && status.st_mtime + grace_seconds < time(nullptr) && lock_folder(folder)) {
       remove_tree(folder);
     }
   }
@@ -74,7 +69,7 @@ PrivateFolder::PrivateFolder(const fs::path& parent) {
                 "Set TMPDIR to a writable folder.");
   }
   path_ = name;
-  lock_ = locked(path_);
+  lock_ = lock_folder(path_);
   if (!lock_) {
     const std::string cause = with_errno("cannot lock " + name);
     rmdir(name.c_str());
@@ -84,6 +79,11 @@ PrivateFolder::PrivateFolder(const fs::path& parent) {
 
 PrivateFolder::~PrivateFolder() {
   if (lock_) remove_tree(path_);
+}
+
+Descriptor lock_folder(const fs::path& folder) {
+  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  return lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor();
 }
 
 bool remove_tree(const fs::path& path) {

@@ -29,6 +29,9 @@ class PrivateFolder {
   Descriptor lock_;
 };
 
+// None if another holds it.
+Descriptor lock_folder(const std::filesystem::path& folder);
+
 // Follows no link, and is not stopped by folders that a child made unreadable. True if it is gone.
 bool remove_tree(const std::filesystem::path& path);
 

@@ -6,9 +6,6 @@
 
 namespace rea::process {
 
-// Hidden behind an empty folder, since it holds the sockets of the host's services.
-inline constexpr std::string_view service_folder = "/run";
-
 struct StageRequest {
   std::optional<std::string> bubblewrap;  // its path
   bool network = false;

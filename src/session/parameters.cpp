@@ -135,6 +135,10 @@ Json checked(const Json& schema, const Json& given, const std::string& name) {
     return checked_object(*properties, given, name);
   Json object = trimmed(text_of(given)).starts_with('{') ? parse_json(text_of(given), name) : given;
   if (!object.is_object()) refuse(name, "an object", given);
+  if (const Json& element = member(schema, "additionalProperties"); element.is_object()) {
+    for (auto& entry : object.get_object())
+      entry.value() = checked(element, entry.value(), fmt::format("{}.{}", name, shortened(entry.key(), 80)));
+  }
   return object;
 }
 
@@ -144,7 +148,7 @@ void Parameters::add_optional(std::string_view name, std::string_view descriptio
                               std::optional<Bounds> bounds) {
   std::vector<std::string> notes;
   if (!usual.is_null()) schema["default"] = usual;
-  if (usual.is_number() || usual.is_string()) {
+  if (usual.is_number() || !text_of(usual).empty()) {
     notes.push_back("default " + (usual.is_string() ? std::string(usual.get_string()) : json_text(usual)));
   }
   if (bounds) {

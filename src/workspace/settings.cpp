@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "process/host.h"
+#include "workspace/host_programs.h"
 #include "workspace/toml.h"
 
 namespace rea {
@@ -42,7 +43,9 @@ std::map<std::string, std::string> read_settings(const std::filesystem::path& pa
                  "Correct the file, or remove it.");
   };
   const auto add = [&](const std::string& name, const toml::node& value) {
-    if (std::ranges::count(known, name) == 0) throw wrong(value.source(), "there is no setting " + in_quotes(name));
+    const auto is_its = [&](const HostProgram& program) { return name == fmt::format("programs.{}", program.id); };
+    if (std::ranges::count(known, name) == 0 && std::ranges::none_of(host_programs(), is_its))
+      throw wrong(value.source(), "there is no setting " + in_quotes(name));
     if (!value.is_string()) throw wrong(value.source(), name + " must be a string");
     settings[name] = trimmed(value.value_or(std::string()));
   };
@@ -100,6 +103,10 @@ Configuration Settings::configuration() const {
   };
   Configuration configuration;
   if (!saved["default_provider"].empty()) configuration.default_provider = saved["default_provider"];
+  for (const HostProgram& program : host_programs()) {
+    if (const std::string& path = saved[fmt::format("programs.{}", program.id)]; !path.empty())
+      configuration.programs.emplace(program.id, path);
+  }
   const auto add = [&](const std::string& id, const std::optional<std::string>& location,
                        const char* timeout_variable) {
     if (!location) return;

@@ -59,6 +59,8 @@ constexpr std::array migrations{
        CREATE INDEX evidence_by_subject ON evidence (subject_sha256))",
 };
 
+constexpr std::string_view is_unwanted = "NOT is_kept AND (?1 = 0 OR julianday(retained_at) <= julianday() - ?1)";
+
 std::string compressed(const std::string& text) {
   const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
@@ -122,9 +124,15 @@ std::vector<std::string> Store::ids(std::string_view operation, std::string_view
   return found;
 }
 
+std::vector<std::string> Store::lasting_ids(uint64_t least_days) {
+  std::vector<std::string> ids;
+  for (auto& row : query(fmt::format("SELECT id FROM evidence WHERE NOT ({})", is_unwanted), {least_days}))
+    ids.push_back(std::move(row[0]));
+  return ids;
+}
+
 Store::Collected Store::collect(uint64_t least_days, bool is_trial) {
-  const std::string unwanted =
-      "FROM evidence WHERE NOT is_kept AND (?1 = 0 OR julianday(retained_at) <= julianday() - ?1)";
+  const std::string unwanted = fmt::format("FROM evidence WHERE {}", is_unwanted);
   Collected collected;
   transaction([&] {
     const auto totals = query("SELECT count(*), coalesce(sum(length(record)), 0) " + unwanted, {least_days})[0];

@@ -41,6 +41,8 @@ class Store {
   };
   // Removes the records that are not kept and are at least this old.
   Collected collect(uint64_t least_days, bool is_trial);
+  // Those that it leaves.
+  std::vector<std::string> lasting_ids(uint64_t least_days);
 
   // For the ledger and the annotations, which have tables here too.
   std::vector<Database::Row> query(const std::string& sql, std::initializer_list<Database::Value> values = {});

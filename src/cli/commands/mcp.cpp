@@ -7,14 +7,16 @@ namespace {
 
 struct Serve {
   bool structured = false;
+  std::vector<Permission> allow;
 
   void declare(Parameters& parameters) {
     parameters.optional("structured", structured, "Give output schemas, and JSON beside each text");
+    parameters.optional("allow", allow, "Also list the tools that run software (runtime), or change a device (device)");
   }
 
   int run(const Flags& flags) const {
     Session session(flags.settings());
-    mcp::serve(session, catalogue(), structured);
+    mcp::serve(session, catalogue(), {structured, allow});
     return 0;
   }
 };
@@ -26,7 +28,7 @@ Command mcp_command() {
                             .group = "Other",
                             .description = "Serve the tools over MCP on standard input and output.",
                             .manual = "An agent's client starts this. `rea setup` registers it with the clients.",
-                            .examples = {"--structured"},
+                            .examples = {"--structured", "--allow runtime"},
                             .flags = {"jobs"}});
 }
 
