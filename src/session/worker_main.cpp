@@ -15,6 +15,7 @@
 #include "domain/names.h"
 #include "process/host.h"
 #include "session/opened_source.h"
+#include "session/static_places.h"
 
 namespace rea {
 namespace {
@@ -95,6 +96,10 @@ class WorkerMain {
     if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model);
     if (task == locate_task) return to_json(resolve_function(model, text_of(arguments.at("function"))).entry);
     if (task == fingerprint_task) return to_json(fingerprint_build(model));
+    if (task == find_functions_task)
+      return to_json(find_functions(model, from_json<std::vector<std::string>>(arguments.at("names"))));
+    if (task == name_places_task)
+      return to_json(name_places(model, from_json<std::vector<Address>>(arguments.at("addresses"))));
     Answer<Json> answer = tool_named(task).analyze(arguments, model);
     if (answer.authority != Authority::analyst_inference) declare_annotations(model.annotations(), answer);
     return result_of(std::move(answer));
