@@ -11,7 +11,7 @@ import pytest
 import rfc8785
 
 from tests.support.cli import Cli
-from tests.test_evidence import expected_id, record_of
+from tests.support.contract import expected_id, record_of
 
 
 @pytest.fixture

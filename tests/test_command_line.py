@@ -22,8 +22,10 @@ def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path):
     rea.json("export-evidence-bundle", "earlier.bundle.json")
     examples = re.findall(r"```sh\nrea (.*)\n```", page)
     assert len(examples) == len(rea.json("tools")["tools"])
+    capture_id = rea.json("capture-process", "/usr/bin/true")["evidence_id"]
     for example in examples:
-        words = shlex.split(re.sub(r"\bev_\w+", evidence_id, re.sub(r"\bunk_\w+", unknown_id, example)))
+        cited = capture_id if example.startswith("compare-captures") else evidence_id
+        words = shlex.split(re.sub(r"\bev_\w+", cited, re.sub(r"\bunk_\w+", unknown_id, example)))
         assert rea.text(*words).startswith("ev_")
 
 

@@ -9,23 +9,8 @@ import pytest
 import rfc8785
 
 from tests.support.cli import FIXTURES, Cli
+from tests.support.contract import check_reply, expected_id, record_of
 from tests.support.programs import GZIP, SQLITE, output_of
-
-FIELDS = """evidence_id subject provider analysis_profile predicate_type operation parameters raw_result
-    normalized_result confidence authority environment limitations relationship_coverage locations evidence_links"""
-
-
-def record_of(rea, evidence_id):
-    return rea.json("inspect-analysis-view", evidence_id, "--view", "record")["data"]["record"]
-
-
-def expected_id(record):
-    content = {name: value for name, value in record.items() if name != "evidence_id"}
-    if record["subject"]:
-        content["subject"] = {
-            name: value for name, value in record["subject"].items() if name not in ("name", "local_path")
-        }
-    return "ev_" + hashlib.sha256(rfc8785.dumps(content)).hexdigest()
 
 
 def command_for(tool, arguments):
@@ -44,6 +29,7 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
     parent = rea.json("search", SQLITE, "--kind", "exports")
     citations = [{"evidence_id": parent["evidence_id"], "quote": "sqlite3_open"}]
     unknown = rea.json("record-unknown", "Is it thread-safe?")["data"]["unknown_id"]
+    runs = [rea.json("capture-process", "/usr/bin/echo", "--arguments", word)["evidence_id"] for word in "ab"]
     bundle = str(tmp_path / "bundle.json")
     rea.json("export-evidence-bundle", bundle)
     calls = [
@@ -74,6 +60,7 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("compare_artifacts", {"left": str(notes.named), "right": GZIP}),
         ("emulate_function", target | {"function": "compare_notes", "arguments": ["first", '{"size": 64}']}),
         ("verify_reconstruction", target | {"function": "command_add", "max_cases": 50}),
+        ("compare_captures", {"left": runs[0], "right": runs[1]}),
         ("track_obligations", {"ledger": "notes", "edits": [{"name": "ranks"}]}),
         ("record_finding", {"claim": "It opens databases", "citations": citations}),
         ("record_unknown", target | {"question": "Why 13?"}),
@@ -88,7 +75,8 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("export_evidence_bundle", {"path": bundle, "overwrite": True}),
         ("open_binary", target),
     ]
-    assert {name for name, _ in calls} == set(tools)
+    # No two runs of live software are alike, so those tools' own tests call check_reply.
+    assert {name for name, _ in calls} == {name for name, tool in tools.items() if not tool["allowed_by"]}
 
     def afresh(result):
         shutil.rmtree(tmp_path / "extracted", ignore_errors=True)
@@ -107,13 +95,7 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         words = command_for(tools[name], arguments)
         assert afresh(rea.json(*words)) == reply
         assert afresh(rea.text(*words)) == afresh(plain.call(name, **arguments))["content"][0]["text"]
-        jsonschema.validate(reply, tools[name]["outputSchema"])
-        assert reply["tool"] == name
-        assert reply["coverage"]["scope"]
-        assert (reply["coverage"]["status"] == "complete") == (reply["coverage"]["gaps"] == [])
-        record = record_of(rea, reply["evidence_id"])
-        assert sorted(record) == sorted(FIELDS.split())
-        assert record["evidence_id"] == expected_id(record) == reply["evidence_id"]
+        check_reply(rea, tools[name], reply)
 
 
 def test_an_output_schema_rejects_a_wrong_result(rea, notes):

@@ -43,7 +43,7 @@ def test_the_skill_is_short_and_opens_with_when_not_to_use_it():
 
 
 def test_every_call_in_the_skill_works_through_mcp(serve, rea):
-    server = serve("--structured")
+    server = serve("--structured", "--allow", "runtime")
     lines = [line for block in re.findall(r"```\n(.*?)```", SKILL_TEXT, re.DOTALL) for line in block.splitlines()]
     replies = {}
     for line in lines:

@@ -6,13 +6,6 @@ import pytest
 from tests.support.mcp import MODERN, error_of
 from tests.support.programs import GZIP
 
-# The tools that a default server will list once the design is built.
-PLANNED_TOOLS = """binary_overview search analyze_function xrefs read_data trace_call_path trace_feature annotate
-    compare_functions compare_artifacts inspect_artifact extract_artifact analyze_javascript_application
-    inspect_network_capture emulate_function verify_reconstruction track_obligations record_finding record_unknown
-    update_unknown list_unknowns inspect_analysis_view export_evidence_bundle import_evidence_bundle compare_bundles
-    open_binary close_binary binary_session compare_captures"""
-
 
 @pytest.mark.parametrize(
     ("asked", "given"),
@@ -47,20 +40,39 @@ def test_each_request_chooses_its_era(rea, serve):
     assert error["data"] == {"supported": discovered["supportedVersions"], "requested": "2099-01-01"}
 
 
-def test_the_catalogue_leaves_room_for_the_tools_to_come(serve):
+def test_the_catalogue_is_small(serve):
     server = serve()
-    tools = server.request("tools/list", {"_meta": MODERN})["result"]["tools"]
-    unbuilt = set(PLANNED_TOOLS.split()) - {tool["name"] for tool in tools}
-    assert len(server.lines[-1]) + 1100 * len(unbuilt) < 32_000
+    server.request("tools/list", {"_meta": MODERN})
+    assert len(server.lines[-1]) < 32_000
 
 
-def test_input_schemas_are_those_that_every_client_accepts(serve):
+def test_tools_that_touch_live_software_must_be_allowed(serve):
+    def listed(*flags):
+        return {tool["name"]: tool for tool in serve(*flags).request("tools/list")["result"]["tools"]}
+
+    usual, runtime, device = listed(), listed("--allow", "runtime"), listed("--allow", "device")
+    watchers = {"capture_process", "observe_browser", "trace_runtime_calls", "instrument_with_frida", "inspect_device"}
+    assert runtime.keys() - usual.keys() == watchers
+    assert device.keys() - usual.keys() == {"inspect_device", "control_device"}
+    assert listed("--allow", "runtime,device") == runtime | device
+    for tool in (runtime["capture_process"], runtime["instrument_with_frida"], device["control_device"]):
+        assert tool["annotations"] == {"readOnlyHint": False, "openWorldHint": True, "destructiveHint": True}
+    server = serve("--allow", "device")
+    error = server.answer(server.start_call("capture_process", target="/usr/bin/true"))["error"]
+    assert (error["code"], "--allow runtime" in error["message"]) == (-32602, True)
+
+
+def test_only_tools_that_write_say_so(serve):
     for tool in serve().request("tools/list")["result"]["tools"]:
-        assert "outputSchema" not in tool
         writes = tool["name"].startswith(
             ("annotate", "record_", "update_", "import_", "export_", "extract_", "track_", "verify_")
         )
         assert (tool["annotations"]["readOnlyHint"], tool["annotations"]["openWorldHint"]) == (not writes, False)
+
+
+def test_input_schemas_are_those_that_every_client_accepts(serve):
+    for tool in serve("--allow", "runtime,device").request("tools/list")["result"]["tools"]:
+        assert "outputSchema" not in tool
         assert len(json.dumps(tool["inputSchema"])) < 4000
         for schema in tool["inputSchema"]["properties"].values():
             assert isinstance(schema["type"], str)

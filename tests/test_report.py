@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.cli import FIXTURES, Cli
 from tests.support.programs import GZIP, build_source, output_of
-from tests.test_evidence import expected_id
+from tests.support.contract import expected_id
 
 PAN = """extern int stereo, width;
 int pan(int x) {

@@ -87,6 +87,17 @@ def test_every_client_gets_its_entry_and_skill_and_all_goes_again(account):
     assert "Nothing to change" in account.run("uninstall")
 
 
+def test_allow_is_added_replaced_and_otherwise_kept(account):
+    account.set_up(EVERY_CLIENT)
+    for flags, value in [(["--allow", "runtime"], "runtime"), ([], "runtime"), (["--allow", "device"], "device")]:
+        account.set_up(EVERY_CLIENT, *flags)
+        for table, _, name, *_ in CLIENTS.values():
+            entry = parsed(account.home / name)[table]["rea"]
+            assert entry.get("args", entry["command"][1:]) == ["mcp", "--allow", value]
+    account.uninstall()
+    assert account.tree() == {}
+
+
 def test_a_project_gets_its_own_files(account):
     notes = " ".join(account.set_up(EVERY_CLIENT, "--project")["notes"])
     assert re.findall(r"(\w[\w ]*) has no file for a project", notes) == ["Claude Desktop", "Windsurf"]

@@ -61,7 +61,7 @@ Json to_json(const T& value) {
     return array;
   } else if constexpr (is_a<T, std::map>) {
     JsonObject object;
-    for (const auto& [key, element] : value) object.emplace(name_of(key), to_json(element));
+    for (const auto& [key, element] : value) object.emplace(text_of(to_json(key)), to_json(element));
     return object;
   } else {
     JsonObject object;

@@ -8,6 +8,7 @@
 #include "cli/terminal/display.h"
 #include "cli/terminal/progress_bar.h"
 #include "process/keeper.h"
+#include "process/recorder.h"
 #include "session/text_form.h"
 #include "session/worker_main.h"
 #include "session/worker_protocol.h"
@@ -51,6 +52,7 @@ int run(int count, char** words) {
 int main(int count, char** words) {
   const std::string_view role = count > 1 ? words[1] : "";
   if (role == rea::process::keeper_command) return rea::process::run_keeper(words + 2);
+  if (role == rea::process::recorder_command) return rea::process::run_recorder(words + 2);
   if (role == rea::worker_command) return rea::run_worker({words + 2, words + count}, rea::catalogue());
   return rea::cli::run(count, words);
 }

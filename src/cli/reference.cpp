@@ -111,6 +111,7 @@ JsonObject catalogue_json(std::span<const Tool> tools) {
     JsonObject listing = tool_listing(tool, true);
     listing["command"] = tool.command();
     listing["effects"] = to_json(tool.effects);
+    listing["allowed_by"] = to_json(tool.allowed_by);
     listing["returns_target_content"] = tool.returns_target_content;
     listed.push_back(std::move(listing));
   }

@@ -76,13 +76,32 @@ const std::vector<Prompt>& prompts() {
        "Go from a crash message, address or backtrace to the code and its possible causes.",
        {{"crash", "The message, signal, address or backtrace", true}, {"target", "Path of the program"}},
        "Find where and why the target crashed. Ask for the target if none is given.\n"
-       "1. Call binary_overview. Its addresses are the file's own: take the module's load address from a run-time "
-       "address, and add image_base.\n"
-       "2. Give a faulting address to analyze_function with addresses, or search for the text of the message.\n"
-       "3. Work out which value was wrong, and where it comes from, with xrefs and with trace_call_path towards the "
-       "callers.\n"
-       "4. Keep what the code shows with record_finding, and each cause that is still possible with record_unknown.\n"
-       "A static path shows that the crash can be reached, not that this run took it."},
+       "1. If the user agrees to run it and you know the input, call trace_runtime_calls. It gives the faulting "
+       "function and the backtrace as static addresses. It is listed only under `rea mcp --allow runtime`.\n"
+       "2. Otherwise call binary_overview. Its addresses are the file's own: take the module's load address from a "
+       "run-time address, and add image_base.\n"
+       "3. Give the faulting address to analyze_function with addresses, or search for the text of the message.\n"
+       "4. Work out which value was wrong, and where it comes from, with xrefs and with trace_call_path towards the "
+       "callers. If it can be run, trace those functions to see their arguments.\n"
+       "5. Keep what was shown with record_finding, and each cause that is still possible with record_unknown.\n"
+       "A static path shows that the crash can be reached, not that this run took it. A run that does not crash shows "
+       "nothing about other inputs."},
+      {"prepare_bounded_process_capture",
+       "Plan a run that answers one question with the least access, and then make it.",
+       {{"question", "What the run is to show", true},
+        {"target", "Path of the program"},
+        {"reimplementation", "Path of a program to compare with it"}},
+       "Answer the question by running the target. Ask for the target if none is given.\n"
+       "1. Call binary_overview, and search for its usage text. From its imports, see whether it may use the network, "
+       "start programs or delete files. If reading answers the question, run nothing.\n"
+       "2. Choose the least that will do: arguments, input, copies of its inputs in files, and a short timeout_ms. For "
+       "a dialogue use terminal, and a script whose steps expect each prompt. Leave network and writable off.\n"
+       "3. Tell the user what will run, and ask before you allow more. The sandbox lets it read the user's files, and "
+       "is not meant for malware. capture_process is listed only under `rea mcp --allow runtime`.\n"
+       "4. Call capture_process, and read ending, isolation and each gap before the output.\n"
+       "5. Run a reimplementation in just the same way, call compare_captures, and close an obligation with the result "
+       "through track_obligations. Use ignore only for what two runs of the original differ in.\n"
+       "One run shows one input: what was not seen may still happen."},
       {"audit_residual_unknowns",
        "Go through the open questions, and settle those that Evidence can.",
        {{"target", "Only this file's"}, {"domain", "Only this topic's"}},

@@ -157,8 +157,9 @@ class Server final : public Handler {
     const auto tool = std::ranges::find(tools_, name, &Tool::name);
     if (tool == tools_.end()) throw RpcError(RpcError::invalid_params, "no tool " + in_quotes(name));
     if (!is_allowed(*tool)) {
-      throw RpcError(RpcError::invalid_params, fmt::format("{} is off: the user must start the server as `rea mcp --allow {}`",
-                                                           name, name_of(tool->allowed_by[0])));
+      throw RpcError(RpcError::invalid_params,
+                     fmt::format("{} is off. The user can turn it on with: rea setup --allow {}", name,
+                                 name_of(tool->allowed_by[0])));
     }
 
     const std::lock_guard lock(mutex_);
@@ -222,6 +223,8 @@ class Server final : public Handler {
 
 }  // namespace
 
-void serve(Session& session, std::span<const Tool> tools, Options options) { Server(session, tools, std::move(options)).run(); }
+void serve(Session& session, std::span<const Tool> tools, Options options) {
+  Server(session, tools, std::move(options)).run();
+}
 
 }  // namespace rea::mcp

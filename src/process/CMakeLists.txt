@@ -1,1 +1,1 @@
-rea_layer(process PUBLIC rea_base)
+rea_layer(process PUBLIC rea_domain)

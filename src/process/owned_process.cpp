@@ -57,8 +57,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 std::vector<std::string> environment_of(const Command& command, const std::string& folder) {
   std::map<std::string, std::string> variables = command.environment;
-  variables.insert(
-      {{"PATH", usual_search_path}, {"LANG", "C.UTF-8"}, {"HOME", folder}, {"TMPDIR", folder}});
+  variables.insert({{"PATH", usual_search_path}, {"LANG", "C.UTF-8"}, {"HOME", folder}, {"TMPDIR", folder}});
   std::vector<std::string> settings;
   settings.reserve(variables.size());
   for (const auto& [name, value] : variables) settings.push_back(fmt::format("{}={}", name, value));

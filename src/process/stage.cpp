@@ -34,7 +34,8 @@ Stage::Stage(StageRequest request)
                              {"TZ", "UTC"},
                              {"HOME", work_.native()},
                              {"TMPDIR", work_.native()}});
-  no_sandbox_ = request_.bubblewrap ? failure_of(sandbox_words(false)) : "bubblewrap is not installed, or is turned off";
+  no_sandbox_ =
+      request_.bubblewrap ? failure_of(sandbox_words(false)) : "bubblewrap is not installed, or is turned off";
 }
 
 std::vector<std::string> Stage::sandbox_words(bool is_init) const {

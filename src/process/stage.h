@@ -25,6 +25,8 @@ class Stage {
   // The whole environment that the program is to have. It is not given to `command`.
   const std::map<std::string, std::string>& variables() const { return request_.variables; }
 
+  const std::vector<std::filesystem::path>& writable() const { return request_.writable; }
+
   // Runs `command` in the sandbox, once. It starts in the parent of both folders.
   // With `is_init` it is process 1 there: nothing else in the sandbox can signal it, and it must reap orphans.
   std::unique_ptr<OwnedProcess> start(Command command, bool is_init = false);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "domain/capture_comparison.h"
 #include "domain/replay.h"
 #include "workspace/replay_log.h"
 
@@ -37,12 +38,16 @@ std::string pairing_of(const Evidence& replay) {
 void ObligationAudit::require_fit(const Obligation& obligation, const Evidence& evidence) const {
   const auto refuse = [&](const std::string& problem) {
     throw Error(ErrorCode::unsupported_claim, short_id(evidence.id()) + ' ' + problem,
-                "Cite verify_reconstruction of your source, or compare_functions of the original and your build.");
+                "Cite verify_reconstruction of your source, or compare_functions or compare_captures of the original "
+                "and your build.");
   };
-  if (evidence.operation() != replay_tool && evidence.operation() != comparison_tool)
+  if (evidence.operation() != replay_tool && evidence.operation() != comparison_tool &&
+      evidence.operation() != capture_comparison_tool)
     refuse(fmt::format("is from {}, which compares nothing", evidence.operation()));
   if (evidence.operation() == replay_tool && member(evidence.data(), "sources").is_null())
     refuse("checks pseudocode, not a reimplementation");
+  if (const Json& names = member(evidence.data(), "scenario_differences"); names.is_array())
+    refuse("compares runs that differ in their " + joined(from_json<std::vector<std::string>>(names), ", "));
   const auto sides = sides_of(evidence);
   if (sides.size() == 2 && sides[0].first == sides[1].first) refuse("compares a file with itself");
   const auto is_meant = [&](const auto& side) {
@@ -99,8 +104,10 @@ Standing ObligationAudit::by_comparison(const Evidence& evidence) {
   }
   const Json& status = member(evidence.data(), "status");
   if (status == "unchanged") return {closed};
-  return status == "changed" ? Standing{failed, "the two functions' code differs"}
-                             : Standing{open, "the comparison is unknown"};
+  if (status != "changed") return {open, "the comparison is unknown"};
+  const std::string_view dimension = text_of(member(member(evidence.data(), "first_divergence"), "dimension"));
+  return {failed,
+          dimension.empty() ? "the two functions' code differs" : fmt::format("the runs differ in {}", dimension)};
 }
 
 Standing ObligationAudit::standing_of(const Obligation& obligation) {

@@ -26,6 +26,18 @@ bool is_script(const std::string& path) {
   return std::ifstream(path).read(start.data(), 2) && start == "#!";
 }
 
+// `wanted` is the subcommand, and perhaps a flag with its value. The user's other words stay.
+std::vector<std::string> merged_arguments(std::vector<std::string> words, std::span<const std::string> wanted) {
+  if (std::ranges::count(words, wanted[0]) == 0) words.insert(words.begin(), wanted[0]);
+  if (wanted.size() == 1) return words;
+  for (auto word = words.begin(); word != words.end();) {
+    const int length = *word == wanted[1] ? 2 : static_cast<int>(word->starts_with(wanted[1] + '='));
+    word = length == 0 ? word + 1 : words.erase(word, word + std::min<ptrdiff_t>(length, words.end() - word));
+  }
+  words.insert(words.end(), wanted.begin() + 1, wanted.end());
+  return words;
+}
+
 }  // namespace
 
 Entry::Entry(const Place& place, std::string_view bytes)
@@ -93,12 +105,11 @@ JsonObject Entry::update(const Launch& launch) {
   Launch present = this->launch();
   set(dialect_.command_is_list ? below({"command", "0"}) : below({"command"}), "command", launch.words[0],
       present.words[0]);
-  if (const std::string& subcommand = launch.words[1]; std::ranges::count(present.words, subcommand) == 0) {
-    JsonArray words(present.words.begin() + 1, present.words.end());
-    words.emplace(words.begin(), subcommand);
-    if (dialect_.command_is_list) words.emplace(words.begin(), launch.words[0]);
-    document_.set(below({dialect_.command_is_list ? "command" : "args"}), words);
-    written["args"] = JsonArray{Json(subcommand)};
+  const std::vector<std::string> before(present.words.begin() + 1, present.words.end());
+  if (std::vector<std::string> words = merged_arguments(before, std::span(launch.words).subspan(1)); words != before) {
+    if (dialect_.command_is_list) words.insert(words.begin(), launch.words[0]);
+    document_.set(below({dialect_.command_is_list ? "command" : "args"}), to_json(words));
+    written["args"] = JsonArray(launch.words.begin() + 1, launch.words.end());
   }
   for (const auto& [name, setting] : launch.environment) {
     document_.require_tables(below({dialect_.environment}));

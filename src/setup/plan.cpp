@@ -8,9 +8,11 @@
 
 namespace rea::setup {
 
-Plan Plan::to_install(const Settings& settings, std::span<const Client* const> chosen, Level level) {
+Plan Plan::to_install(const Settings& settings, std::span<const Client* const> chosen, Level level,
+                      const std::optional<std::string>& allow) {
   Plan plan(settings);
-  const Launch launch = own_launch(settings.home);
+  Launch launch = own_launch(settings.home);
+  if (allow) launch.words.insert(launch.words.end(), {"--allow", *allow});
   if (const std::string paths = launch.words[0] + ' ' + settings.home.string(); valid_utf8(paths) != paths)
     throw Error(ErrorCode::invalid_request, "clients read only UTF-8, and one of these paths is not: " + paths,
                 "Move rea or REA_HOME.");

@@ -9,7 +9,9 @@ namespace rea::setup {
 // What setup or uninstall would do. Making one writes nothing.
 class Plan {
  public:
-  static Plan to_install(const Settings& settings, std::span<const Client* const> chosen, Level level);
+  // `allow` is the value of the server's --allow. With none, an entry keeps what it has.
+  static Plan to_install(const Settings& settings, std::span<const Client* const> chosen, Level level,
+                         const std::optional<std::string>& allow);
   static Plan to_uninstall(const Settings& settings, std::span<const Client* const> chosen, Level level);
 
   // A step that fails stops no other. The steps then tell what was done.

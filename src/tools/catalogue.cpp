@@ -21,6 +21,8 @@
   TOOL(emulate_function)               \
   TOOL(verify_reconstruction)          \
   TOOL(track_obligations)              \
+  TOOL(capture_process)                \
+  TOOL(compare_captures)               \
   TOOL(record_finding)                 \
   TOOL(record_unknown)                 \
   TOOL(update_unknown)                 \

@@ -146,7 +146,7 @@ Tool track_obligations_tool() {
   return session_tool<TrackObligations, Ledger>(
       {.name = "track_obligations",
        .description = "A ledger of what a reimplementation must do. An obligation closes on Evidence from "
-                      "verify_reconstruction or compare_functions.",
+                      "verify_reconstruction, compare_functions or compare_captures.",
        .manual = "An edit adds or changes the obligation that it names, and a batch is atomic. With `target`, and "
                  "perhaps `function`, only "
                  "Evidence about those is taken. An obligation is `closed`, `failed` or `open`. It reopens when its "

@@ -51,7 +51,8 @@ std::optional<std::string> find_host_program(const Settings& settings, std::stri
   if (choice) {
     const std::string name = choice->contains('/') ? user_path(*choice).string() : *choice;
     if (auto found = process::find_program(name, search_path)) return found;
-    throw Error(ErrorCode::provider_unavailable, fmt::format("{} is set to {}, which is no program", id, in_quotes(*choice)),
+    throw Error(ErrorCode::provider_unavailable,
+                fmt::format("{} is set to {}, which is no program", id, in_quotes(*choice)),
                 fmt::format("Correct {}, or programs.{} in config.toml.", program.variable, id));
   }
   for (const std::string_view name : program.names) {
@@ -63,8 +64,9 @@ std::optional<std::string> find_host_program(const Settings& settings, std::stri
 std::string require_host_program(const Settings& settings, std::string_view id) {
   if (auto found = find_host_program(settings, id)) return std::move(*found);
   const HostProgram& program = program_named(id);
-  throw Error(ErrorCode::provider_unavailable, fmt::format("{} is not installed, or is turned off", id),
-              fmt::format("Have the user install it ({}), or name it in {}.", program.how_to_install, program.variable));
+  throw Error(
+      ErrorCode::provider_unavailable, fmt::format("{} is not installed, or is turned off", id),
+      fmt::format("Have the user install it ({}), or name it in {}.", program.how_to_install, program.variable));
 }
 
 }  // namespace rea

@@ -18,7 +18,8 @@ struct HostProgram {
 
 std::span<const HostProgram> host_programs();
 
-// Its absolute path. Nothing if there is none, or if the user chose "none". Throws if the user named one that is not there.
+// Its absolute path. Nothing if there is none, or if the user chose "none". Throws if the user named one that is not
+// there.
 std::optional<std::string> find_host_program(const Settings& settings, std::string_view id);
 // Throws `provider_unavailable`, and says how to install it.
 std::string require_host_program(const Settings& settings, std::string_view id);

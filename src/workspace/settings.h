@@ -12,7 +12,7 @@ namespace rea {
 
 struct Configuration {
   std::optional<std::string> default_provider;
-  std::map<std::string, EngineSetup> engines;  // those that the user has named, by id
+  std::map<std::string, EngineSetup> engines;                // those that the user has named, by id
   std::map<std::string, std::string, std::less<>> programs;  // likewise
 };
 

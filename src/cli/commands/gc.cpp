@@ -22,17 +22,14 @@ struct CollectGarbage {
     const uint64_t cached = session.cache.clear(dry_run);
     const uint64_t captured = collect_kept_files(session.settings.home, session.store, keep_days.value_or(0), dry_run);
     const auto [removed, kept, bytes] = session.store.collect(keep_days.value_or(0), dry_run);
-    const JsonObject result{{"dry_run", dry_run},
-                            {"records_removed", removed},
-                            {"records_kept", kept},
-                            {"record_bytes_freed", bytes},
-                            {"cache_bytes_freed", cached},
-{"capture_bytes_freed", captured}};
+    const JsonObject result{{"dry_run", dry_run},          {"records_removed", removed},
+                            {"records_kept", kept},        {"record_bytes_freed", bytes},
+                            {"cache_bytes_freed", cached}, {"capture_bytes_freed", captured}};
     print(flags.json
               ? json_text(result) + '\n'
               : fmt::format("{} {} ({} bytes) {}and the cache ({} bytes); {} kept\n",
                             dry_run ? "would remove" : "removed", counted(removed, "record"), bytes,
-captured == 0 ? "" : fmt::format("with their files ({} bytes) ", captured), cached, kept));
+                            captured == 0 ? "" : fmt::format("with their files ({} bytes) ", captured), cached, kept));
     return 0;
   }
 };

@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/display.h"
+#include "session/tool.h"
 #include "setup/dialogue.h"
 #include "setup/doctor/doctor.h"
 #include "setup/plan_text.h"
@@ -74,13 +75,23 @@ struct Installer {
 };
 
 struct Setup : Installer {
+  std::vector<Permission> allow;
+
+  void declare(Parameters& parameters) {
+    Installer::declare(parameters);
+    parameters.optional("allow", allow, "Let the agent run software (runtime), or change a device (device)");
+  }
+
   int run(const Flags& flags) const {
     Clients chosen = client ? clients_named(*client) : detected_clients();
     if (!client && !chosen.empty() && may_ask(flags)) {
       chosen = pick_clients("These clients were found:", chosen);
       if (chosen.empty()) return decline();
     }
-    return finish(Plan::to_install(flags.settings(), chosen, level()), flags, ", and then check with: rea doctor");
+    std::optional<std::string> names;
+    for (const Permission permission : allow) names = (names ? *names + ',' : "") + name_of(permission);
+    return finish(Plan::to_install(flags.settings(), chosen, level(), names), flags,
+                  ", and then check with: rea doctor");
   }
 };
 

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "process/stage.h"
 #include "setup/doctor/examination.h"
 #include "setup/doctor/trial_server.h"
 #include "setup/user_files.h"
+#include "workspace/host_programs.h"
 #include "workspace/registry.h"
 
 namespace rea::setup {
@@ -24,6 +26,7 @@ class EngineChecker {
   void check() {
     try {
       check_here();
+      for (const HostProgram& program : host_programs()) add(std::string(program.id), verdict_on(program));
       std::vector<Launch> tried;
       for (const Registration& registration : examination_.registrations) {
         if (std::ranges::count(tried, registration.launch) != 0) continue;
@@ -61,6 +64,27 @@ class EngineChecker {
       add("default", {Status::warn, Finding::default_missing, "a call that names no provider is ambiguous",
                       "Set default_provider in config.toml, or run: rea setup"});
     }
+  }
+
+  Verdict verdict_on(const HostProgram& program) const {
+    std::optional<std::string> path;
+    try {
+      path = find_host_program(examination_.settings, program.id);
+    } catch (const Error& error) {
+      return {Status::fail, Finding::engine_broken, error.message(),
+              std::string(text_of(error.to_json().at("remediation")))};
+    }
+    const auto absent = [&](std::string_view why) {
+      return Verdict{Status::absent, Finding::engine_absent, fmt::format("optional, for {}: {}", program.used_by, why),
+                     fmt::format("To use it: {}", program.how_to_install)};
+    };
+    if (!path) return absent("not found");
+    if (program.id == "frida") return {Status::unknown, Finding::command_not_run, *path + ", if it has that package"};
+    if (program.id != "bubblewrap") return {.message = *path + ", not started"};
+    const process::Stage trial({.bubblewrap = path});
+    if (!trial.no_sandbox()) return {.message = *path + " makes a sandbox"};
+    return {Status::warn, Finding::engine_broken, *trial.no_sandbox() + ", so programs are run with no sandbox",
+            "Let this user make user namespaces."};
   }
 
   // Clients pass on few variables, and an entry may have its own.
