@@ -183,7 +183,7 @@ Recording record(const RecorderOrders& orders, char** command) {
           Stream(std::move(wiring.ours[STDERR_FILENO]))};
   // The program could otherwise write its own record, through /proc.
   prctl(PR_SET_DUMPABLE, 0);
-  wiring.theirs = {};
+  for (Descriptor& end : wiring.theirs) end = Descriptor();
   failure.writer = Descriptor();
   const Deadline started = Clock::now();
   go.writer = Descriptor();
