@@ -21,7 +21,7 @@ ExactBytes ExactBytes::of(std::string_view bytes) {
 
 std::string ExactBytes::bytes() const { return text ? *text : bytes_of_hex(hex.value_or("")).value_or(""); }
 
-std::string Outcome::describe() const {
+std::string ProcessEnd::describe() const {
   return exit_status ? fmt::format("exit status {}", *exit_status) : signal.value_or("still running");
 }
 

@@ -23,7 +23,7 @@ BOOST_DESCRIBE_STRUCT(ExactBytes, (), (text, hex))
 // But for the first two, it was rea that ended the program.
 BOOST_DEFINE_ENUM_CLASS(Ending, exited, signalled, deadline, output_limit, process_limit, memory_limit)
 
-struct Outcome {
+struct ProcessEnd {
   std::optional<int> exit_status;
   std::optional<std::string> signal;
 
@@ -31,7 +31,7 @@ struct Outcome {
   // "exit status 3", "SIGSEGV" or "still running"
   std::string describe() const;
 };
-BOOST_DESCRIBE_STRUCT(Outcome, (), (exit_status, signal))
+BOOST_DESCRIBE_STRUCT(ProcessEnd, (), (exit_status, signal))
 
 // The program itself is number 0. A process that becomes another program gets a new number, under its old one.
 struct ChildProcess {
@@ -46,12 +46,12 @@ struct ChildProcess {
 BOOST_DESCRIBE_STRUCT(ChildProcess, (), (number, parent, arguments, replaces_parent, exit_status, signal, left_running))
 
 BOOST_DEFINE_ENUM_CLASS(FileEvent, created, modified, deleted)
-BOOST_DEFINE_ENUM_CLASS(FileKind, file, folder, link, special)
+BOOST_DEFINE_ENUM_CLASS(FileType, file, folder, link, special)
 
 struct FileChange {
   std::string path;  // from the working folder, or absolute
   FileEvent change = FileEvent::created;
-  FileKind kind = FileKind::file;
+  FileType kind = FileType::file;
   std::optional<uint64_t> size;
   std::optional<std::string> mode;  // in octal, unless it is the usual 644, or 755 for a folder
   std::optional<std::string> text_preview, link_target;
@@ -60,12 +60,12 @@ struct FileChange {
 BOOST_DESCRIBE_STRUCT(FileChange, (), (path, change, kind, size, mode, text_preview, link_target, copy))
 
 // What was written to a stream or a file.
-struct Content {
+struct Written {
   uint64_t size = 0;
   std::optional<std::string> sha256;  // of all of it
   ExactBytes start;
 };
-BOOST_DESCRIBE_STRUCT(Content, (), (size, sha256, start))
+BOOST_DESCRIBE_STRUCT(Written, (), (size, sha256, start))
 
 struct OutputLine {
   std::string text;
@@ -96,8 +96,8 @@ struct RawCapture {
   uint64_t started = 0, ended = 0;  // in seconds since 1970
   bool ran_to_its_end = false;      // it ended by itself, and so did all its descendants
   bool lists_all_files = false, lists_all_processes = false;
-  Content stdout, stderr;
-  std::map<std::string, Content> files;
+  Written stdout, stderr;
+  std::map<std::string, Written> files;
 };
 BOOST_DESCRIBE_STRUCT(RawCapture, (),
                       (scenario, program, folder, started, ended, ran_to_its_end, lists_all_files, lists_all_processes,

@@ -8,7 +8,7 @@
 namespace rea {
 namespace {
 
-using enum RunStatus;
+using enum Likeness;
 
 struct Run {
   Capture data;
@@ -35,7 +35,7 @@ struct Run {
 };
 
 struct Verdict {
-  RunStatus status = unchanged;
+  Likeness status = unchanged;
   std::optional<std::string> note;
   Divergence divergence;
   std::vector<std::string> diff;
@@ -49,7 +49,7 @@ struct Lines {
   bool is_whole;
   size_t at = 0;
 
-  Lines(const Content& content, bool has_ended)
+  Lines(const Written& content, bool has_ended)
       : bytes(content.start.bytes()), is_whole(has_ended && bytes.size() == content.size) {}
 
   // With its newline. Empty at the end.
@@ -100,14 +100,14 @@ class Comparer {
   }
 
   Verdict exits() const {
-    const Outcome one{left_.data.exit_status, left_.data.signal}, other{right_.data.exit_status, right_.data.signal};
+    const ProcessEnd one{left_.data.exit_status, left_.data.signal}, other{right_.data.exit_status, right_.data.signal};
     if (!one.is_known() || !other.is_known()) return {unknown, std::string(cut_short)};
     if (one.describe() == other.describe()) return {};
     return {
         changed, one.describe() + ", then " + other.describe(), {.left = one.describe(), .right = other.describe()}};
   }
 
-  Verdict contents(const Content& one, bool left_ended, const Content& other, bool right_ended) {
+  Verdict contents(const Written& one, bool left_ended, const Written& other, bool right_ended) {
     const bool is_final = left_ended && right_ended && one.sha256 && other.sha256;
     if (is_final && one.sha256 == other.sha256) return {};
     Lines left(one, left_ended), right(other, right_ended);
@@ -239,7 +239,7 @@ class Comparer {
     std::multimap<std::string, uint64_t> children;
     uint64_t itself = 0;
     for (const ChildProcess& row : processes) {
-      const Outcome outcome{row.exit_status, row.signal};
+      const ProcessEnd outcome{row.exit_status, row.signal};
       if (row.replaces_parent && row.parent == itself) {
         itself = row.number;
       } else {

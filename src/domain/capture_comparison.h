@@ -9,7 +9,7 @@ inline constexpr std::string_view capture_comparison_tool = "compare_captures";
 
 // In the order in which a divergence counts as the first.
 BOOST_DEFINE_ENUM_CLASS(Dimension, stdout, stderr, files, processes, exit)
-BOOST_DEFINE_ENUM_CLASS(RunStatus, changed, unknown, unchanged)
+BOOST_DEFINE_ENUM_CLASS(Likeness, changed, unknown, unchanged)
 
 struct Divergence {
   Dimension dimension = Dimension::stdout;
@@ -22,13 +22,13 @@ BOOST_DESCRIBE_STRUCT(Divergence, (), (dimension, path, line, offset, left, righ
 
 struct DimensionRow {
   Dimension dimension = Dimension::stdout;
-  RunStatus status = RunStatus::unchanged;
+  Likeness status = Likeness::unchanged;
   std::optional<std::string> note;
 };
 BOOST_DESCRIBE_STRUCT(DimensionRow, (), (dimension, status, note))
 
 struct CaptureComparison {
-  RunStatus status = RunStatus::unknown;
+  Likeness status = Likeness::unknown;
   std::optional<std::vector<std::string>> scenario_differences;
   std::vector<DimensionRow> dimensions;
   std::optional<Divergence> first_divergence;

@@ -33,7 +33,7 @@ pid_t task_in_event(pid_t task) {
   return static_cast<pid_t>(other);
 }
 
-Outcome outcome_of(int status) {
+ProcessEnd outcome_of(int status) {
   if (WIFEXITED(status)) return {.exit_status = WEXITSTATUS(status)};
   return {.signal = signal_name(WTERMSIG(status))};
 }
@@ -105,7 +105,7 @@ void Descendants::note_program(pid_t process) {
 }
 
 void Descendants::note_end(pid_t task, int status) {
-  const Outcome outcome = outcome_of(status);
+  const ProcessEnd outcome = outcome_of(status);
   if (task == root_ && !root_outcome_.is_known()) root_outcome_ = outcome;
   if (ChildProcess* row = row_of(task))
     std::tie(row->exit_status, row->signal) = std::tie(outcome.exit_status, outcome.signal);

@@ -23,7 +23,7 @@ class Descendants {
 
   bool are_all_gone() const { return are_all_gone_; }
   bool are_too_many() const { return tasks_.size() > most_live_tasks; }
-  const Outcome& root_outcome() const { return root_outcome_; }
+  const ProcessEnd& root_outcome() const { return root_outcome_; }
   void write_to(Recording& recording) const;
 
  private:
@@ -37,7 +37,7 @@ class Descendants {
   pid_t root_;
   bool is_following_;
   bool has_started_ = false, are_all_gone_ = false;
-  Outcome root_outcome_;
+  ProcessEnd root_outcome_;
   std::set<pid_t> tasks_;        // processes and threads
   std::set<pid_t> unannounced_;  // met before their parent told of them
   std::map<pid_t, uint64_t> numbers_;

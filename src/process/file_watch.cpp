@@ -16,10 +16,10 @@ constexpr size_t most_files = 200'000;
 constexpr uint64_t most_digested_bytes = uint64_t{2} << 30, most_digested_host_bytes = 64 << 20;
 constexpr uint64_t most_kept_of_one = 1 << 20, most_kept_of_all = 4 << 20;
 
-FileKind kind_of(uint32_t mode) {
-  if (S_ISREG(mode)) return FileKind::file;
-  if (S_ISDIR(mode)) return FileKind::folder;
-  return S_ISLNK(mode) ? FileKind::link : FileKind::special;
+FileType kind_of(uint32_t mode) {
+  if (S_ISREG(mode)) return FileType::file;
+  if (S_ISDIR(mode)) return FileType::folder;
+  return S_ISLNK(mode) ? FileType::link : FileType::special;
 }
 
 std::optional<std::string> preview_of(std::string_view start) {

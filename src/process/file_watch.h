@@ -8,7 +8,7 @@ namespace rea::process {
 struct ChangedFile {
   FileChange row;
   std::filesystem::path place;
-  std::optional<Content> content;  // of a regular file that is there
+  std::optional<Written> content;  // of a regular file that is there
 };
 
 // Compares folders with how they were, so it knows nothing of a file that came and went between.

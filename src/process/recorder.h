@@ -36,7 +36,7 @@ struct RecorderOrders {
 BOOST_DESCRIBE_STRUCT(RecorderOrders, (), (folder, variables, steps, terminal, follows_children, timeout_ms))
 
 struct RecordedStream {
-  Content content;
+  Written content;
   ExactBytes end;
 };
 BOOST_DESCRIBE_STRUCT(RecordedStream, (), (content, end))
@@ -44,7 +44,7 @@ BOOST_DESCRIBE_STRUCT(RecordedStream, (), (content, end))
 struct Recording {
   std::optional<std::string> start_failure;
   std::optional<Ending> cut_short_by;
-  Outcome outcome;
+  ProcessEnd outcome;
   uint64_t duration_ms = 0;
   uint64_t steps_done = 0;
   bool left_any_running = false;

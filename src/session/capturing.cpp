@@ -66,7 +66,7 @@ class Report {
       : orders_(orders), recording_(recording), data_(answer.data), grounds_(answer) {}
 
   void write() {
-    const Outcome& outcome = recording_.outcome;
+    const ProcessEnd& outcome = recording_.outcome;
     data_.ending = outcome.exit_status ? Ending::exited
                    : outcome.signal    ? Ending::signalled
                                        : recording_.cut_short_by.value_or(Ending::deadline);
