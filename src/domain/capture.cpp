@@ -2,20 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 namespace rea {
 
 std::optional<std::string> bytes_of_hex(std::string_view digits) {
   std::string bytes;
-  for (digits = trimmed(digits); !digits.empty(); digits = trimmed(digits.substr(2))) {
-    const auto byte = digits.size() < 2 ? std::nullopt : parse_unsigned(digits.substr(0, 2), 16);
-    if (!byte) return std::nullopt;
-    bytes += static_cast<char>(*byte);
+  bytes.reserve(digits.size() / 2);
+  for (digits = trimmed(digits); !digits.empty(); digits.remove_prefix(2)) {
+    while (digits[0] == ' ') digits.remove_prefix(1);
+    uint8_t byte = 0;
+    if (digits.size() < 2 || std::from_chars(digits.begin(), digits.begin() + 2, byte, 16).ptr != digits.begin() + 2)
+      return std::nullopt;
+    bytes += static_cast<char>(byte);
   }
   return bytes;
 }
 
 ExactBytes ExactBytes::of(std::string_view bytes) {
-  if (valid_utf8(bytes).size() == bytes.size()) return {.text = std::string(bytes)};
+  if (!bytes.contains('\0') && valid_utf8(bytes).size() == bytes.size()) return {.text = std::string(bytes)};
   return {.hex = hex_digits(as_bytes(bytes))};
 }
 

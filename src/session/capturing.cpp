@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using process::Recording;
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t most_rows = 20'000, longest_row = 2000;
+constexpr size_t most_rows = 20'000, longest_row = 2000, most_listed_bytes = 1 << 20, most_listed_binary_bytes = 512;
 
 uint64_t seconds_since_1970() { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); }
 
@@ -107,12 +107,15 @@ class Report {
   std::vector<OutputLine> stream_rows(std::string_view name, const process::RecordedStream& stream,
                                       std::optional<std::vector<OutputLine>>& last_rows) {
     constexpr ptrdiff_t most_last_rows = 10;
-    const std::string start = stream.content.start.bytes();
+    std::string start = stream.content.start.bytes();
+    const bool is_binary = start.contains('\0');
+    start.resize(std::min(start.size(), is_binary ? most_listed_binary_bytes : most_listed_bytes));
     std::string_view rest = start;
     std::vector<OutputLine> rows = rows_of(rest, orders_.terminal);
     if (const uint64_t shown = start.size() - rest.size(); shown < stream.content.size) {
-      grounds_.coverage.add_gap(fmt::format("{} has {} bytes, of which the first {} and the end are listed", name,
-                                            stream.content.size, shown));
+      grounds_.coverage.add_gap(
+          fmt::format("{} has {} bytes, of which the first {} are listed", name, stream.content.size, shown));
+      if (is_binary) return rows;
       const std::string end = stream.end.bytes();
       rest = end;
       std::vector<OutputLine>& last = last_rows.emplace(rows_of(rest, orders_.terminal));
