@@ -18,6 +18,7 @@ NAMES = [
     "dalvik",
     "dotnet",
     "wasm",
+    "network",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):

@@ -9,12 +9,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import REA, ROOT, Cli
+from tests.support.network import write_shop
 from tests.support.programs import GZIP, SQLITE
 
 
 def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path):
     (tmp_path / "resources/app").mkdir(parents=True)
     (tmp_path / "resources/app/main.js").write_text('fetch("https://example.test");')
+    write_shop(tmp_path)
     page = (ROOT / "docs/tools.md").read_text()
     assert page == rea.text("tools", "--markdown"), "run: ./dev rea tools --markdown > docs/tools.md"
     evidence_id = rea.json("search", GZIP, "--pattern", "not in gzip format")["evidence_id"]

@@ -6,10 +6,10 @@ import shutil
 
 import jsonschema
 import pytest
-import rfc8785
 
 from tests.support.cli import FIXTURES, Cli
-from tests.support.contract import check_reply, expected_id, record_of
+from tests.support.contract import check_reply, record_of
+from tests.support.network import write_shop
 from tests.support.programs import GZIP, SQLITE, output_of
 
 
@@ -26,6 +26,7 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
     tools = {tool["name"]: tool for tool in rea.json("tools")["tools"]}
     target = {"target": str(notes.named)}
     folder = {"target": str(notes.named.parent)}
+    packets, archive = ({"target": str(path)} for path in write_shop(tmp_path))
     parent = rea.json("search", SQLITE, "--kind", "exports")
     citations = [{"evidence_id": parent["evidence_id"], "quote": "sqlite3_open"}]
     unknown = rea.json("record-unknown", "Is it thread-safe?")["data"]["unknown_id"]
@@ -41,6 +42,10 @@ def test_every_tool_keeps_its_schema_and_answers_alike_both_ways(rea, serve, not
         ("inspect_artifact", folder),
         ("extract_artifact", folder | {"output": str(tmp_path / "extracted")}),
         ("binary_overview", folder),
+        ("binary_overview", packets),
+        *[("inspect_network_capture", capture) for capture in (packets, archive)],
+        ("inspect_network_capture", packets | {"fields": ["http.host"]}),
+        ("inspect_network_capture", archive | {"stream": "1"}),
         ("search", folder | {"pattern": "note"}),
         *[("search", target | {"kind": kind}) for kind in ("functions", "strings", "symbols", "imports", "types")],
         ("search", target | {"kind": "bytes", "pattern": "7f 45 4c 46"}),

@@ -16,6 +16,7 @@ from tests.support.containers import router_image, router_root
 from tests.support.dotnet import compile_csharp
 from tests.support.engines import ELF_PROFILES, GHIDRA, build_elf
 from tests.support.javascript import build_app
+from tests.support.network import write_shop
 from tests.support.programs import build_program
 from tests.support.simulated_hopper import Simulation
 from tests.support.toolchains import output_of
@@ -89,6 +90,8 @@ def test_every_call_on_a_page_works(name, tmp_path):
     if "Shop.exe" in script:
         compile_csharp(account.project / "Shop.exe", FIXTURES / "dotnet/Shop.cs")
         output_of("gcc", "-shared", "-fPIC", "-o", account.project / "libguard.so", FIXTURES / "dotnet/guard.c")
+    if "shop.pcap" in script:
+        write_shop(account.project)
     if "app.wasm" in script:
         compile_c(account.project / "app.wasm")
         (account.project / "main.js").write_text('import { check } from "./app.wasm"; function activate() { check(); }')

@@ -9,6 +9,7 @@
 #include "containers/signatures.h"
 #include "dalvik/android/resources.h"
 #include "dalvik/android/xml.h"
+#include "domain/capture_kinds.h"
 #include "dotnet/metadata/assembly.h"
 #include "native/load/identify.h"
 #include "native/load/mach_o/fat.h"
@@ -77,6 +78,7 @@ std::optional<Format> measured_format(Bytes bytes) {
 std::optional<Format> known_format(Bytes bytes) {
   if (bytes.empty()) return Format{"empty"};
   if (native::mach_o::is_fat(bytes)) return Format{"mach-o-fat", read_fat_mach_o};
+  if (const auto capture = capture_kind(bytes)) return Format{*capture};
   if (is_tar(bytes)) return Format{"tar", read_archive};
   if (const auto format = measured_format(bytes)) return format;
   for (const Magic& magic : magics) {

@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "domain/capture_kinds.h"
 #include "domain/script_files.h"
 #include "javascript/recognition.h"
 #include "javascript/sources.h"
@@ -110,6 +111,7 @@ Content pack_scripts(const Listing& listing, const std::function<Content(const M
 }
 
 void recognize_script(Bytes bytes, MemberFacts& facts) {
+  if (is_capture_kind(facts.kind)) return;
   if (javascript::is_bytecode(bytes)) facts.kind = bytecode_kind;
   if (has_at(bytes, 0, javascript::pack_magic) || !javascript::is_source(bytes)) return;
   facts.kind = "javascript";

@@ -168,7 +168,7 @@ class ArtifactSearch {
       bytes_->scan(file.bytes, [&](uint64_t offset, uint64_t length) {
         return add(offset, {.hex = hex_digits(file.bytes.subspan(offset, std::min(length, most_bytes_shown)))});
       });
-    } else if (member.kind == "text" || member.kind == "script" ||
+    } else if (member.kind == "text" || member.kind == "script" || member.kind == "har" ||
                (member.is_script && has_script_name(member.member))) {
       find_lines(saved_text(std::string(as_text(file.bytes))), query_, *text_, [&](uint64_t /*offset*/, SearchHit hit) {
         hits.push_back(std::move(hit));

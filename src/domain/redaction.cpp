@@ -76,6 +76,10 @@ class Scanner {
         return rest().starts_with("://") ? user_info() : after_colon();
       case '=':
         return rest().starts_with("=\"") && name_before(at_) == "name" ? named_part() : assigned();
+      case '%':
+        return rest().starts_with("%3D") || rest().starts_with("%3d") ? assigned_in_url() : std::nullopt;
+      case '-':
+        return private_key();
       case '>':
         return element();
       case 'e':
@@ -101,12 +105,25 @@ class Scanner {
     return text_.substr(start, end - start);
   }
 
-  // FTP, POP3, IRC and SMTP.
+  // FTP, POP3, IRC, SMTP and IMAP.
   std::optional<Find> login_command() const {
     for (const std::string_view command : {"PASS ", "AUTH PLAIN ", "AUTH XOAUTH2 "}) {
       if (rest().starts_with(command)) return Find{at_ + command.size(), until("\r\n", at_)};
     }
-    return std::nullopt;
+    constexpr std::string_view login = " LOGIN ";
+    const size_t tag = end_of_token(at_, ".");
+    if (tag == at_ || !text_.substr(tag).starts_with(login)) return std::nullopt;
+    const size_t password = until(" \r\n", tag + login.size());
+    return letter_at(password) == ' ' ? std::optional(Find{password + 1, until("\r\n", password)}) : std::nullopt;
+  }
+
+  std::optional<Find> private_key() const {
+    constexpr std::string_view opening = "-----BEGIN ", label = "PRIVATE KEY-----";
+    constexpr size_t longest_heading = 50;
+    const size_t at = rest().starts_with(opening) ? rest().substr(0, longest_heading).find(label) : nowhere;
+    if (at == nowhere) return std::nullopt;
+    const size_t start = at_ + at + label.size();
+    return Find{start, std::min(text_.find("-----END", start), text_.size())};
   }
 
   std::optional<Find> user_info() const {
@@ -115,13 +132,19 @@ class Scanner {
     return length == nowhere ? std::nullopt : std::optional(Find{start, start + length});
   }
 
-  // A header, or a member of JSON, which may itself lie in a JSON string.
-  std::optional<Find> after_colon() const {
+  // Where the name before this sign ends, past any blanks, and whether a quote closes it.
+  std::pair<size_t, bool> end_of_name() const {
     size_t end = at_;
     while (end > floor_ && text_[end - 1] == ' ') --end;
     const bool is_quoted = end > floor_ && (text_[end - 1] == '"' || text_[end - 1] == '\'');
     if (is_quoted) --end;
     while (is_quoted && end > floor_ && text_[end - 1] == '\\') --end;
+    return {end, is_quoted};
+  }
+
+  // A header, or a member of JSON, which may itself lie in a JSON string.
+  std::optional<Find> after_colon() const {
+    const auto [end, is_quoted] = end_of_name();
     const std::string_view name = name_before(end);
     if (!is_secret_name(name)) return std::nullopt;
     const size_t line = end - name.size();
@@ -147,15 +170,25 @@ class Scanner {
     return Find{opening + 1, text_.size()};
   }
 
-  // In a query, a form or an attribute.
+  // In a query, a form, an attribute or a script.
   std::optional<Find> assigned() const {
+    if (const size_t end = end_of_name().first; end != at_)
+      return is_secret_name(name_before(end)) ? quoted(past(" ", at_ + 1)) : std::nullopt;
     const std::string_view name = name_before(at_);
     const size_t start = at_ - name.size();
-    const bool is_in_query = start == 0 || text_[start - 1] == '?' || text_[start - 1] == '&';
+    const bool is_in_query = start == 0 || std::string_view("?&#\n").contains(text_[start - 1]);
     // An API key and OAuth's code. Anywhere else these names are seldom secrets.
     if (!is_secret_name(name) && !(is_in_query && is_among(name, {"key", "code"}))) return std::nullopt;
     if (const auto find = quoted(at_ + 1)) return find;
     return Find{at_ + 1, until("&;# \t\r\n\"<>\\", at_ + 1)};
+  }
+
+  // In a URL that is itself the value of a parameter.
+  std::optional<Find> assigned_in_url() const {
+    if (!is_secret_name(name_before(at_))) return std::nullopt;
+    size_t end = at_ + 3;
+    while ((is_in_name(letter_at(end)) || letter_at(end) == '~') && !text_.substr(end).starts_with("%26")) ++end;
+    return Find{at_ + 3, end};
   }
 
   // A part of a multipart form, or a field of an HTML one.

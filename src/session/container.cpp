@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.h"
+#include "domain/capture_kinds.h"
 #include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
 #include "session/remembered.h"
@@ -168,6 +169,11 @@ Json ask_shared_worker(Session& session, const Target& program, std::string_view
 }
 
 void refuse_bytecode(const Target& target) {
+  if (is_capture_kind(target.facts.kind))
+    throw Error(
+        ErrorCode::unsupported_target,
+        fmt::format("{} is a capture of network traffic ({}), and no program", target.subject.name, target.facts.kind),
+        "Read it with inspect_network_capture.");
   if (target.facts.kind != bytecode_kind) return;
   throw Error(ErrorCode::unsupported_target,
               target.subject.name + " is V8 bytecode (a code cache, as bytenode writes), which holds no source",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "domain/capture_kinds.h"
 #include "domain/dossier.h"
 #include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
@@ -244,7 +245,8 @@ Evidence Session::analyze(const Request& request) {
   Target target = target_named(path_in(arguments), options, question, request.caller);
 
   std::optional<Container> container;
-  if (takes_any_file || (target.is_container() && tool.analyze_artifact != nullptr && is_plain(options))) {
+  const bool is_whole = target.is_container() || (tool.name == "binary_overview" && is_capture_kind(target.facts.kind));
+  if (takes_any_file || (is_whole && tool.analyze_artifact != nullptr && is_plain(options))) {
     container.emplace(*this, target, request.caller);
     if (tool.analyze != nullptr) container->add_programs();
     target = container->whole();

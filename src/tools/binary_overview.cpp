@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dalvik/android/overview.h"
+#include "domain/capture_kinds.h"
 #include "domain/details.h"
 #include "domain/names.h"
 #include "domain/positions.h"
@@ -58,7 +59,14 @@ struct ContainerOverview : ContainerHeading, dalvik::android::AppOverview {
 BOOST_DESCRIBE_STRUCT(ContainerOverview, (ContainerHeading, dalvik::android::AppOverview),
                       (kinds, scripts, members, next_calls))
 
-using Data = std::variant<ProgramOverview, ContainerOverview, ScriptOverview>;
+struct CaptureOverview {
+  std::string format, kind = "network capture";
+  uint64_t size = 0;
+  std::vector<ToolCall> next_calls{{"inspect_network_capture", {}}};
+};
+BOOST_DESCRIBE_STRUCT(CaptureOverview, (), (format, kind, size, next_calls))
+
+using Data = std::variant<ProgramOverview, ContainerOverview, ScriptOverview, CaptureOverview>;
 
 const CodeIndex::Symbol* find_main(const CodeIndex& index) {
   for (const CodeIndex::Symbol& symbol : index.symbols()) {
@@ -182,6 +190,11 @@ struct BinaryOverview {
   static Answer<Data> run(const Artifact& artifact) {
     const Listing& listing = artifact.listing();
     Answer<Data> answer;
+    if (is_capture_kind(listing.whole.kind)) {
+      answer.coverage.add_scope({"kind"});
+      answer.data = CaptureOverview{.format = listing.whole.kind, .size = listing.whole.size.value_or(0)};
+      return answer;
+    }
     answer.coverage = listing.coverage();
     ContainerOverview overview{{listing.whole.kind, listing.whole.size.value_or(0), listing.whole.note},
                                dalvik::android::describe_app(artifact, answer)};
@@ -194,6 +207,8 @@ struct BinaryOverview {
     if (const auto activity = main_activity(overview))
       overview.next_calls.push_back({"search", {{"pattern", to_json(*activity + '.')}, {"kind", "functions"}}});
     overview.next_calls.push_back({"inspect_artifact", {}});
+    if (std::ranges::any_of(listing.members, is_capture_kind, &Member::kind))
+      overview.next_calls.push_back({"inspect_network_capture", {}});
     if (listing.scripts) {
       overview.scripts = std::ranges::count_if(listing.members, &MemberFacts::is_script);
       overview.next_calls.push_back({"analyze_javascript_application", {}});

@@ -15,6 +15,7 @@
   TOOL(analyze_javascript_application) \
   TOOL(inspect_artifact)               \
   TOOL(extract_artifact)               \
+  TOOL(inspect_network_capture)        \
   TOOL(annotate)                       \
   TOOL(compare_functions)              \
   TOOL(compare_artifacts)              \

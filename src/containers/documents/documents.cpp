@@ -43,6 +43,7 @@ std::optional<Document> read_document(std::string_view kind, const std::function
   static const std::map<std::string_view, void (*)(Bytes, Lines&)> readers{
       {"text", read_text},
       {"script", read_text},
+      {"har", read_text},
       {"plist", read_property_list},
       {"sqlite", read_sqlite_schema},
       {"fit", read_device_tree},

@@ -1,0 +1,1 @@
+rea_layer(har PUBLIC rea_domain)

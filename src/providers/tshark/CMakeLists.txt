@@ -1,0 +1,1 @@
+rea_layer(tshark PUBLIC rea_domain rea_process)
