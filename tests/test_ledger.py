@@ -107,7 +107,7 @@ def test_what_blocks_a_trace_becomes_an_unknown(rea, serve, notes):
     server.reply("trace_call_path", target=notes.stripped, start="main")
     ledger = rea.data("list-unknowns", "--target", notes.stripped)["unknowns"]
     assert {row["reason"] for row in rows} >= {"unresolved_call", "address_taken"}
-    assert {row["unknown_id"]: [row["probe"]] for row in rows} == {row["unknown_id"]: row["probes"] for row in ledger}
+    assert {row["unknown_id"]: row["probe"] for row in rows} == {row["unknown_id"]: row["probes"][0] for row in ledger}
     for row in rows:
         assert not server.request("tools/call", row["probe"])["result"].get("isError")
 

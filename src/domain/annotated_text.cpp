@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/json_list.h"
+#include "domain/seen_calls.h"
 
 namespace rea {
 namespace {
@@ -52,7 +53,7 @@ class CommentedSource final : public PseudocodeSource {
  private:
   bool is_repaired(const CodeIndex::Function& function) const {
     const auto has_repair = [&](Address address) {
-      return annotations_.at(address) != nullptr && !annotations_.at(address)->is_empty();
+      return annotations_.at(address) != nullptr && corrects_discovery(*annotations_.at(address));
     };
     return has_repair(function.entry) || std::ranges::any_of(index_.edges(function), [&](const CodeIndex::Edge& edge) {
              return has_repair(edge.from) || has_repair(edge.to);

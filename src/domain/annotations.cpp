@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "domain/seen_calls.h"
 
 namespace rea {
 namespace {
@@ -68,7 +69,7 @@ const Note* Annotations::at(Address address) const {
 std::map<Address, Repair> Annotations::repairs() const {
   std::map<Address, Repair> found;
   for (const auto& [address, note] : notes) {
-    if (!note.is_empty()) found.emplace(address, static_cast<const Repair&>(note));
+    if (corrects_discovery(note)) found.emplace(address, Repair{note.is_function, note.no_return, note.targets});
   }
   return found;
 }
@@ -100,7 +101,10 @@ uint64_t Annotations::fill_from(const Annotations& other) {
     Note& own = notes[address];
     bool agrees = true;
     const bool is_name_taken = !own.name && theirs.name && !names.insert(*theirs.name).second;
-    for_each_member<Note>([&](const char* /*name*/, auto part) {
+    // Two runs never disagree.
+    for (const SeenTarget& seen : theirs.seen.value_or(std::vector<SeenTarget>())) add_seen(own, seen);
+    for_each_member<Note>([&](std::string_view name, auto part) {
+      if (name == "seen") return;
       agrees &= !(own.*part) || !(theirs.*part) || to_json(own.*part) == to_json(theirs.*part);
       if (!(own.*part)) own.*part = theirs.*part;
     });

@@ -15,7 +15,7 @@ ResidualUnknown blocked_at(LinkedPrograms& programs, Node function, Obstacle rea
 
 void CallGraph::add_call(const Link& call, std::vector<Link>& links) {
   for (const auto& [node, confidence] : programs_.definitions_of(call.node))
-    links.push_back({node, call.site, call.kind, std::max(call.confidence, confidence)});
+    links.push_back({node, call.site, call.kind, std::max(call.confidence, confidence), call.runtime_evidence_id});
 }
 
 bool CallGraph::lies_in(Node node, const std::optional<Node>& data) {
@@ -43,6 +43,8 @@ std::vector<Link> CallGraph::callees(Node node, const std::optional<Node>& data,
   }
   for (const Reference& call : resolved_calls(node))
     add_call({{node.program, call.to}, call.from, call.kind, call.confidence}, links);
+  for (const SeenCall& call : seen_calls(node.program).from(node.address))
+    add_call({{node.program, call.to}, call.site, call.kind, Confidence::observed, call.evidence_id}, links);
   return links;
 }
 
@@ -57,6 +59,8 @@ std::vector<Link> CallGraph::callers(Node node) {
         links.push_back(
             {{used.program, use.function->entry}, use.site, use.kind, std::max(confidence, use.confidence)});
     }
+    for (const SeenCall& call : seen_calls(used.program).into(used.address))
+      links.push_back({{used.program, call.caller}, call.site, call.kind, confidence, call.evidence_id});
   };
   add_users(node, Confidence::observed);
   for (const Importer& importer : programs_.importers_of(node)) {
@@ -92,6 +96,10 @@ void CallGraph::add_obstacles(Node node, CallDirection direction, std::vector<Re
     }
   }
   unknowns.insert(unknowns.end(), found.begin(), found.end());
+}
+
+const SeenCalls& CallGraph::seen_calls(size_t program) {
+  return seen_.try_emplace(program, *programs_.model(program)).first->second;
 }
 
 // The nearest functions are asked first. Past the limit, an indirect call stays an obstacle.

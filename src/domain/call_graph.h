@@ -3,6 +3,7 @@
 #include <set>
 
 #include "domain/call_trace.h"
+#include "domain/seen_calls.h"
 
 namespace rea {
 
@@ -11,6 +12,7 @@ struct Link {
   Address site;  // in the caller's program
   ReferenceKind kind = ReferenceKind::call;
   Confidence confidence = Confidence::derived;
+  std::optional<std::string> runtime_evidence_id;
 };
 
 // One step in each direction. Nodes are function entries, imports that lead nowhere, and the start of the one piece
@@ -25,6 +27,7 @@ class CallGraph {
 
  private:
   const std::vector<Reference>& resolved_calls(Node node);
+  const SeenCalls& seen_calls(size_t program);
   void add_call(const Link& call, std::vector<Link>& links);
   bool lies_in(Node node, const std::optional<Node>& data);
   void add_pointed_to(Node start, Address site, const std::optional<Node>& data, std::vector<Link>& links);
@@ -32,6 +35,7 @@ class CallGraph {
   LinkedPrograms& programs_;
   std::set<Node> opened_;
   std::map<Node, std::vector<Reference>> resolved_;
+  std::map<size_t, SeenCalls> seen_;
   uint64_t bytes_left_ = 32 << 10;  // to decompile
 };
 

@@ -139,6 +139,7 @@ class Walk {
     step.at = call.site;
     if (call.kind != ReferenceKind::call) step.kind = call.kind;
     step.confidence = if_inferred(call.confidence);
+    step.runtime_evidence_id = call.runtime_evidence_id;
     const auto model = programs_.model(caller.program);
     if (is_bytecode(*model)) step.code = model->program().instruction_text(caller.address, call.site);
     // A stub lies in no file.

@@ -21,8 +21,10 @@ struct PathStep : Place {
   std::optional<std::string> channel;     // of a message
   std::optional<ReferenceKind> kind;      // left out for a call
   std::optional<Confidence> confidence;
+  std::optional<std::string> runtime_evidence_id;  // of the run in which the call was seen
 };
-BOOST_DESCRIBE_STRUCT(PathStep, (Place), (member, line, column, original, at, site, code, channel, kind, confidence))
+BOOST_DESCRIBE_STRUCT(PathStep, (Place),
+                      (member, line, column, original, at, site, code, channel, kind, confidence, runtime_evidence_id))
 
 // Always in the order of calling, whichever way it was traced.
 using CallPath = std::vector<PathStep>;
@@ -58,8 +60,10 @@ struct CallTrace {
   std::optional<std::vector<TracedFunction>> functions;  // with no goal, all that was reached
   std::vector<ResidualUnknown> residual_unknowns;
   bool truncated = false;  // paths were left out, or the walk was blocked short of an answer
+  std::optional<ToolCall> runtime_probe;
 };
-BOOST_DESCRIBE_STRUCT(CallTrace, (), (goal_status, paths, possible_paths, functions, residual_unknowns, truncated))
+BOOST_DESCRIBE_STRUCT(CallTrace, (),
+                      (goal_status, paths, possible_paths, functions, residual_unknowns, truncated, runtime_probe))
 
 struct TraceLimits {
   uint64_t max_depth = 64;

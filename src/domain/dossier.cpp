@@ -9,6 +9,7 @@
 #include "domain/imports.h"
 #include "domain/names.h"
 #include "domain/positions.h"
+#include "domain/seen_calls.h"
 #include "domain/uses.h"
 
 namespace rea {
@@ -189,6 +190,10 @@ class DossierMaker {
     }
     for (const Reference& call : std::ranges::equal_range(resolved_, instruction, {}, &Reference::from))
       notes.push_back(place_at(index_, call.to).name);
+    for (const SeenCall& call : seen_.from(function_.entry)) {
+      if (call.site == instruction && notes.size() < most_listed_in_summary)
+        notes.push_back("seen at run time: " + place_at(index_, call.to).name);
+    }
     if (!cases.empty()) notes.push_back("switch with " + counted(cases.size(), "target"));
   }
 
@@ -202,6 +207,12 @@ class DossierMaker {
     return row;
   }
 
+  Neighbour neighbour(Address other, const SeenCall& call) {
+    Neighbour row = neighbour(other, Edge{call.site, call.to, 0, call.kind, Confidence::observed});
+    row.runtime_evidence_id = call.evidence_id;
+    return row;
+  }
+
   std::vector<Neighbour> callers() {
     Tally<Neighbour, Address> tally;
     for (const Edge& edge : index_.edges_into(function_.entry)) {
@@ -209,6 +220,8 @@ class DossierMaker {
       if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub) continue;
       tally.add(caller->entry, [&] { return neighbour(caller->entry, edge); });
     }
+    for (const SeenCall& call : seen_.into(function_.entry))
+      tally.add(call.caller, [&] { return neighbour(call.caller, call); });
     answer_.coverage.merge(model_.code_coverage());
     declare_hidden_callers(model_, function_.entry, answer_.coverage);
     return std::move(tally).rows();
@@ -220,7 +233,11 @@ class DossierMaker {
       if (edge.transfers_control()) tally.add(edge.to, [&] { return neighbour(edge.to, edge); });
     }
     for (const Reference& call : resolved_)
-      tally.add(call.to, [&] { return neighbour(call.to, {call.from, call.to, 0, call.kind, call.confidence}); });
+      tally.add(call.to, [&] { return neighbour(call.to, Edge{call.from, call.to, 0, call.kind, call.confidence}); });
+    for (const SeenCall& call : seen_.from(function_.entry)) {
+      const auto is_same = [&](const Reference& known) { return known.from == call.site && known.to == call.to; };
+      if (std::ranges::none_of(resolved_, is_same)) tally.add(call.to, [&] { return neighbour(call.to, call); });
+    }
     return std::move(tally).rows();
   }
 
@@ -274,6 +291,7 @@ class DossierMaker {
   const CodeIndex::Function& function_;
   std::optional<FunctionBody> body_;
   std::vector<Reference> resolved_;
+  const SeenCalls seen_{model_};
   Answer<Dossier> answer_;
 };
 

@@ -42,8 +42,9 @@ struct Neighbour : Place {
   std::optional<std::string> member;  // in source code, with the line of a caller's call, or of a callee's start
   std::optional<uint64_t> line;
   std::optional<std::string> channel;
+  std::optional<std::string> runtime_evidence_id;  // of the run in which the call was seen
 };
-BOOST_DESCRIBE_STRUCT(Neighbour, (Place), (at, count, kind, confidence, member, line, channel))
+BOOST_DESCRIBE_STRUCT(Neighbour, (Place), (at, count, kind, confidence, member, line, channel, runtime_evidence_id))
 
 struct DataReference {
   Address address;

@@ -227,6 +227,7 @@ class Editor {
     if (part == NotePart::define || part == NotePart::remove) note.is_function.reset();
     if (part == NotePart::no_return) note.no_return.reset();
     if (part == NotePart::targets) note.targets.reset();
+    if (part == NotePart::targets) note.seen.reset();
   }
 
   static std::string checked_comment(std::string_view given) {

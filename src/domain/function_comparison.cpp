@@ -58,6 +58,10 @@ class PortableMaker {
     const auto identities = [&](const auto& rows) {
       std::vector<Identity> found;
       for (const auto& row : rows) {
+        // That one build was run, and the other was not, is no difference between them.
+        if constexpr (requires { row.runtime_evidence_id; }) {
+          if (row.runtime_evidence_id) continue;
+        }
         if (std::ranges::count(shape.switch_tables, row.address) == 0) found.push_back(identity_of(row.address));
       }
       return found;

@@ -81,6 +81,10 @@ JsonObject reply_json(const Reply& reply) {
         aim_at_subject(arguments->get_object(), reply.evidence);
     }
   }
+  std::error_code no_probe;
+  if (Json* arguments = json["data"].find_pointer("/runtime_probe/arguments", no_probe);
+      arguments != nullptr && arguments->is_object())
+    arguments->get_object()["target"] = member(member(reply.evidence.record(), "subject"), "local_path");
   if (Json* rows = json["data"].as_object().if_contains("members");
       rows != nullptr && rows->is_array() && question.subject) {
     for (Json& row : rows->get_array()) {

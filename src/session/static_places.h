@@ -1,48 +1,20 @@
 #pragma once
 
-// Ties a running program to its static analysis: names to the file's own addresses, and back. The target's worker
-// does the reading. An address in a process is its module's base there, plus the static address, less `image_base`.
+// The look-ups of domain/static_places.h, for a tool that runs in the server. The target's worker does the reading.
 
+#include "domain/static_places.h"
 #include "session/target.h"
 
 namespace rea {
 
-class CodeModel;
 class Session;
 
-struct StaticFunction : Place {
-  bool is_import = false;  // its code is in another file: `address` is that of a stub or a slot, so go by `name`
-  bool is_thumb = false;
-};
-BOOST_DESCRIBE_STRUCT(StaticFunction, (Place), (is_import, is_thumb))
-
-struct StaticImage {
-  std::string format, kind, architecture;  // as in an Overview
-  Address image_base;
-  std::vector<StaticFunction> functions;  // one for each name, in order
-};
-BOOST_DESCRIBE_STRUCT(StaticImage, (), (format, kind, architecture, image_base, functions))
-
-struct StaticPlace {
-  Address address;
-  std::optional<Place> function;  // that holds it
-
-  // "main", "main+0x1c", or the bare address outside any function.
-  std::string text() const;
-};
-BOOST_DESCRIBE_STRUCT(StaticPlace, (), (address, function))
-
-// Takes whatever analyze_function takes, and imports. Throws `not_found` or `ambiguous`, as that does.
-StaticImage find_functions(Session& session, const Target& target, const std::vector<std::string>& names,
-                           const Caller& caller);
-// One for each address, in order. A return address may lie past its function: ask for the byte before it.
-std::vector<StaticPlace> name_places(Session& session, const Target& target, const std::vector<Address>& addresses,
-                                     const Caller& caller);
-
-// The worker's side of those two.
 inline constexpr std::string_view find_functions_task = "find functions";
 inline constexpr std::string_view name_places_task = "name places";
-StaticImage find_functions(const CodeModel& model, const std::vector<std::string>& names);
-std::vector<StaticPlace> name_places(const CodeModel& model, const std::vector<Address>& addresses);
+
+StaticImage find_functions(Session& session, const Target& target, const std::vector<std::string>& names,
+                           const Caller& caller);
+std::vector<StaticPlace> name_places(Session& session, const Target& target, const std::vector<Address>& addresses,
+                                     const Caller& caller);
 
 }  // namespace rea

@@ -21,6 +21,7 @@
   TOOL(compare_artifacts)              \
   TOOL(emulate_function)               \
   TOOL(verify_reconstruction)          \
+  TOOL(trace_runtime_calls)            \
   TOOL(track_obligations)              \
   TOOL(capture_process)                \
   TOOL(compare_captures)               \

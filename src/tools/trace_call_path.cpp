@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
-#include "domain/call_trace.h"
+#include "domain/call_questions.h"
 #include "domain/names.h"
+#include "domain/seen_calls.h"
 #include "domain/source_names.h"
 #include "domain/uses.h"
 #include "session/session.h"
@@ -41,6 +40,25 @@ ToolCall probe_for(const ResidualUnknown& blocked, CallDirection direction) {
   }
 }
 
+bool is_indirect(const ResidualUnknown& blocked) {
+  return blocked.reason == Obstacle::unresolved_call || blocked.reason == Obstacle::unresolved_jump;
+}
+
+// It goes by the file alone, and not by what this machine can run, so that the record is the same everywhere.
+std::optional<ToolCall> runtime_probe_for(const CodeModel& model, const CallTrace& trace) {
+  constexpr size_t most_functions = 12;
+  std::vector<Address> functions;
+  for (const ResidualUnknown& blocked : trace.residual_unknowns) {
+    if (is_indirect(blocked) && std::ranges::count(functions, blocked.function.address) == 0 &&
+        functions.size() <= most_functions)
+      functions.push_back(blocked.function.address);
+  }
+  if (functions.empty() || trace.goal_status == GoalStatus::reached || !may_be_traced(model.program().overview()))
+    return std::nullopt;
+  if (functions.size() > most_functions) return ToolCall{"trace_runtime_calls", {{"all_indirect", true}}};
+  return ToolCall{"trace_runtime_calls", {{"functions", to_json(functions)}}};
+}
+
 struct TraceCallPath {
   std::string start;
   std::optional<std::string> goal;
@@ -55,7 +73,11 @@ struct TraceCallPath {
     parameters.optional("max_paths", limits.max_paths, "To give", Bounds{1, 1000});
   }
 
-  Answer<CallTrace> run(const CodeModel& model) const { return trace(LinkedPrograms(model)); }
+  Answer<CallTrace> run(const CodeModel& model) const {
+    Answer<CallTrace> answer = trace(LinkedPrograms(model));
+    answer.data.runtime_probe = runtime_probe_for(model, answer.data);
+    return answer;
+  }
   Answer<CallTrace> run(const Artifact& artifact) const { return trace(LinkedPrograms(artifact)); }
 
   Answer<CallTrace> trace(LinkedPrograms programs) const {
@@ -74,24 +96,6 @@ struct TraceCallPath {
 
 // The nearest are the ones that matter, and a trace of a whole program can meet thousands.
 constexpr size_t most_in_ledger = 200;
-
-// It names addresses alone, so that it stays the same question when a function is renamed.
-Unknown unknown_for(const ResidualUnknown& blocked, const Subject& subject) {
-  static const std::map<Obstacle, std::string_view> questions{
-      {Obstacle::unresolved_call, "Where do the indirect calls of the function at {} lead?"},
-      {Obstacle::unresolved_jump, "Where do the indirect jumps of the function at {} lead?"},
-      {Obstacle::undecodable, "What runs where the function at {} could not be decoded?"},
-      {Obstacle::address_taken, "What calls through the function pointer that is taken or held at {1}?"},
-      {Obstacle::called_from_outside, "What outside this file calls the function at {}?"},
-      {Obstacle::import_may_call_back, "Does the import at {} call back into this file?"},
-      {Obstacle::depth_limit, "What lies past the function at {}, where a trace reached its depth?"}};
-  const std::string member = blocked.member ? *blocked.member + '#' : "";
-  Unknown unknown = Unknown::asking(fmt::format(fmt::runtime(questions.at(blocked.reason)),
-                                                member + hex(blocked.function.address), member + hex(blocked.at)),
-                                    "call-graph", subject);
-  unknown.severity = Severity::low;
-  return unknown;
-}
 
 std::span<const Json> ledger_rows(const JsonObject& data) {
   const JsonArray& rows = data.at("residual_unknowns").as_array();
@@ -118,7 +122,14 @@ Reply trace_and_record(Session& session, const Request& request) {
     auto blocked = from_json<ResidualUnknown>(row);
     if (!blocked.probe) continue;  // a snapshot may hold anything
     aim_at_subject(blocked.probe->arguments, evidence);
-    unknowns.emplace_back(unknown_for(blocked, subject)).probes = {{{*blocked.probe}}};
+    std::vector<UnknownProbe> probes{{*blocked.probe}};
+    if (is_indirect(blocked) && evidence.data().contains("runtime_probe")) {
+      probes.push_back(
+          {{"trace_runtime_calls",
+            {{"functions", to_json(std::vector{blocked.function.address})}, {"target", subject.local_path}}},
+           "where they lead in a run, given arguments that reach them"});
+    }
+    unknowns.emplace_back(unknown_for(blocked, subject)).probes = std::move(probes);
   }
   session.unknowns.open_all(unknowns);
   return first_page(std::move(evidence), request);
@@ -138,7 +149,10 @@ Tool trace_call_path_tool() {
            "import could call back into a route to it. Routes through a pointer are `possible_paths`. "
            "`residual_unknowns` are the places where the trace was blocked; once the goal is reached, only "
            "those on the paths are listed. Each has a `probe`, and the first 200 are kept in the ledger under their "
-           "`unknown_id`. `truncated` says that it was blocked short of an answer, or that "
+           "`unknown_id`. `runtime_probe` is a run that would show where the indirect calls lead: add the `arguments` "
+           "that reach them. "
+           "A step that such a run saw has its `runtime_evidence_id`. `truncated` says that it was blocked short of an "
+           "answer, or that "
            "`max_paths` left out paths to the goal. With no goal there is no `goal_status`, and `functions` "
            "lists all that was reached. In a container an import leads into the library that exports it, and each step "
            "has its `member`. In JavaScript a step has the `line` of its function, and the `code` that leads to it "

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 #include "domain/linked_programs.h"
 #include "domain/names.h"
+#include "domain/seen_calls.h"
 #include "domain/uses.h"
 #include "session/tool.h"
 
@@ -30,10 +31,11 @@ struct Xref {
   std::optional<std::string> value;   // the string there
   std::optional<Address> via;         // the slot, where the instruction refers only to a table that holds the symbol
   std::optional<Confidence> confidence;
+  std::optional<std::string> runtime_evidence_id;  // of the run in which the call was seen
 };
 BOOST_DESCRIBE_STRUCT(Xref, (),
                       (member, line, column, original, address, kind, function, instruction, within, to, value, via,
-                       confidence))
+                       confidence, runtime_evidence_id))
 
 struct Data {
   MemberReferent symbol;
@@ -80,6 +82,7 @@ class XrefFinder {
       const CodeIndex::Function* source = index_.source_of(edge);
       if (source == nullptr || source->origin != FunctionOrigin::stub) add(edge, edge.to != symbol_);
     }
+    for (const SeenCall& call : seen_.into(symbol_)) add(call);
     for (const Use& use : uses_of(index_, object, SIZE_MAX)) {
       if (use.via) add_row(use.function, use.site, use.kind, use.confidence).via = use.via;
     }
@@ -112,6 +115,9 @@ class XrefFinder {
     for (const CodeIndex::Edge& edge : index_.edges(*function)) {
       if (function->entry == symbol_ || edge.from == symbol_) add(edge, true);
     }
+    for (const SeenCall& call : seen_.from(function->entry)) {
+      if (function->entry == symbol_ || call.site == symbol_) add(call).to = referent_at(model_, call.to);
+    }
     answer_.coverage.add_scope({function->entry == symbol_ ? "function" : "instruction"});
     declare_unfollowed_flow(index_, *function, true, answer_.coverage);
   }
@@ -122,6 +128,12 @@ class XrefFinder {
     if (!with_destination) return;
     row.to = referent_at(model_, edge.to);
     row.value = string_at(index_, edge.to, longest_string);
+  }
+
+  Xref& add(const SeenCall& call) {
+    Xref& row = add_row(index_.function_at(call.caller), call.site, call.kind, Confidence::observed);
+    row.runtime_evidence_id = call.evidence_id;
+    return row;
   }
 
   Xref& add_row(const CodeIndex::Function* function, Address site, ReferenceKind kind, Confidence confidence) {
@@ -140,6 +152,7 @@ class XrefFinder {
 
   const CodeModel& model_;
   const CodeIndex& index_;
+  const SeenCalls seen_{model_};
   Address symbol_;
   Answer<Data> answer_;
 };
@@ -245,7 +258,8 @@ Tool xrefs_tool() {
            "The kinds are `call`, `jump` (a tail call), `read`, `write`, `address` (an instruction takes it) and "
            "`pointer` (data holds it). References through a stub, the GOT or the IAT count as references to what "
            "it leads to, and those into the middle of a string or a sized symbol count too. A row with `via` "
-           "refers only to a table that holds the symbol, and is inferred. In a container an import stands for what "
+           "refers only to a table that holds the symbol, and is inferred. One with `runtime_evidence_id` is an "
+           "indirect call that trace_runtime_calls saw. In a container an import stands for what "
            "its library exports, the rows come from every program that is bound to that, and each has its `member`. "
            "JavaScript has the kinds `message` and `callback` too, and each row has its `line`. The senders of a "
            "channel, "

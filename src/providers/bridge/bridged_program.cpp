@@ -18,6 +18,7 @@ std::string digest_for_engine(Annotations annotations) {
   for (Note& note : annotations.notes | std::views::values) {
     note.comment.reset();
     note.former_names.reset();
+    note.seen.reset();
     if (!note.variables) continue;
     std::erase_if(*note.variables, [](const VariableNote& variable) { return !variable.type; });
     for (VariableNote& variable : *note.variables) variable = {.variable = variable.variable, .type = variable.type};

@@ -1,0 +1,1 @@
+rea_layer(lldb PUBLIC rea_bridge)

@@ -1,0 +1,173 @@
+#include "providers/lldb/trace.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "domain/names.h"
+#include "domain/static_places.h"
+
+namespace rea::lldb {
+namespace {
+
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr size_t most = 6;
+  const std::string rest = names.size() > most ? fmt::format(" and {} more", names.size() - most) : "";
+  return joined(std::span(names).first(std::min(names.size(), most)), ", ") + rest;
+}
+
+class TraceReader {
+ public:
+  TraceReader(const CodeModel& model, const Plan& plan, const Reports& reports)
+      : model_(model), plan_(plan), reports_(reports) {}
+
+  Answer<RuntimeTrace> read() && {
+    answer_.coverage.add_scope({"one run"});
+    answer_.coverage.add_gap("what was not seen may happen in another run, or in a child process");
+    if (!reports_.was_loaded) answer_.coverage.mark_unknown("the target was not seen to be loaded into the process");
+    add_ending(reports_.ending);
+    if (!reports_.handled.empty()) trace_.handled_faults = stopped_threads(reports_.handled);
+    if (!plan_.functions.empty()) add_calls();
+    if (!plan_.sites.empty()) add_indirect_calls();
+    answer_.states_relationships = trace_.calls || trace_.indirect_calls;
+    return std::move(answer_);
+  }
+
+ private:
+  StaticPlace place_of(const Spot& spot) const {
+    return {*spot.address, name_place(model_, *spot.address - (spot.is_return ? 1 : 0)).function};
+  }
+
+  std::string text_of(const Spot& spot) const {
+    if (!spot.address) return spot.outside.value_or("?");
+    const StaticPlace place = place_of(spot);
+    return place.function ? place.text() : place_at(model_.index(), place.address).name;
+  }
+
+  Backtrace backtrace_of(const std::vector<Spot>& spots) const {
+    Backtrace frames;
+    frames.reserve(spots.size());
+    for (const Spot& spot : spots) frames.push_back(text_of(spot));
+    return frames;
+  }
+
+  StoppedThread stopped_thread(const ReportedStop& stop) {
+    StoppedThread row{stop.signal, stop.cause, stop.fault_address, stop.thread};
+    if (!stop.backtrace.empty()) row.backtrace = backtrace_of(stop.backtrace);
+    const auto own = std::ranges::find_if(stop.backtrace, [](const Spot& spot) { return spot.address.has_value(); });
+    if (own == stop.backtrace.end()) return row;
+    row.at = own->address;
+    answer_.locations.push_back(Location::at(*own->address));
+    if (const std::optional<Place> function = place_of(*own).function) {
+      row.function = *function;
+      if (!own->is_return) row.instruction = model_.program().instruction_text(function->address, *own->address);
+    }
+    return row;
+  }
+
+  std::vector<StoppedThread> stopped_threads(const std::vector<ReportedStop>& stops) {
+    std::vector<StoppedThread> rows;
+    rows.reserve(stops.size());
+    for (const ReportedStop& stop : stops) rows.push_back(stopped_thread(stop));
+    return rows;
+  }
+
+  void add_ending(const Ending& ending) {
+    trace_.ending = ending.status;
+    trace_.exit_status = ending.exit_status;
+    trace_.stdout = ending.output;
+    trace_.stderr = ending.errors;
+    if (ending.crash) trace_.crash = stopped_thread(*ending.crash);
+    if (ending.status == RunStatus::deadline) {
+      trace_.threads = stopped_threads(ending.threads);
+      answer_.coverage.add_gap("it was still running at timeout_ms, and was ended");
+    }
+    if (ending.status == RunStatus::lost)
+      answer_.coverage.add_gap("the rest of the run was not seen: " + shortened(ending.reason, 300));
+    if (ending.unset_breakpoints != 0)
+      answer_.coverage.add_gap(counted(ending.unset_breakpoints, "breakpoint") + " could not be set");
+  }
+
+  // A pointer into the target gets its name.
+  Json named(Json value) const {
+    const auto address = parse_address(rea::text_of(member(value, "address")));
+    if (!address) return value;
+    const StaticPlace place = name_place(model_, *address);
+    if (const auto name = place.function ? place.text() : name_at(model_.index(), *address))
+      value.as_object()["name"] = to_json(*name);
+    return value;
+  }
+
+  RuntimeCall row_of(const ReportedCall& call) const {
+    RuntimeCall row{plan_.functions.at(call.function).name};
+    for (const Json& argument : call.arguments) row.arguments.push_back(named(argument));
+    if (call.result && call.result->is_string()) row.result_text = from_json<std::string>(*call.result);
+    if (call.result && !call.result->is_string()) row.result = named(*call.result);
+    if (!call.has_returned) row.return_not_seen = true;
+    if (call.thread != 1) row.thread = call.thread;
+    if (!call.backtrace.empty()) row.from = backtrace_of(call.backtrace);
+    return row;
+  }
+
+  void add_calls() {
+    std::vector<FunctionHits>& functions = trace_.functions.emplace();
+    for (const WatchedFunction& function : plan_.functions) {
+      FunctionHits& row = functions.emplace_back(FunctionHits{static_cast<const Place&>(function)});
+      for (const Slot& parameter : function.parameters) row.parameters.push_back(parameter.name);
+      answer_.locations.push_back(Location::at(function.address));
+    }
+    std::vector<RuntimeCall>& calls = trace_.calls.emplace();
+    bool is_inferred = false;
+    for (const ReportedCall& call : reports_.calls) {
+      calls.push_back(row_of(call));
+      ++functions[call.function].hits;
+      is_inferred |= !plan_.functions[call.function].is_declared;
+    }
+    std::vector<std::string> spent;
+    for (const uint64_t number : std::set(reports_.spent_functions.begin(), reports_.spent_functions.end()))
+      spent.push_back(functions.at(number).name);
+    if (!spent.empty()) answer_.coverage.add_gap("later calls were not recorded (max_hits) of " + first_few(spent));
+    if (is_inferred)
+      answer_.limitations.emplace_back("with no prototype, which values are arguments and results is inferred");
+  }
+
+  void add_indirect_calls() {
+    // One target has several addresses in the process if its library was loaded again.
+    std::map<std::pair<Address, std::string>, IndirectCall> rows;
+    std::set<Address> reached;
+    uint64_t unread = 0;
+    for (const auto& [key, target] : reports_.targets) {
+      reached.insert(target.site);
+      unread += target.to ? 0 : target.count;
+      if (!target.to) continue;
+      const std::optional<Place> caller = name_place(model_, target.site).function;
+      const IndirectCall row{target.site, caller.value_or(Place()).name, text_of(*target.to), 0, target.to->address};
+      rows.try_emplace({row.at, row.to}, row).first->second.count += target.count;
+    }
+    trace_.indirect_calls.emplace();
+    for (auto& [key, row] : rows) trace_.indirect_calls->push_back(std::move(row));
+
+    std::vector<std::string> missed, spent;
+    for (const Address site : plan_.sites) {
+      if (!reached.contains(site)) missed.push_back(hex(site));
+    }
+    std::ranges::transform(reports_.spent_sites, std::back_inserter(spent), [](Address site) { return hex(site); });
+    if (!missed.empty()) answer_.coverage.add_gap("no indirect call was seen at " + first_few(missed));
+    if (!spent.empty()) answer_.coverage.add_gap("later targets were not looked for (max_hits) at " + first_few(spent));
+    if (unread != 0) answer_.coverage.add_gap("the target could not be read of " + counted(unread, "indirect call"));
+  }
+
+  const CodeModel& model_;
+  const Plan& plan_;
+  const Reports& reports_;
+  Answer<RuntimeTrace> answer_;
+  RuntimeTrace& trace_ = answer_.data;
+};
+
+}  // namespace
+
+Answer<RuntimeTrace> read_trace(const CodeModel& model, const Plan& plan, const Reports& reports) {
+  return TraceReader(model, plan, reports).read();
+}
+
+}  // namespace rea::lldb
