@@ -5,5 +5,6 @@ export default [
   { ignores: ["build/"] },
   js.configs.recommended,
   { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
-  { files: ["src/report/page/**", "tests/fixtures/electron/src/renderer/**"], languageOptions: { globals: globals.browser } },
+  { files: ["src/report/page/**", "tests/fixtures/electron/src/renderer/**", "tests/fixtures/site/**"], languageOptions: { globals: globals.browser } },
+  { files: ["bridges/browser/**"], languageOptions: { globals: globals.browser, sourceType: "script" } },
 ];

@@ -30,6 +30,9 @@ class Redactor {
   // What is known to be a secret, such as the value of a cookie.
   std::string secret(std::string_view secret);
 
+  // Those taken out so far, each with its number.
+  const auto& secrets() const { return numbers_; }
+
   // Adds a limitation if anything was taken out.
   void declare(Grounds& grounds) const;
 

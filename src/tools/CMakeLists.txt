@@ -1,2 +1,2 @@
-rea_layer(tools PUBLIC rea_session PRIVATE rea_dalvik rea_lldb)
-target_link_libraries(rea_tools PRIVATE rea_har rea_tshark)
+rea_layer(tools PUBLIC rea_session PRIVATE rea_browser rea_dalvik rea_lldb)
+target_link_libraries(rea_tools PRIVATE rea_browser rea_har rea_tshark)

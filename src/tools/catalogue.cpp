@@ -25,6 +25,7 @@
   TOOL(track_obligations)              \
   TOOL(capture_process)                \
   TOOL(compare_captures)               \
+  TOOL(observe_browser)                \
   TOOL(record_finding)                 \
   TOOL(record_unknown)                 \
   TOOL(update_unknown)                 \

@@ -1,0 +1,2 @@
+rea_layer(browser PUBLIC rea_domain rea_process PRIVATE rea::crypto)
+rea_embed(rea_browser browser_scripts ${PROJECT_SOURCE_DIR}/bridges/browser *.js)
