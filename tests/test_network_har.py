@@ -95,7 +95,7 @@ def test_an_entry_is_read_as_a_stream(rea):
     ]
     form = {"postData": {"params": named({"user": "ann", "password": "a b&c"})}}
     socket = har_entry("GET", "ws://shop.example/", 101, _webSocketMessages=messages)
-    unsaved = har_entry("POST", "http://shop.example/", request=form, content={"size": 900})
+    unsaved = har_entry("POST", "http://shop.example/", request=form, content={"size": -1})
     archive = saved(har([shop_entries()[0], socket, unsaved]))
     (_, request), (_, response) = spoken(rea.data(TOOL, archive, "--stream", 1))
     assert request.startswith("POST http://shop.example/login HTTP/1.1\nHost: shop.example\n")
@@ -117,6 +117,7 @@ TEXTS = [
     "/go?next=%2Fcb%3Fid%3D7%26token%3D«abc%2B1»%26page%3D2&user%5Bpassword%5D=«p»",
     r'{"apiKey": "«a\"b\\»", "pin": «1234», "token_type": "bearer", "auth": true, "tokens_used": 5}',
     r'{"body":"{\"client_secret\":\"«s»\",\"id\":\"7\"}"}',
+    '[{"name": "password", "value": "«p»"}, {"key": "city", "value": "Oslo"}, {"name": "pin"}, {"value": "1"}]',
     '{"refresh_token":"«cut off',
     '<a:Password>«p»</a:Password> <b>bold</b><input name="csrf" value="«c»"><input name="city" value="Oslo">',
     '--b\r\nContent-Disposition: form-data; name="password"\r\n\r\n«two\r\nlines»\r\n--b--',
@@ -139,6 +140,18 @@ def test_the_rules_of_redaction(rea):
     hidden = [re.sub(r"\[redacted:\d+\]", "«»", row["response.content.text"]) for row in rea.data(*fields)["rows"]]
     assert hidden == [re.sub("«[^»]*»?", "«»", text) for text in TEXTS]
     assert [row["response.content.text"] for row in rea.data(*fields, "--reveal-secrets")["rows"]] == plain
+
+
+def test_a_known_token_goes_where_nothing_marks_it(rea):
+    headers = {"Authorization": f"Bearer {TOKEN}", "X-Api-Key": TOKEN + "-2", "Cookie": "site=shop.example"}
+    entry = har_entry("GET", f"http://shop.example/{TOKEN}/me", text=TOKEN + "-2", request={"headers": named(headers)})
+    archive = saved(har([entry]))
+    assert rea.data(TOOL, archive)["entries"][0]["url"] == "http://shop.example/[redacted:1]/me"
+    (_, request), (_, response) = spoken(rea.data(TOOL, archive, "--stream", 1))
+    assert request.startswith("GET http://shop.example/[redacted:1]/me")
+    assert response.endswith("\n[redacted:2]")
+    assert TOKEN not in rea.text(TOOL, archive, "--fields", "request.url,request.headers")
+    assert TOKEN in rea.text(TOOL, archive, "--reveal-secrets")
 
 
 def test_files_as_they_are_saved_read_alike(rea):

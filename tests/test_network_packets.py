@@ -154,6 +154,13 @@ def test_a_token_is_followed_through_a_stream_across_packets(rea):
     assert TOKEN.encode() not in raw
 
 
+def test_a_bearer_token_goes_from_a_path_too(rea):
+    request = net.http_message(f"GET /{TOKEN}/me HTTP/1.1", {"Authorization": f"Bearer {TOKEN}"})
+    capture = saved(net.pcap(connection(request, port=80)))
+    assert rea.data(TOOL, capture)["requests"][0]["url"] == "/[redacted:1]/me"
+    assert rea.data(TOOL, capture, "--filter", "http")["packets"][0]["info"] == "GET /[redacted:1]/me HTTP/1.1"
+
+
 def test_a_stream_is_exact_whatever_the_order_and_says_what_is_missing(rea):
     asked, answer = bytes(range(256)) * 5 + "naïve text that is long enough\n".encode() * 60, b"\xff\0ok"
     frames = connection(asked, answer, segment=500)
@@ -213,6 +220,7 @@ def test_tls_is_read_only_with_its_keys(rea):
     capture = saved(net.pcap(connection(*turns, port=443)))
     closed = rea.json(TOOL, capture)
     assert (closed["data"]["conversations"][0]["host"], closed["data"]["requests"]) == ("shop.example", [])
+    assert closed["data"]["conversations"][0]["protocol"] == client.version()
     assert any("tls_keys" in limitation for limitation in closed["limitations"])
     assert "tls_keys" in rea.error(TOOL, capture, "--stream", "tls:0")["remediation"]
     opened = rea.json(TOOL, capture, "--stream", "tls:0", "--tls-keys", "keys.log")

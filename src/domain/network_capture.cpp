@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "domain/echoes.h"
+
 namespace rea {
 namespace {
 
@@ -42,6 +44,16 @@ void fill(Passage& passage, std::string_view& bytes, bool follows_hex) {
     passage.hex = hex_digits(as_bytes(bytes.substr(0, length)));
   }
   bytes.remove_prefix(length);
+}
+
+void remove_from(Json& values, Echoes& echoes) {
+  if (values.is_array()) {
+    for (Json& value : values.get_array()) remove_from(value, echoes);
+  } else if (values.is_string()) {
+    std::string text(values.get_string());
+    echoes.remove(text);
+    values = text;
+  }
 }
 
 int base64_digit(char letter) {
@@ -90,7 +102,11 @@ void FieldTable::add(std::string_view field, std::vector<std::string> values) {
   table_.rows.back().emplace(field, values.size() == 1 ? to_json(values[0]) : to_json(values));
 }
 
-FieldRows FieldTable::finish(Coverage& coverage) && {
+FieldRows FieldTable::finish(Redactor& redactor, Coverage& coverage) && {
+  Echoes echoes(redactor);
+  for (JsonObject& row : table_.rows) {
+    for (auto& field : row) remove_from(field.value(), echoes);
+  }
   limit_.declare("rows", coverage);
   if (shortened_ != 0) {
     coverage.add_gap(fmt::format("{} cut at {} bytes or {} values; stream gives content whole",
@@ -116,13 +132,15 @@ std::optional<Speaker> Transcript::last_speaker() const {
   return turns_.empty() ? std::nullopt : std::optional(turns_.back().from);
 }
 
-std::vector<Passage> Transcript::passages(Redactor& redactor, Coverage& coverage) const {
+std::vector<Passage> Transcript::passages(Redactor& redactor, Coverage& coverage) && {
+  for (Turn& turn : turns_) turn.bytes = redactor.text(turn.bytes);
+  Echoes echoes(redactor);
   std::vector<Passage> passages;
-  for (const Turn& turn : turns_) {
-    const std::string redacted = redactor.text(turn.bytes);
-    for (std::string_view rest = redacted; !rest.empty();) {
+  for (Turn& turn : turns_) {
+    echoes.remove(turn.bytes);
+    for (std::string_view rest = turn.bytes; !rest.empty();) {
       Passage passage{turn.from, turn.frame};
-      if (rest.size() < redacted.size()) passage.continued = true;
+      if (rest.size() < turn.bytes.size()) passage.continued = true;
       fill(passage, rest, passage.continued && passages.back().hex);
       passages.push_back(std::move(passage));
     }

@@ -52,7 +52,7 @@ class FieldTable {
   bool start_row(std::string_view numbered_by, uint64_t number);
   // The values are redacted already.
   void add(std::string_view field, std::vector<std::string> values);
-  FieldRows finish(Coverage& coverage) &&;
+  FieldRows finish(Redactor& redactor, Coverage& coverage) &&;
 
  private:
   FieldRows table_;
@@ -83,7 +83,7 @@ class Transcript {
   void start_turn(Speaker from, std::optional<uint64_t> frame = std::nullopt);
   void add(std::string_view bytes);
   std::optional<Speaker> last_speaker() const;
-  std::vector<Passage> passages(Redactor& redactor, Coverage& coverage) const;
+  std::vector<Passage> passages(Redactor& redactor, Coverage& coverage) &&;
 
  private:
   struct Turn {

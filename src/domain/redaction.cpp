@@ -146,6 +146,7 @@ class Scanner {
   std::optional<Find> after_colon() const {
     const auto [end, is_quoted] = end_of_name();
     const std::string_view name = name_before(end);
+    if (is_quoted && (name == "name" || name == "key")) return paired_value();
     if (!is_secret_name(name)) return std::nullopt;
     const size_t line = end - name.size();
     const size_t start = past(is_quoted ? " \t\r\n" : " \t", at_ + 1);
@@ -155,6 +156,18 @@ class Scanner {
     if (letter_at(start) == '[' && letter_at(past(" \t\r\n\\", start + 1)) == '"')
       return Find{start + 1, until("]", start)};
     return Find{start, past("0123456789", start)};
+  }
+
+  // Of {"name": "password", "value": "..."}.
+  std::optional<Find> paired_value() const {
+    constexpr std::string_view between = "\\\"', \t\r\n";
+    const size_t start = past(between, at_ + 1), end = end_of_token(start, ".[]");
+    if (!is_secret_name(text_.substr(start, end - start))) return std::nullopt;
+    const size_t key = past(between, end), colon = past(between, end_of_token(key, ""));
+    if (!text_.substr(key).starts_with("value") || letter_at(colon) != ':') return std::nullopt;
+    std::optional<Find> find = quoted(past(" \t\r\n", colon + 1));
+    if (find) find->name = text_.substr(start, end - start);
+    return find;
   }
 
   // What lies between the quotes. It ends at a quote that is escaped no more deeply than the first.

@@ -32,5 +32,5 @@ rea_fuzzer(dotnet dotnet/*.cpp bytecode/*.cpp providers/builtin/dotnet_program.c
 
 rea_fuzzer(wasm wasm/*.cpp bytecode/*.cpp providers/builtin/wasm_program.cpp)
 rea_fuzzer(android dalvik/android/*.cpp)
-rea_fuzzer(har providers/har/*.cpp domain/redaction.cpp domain/network_capture.cpp domain/capture_kinds.cpp
+rea_fuzzer(har providers/har/*.cpp domain/redaction.cpp domain/echoes.cpp domain/network_capture.cpp domain/capture_kinds.cpp
            base/lenient_json.cpp)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/tally.h"
+#include "domain/echoes.h"
 #include "providers/har/fields.h"
 #include "providers/har/reader.h"
 
@@ -83,6 +84,7 @@ class Inspection {
 
   Summary summary() {
     Summary summary;
+    Redactor witness(query_.reveal_secrets);
     RowLimit entry_limit, host_limit;
     std::map<std::string, uint64_t> hosts;
     const Archive archive = read(std::nullopt, [&](uint64_t number, const Json& entry) {
@@ -90,8 +92,16 @@ class Inspection {
       ++hosts[host_of(text_of(member(member(entry, "request"), "url")))];
       const Json& start = member(entry, "startedDateTime");
       if (!summary.start && start.is_string()) summary.start = brief(start);
-      if (entry_limit.admits()) summary.entries.push_back(row_of(number, entry));
+      if (!entry_limit.admits()) return;
+      summary.entries.push_back(row_of(number, entry));
+      for (const Part& header : Part{&entry}.child("request").child("headers").elements()) {
+        const Part value = header.child("value");
+        if (is_secret_name(value.name)) witness.value(value.name, text_of(*value.json));
+      }
     });
+    Echoes echoes(redactor_);
+    echoes.learn(witness);
+    for (EntryRow& row : summary.entries) echoes.remove(row.url);
     if (const Json& name = member(archive.creator, "name"); name.is_string())
       summary.creator = std::string(trimmed(brief(name) + ' ' + brief(member(archive.creator, "version"))));
     for (const auto& [host, requests] : hosts) summary.hosts.push_back({host, requests});
@@ -118,7 +128,7 @@ class Inspection {
       }
     });
     for (const Field& field : fields) field.declare(answer_);
-    return std::move(table).finish(answer_.coverage);
+    return std::move(table).finish(redactor_, answer_.coverage);
   }
 
   // The first line and the headers, as HTTP/1 would send them.
@@ -137,7 +147,7 @@ class Inspection {
     return head + '\n';
   }
 
-  void add_body(Transcript& transcript, const Json& body, std::string_view whose, const Json& size) {
+  void add_body(Transcript& transcript, const Json& body, std::string_view whose, bool is_expected) {
     const Json& text = member(body, "text");
     transcript.add(text_of(text));
     if (!text_of(text).empty()) return;
@@ -147,7 +157,7 @@ class Inspection {
       transcript.add(fmt::format("{}={}\n", text_of(member(*parameter.json, "name")),
                                  in_quotes(text_of(member(*parameter.json, "value")))));
     }
-    if (parameters.empty() && measure(size).value_or(0) != 0)
+    if (parameters.empty() && is_expected)
       answer_.coverage.add_gap(fmt::format("the body of the {} was not saved in the archive", whose));
   }
 
@@ -155,13 +165,16 @@ class Inspection {
     const Json &request = member(entry, "request"), &response = member(entry, "response");
     transcript.start_turn(Speaker::client);
     transcript.add(head_of(request, {"method", "url", "httpVersion"}));
-    add_body(transcript, member(request, "postData"), "request", member(request, "bodySize"));
-    if (measure(member(response, "status")).value_or(0) == 0) {
+    add_body(transcript, member(request, "postData"), "request", measure(member(request, "bodySize")).value_or(0) != 0);
+    const uint64_t status = measure(member(response, "status")).value_or(0);
+    if (status == 0) {
       answer_.coverage.add_gap("the archive has no response to it");
     } else {
       transcript.start_turn(Speaker::server);
       transcript.add(head_of(response, {"httpVersion", "status", "statusText"}));
-      add_body(transcript, member(response, "content"), "response", member(member(response, "content"), "size"));
+      const Json& content = member(response, "content");
+      const bool may_have_body = status >= 200 && status != 204 && status != 304;
+      add_body(transcript, content, "response", may_have_body && measure(member(content, "size")).value_or(1) != 0);
     }
     for (const Part& message : Part{&entry}.child("_webSocketMessages").elements()) {
       transcript.start_turn(member(*message.json, "type") == "send" ? Speaker::client : Speaker::server);
@@ -185,7 +198,7 @@ class Inspection {
                   "Call without stream to list them.")
           .with("gaps", to_json(archive.coverage.gaps));
     }
-    content.passages = transcript.passages(redactor_, answer_.coverage);
+    content.passages = std::move(transcript).passages(redactor_, answer_.coverage);
     return content;
   }
 

@@ -133,7 +133,7 @@ FieldRows tabulate(Run& run, const CaptureQuery& query, Redactor& redactor, Cove
       table.add(field, std::move(values));
     }
   });
-  return std::move(table).finish(coverage);
+  return std::move(table).finish(redactor, coverage);
 }
 
 }  // namespace rea::tshark

@@ -87,7 +87,7 @@ class Follower {
       coverage.add_gap(fmt::format("{} of the stream are not in the capture; a new turn starts after each hole",
                                    counted(missing_, "byte")));
     }
-    content_.passages = transcript_.passages(redactor, coverage);
+    content_.passages = std::move(transcript_).passages(redactor, coverage);
     if (content_.client && !tcp_client_.empty()) take_sides_from_tcp();
     return std::move(content_);
   }

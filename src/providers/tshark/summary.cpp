@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "domain/echoes.h"
 #include "providers/tshark/run.h"
 
 namespace rea::tshark {
@@ -9,6 +10,10 @@ namespace {
 
 constexpr size_t most_conversations = 250'000, most_addresses = 32, longest_name = 260;
 constexpr uint64_t microseconds_in_second = 1'000'000;
+
+// What these hold is looked for in the rows.
+constexpr std::array credential_fields{"http.authorization", "http2.headers.authorization"};
+constexpr size_t most_credentials = 10'000;
 
 std::optional<uint64_t> microseconds_of(std::string_view seconds) {
   constexpr uint64_t year_10000 = 253'402'300'800;
@@ -132,6 +137,7 @@ class Summarizer {
   std::set<std::string> fields() const {
     std::set<std::string> fields{"frame.time_epoch",    "frame.protocols",  "_ws.col.Source",
                                  "_ws.col.Destination", "_ws.col.Protocol", "http.host"};
+    fields.insert(credential_fields.begin(), credential_fields.end());
     fields.insert({"tcp.stream", "tcp.srcport", "tcp.dstport", "udp.stream", "udp.srcport", "udp.dstport",
                    "tls.handshake.extensions_server_name"});
     if (summary_.packets) {
@@ -154,6 +160,9 @@ class Summarizer {
       last_time_ = std::max(last_time_, *time);
     }
     add_to_conversation(packet, route, length);
+    for (const char* field : credential_fields) {
+      if (witness_.secrets().size() < most_credentials) witness_.value("Authorization", packet.last(field));
+    }
     has_tls_ |= std::ranges::count(layers, "tls") != 0;
     if (summary_.packets) return add_row(packet, route, length);
     requests_.add(packet, route.stream.value_or(""));
@@ -186,9 +195,15 @@ class Summarizer {
     if (has_tls_)
       grounds.limitations.emplace_back("what TLS carries is seen only where tls_keys or the file has its keys");
     packet_limit_.declare("packets", coverage);
-    if (summary_.packets) return std::move(summary_);
+    Echoes echoes(redactor_);
+    echoes.learn(witness_);
+    if (summary_.packets) {
+      for (PacketRow& row : *summary_.packets) echoes.remove(row.info);
+      return std::move(summary_);
+    }
 
     summary_.requests = std::move(requests_).finish(coverage);
+    for (HttpRequest& row : *summary_.requests) echoes.remove(row.url);
     summary_.lookups = std::move(lookups_);
     lookup_limit_.declare("lookups", coverage);
     std::vector<ProtocolRow>& protocols = summary_.protocols.emplace();
@@ -223,7 +238,9 @@ class Summarizer {
     Conversation& row = summary_.conversations[place->second];
     ++row.packets;
     (route.from == row.from ? row.sent : row.received) += length;
-    if (row.protocol == "TCP" || row.protocol == "UDP") row.protocol = protocol;
+    // A ClientHello passes for TLSv1 until the server has chosen.
+    if (row.protocol == "TCP" || row.protocol == "UDP" || (row.protocol == "TLSv1" && protocol != "TCP"))
+      row.protocol = protocol;
     for (const char* field : {"tls.handshake.extensions_server_name", "http.host"}) {
       if (!row.host && !packet.last(field).empty()) row.host = shortened(packet.last(field), longest_name);
     }
@@ -257,6 +274,7 @@ class Summarizer {
   }
 
   Redactor& redactor_;
+  Redactor witness_{false};
   Summary summary_;
   Requests requests_;
   std::unordered_map<std::string, size_t> places_, lookup_places_;
