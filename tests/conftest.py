@@ -3,6 +3,7 @@ import pytest
 from tests.support.cli import FIXTURES, Cli
 from tests.support.mcp import Server
 from tests.support.programs import build_program
+from tests.support.simulated_device import AdbServer
 
 
 @pytest.fixture
@@ -24,6 +25,14 @@ def serve(rea):
     yield start
     for server in servers:
         server.close()
+
+
+@pytest.fixture
+def with_device(tmp_path):
+    """The variables that lead adb to a simulated device, and away from the user's own."""
+    with AdbServer(tmp_path / "adb") as server:
+        server.plug_in()
+        yield server.variables
 
 
 @pytest.fixture(scope="session")

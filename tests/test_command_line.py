@@ -13,7 +13,8 @@ from tests.support.network import write_shop
 from tests.support.programs import GZIP, SQLITE
 
 
-def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path):
+def test_the_reference_page_is_current_and_its_examples_run(rea, tmp_path, with_device):
+    rea.environment |= with_device
     (tmp_path / "resources/app").mkdir(parents=True)
     (tmp_path / "resources/app/main.js").write_text('fetch("https://example.test");')
     write_shop(tmp_path)

@@ -62,7 +62,7 @@ def test_every_call_in_the_skill_works_through_mcp(serve, rea):
 @pytest.mark.parametrize(
     "name", [name for name in PAGES if name not in ("tools.md", "reconstruction.md") and any(scripts_of(PAGES[name]))]
 )
-def test_every_call_on_a_page_works(name, tmp_path):
+def test_every_call_on_a_page_works(name, tmp_path, request):
     account = Account(tmp_path)
     (account.bin / "rea").symlink_to(REA)
     (account.home / ".cursor").mkdir()
@@ -76,6 +76,9 @@ def test_every_call_on_a_page_works(name, tmp_path):
     if "/opt/hopper" in script:
         script = script.replace("/opt/hopper/bin/Hopper", str(Simulation(tmp_path / "hopper").install().launcher))
     account.script("idalib-mcp", f'exec "{sys.executable}" -S "{simulated_ida.__file__}" "{tmp_path}" "$@"')
+    account.environment["REA_FRIDA_PYTHON"] = sys.executable
+    if "-device" in script:
+        account.environment |= request.getfixturevalue("with_device")
     if "./library" in script:
         library = build_program(tmp_path / "library", FIXTURES / "library.c")
         # The simulated engines find functions only by their symbols.

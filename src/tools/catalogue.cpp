@@ -22,6 +22,9 @@
   TOOL(emulate_function)               \
   TOOL(verify_reconstruction)          \
   TOOL(trace_runtime_calls)            \
+  TOOL(instrument_with_frida)          \
+  TOOL(inspect_device)                 \
+  TOOL(control_device)                 \
   TOOL(track_obligations)              \
   TOOL(capture_process)                \
   TOOL(compare_captures)               \

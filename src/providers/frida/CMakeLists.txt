@@ -1,0 +1,1 @@
+rea_layer(frida PUBLIC rea_bridge)
