@@ -56,7 +56,7 @@ def test_it_hooks_functions_of_a_stripped_program_by_their_static_names(rea, fri
     reply = frida(program.stripped, "--functions", f"{weigh}/2,unscramble/2,getenv/1", *launch)
     check_reply(rea, "instrument_with_frida", reply)
     data = reply["data"]
-    assert (data["ending"], data["exit_status"], reply["coverage"]["status"]) == ("exited", 3, "complete")
+    assert (data["ending"], data["exit_status"]) == ("exited", 3)
     assert (data["stdout"], data["stderr"]) == ([{"text": "-42"}], [{"text": "one"}, {"text": "two"}])
     assert data["hooks"][0] == {"function": weigh, "calls": 1, "address": program.address["weigh"]}
     first, second, third = data["calls"]
@@ -64,8 +64,8 @@ def test_it_hooks_functions_of_a_stripped_program_by_their_static_names(rea, fri
     assert (second["function"], second["written"]) == ("unscramble", [{"argument": 1, "value": "secret"}])
     assert (third["arguments"], third["result_text"]) == ([{"text": "HOOKED"}], "yes")
     listing = output_of("objdump", "-d", "--disassemble=main", program.named)
-    returns_to = int(re.search(r"<weigh>\n +(\w+):", listing)[1], 16)
-    assert first["caller"] == f"main+{returns_to - int(program.address['main'], 16):#x}"
+    returns_to = int(re.search(r"<getenv@plt>\n +(\w+):", listing)[1], 16)
+    assert third["caller"] == f"main+{returns_to - int(program.address['main'], 16):#x}"
     record = record_of(rea, reply["evidence_id"])
     assert (record["provider"]["id"], record["authority"]) == ("frida", "controlled-replay")
     assert record["environment"]["isolation"]
@@ -84,6 +84,38 @@ def test_it_hooks_a_library_that_is_loaded_later_through_a_link(frida, hooked, t
     misspelt = reply["data"]["hooks"][2]
     assert (misspelt["calls"], misspelt["problem"]) == (None, "no loaded module exports it; the target has weigh")
     assert reply["coverage"]["gaps"] == ["1 function could not be hooked"]
+
+
+def test_hooks_leave_exceptions_and_longjmp_working(frida, tmp_path):
+    source = """#include <csetjmp>
+        #include <cstdio>
+        std::jmp_buf back;
+        struct Cart { __attribute__((noipa)) int add(int n) {
+          if (n == 1) throw n;
+          if (n == 2) std::longjmp(back, 1);
+          return std::printf("%d\\n", n) + n; } };
+        __attribute__((noipa)) int outer(int n) {
+          if (setjmp(back)) return 20;
+          try { return Cart().add(n) + 1; } catch (int) { return 10; } }
+        int main() { int sum = 0; for (int n : {1, 2, 3}) sum += outer(n); return sum; }"""
+    program = build_source(tmp_path, "cart.cpp", "#include <initializer_list>\n" + source, compiler="g++")
+    reply = frida(program.named, "--functions", "Cart::add/2,outer/1")
+    assert reply["data"]["exit_status"] == subprocess.run([program.named], capture_output=True).returncode == 36
+    assert [call["result"] for call in reply["data"]["calls"]] == [None, None, None, None, 6, 5]
+    assert reply["coverage"]["status"] == "complete"
+
+
+def test_a_stub_is_not_taken_for_the_function(frida, tmp_path):
+    source = """#include <stdlib.h>
+        void* (*volatile allocate)(size_t);
+        __attribute__((noipa)) int real(int n) { return n * n * n + n / 3; }
+        __attribute__((noipa)) int thunk(int n) { return real(n); }
+        int main(void) { allocate = malloc; return !allocate(77) + thunk(1) + real(2); }"""
+    program = build_source(tmp_path, "stub.c", source, "-fno-pie", "-no-pie", "-fcf-protection=none")
+    reply = frida(program.named, "--functions", "malloc/1,thunk/1")
+    assert reply["data"]["hooks"][0]["module"] == "libc.so.6"
+    assert [77] in [call["arguments"] for call in reply["data"]["calls"]]
+    assert reply["coverage"]["gaps"][0].startswith("thunk starts with a jump")
 
 
 def test_a_script_can_change_the_run_and_its_messages_are_kept(rea, frida, hooked, tmp_path):
@@ -123,13 +155,13 @@ def test_a_busy_function_is_counted_and_does_not_crowd_out_another(frida, hooked
     reply = frida(hooked.named, "--functions", "weigh,decode", "--arguments", "busy", "--max-calls", 3)
     assert [row["calls"] for row in reply["data"]["hooks"]] == [5001, 1]
     assert [row["function"] for row in reply["data"]["calls"]] == ["weigh"] * 3 + ["decode"]
-    assert reply["coverage"]["gaps"][0].startswith("4998 later calls")
+    assert reply["coverage"]["gaps"][-1].startswith("4998 later calls")
 
 
 def test_floods_and_hangs_end_and_leave_nothing(rea, frida, hooked, tmp_path):
     (tmp_path / "temporary").mkdir()
     rea.environment |= {"TMPDIR": str(tmp_path / "temporary"), "REA_BUBBLEWRAP": "none"}
-    reply = frida(hooked.named, "--functions", "weigh", "--arguments", "flood", timeout_ms=2000)
+    reply = frida(hooked.named, "--functions", "weigh", "--arguments", "flood", timeout_ms=1500)
     assert (reply["data"]["ending"], reply["data"]["hooks"][0]["calls"]) == ("deadline", 1)
     assert "only the first 64 KiB of stdout are kept" in reply["coverage"]["gaps"]
     data = frida(hooked.named, "--script", "for (;;) send('x'.repeat(4094))")["data"]
@@ -173,6 +205,8 @@ def test_what_cannot_be_instrumented_is_refused(rea, frida, hooked, waiting, tmp
     assert "give functions" in refusal(hooked.named)
     assert refusal(hooked.named, "--functions", "sub_999999").startswith("not_found")
     assert "invalid_request: the script does not compile" in refusal(hooked.named, "--script", "let = = 1")
+    (tmp_path / "run.sh").write_text("#!/bin/sh\n")
+    assert "name its interpreter" in refusal("run.sh", "--script", "1")
     assert "absent.js" in refusal(hooked.named, "--script", "absent.js")
     assert "are for a program that is spawned" in refusal(
         hooked.named, "--script", "1", "--pid", waiting.pid, "--network"

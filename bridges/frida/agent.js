@@ -1,10 +1,11 @@
 // Runs inside the instrumented process: places the hooks, and tells how the process ends.
 
-/* global Interceptor, Memory, Module, NativeFunction, Process, recv, rpc, send */
+/* global Instruction, Interceptor, Memory, Module, NativeFunction, NativePointer, Process, recv, rpc, send */
 
 const LONGEST_TEXT = 256;
 const LONGEST_PATH = 4096;
 const MOST_FAULTS = 100;
+const UNWINDERS = ["_Unwind_RaiseException", "_Unwind_ForcedUnwind", "longjmp", "__longjmp_chk"];
 
 const ofLibc = (name, result, parameters) =>
   new NativeFunction(Module.getGlobalExportByName(name), result, parameters, { scheduling: "exclusive" });
@@ -12,6 +13,8 @@ const getpid = ofLibc("getpid", "int", []);
 const realpath = ofLibc("realpath", "pointer", ["pointer", "pointer"]);
 const ownPid = getpid();
 const loadedFiles = new Map(); // the index of an analysed file, and its module
+const openFrames = new Map(); // by thread, the hooked calls that have not returned
+const guardedUnwinders = new Set();
 let files = [];
 let hooks = [];
 let lastCall = 0;
@@ -87,7 +90,13 @@ function valueOf(pointer) {
 function listenerFor(hook, mostCalls) {
   return {
     onEnter(registers) {
-      if (isForked() || ++hook.calls > mostCalls) return;
+      if (!openFrames.has(this.threadId)) openFrames.set(this.threadId, []);
+      const frames = openFrames.get(this.threadId);
+      const outer = frames.at(-1);
+      frames.push({ hook, stack: this.context.sp, returnAddress: this.returnAddress });
+      // A loop that passes the hook is no new call.
+      const isLoop = outer?.hook === hook && outer.stack.equals(this.context.sp) && Process.arch === "x64";
+      if (isLoop || isForked() || ++hook.calls > mostCalls) return;
       this.call = ++lastCall;
       this.pointers = Array.from({ length: hook.argument_count }, (_, index) => registers[index].add(0));
       this.values = this.pointers.map(valueOf);
@@ -96,6 +105,7 @@ function listenerFor(hook, mostCalls) {
       send({ event: "call", call: this.call, hook: hook.index, thread, caller, arguments: this.values });
     },
     onLeave(result) {
+      openFrames.get(this.threadId)?.pop();
       if (this.call === undefined || isForked()) return;
       const written = this.pointers
         .map((pointer, index) => ({ argument: index + 1, value: textAt(pointer) }))
@@ -105,11 +115,38 @@ function listenerFor(hook, mostCalls) {
   };
 }
 
+// Frida sees a return by replacing the return address, which an exception cannot unwind through, and it loses count of
+// the frames that longjmp skips. So before either, the thread's true addresses are put back, and those returns go unseen.
+function restoreReturnAddresses() {
+  for (const { stack, returnAddress } of openFrames.get(this.threadId)?.reverse() ?? []) {
+    if (stack.compare(this.context.sp) >= 0) stack.writePointer(returnAddress);
+  }
+  openFrames.delete(this.threadId);
+}
+
+function guardUnwinders(module) {
+  if (Process.arch !== "x64" || hooks.length === 0) return;
+  for (const address of UNWINDERS.map((name) => module.findExportByName(name))) {
+    if (!address || guardedUnwinders.has(address.toString())) continue;
+    guardedUnwinders.add(address.toString());
+    // A bare function is a probe, which replaces no return address itself.
+    Interceptor.attach(address, restoreReturnAddresses);
+  }
+}
+
+// Frida follows such a jump, and hooks where it leads. One that leads to no module is a hook of its own.
+function startsWithJump(address) {
+  const { mnemonic, operands } = Instruction.parse(address);
+  if (!["jmp", "b"].includes(mnemonic) || operands[0].type !== "imm") return false;
+  return Process.findModuleByAddress(new NativePointer(operands[0].value.toString())) !== null;
+}
+
 function placeHook(hook, address, mostCalls) {
   hook.module = Process.findModuleByAddress(address);
   const event = { event: "hooked", hook: hook.index, module: hook.module?.name };
   try {
     if (!Process.findRangeByAddress(address)?.protection.includes("x")) throw new Error("it is not code");
+    event.follows_jump = startsWithJump(address);
     hook.listener = Interceptor.attach(address, listenerFor(hook, mostCalls));
   } catch (error) {
     event.problem = error.message;
@@ -124,8 +161,15 @@ function fileOf(module) {
   return files.findIndex(({ path }) => path === resolved.readCString());
 }
 
+// A program may export its own stub for an import, which the calls of libraries do not pass.
+function unlessStub(address, name) {
+  const program = Process.mainModule;
+  const isInProgram = address && Process.findModuleByAddress(address)?.base.equals(program.base);
+  return isInProgram && program.enumerateImports().some((one) => one.name === name) ? null : address;
+}
+
 function addressIn(module, file, hook) {
-  if (hook.file === undefined) return module.findExportByName(hook.name);
+  if (hook.file === undefined) return unlessStub(module.findExportByName(hook.name), hook.name);
   return hook.file === file ? module.base.add(hook.address).sub(files[file].image_base).or(+hook.is_thumb) : null;
 }
 
@@ -133,6 +177,7 @@ function watchModules(mostCalls) {
   Process.attachModuleObserver({
     onAdded(module) {
       if (isForked()) return;
+      guardUnwinders(module);
       const file = fileOf(module);
       if (file >= 0) loadedFiles.set(file, module);
       for (const hook of hooks.filter((one) => one.module === undefined)) {
@@ -170,7 +215,7 @@ rpc.exports = {
     hooks = plan.hooks.map((hook, index) => ({ ...hook, index, calls: 0 }));
     // The definition that the program's own calls are bound to comes before any other of that name.
     for (const hook of hooks.filter((one) => one.file === undefined)) {
-      const address = Module.findGlobalExportByName(hook.name);
+      const address = unlessStub(Module.findGlobalExportByName(hook.name), hook.name);
       if (address) placeHook(hook, address, plan.max_calls);
     }
     watchModules(plan.max_calls);

@@ -190,8 +190,9 @@ class Run:
             self.instrument()
         except Exception as error:
             if not self.attached.is_set():
+                cause = str(error).partition("\n")[0].removesuffix("; please file a bug")
                 remedy = "It needs a dynamically linked program of this machine, and the right to use ptrace on it."
-                refuse("capability_unavailable", f"Frida could not enter the process: {error}", remedy)
+                refuse("capability_unavailable", f"Frida could not enter the process: {cause}", remedy)
             if self.ending is None:
                 emit(event="gap", text=f"Frida failed: {error}")
             self.end("lost")

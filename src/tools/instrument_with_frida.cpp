@@ -136,13 +136,17 @@ class StaticSide {
     if (!path.member.empty())
       throw Error(ErrorCode::capability_unavailable, "a member of an archive cannot be instrumented where it is",
                   "Write it out with extract_artifact, and name that file.");
-    Target target = session_.resolve(path, {"builtin"}, caller_);
-    const StaticImage image = target.is_container() ? StaticImage() : find_functions(session_, target, {}, caller_);
-    if (lowercase(image.format) != "elf")
-      throw Error(ErrorCode::capability_unavailable, path.name() + " is no ELF program or library",
-                  "For a script, name its interpreter, with the script in arguments.");
-    files_.push_back({path.file, image.image_base});
-    targets_.push_back(std::move(target));
+    try {
+      Target target = session_.resolve(path, {"builtin"}, caller_);
+      const StaticImage image = target.is_container() ? StaticImage() : find_functions(session_, target, {}, caller_);
+      if (lowercase(image.format) != "elf") throw Error(ErrorCode::unsupported_target, path.name() + " is no ELF file");
+      files_.push_back({path.file, image.image_base});
+      targets_.push_back(std::move(target));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported_target) throw;
+      throw Error(error.code(), error.message(),
+                  "Name an ELF program. For a script, name its interpreter, with the script in arguments.");
+    }
     return files_.size() - 1;
   }
 
@@ -167,6 +171,10 @@ void add_hooks(Answer<Data>& answer, const frida::Plan& plan, const frida::Obser
       row.problem = seen.was_ready ? side.why_unplaced(index) : "the run ended first";
     } else {
       row.problem = placed->second.problem;
+      if (placed->second.follows_jump)
+        answer.coverage.add_gap(hook.name +
+                                " starts with a jump and was hooked where that leads, so its calls "
+                                "include any others that get there");
       if (hook.file != 0) row.module = placed->second.module;
     }
     if (row.problem) {
@@ -294,6 +302,7 @@ struct InstrumentWithFrida {
                    .stderr = lines_of(seen.errors)};
     if (seen.ending == frida::Ending::faulted && seen.last_fault)
       answer.data.fault = FaultRow{seen.last_fault->kind, side.names_of({seen.last_fault->at}, false).front()};
+    if (answer.data.fault) answer.limitations.emplace_back("Frida may have caused the fault: try capture_process");
     answer.coverage.add_scope({"one run"});
     add_gaps(answer.coverage, seen, pid.has_value());
     answer.limitations.emplace_back("what this run did not do, another may; child processes are not followed");
@@ -319,7 +328,7 @@ struct InstrumentWithFrida {
 Tool instrument_with_frida_tool() {
   return session_tool<InstrumentWithFrida, Data>(
       {.name = "instrument_with_frida",
-       .description = "Spawn or attach to a local program with Frida: hook functions, or load a script.",
+       .description = "Spawn or attach with Frida: hook functions or load a script.",
        .manual = "A function is named as in the static analysis, or is an export of any library. `strcmp/2` reads two "
                  "arguments in place of four, and `lib/libx.so#sub_1130` is a function of that file. With `pid`, "
                  "`target` is a file that the process has loaded; it is watched until the deadline and left running.",

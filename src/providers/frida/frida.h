@@ -67,8 +67,9 @@ BOOST_DESCRIBE_STRUCT(Call, (), (hook, thread, caller, arguments))
 
 struct Placement {
   std::optional<std::string> module, problem;
+  bool follows_jump = false;  // the hook is where the function's first instruction leads
 };
-BOOST_DESCRIBE_STRUCT(Placement, (), (module, problem))
+BOOST_DESCRIBE_STRUCT(Placement, (), (module, problem, follows_jump))
 
 BOOST_DEFINE_ENUM_CLASS(MessageKind, send, log, error)
 
