@@ -78,9 +78,6 @@ class Stream:
         os.set_blocking(self.ours, False)
         self.size = 0
 
-    def fileno(self) -> int:
-        return self.ours
-
     def take(self) -> None:
         with contextlib.suppress(BlockingIOError):
             part = os.read(self.ours, PIPE_BYTES)
@@ -203,9 +200,9 @@ class Run:
             refuse("capability_unavailable", "Frida did not get into the process in time", "Try once more.")
         deadline = time.monotonic() + self.plan["timeout_ms"] / 1000
         while self.ending is None:
-            ready = select.select([control, *self.streams], [], [], 0.02)[0]
+            ready = select.select([control, *(stream.ours for stream in self.streams)], [], [], 0.02)[0]
             for stream in self.streams:
-                if stream in ready:
+                if stream.ours in ready:
                     stream.take()
             if control in ready or time.monotonic() >= deadline:
                 self.end("deadline")

@@ -25,7 +25,7 @@ Output copy_file(const Device& device, PulledFile& file, const fs::path& place, 
   std::ofstream written(place, std::ios::binary);
   Sha256 digest;
   Output output = device.stream({"cat", file.path_on_device}, room, [&](std::string_view part) {
-    if (!written.write(part.data(), std::ssize(part)).flush())
+    if (!(written << part).flush())
       throw Error(ErrorCode::workspace_unavailable, with_errno("cannot write " + place.string()));
     digest.add(as_bytes(part));
     file.size += part.size();
