@@ -136,6 +136,17 @@ def test_a_run_that_misses_the_call_resolves_nothing(rea, calculator):
     assert {row["status"] for row in rea.data("list-unknowns")["unknowns"]} == {"open"}
 
 
+def test_an_unknown_is_resolved_only_when_each_of_its_sites_was_seen(rea, calculator):
+    [row] = rea.data("trace-call-path", calculator.named, "either")["residual_unknowns"]
+    states = []
+    for arguments in ("either 1", "either 0"):
+        trace(rea, calculator.named, arguments, "--functions", "either")
+        entry = rea.data("list-unknowns", "--unknown-id", row["unknown_id"])["unknowns"][-1]
+        states.append((entry["status"], len(entry["supporting_evidence_ids"])))
+    assert (row["count"], states) == (2, [("investigating", 1), ("resolved", 2)])
+    assert entry["probes"][1]["name"] == "trace_runtime_calls"
+
+
 def test_values_are_read_by_their_declared_types(rea, calculator):
     reply = trace(rea, calculator.named, "values", "--functions", "scale,after,sum")
     calls = {row["function"]: row for row in reply["data"]["calls"]}
@@ -190,6 +201,21 @@ def test_each_return_is_matched_with_its_call(rea, calculator):
 
     left, returned = trace(rea, calculator.named, "escape", "--functions", "escape")["data"]["calls"]
     assert (left.get("result"), left["return_not_seen"], returned["result"]) == (None, True, 7)
+
+
+@pytest.mark.parametrize("microseconds", [20_000, 500])
+def test_a_timer_makes_no_call_count_twice_and_does_not_starve_the_program(rea, calculator, microseconds):
+    reply = trace(rea, calculator.named, f"timer {microseconds}", "--functions", "add", "--timeout-ms", 100_000)
+    calls = calls_in(reply)
+    assert reply["data"]["ending"] == "exited"
+    assert calls == [("add", [n, 1], n + 1) for n in range(len(calls))]
+    assert len(calls) == 40 or (calls and any("later calls of add" in gap for gap in reply["coverage"]["gaps"]))
+
+
+def test_a_32_bit_program_passes_wide_values_in_parts(rea, tmp_path):
+    program = build_program(tmp_path / "calculator", "-g", "-static", SOURCE, compiler="i686-linux-gnu-gcc")
+    assert calls_in(trace(rea, program.named, "wide", "--functions", "triple")) == [("triple", [1 << 40], 3 << 40)]
+    assert calls_in(trace(rea, program.named, "values", "--functions", "scale")) == [("scale", [1.5, 3, 0.25], 4.75)]
 
 
 def test_a_library_is_traced_from_its_constructor_each_time_a_program_loads_it(rea, calculator, tmp_path):
@@ -247,6 +273,13 @@ def test_a_hang_ends_at_its_deadline_and_says_where(rea, calculator, temporary):
     reply = trace(rea, calculator.named, "hang", "--functions", "add", "--timeout-ms", 3000)
     assert (reply["data"]["ending"], calls_in(reply)) == ("deadline", [("add", [2, 3], 5)])
     assert reply["data"]["threads"][0]["function"]["name"] == "wait_for_ever"
+    assert (processes_in(temporary), list(temporary.iterdir())) == ([], [])
+
+
+def test_what_was_seen_is_kept_when_lldb_loses_the_program(rea, calculator, temporary):
+    reply = trace(rea, calculator.named, "orphan", "--functions", "add")
+    assert (reply["data"]["ending"], calls_in(reply)) == ("lost", [("add", [2, 3], 5)])
+    assert any("rest of the run" in gap for gap in reply["coverage"]["gaps"])
     assert (processes_in(temporary), list(temporary.iterdir())) == ([], [])
 
 

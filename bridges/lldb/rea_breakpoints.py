@@ -14,6 +14,8 @@ MOST_CALLS = 20_000
 MOST_TARGETS_OF_SITE = 1000
 # Calls that are no longer recorded return to the same address as one that is, as in a recursion.
 MOST_OTHER_RETURNS = 200
+# A timer that is quicker than a stop would keep a thread at one breakpoint for ever.
+MOST_REPEATS = 50
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Point:
     # For a thread and its stack pointer after the return, the call of each function: a tail call shares them.
     returns: defaultdict[tuple[int, int], dict[int, int]] = field(default_factory=lambda: defaultdict(dict))
     other_returns: int = 0
+    repeats: int = 0
 
 
 class Breakpoints:
@@ -50,6 +53,9 @@ class Breakpoints:
         self.calls = 0
         self.unset = 0
         self.is_suspended = False
+        self.last_hits: dict[int, tuple[int, int]] = {}  # the pc and the stack pointer, for each thread
+        self.interrupted: set[tuple[int, int, int]] = set()
+        self.misses_signals = False
 
     def clear(self) -> None:
         self.target.DeleteAllBreakpoints()
@@ -81,6 +87,8 @@ class Breakpoints:
         """False if no breakpoint of ours is there."""
         if (point := self.points.get(stop.pc)) is None:
             return False
+        if self.is_repeated(point, stop):
+            return True
         if point.returns:
             self.leave(point, stop)
         if point.entry_of is not None and not self.enter(point.entry_of, stop, is_inside=True):
@@ -91,6 +99,28 @@ class Breakpoints:
             point.site = None
         if not point.returns and point.entry_of is None and point.call_of is None and point.site is None:
             self.target.BreakpointDelete(self.points.pop(stop.pc).breakpoint.GetID())
+        return True
+
+    def interrupt(self, stop: Stop) -> None:
+        """A signal that comes while a thread is at a breakpoint runs its handler, which returns to that breakpoint."""
+        thread = stop.thread.GetIndexID()
+        if self.last_hits.get(thread) == (stop.pc, stop.sp) and stop.pc in self.points:
+            self.interrupted.add((thread, stop.pc, stop.sp))
+
+    def is_repeated(self, point: Point, stop: Stop) -> bool:
+        thread = stop.thread.GetIndexID()
+        last, self.last_hits[thread] = self.last_hits.get(thread), (stop.pc, stop.sp)
+        if (thread, stop.pc, stop.sp) in self.interrupted:
+            self.interrupted.remove((thread, stop.pc, stop.sp))
+            return True
+        # Where signals go unseen, the sign is a second entry with no return in between.
+        if not self.misses_signals or last != (stop.pc, stop.sp) or point.entry_of is None:
+            point.repeats = 0
+            return False
+        point.repeats += 1
+        if point.repeats == MOST_REPEATS:
+            report("spent_function", {"function": point.entry_of})
+            point.entry_of = None
         return True
 
     def enter(self, number: int, stop: Stop, is_inside: bool) -> bool:

@@ -39,6 +39,7 @@ SUSPENDING = {signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
 RT_DELETE = b"\2"
 CRASH_FRAMES = 24
 MOST_HANDLED_FAULTS = 5
+MOST_WATCHED_SIGNALS = 200
 MOST_STOPPED_THREADS = 8
 
 
@@ -84,10 +85,10 @@ def launch(debugger: Any, plan: Json, outputs: list[Output]) -> Any:
     return process
 
 
-def is_handled(pid: int, number: int) -> bool:
-    with open(f"/proc/{pid}/status", "rb") as status:
-        masks = re.findall(rb"^Sig(?:Ign|Cgt):\s*(\w+)", status.read(), re.MULTILINE)
-    return any(int(mask, 16) >> (number - 1) & 1 for mask in masks)
+def is_in_mask(pid: int, mask: str, number: int) -> bool:
+    with open(f"/proc/{pid}/status", errors="replace") as status:
+        bits = re.findall(rf"^{mask}:\s*(\w+)", status.read(), re.MULTILINE)[-1]
+    return bool(int(bits, 16) >> (number - 1) & 1)
 
 
 def is_unloading(process: Any, stop: Stop) -> bool:
@@ -110,7 +111,7 @@ class Run:
         self.deadline = time.monotonic() + plan["timeout_ms"] / 1000
         for number in range(1, signal.NSIG):
             self.signals.SetShouldSuppress(number, number in SUSPENDING)
-            self.signals.SetShouldStop(number, number not in HARMLESS)
+            self.signals.SetShouldStop(number, True)
 
     def interrupt_at_deadline(self) -> None:
         time.sleep(max(self.deadline - time.monotonic(), 0))
@@ -140,6 +141,9 @@ class Run:
             report("loaded", {})
             self.breakpoints.place()
 
+    def stop_of(self, thread: Any) -> Stop:
+        return Stop(thread, self.space, PROCESSORS[self.plan["architecture"]])
+
     def look_at(self, thread: Any) -> None:
         reason = thread.GetStopReason()
         if reason == lldb.eStopReasonExec:
@@ -147,7 +151,7 @@ class Run:
         elif reason == lldb.eStopReasonSignal:
             self.take_signal(thread, thread.GetStopReasonDataAtIndex(0))
         elif reason == lldb.eStopReasonBreakpoint:
-            stop = Stop(thread, self.space, PROCESSORS[self.plan["architecture"]])
+            stop = self.stop_of(thread)
             # The only others are LLDB's own, in the loader.
             if not self.breakpoints.hit(stop):
                 self.find_target()
@@ -155,12 +159,20 @@ class Run:
                 self.breakpoints.suspend(self.plan["is_library"] and is_unloading(self.process, stop))
 
     def take_signal(self, thread: Any, number: int) -> None:
-        if number in HARMLESS or number in SUSPENDING:
+        if number in SUSPENDING:
             return
-        if not is_handled(self.process.GetProcessID(), number):
+        is_caught = is_in_mask(self.process.GetProcessID(), "SigCgt", number)
+        if not (is_caught or number in HARMLESS or is_in_mask(self.process.GetProcessID(), "SigIgn", number)):
             self.fatal = self.fatal or self.describe(thread, number)
             return
+        if is_caught:
+            self.breakpoints.interrupt(self.stop_of(thread))
         self.handled[number] += 1
+        # To stop for each tick of a quick timer would leave the program no time.
+        if number not in FAULTS and self.handled[number] == MOST_WATCHED_SIGNALS:
+            self.signals.SetShouldStop(number, False)
+            self.signals.SetShouldNotify(number, False)
+            self.breakpoints.misses_signals |= is_caught
         if number in FAULTS and self.handled[number] <= MOST_HANDLED_FAULTS:
             report("handled", self.describe(thread, number))
 
@@ -210,7 +222,8 @@ def trace(plan: Json) -> None:
         ending = {"status": "lost", "reason": repr(error)}
     run.breakpoints.finish()
     streams = {"output": outputs[0].summary(), "errors": outputs[1].summary()}
-    report("end", ending | streams | {"unset_breakpoints": run.breakpoints.unset})
+    doubts = {"unset_breakpoints": run.breakpoints.unset, "missed_signals": run.breakpoints.misses_signals}
+    report("end", ending | streams | doubts)
 
 
 def main() -> None:

@@ -157,8 +157,7 @@ struct TraceRuntimeCalls {
 Tool trace_runtime_calls_tool() {
   Tool tool = session_tool<TraceRuntimeCalls, lldb::RuntimeTrace>(
       {.name = "trace_runtime_calls",
-       .description = "Run under LLDB: arguments, results, callers and indirect call targets of functions; where it "
-                      "crashes or hangs.",
+       .description = "Run under LLDB: arguments, results, indirect call targets, and where it crashes.",
        .manual =
            "`ending` is `exited`, `signalled`, `deadline` or `lost`. Functions are named as in the static analysis, "
            "and "

@@ -77,8 +77,7 @@ class Planner {
           given.contains(key) && !given.at(key).name.empty() ? given.at(key).name : parameter.name;
       watched.parameters.push_back(slot_of(parameter, name.empty() ? key : name));
     }
-    if (!signature.results.empty() && !signature.results[0].is_speculative)
-      watched.result = slot_of(signature.results[0], "result");
+    if (!signature.results.empty() && !signature.results[0].is_speculative) watched.result = result_of(signature);
     return watched;
   }
 
@@ -139,8 +138,18 @@ class Planner {
     }
     slot.registers.push_back(debugger_name(abi_.registers[parameter.location].name));
     if (parameter.location == abi_.extended_result) slot.size = 10;
-    if (parameter.location == abi_.integer_results[0] && parameter.width > abi_.word)
+    return slot;
+  }
+
+  // One of two words is in a pair of registers.
+  Slot result_of(const Signature& signature) const {
+    Slot slot = slot_of(signature.results[0], "result");
+    const auto* high = signature.result_at(abi_, abi_.integer_results[1]);
+    if (signature.results[0].location == abi_.integer_results[0] && high != nullptr && !high->is_speculative &&
+        (signature.prototype != nullptr || !high->is_unused)) {
       slot.registers.push_back(abi_.registers[abi_.integer_results[1]].name);
+      slot.size = 2 * abi_.word_size();
+    }
     return slot;
   }
 

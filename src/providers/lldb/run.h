@@ -66,8 +66,10 @@ struct Ending {
   std::string reason;                 // for `lost`
   Observed<Output> output, errors;
   uint64_t unset_breakpoints = 0;
+  bool missed_signals = false;
 };
-BOOST_DESCRIBE_STRUCT(Ending, (), (status, exit_status, crash, threads, reason, output, errors, unset_breakpoints))
+BOOST_DESCRIBE_STRUCT(Ending, (),
+                      (status, exit_status, crash, threads, reason, output, errors, unset_breakpoints, missed_signals))
 
 struct Reports {
   std::string version;  // of LLDB

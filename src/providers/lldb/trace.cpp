@@ -84,6 +84,8 @@ class TraceReader {
     }
     if (ending.status == RunStatus::lost)
       answer_.coverage.add_gap("the rest of the run was not seen: " + shortened(ending.reason, 300));
+    if (ending.missed_signals && !(plan_.functions.empty() && plan_.sites.empty()))
+      answer_.coverage.add_gap("signals came too often to follow, so hits may be miscounted");
     if (ending.unset_breakpoints != 0)
       answer_.coverage.add_gap(counted(ending.unset_breakpoints, "breakpoint") + " could not be set");
   }
@@ -126,7 +128,8 @@ class TraceReader {
     std::vector<std::string> spent;
     for (const uint64_t number : std::set(reports_.spent_functions.begin(), reports_.spent_functions.end()))
       spent.push_back(functions.at(number).name);
-    if (!spent.empty()) answer_.coverage.add_gap("later calls were not recorded (max_hits) of " + first_few(spent));
+    if (!spent.empty())
+      answer_.coverage.add_gap("a limit such as max_hits left out the later calls of " + first_few(spent));
     if (is_inferred)
       answer_.limitations.emplace_back("with no prototype, which values are arguments and results is inferred");
   }
