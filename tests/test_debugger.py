@@ -119,7 +119,7 @@ def test_seen_edges_add_up_show_in_each_static_tool_and_last(rea, calculator, tm
     (tmp_path / "copy").chmod(0o755)
     assert rea.data("compare-functions", f"{target}#apply", f"{tmp_path / 'copy'}#apply")["status"] == "unchanged"
     rea.text("gc", "--keep-days", "0")
-    assert rea.json("inspect-analysis-view", second)
+    assert all(rea.json("inspect-analysis-view", run) for run in (first, second))
     rea.json(
         "annotate",
         target,

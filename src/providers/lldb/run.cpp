@@ -36,7 +36,8 @@ class Listener {
     try {
       LineReader lines([&](std::span<char> buffer) { return debugger_.read(buffer, deadline_); }, longest_report);
       for (size_t bytes = 0; const std::optional<std::string> line = lines.next();) {
-        if ((bytes += line->size() + 1) > most_reported_bytes)
+        bytes += line->size() + 1;
+        if (bytes > most_reported_bytes)
           throw Error(ErrorCode::resource_constraint, "LLDB's reports passed the limit of 32 MiB");
         if (!take(*line)) return std::move(reports_);
       }
