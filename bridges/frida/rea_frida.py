@@ -22,7 +22,7 @@ LONGEST_MESSAGE = 16 << 10
 LONGEST_DATA = 4096
 LONGEST_OUTPUT = 64 << 10
 PIPE_BYTES = 1 << 20
-SECONDS_TO_LET_GO = 5
+SECONDS_TO_LET_GO = 10
 
 channel = os.fdopen(os.dup(1), "wb")
 channel_lock = threading.Lock()
@@ -217,6 +217,9 @@ class Run:
                 emit(event="totals", totals=self.agent.exports_sync.totals())
         if self.session:
             self.session.detach()
+        if "pid" in self.plan:
+            # Frida enters the process once more, to free its loader. To exit in the middle of that would wreck it.
+            frida.shutdown()
 
 
 def in_background(work: Callable[[], None]) -> threading.Thread:
@@ -237,7 +240,10 @@ def main() -> None:
     in_background(run.start)
     run.watch(control)
     if not run.detached.is_set():
-        in_background(run.let_go).join(SECONDS_TO_LET_GO)
+        letting_go = in_background(run.let_go)
+        letting_go.join(SECONDS_TO_LET_GO)
+        if letting_go.is_alive():
+            run.detached.clear()
     for stream in run.streams:
         stream.take()
     emit(event="end", ending=run.ending, detached=run.detached.is_set())

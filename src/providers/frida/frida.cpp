@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t start_ms = 30'000;  // for Frida to get into the process
-constexpr uint64_t spare_ms = 15'000;  // for Python to start, and for letting go
+constexpr uint64_t spare_ms = 20'000;  // for Python to start, and for letting go
 constexpr size_t longest_event = 1 << 20;
 constexpr uint64_t most_event_bytes = 32 << 20;
 
