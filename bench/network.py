@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.speed import REA
@@ -45,10 +45,14 @@ def peaks_below(pid: int) -> Iterator[tuple[int, str, int]]:
         yield from peaks_below(int(child))
 
 
+def cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def measured(home: Path, *command: str | Path) -> tuple[float, float, float]:
-    """Seconds, and the megabytes of TShark and of all other processes: the sum of their peaks, with mapped files."""
+    """CPU seconds, and the megabytes of TShark and of all else: the sum of their peaks, with mapped files."""
     peaks: dict[int, tuple[str, int]] = {}
-    started, environment = time.perf_counter(), {"PATH": os.environ["PATH"], "HOME": str(home)}
+    started, environment = cpu_seconds(), {"PATH": os.environ["PATH"], "HOME": str(home)}
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peaks |= {pid: (name, peak) for pid, name, peak in peaks_below(process.pid)}
@@ -56,19 +60,19 @@ def measured(home: Path, *command: str | Path) -> tuple[float, float, float]:
     assert process.returncode == 0
     tshark = max((peak for name, peak in peaks.values() if name == "tshark"), default=0)
     others = sum(peak for name, peak in peaks.values() if name != "tshark")
-    return time.perf_counter() - started, tshark * 1024 / 1e6, others * 1024 / 1e6
+    return cpu_seconds() - started, tshark * 1024 / 1e6, others * 1024 / 1e6
 
 
 def run() -> None:
     statistics = ["tshark", "-nq", "-z", "conv,tcp", "-z", "io,phs", "-r"]
     reader = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))"]
-    cases = [
+    cases: list[tuple[str, Callable[[], bytes], list[str]]] = [
         ("pcap, 20 kB responses", lambda: network.pcap(web_frames(b"some text\n" * 2000)), statistics),
         ("pcap, 1 kB responses", lambda: network.pcap(web_frames(b"some text\n" * 100)), statistics),
         ("HAR, 200 kB bodies", lambda: archive('say "text"\n' * 20_000), reader),
         ("HAR, no bodies", lambda: archive(""), reader),
     ]
-    print("| 100 MB of | rea | Its own memory | Its TShark's | Peer | Peer's memory | Ratio of times |")
+    print("| 100 MB of | CPU time | `rea`'s memory | Its TShark's | Peer's time | Peer's memory | Ratio of times |")
     print("|---|---|---|---|---|---|---|")
     for name, content, peer in cases:
         with tempfile.TemporaryDirectory() as folder:

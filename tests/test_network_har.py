@@ -161,6 +161,7 @@ def test_files_as_they_are_saved_read_alike(rea):
         text.replace("\n", "\r\n").encode("utf-8-sig"),
         ("\ufeff" + text).encode("utf-16-le"),
         ("\ufeff" + text).encode("utf-16-be"),
+        text.replace("12.5", '"12.5"'),
         json.dumps({"exported": [1, "]"]} | json.loads(text)),
     ]
     expected = rea.data(TOOL, saved(text))

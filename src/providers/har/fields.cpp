@@ -66,12 +66,6 @@ bool has_text(const Json& json, const TextPattern& pattern) {
   return json.is_string() && pattern.find(json.get_string());
 }
 
-std::optional<double> number_in(std::string_view text) {
-  double number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return problem == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 // A word, a run of signs, or text in quotes with its quotes.
 std::string_view take_token(std::string_view& text) {
   constexpr std::string_view signs = "=!<>&|";
@@ -110,6 +104,12 @@ std::string operand_of(std::string_view token) {
 }
 
 }  // namespace
+
+std::optional<double> number_in(std::string_view text) {
+  double number = 0;
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return problem == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
 
 Part Part::child(std::string_view key) const {
   const Json& paired = member(*json, "name");

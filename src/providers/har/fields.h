@@ -8,6 +8,9 @@
 
 namespace rea::har {
 
+// Nothing unless all of the text is a decimal number.
+std::optional<double> number_in(std::string_view text);
+
 // A part of an entry, with what its place says about secrets.
 struct Part {
   const Json* json = nullptr;

@@ -17,9 +17,7 @@ using Visit = std::function<void(uint64_t, const Json&)>;
 // -1 stands for what was not measured.
 Observed<uint64_t> measure(const Json& json) {
   constexpr double largest_exact = 9e15;
-  if (json.is_string()) return measure(to_json(parse_unsigned(text_of(json), 10)));
-  if (!json.is_number()) return std::nullopt;
-  const auto number = json.to_number<double>();
+  const double number = json.is_number() ? json.to_number<double>() : number_in(text_of(json)).value_or(-1);
   return number >= 0 && number < largest_exact ? Observed<uint64_t>(std::llround(number)) : std::nullopt;
 }
 
