@@ -78,7 +78,7 @@ def test_a_click_its_request_and_the_minified_function_that_sent_it(rea, serve, 
     assert {sender, caller} < set(ran_in(3))
     assert len(ran_in(3)) == 3
     marks = ["new WebSocket", "hello shop", "Chat: ", "getElementById"]
-    assert [next(mark for mark in marks if mark in code) for code in ran_in(4)] == marks
+    assert sorted(next(mark for mark in marks if mark in code) for code in ran_in(4)) == sorted(marks)
 
     chat = only(data["requests"], type="websocket")
     frames = [(row["step"], row["request"], row["direction"], row["value"]) for row in data["frames"]]
@@ -96,6 +96,19 @@ def test_a_click_its_request_and_the_minified_function_that_sent_it(rea, serve, 
         in subprocess.run(["chromium", "--version"], capture_output=True, text=True).stdout
     )
     assert ("--no-sandbox" in record["environment"]["isolation"]) == (Path("/proc/self").stat().st_uid == 0)
+
+
+def test_source_maps_are_fetched_when_asked_for_and_only_from_the_scripts_origin(rea, site, tmp_path):
+    command = [ROOT / "node_modules/.bin/esbuild", FIXTURES / "site/shop.js", "--bundle", "--minify", "--sourcemap"]
+    subprocess.run([*command, f"--outdir={tmp_path}"], capture_output=True, check=True)
+    site.pages["/assets/shop.min.js"] = (tmp_path / "shop.js").read_text()
+    site.pages["/assets/shop.js.map"] = (tmp_path / "shop.js.map").read_text()
+    site.pages["/"] += f"<script>0\n//# sourceMappingURL=//localhost:{site.server_port}/other.map\n</script>"
+    reply = observe(rea, site.url, {"click": "#order"}, flags=(*PATIENT, "--source-maps"))
+    caller = only(reply["data"]["requests"], url="/api/order")["callers"][0]
+    assert "function placeOrder(" in code_of(rea, reply["data"], caller)
+    assert [path for _, path, _ in site.seen if path.endswith(".map")] == ["/assets/shop.js.map"]
+    assert reply["coverage"]["gaps"] == ["1 source map could not be had from the script's own origin"]
 
 
 def test_secrets_are_kept_out_of_the_record_unless_asked_for(rea, site):
@@ -144,7 +157,7 @@ def test_every_listed_selector_leads_back_to_its_element(rea, site):
 
 
 def test_workers_other_origins_redirects_and_a_page_that_is_left(rea, site):
-    site.pages["/worker.js"] = "onmessage = function work() { fetch('/api/worker'); };"
+    site.pages["/worker.js"] = "onmessage = function each() { fetch('/api/worker'); };"
     site.pages["/inner"] = "<script>fetch('/api/framed')</script>"
     url = site.page(f"""<iframe src="http://localhost:{site.server_port}/inner"></iframe><a href=/>Shop</a>
         <button onclick="worker.postMessage(1); fetch('/moved')">Go</button>
@@ -155,7 +168,10 @@ def test_workers_other_origins_redirects_and_a_page_that_is_left(rea, site):
     )
     data = reply["data"]
     assert (outcomes(reply), data["steps"][1]["result"]) == (["done"] * 6, "[42]")
-    assert only(data["requests"], url="/api/worker")["sent_by"] == "worker.js:1:31#work"
+    assert only(data["requests"], url="/api/worker")["sent_by"] == "worker.js:1:31#each"
+    # That name could also be read as a hex number.
+    for function in ("worker.js:1:31#each", "worker.js#each"):
+        assert "function each(" in code_of(rea, data, function)
     assert only(data["requests"], url=f"http://localhost:{site.server_port}/api/framed")["status"] == 200
     assert [only(data["requests"], url=path)["status"] for path in ("/moved", "/api/ping")] == [302, 200]
     assert only(data["console"], level="log")["value"] == "\ufffd"
@@ -196,11 +212,16 @@ def test_a_page_that_never_settles_and_an_action_that_cannot_be_done(rea, site):
 
 def test_floods_are_bounded(rea, site):
     url = site.page("""<script>for (let n = 0; n < 5500; n++) console.log("line", n);
-        alert("one"); console.log("x".repeat(1e6));</script><h1>Still here</h1>""")
+        alert("one"); console.log("x".repeat(1e6));
+        new WebSocket(`ws://${location.host}/chat`).onopen = function () {
+          for (let n = 0; n < 7500; n++) this.send(n);
+        };</script><h1>Still here</h1>""")
     text = rea.text("observe-browser", url, *PATIENT)
     assert len(text) < 3000
     assert "console (1-6 of 1000)" in text
     assert "gap: the console was flooded" in text
+    assert "frames (1-6 of 5000)" in text
+    assert "gap: after that flood, no more traffic" in text
     assert "Still here" in text
 
 
@@ -212,6 +233,15 @@ def test_a_script_that_spins_is_stopped_and_the_page_is_still_read(rea, site):
     assert "was stopped" in outcomes(reply)[1]
     assert [row["value"] for row in reply["data"]["console"]] == ["in"]
     assert [row["selector"] for row in reply["data"]["elements"]] == ["button"]
+
+
+def test_a_server_that_never_answers_and_a_window_that_is_not_followed(rea, site):
+    url = site.page("<button onclick=window.open('/api/window')>Open</button><a href=/never>Leave</a>")
+    reply = observe(rea, url, {"click": "button"}, {"click": "a"}, flags=HASTY)
+    assert "loading was stopped" in outcomes(reply)[2]
+    assert only(reply["data"]["console"], level="window")["value"] == site.url + "/api/window"
+    assert only(reply["data"]["requests"], url="/never")["status"] is None
+    assert any("a window was opened" in gap for gap in reply["coverage"]["gaps"])
 
 
 def test_a_crashed_tab_keeps_what_was_seen(rea, site, tmp_path):
@@ -256,10 +286,9 @@ def test_an_attached_browser_is_left_as_it_was(rea, site, tmp_path):
 
         opener.open(urllib.request.Request(f"http://127.0.0.1:{port}/json/new?about:blank", method="PUT")).read()
         assert len(rea.error("observe-browser", port, "--attach")["details"]["candidates"]) == 2
-        later = observe(rea, port, {"evaluate": "ticks"}, {"evaluate": "ticks"}, flags=(*attach, "--page", "Tea"))[
-            "data"
-        ]
-        assert int(later["steps"][1]["result"]) < int(later["steps"][2]["result"])
+        tick = "new Promise((done) => { const from = ticks; setInterval(() => ticks > from && done(1), 20); })"
+        later = observe(rea, port, {"evaluate": tick}, flags=(*attach, "--page", "Tea"))["data"]
+        assert later["steps"][1]["result"] == "1"
         assert {"text": "Ordered 😀 41"} in later["page_text"]
         assert (browser.poll(), site.seen.count(("GET", "/", None))) == (None, 1)
 

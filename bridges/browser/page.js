@@ -8,8 +8,10 @@ function inPage(request, ...nodes) {
 
   const brief = (text) => String(text ?? "").slice(0, longestText).replace(/\s+/g, " ").trim();
   const inside = (element) => element.shadowRoot ?? element.contentDocument;
-  const isVisible = (element) => element.getClientRects().length > 0 && element.checkVisibility?.({ visibilityProperty: true }) !== false;
-  const isSecret = (element) => element.type === "password" || /password|one-time-code|cc-/.test(element.getAttribute("autocomplete"));
+  const isVisible = (element) =>
+    element.getClientRects().length > 0 && element.checkVisibility?.({ visibilityProperty: true }) !== false;
+  const isSecret = (element) =>
+    element.type === "password" || /password|one-time-code|cc-/.test(element.getAttribute("autocomplete"));
 
   function* elementsOf(root) {
     for (const element of root.querySelectorAll("*")) {
@@ -20,14 +22,18 @@ function inPage(request, ...nodes) {
 
   function labelOf(element) {
     const named = element.getAttribute("aria-label") ?? element.labels?.[0]?.innerText;
-    const shown = element.matches("input[type=submit],input[type=button]") ? element.value : element.matches("form,select,nav,main") ? "" : element.innerText;
-    return brief(named || shown || element.getAttribute("placeholder") || element.getAttribute("title") || element.querySelector("img")?.alt);
+    const shown = element.matches("input[type=submit],input[type=button]") ? element.value
+      : element.matches("form,select,nav,main")                            ? ""
+                                                                           : element.innerText;
+    return brief(named || shown || element.getAttribute("placeholder") || element.getAttribute("title") ||
+      element.querySelector("img")?.alt);
   }
 
   function matching(root, part) {
     if (!part.startsWith("text=")) return [...root.querySelectorAll(part)];
     const label = brief(part.slice("text=".length));
-    const fitting = [...elementsOf(root)].filter((element) => !element.matches("label[for]") && (element.matches(controls) || element.textContent.includes(label.split(" ")[0])) && labelOf(element) === label);
+    const fitting = [...elementsOf(root)].filter((element) => !element.matches("label[for]") &&
+        (element.matches(controls) || element.textContent.includes(label.split(" ")[0])) && labelOf(element) === label);
     return fitting.filter((element, index) => !element.contains(fitting[index + 1] ?? null));
   }
 
@@ -45,16 +51,22 @@ function inPage(request, ...nodes) {
   function localSelector(element) {
     if (localSelectors.has(element)) return localSelectors.get(element);
     const tag = CSS.escape(element.localName), id = element.getAttribute("id");
-    const byAttribute = (name) => element.hasAttribute(name) && `${tag}[${name}=${CSS.escape(element.getAttribute(name)) || '""'}]`;
-    const choices = [id && "#" + CSS.escape(id), byAttribute("data-testid"), byAttribute("name"), tag, ...[...element.classList].slice(0, 3).map((name) => `${tag}.${CSS.escape(name)}`)];
-    const isUnique = (choice) => choice && choice.length < 80 && element.getRootNode().querySelectorAll(choice).length === 1;
+    const byAttribute = (name) =>
+      element.hasAttribute(name) && `${tag}[${name}=${CSS.escape(element.getAttribute(name)) || '""'}]`;
+    const choices = [
+      id && "#" + CSS.escape(id), byAttribute("data-testid"), byAttribute("name"), tag,
+      ...[...element.classList].slice(0, 3).map((name) => `${tag}.${CSS.escape(name)}`)
+    ];
+    const isUnique = (choice) =>
+      choice && choice.length < 80 && element.getRootNode().querySelectorAll(choice).length === 1;
     const selector = choices.find(isUnique) ?? byPlace(element, tag);
     localSelectors.set(element, selector);
     return selector;
   }
 
   function byPlace(element, tag) {
-    const siblings = [...(element.parentNode?.children ?? [])].filter((sibling) => sibling.localName === element.localName);
+    const siblings =
+      [...(element.parentNode?.children ?? [])].filter((sibling) => sibling.localName === element.localName);
     const own = siblings.length > 1 ? `${tag}:nth-of-type(${siblings.indexOf(element) + 1})` : tag;
     return element.parentElement ? `${localSelector(element.parentElement)}>${own}` : `${own}:not(* *)`;
   }
@@ -68,13 +80,22 @@ function inPage(request, ...nodes) {
 
   function describe(element) {
     const isToggle = element.matches("input[type=checkbox],input[type=radio]");
-    const hasValue = element.matches("input,select,textarea") && !isToggle && !element.matches("[type=submit],[type=button]");
-    const states = [!isVisible(element) && "hidden", element.matches(":disabled") && "disabled", isToggle && element.checked && "checked"];
-    const url = element.getAttribute(element.localName === "form" ? "action" : element.localName === "a" ? "href" : "src");
+    const hasValue =
+      element.matches("input,select,textarea") && !isToggle && !element.matches("[type=submit],[type=button]");
+    const states = [
+      !isVisible(element) && "hidden", element.matches(":disabled") && "disabled",
+      isToggle && element.checked && "checked"
+    ];
+    const url = element.getAttribute(element.localName === "form" ? "action"
+        : element.localName === "a"                               ? "href"
+                                                                  : "src");
     return {
       selector: selectorOf(element),
-      kind: brief(element.getAttribute("role") ?? (element.localName === "input" ? "input:" + element.type : element.localName)).slice(0, 40),
-      label: element.localName === "textarea" ? brief(element.labels[0]?.innerText ?? element.placeholder) : labelOf(element),
+      kind: brief(
+        element.getAttribute("role") ?? (element.localName === "input" ? "input:" + element.type : element.localName))
+        .slice(0, 40),
+      label: element.localName === "textarea" ? brief(element.labels[0]?.innerText ?? element.placeholder)
+                                              : labelOf(element),
       url: brief(url),
       name: brief(element.getAttribute("name") ?? element.getAttribute("id")),
       value: hasValue ? element.value.slice(0, longestText) : "",
@@ -92,13 +113,21 @@ function inPage(request, ...nodes) {
     const gaps = [
       all.length > mostElements && `${all.length - mostElements} elements passed the limit of 1,000`,
       lines.length > mostLines && "only the first 1,000 lines of the page's text were kept",
-      all.some((element) => element.localName === "iframe" && !element.contentDocument) && "the elements and storage of frames from other origins were not read",
+      all.some((element) => element.localName === "iframe" && !element.contentDocument) &&
+        "the elements and storage of frames from other origins were not read",
     ];
-    return { url: location.href, title: document.title, elements: ranked.slice(0, mostElements).map(describe), lines: lines.slice(0, mostLines), gaps: gaps.filter(Boolean) };
+    return {
+      url: location.href,
+      title: document.title,
+      elements: ranked.slice(0, mostElements).map(describe),
+      lines: lines.slice(0, mostLines),
+      gaps: gaps.filter(Boolean)
+    };
   }
 
   async function storage() {
-    const entries = (store) => Object.keys(store).sort().map((key) => ({ key, value: store.getItem(key)?.slice(0, longestText) }));
+    const entries = (store) =>
+      Object.keys(store).sort().map((key) => ({ key, value: store.getItem(key)?.slice(0, longestText) }));
     const areas = {
       local: () => entries(localStorage),
       session: () => entries(sessionStorage),
@@ -148,7 +177,8 @@ function inPage(request, ...nodes) {
   function select(element) {
     if (element.localName !== "select") return { problem: "it is no select element" };
     const option = [...element.options].find(({ value, label }) => value === request.text || label === request.text);
-    if (!option) return { problem: `its options are ${brief([...element.options].map(({ label }) => label).join(", "))}` };
+    if (!option)
+      return { problem: `its options are ${brief([...element.options].map(({ label }) => label).join(", "))}` };
     option.selected = true;
     for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
     return {};
@@ -160,6 +190,7 @@ function inPage(request, ...nodes) {
   const found = find(request.selector), visible = found.filter(isVisible);
   if (visible.length === 0) return { problem: found.length === 0 ? "no element matches" : "it is hidden" };
   if (request.task === "see") return {};
-  if (visible.length > 1) return { problem: `${visible.length} elements match: ${visible.slice(0, 4).map(selectorOf).join(", ")}` };
+  if (visible.length > 1)
+    return { problem: `${visible.length} elements match: ${visible.slice(0, 4).map(selectorOf).join(", ")}` };
   return { point, focus, select }[request.task](visible[0]);
 }

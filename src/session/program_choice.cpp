@@ -83,7 +83,9 @@ class ProgramChoice {
       const std::string_view place = text_of(member(question_, name));
       const auto parts = place.contains('#') ? split_member(listing(), place) : std::nullopt;
       const std::string_view file = split_position(parts ? std::string_view(parts->first) : place).first;
-      const std::optional<Address> address = parts ? parse_address(parts->second) : std::nullopt;
+      // In a script, `each` is a name and not 0xeac.
+      const bool may_be_address = parts && (!has_script_name(file) || parts->second.find_first_of("0123456789") == 0);
+      const std::optional<Address> address = may_be_address ? parse_address(parts->second) : std::nullopt;
       if (address.value_or(first_script_address) >= first_script_address && has_script_name(file) && has_scripts() &&
           names_a_script(listing(), file))
         return target_for(*listing().scripts);

@@ -16,19 +16,20 @@ struct ObserveBrowser {
   std::vector<Action> actions;
   bool attach = false;
   Text page;
+  bool source_maps = false;
   bool reveal_secrets = false;
   uint64_t step_ms = 5000;
   uint64_t timeout_ms = 40'000;
   Paging paging;
 
   void declare(Parameters& parameters) {
-    parameters.required("url", url, "Page, or with attach a loopback debugging port");
-    parameters.optional("actions", actions,
-                        "{click:SELECTOR}, {type:SELECTOR,text}, {press}, {wait_ms}, {evaluate}...");
-    parameters.optional("attach", attach, "To a running browser, Electron or Node");
+    parameters.required("url", url, "Page, or port to attach to");
+    parameters.optional("actions", actions, "{click:SELECTOR}, {type:SELECTOR,text}, {press}, {wait_ms}, {evaluate}");
+    parameters.optional("attach", attach, "To a browser, Electron or Node");
     parameters.optional("page", page, "Part of its URL or title");
+    parameters.optional("source_maps", source_maps, "Fetch them too");
     parameters.optional("reveal_secrets", reveal_secrets, "No redaction");
-    parameters.optional("step_ms", step_ms, "Longest wait per step", Bounds{1, INT32_MAX});
+    parameters.optional("step_ms", step_ms, "Longest wait", Bounds{1, INT32_MAX});
     parameters.optional("timeout_ms", timeout_ms, "Deadline", Bounds{1, 3'600'000});
     paging.declare(parameters);
   }
@@ -44,7 +45,7 @@ struct ObserveBrowser {
 
   Reply run(Session& session, const Request& request) const {
     check(actions);
-    Plan plan{actions, milliseconds(step_ms), Clock::now() + milliseconds(timeout_ms)};
+    Plan plan{actions, milliseconds(step_ms), Clock::now() + milliseconds(timeout_ms), source_maps};
     Wording wording(reveal_secrets);
     Connection connection = connect(session.settings, wording, request.caller, plan.deadline);
     if (!connection.debuggee.is_page && std::ranges::any_of(actions, &Action::needs_page))
@@ -102,8 +103,8 @@ FirstPage first_page_rows(const JsonObject& arguments, const JsonObject& data) {
 Tool observe_browser_tool() {
   Tool tool = session_tool<ObserveBrowser, Observation>(
       {.name = "observe_browser",
-       .description = "Load a URL in a private Chromium, or attach, and act: elements, requests with the function that "
-                      "sent them, functions run, console. scripts_folder is a target for the other tools.",
+       .description = "Load a URL in a private Chromium, or attach, and act. Gives elements, requests with their "
+                      "senders, functions run, and the scripts as a target.",
        .manual = "An action is one of `{\"click\":S}`, `{\"hover\":S}`, `{\"type\":S,\"text\":T}`, "
                  "`{\"select\":S,\"text\":OPTION}`, `{\"press\":\"Control+Enter\"}`, `{\"navigate\":URL}`, "
                  "`{\"wait_for\":S}`, `{\"wait_ms\":N}` and `{\"evaluate\":JAVASCRIPT}`. S is a CSS selector, as "

@@ -1,34 +1,13 @@
 #include "providers/browser/devtools.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
-#include "base/address.h"
+#include "base/lenient_json.h"
 #include "base/text.h"
 
 namespace rea::browser {
-namespace {
 
 using namespace std::chrono_literals;
-
-// A JavaScript string may hold half a surrogate pair, which the JSON parser would refuse.
-void mend_surrogates(std::string& text) {
-  const auto half_at = [&](size_t at) {
-    const std::string_view escape = std::string_view(text).substr(std::min(at, text.size()), 6);
-    return escape.size() == 6 && escape.starts_with("\\u") ? parse_unsigned(escape.substr(2), 16).value_or(0) & 0xfc00
-                                                           : 0;
-  };
-  for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
-    const uint64_t half = half_at(at);
-    if (half == 0xd800 && half_at(at + 6) == 0xdc00) {
-      at += 6;
-    } else if (half == 0xd800 || half == 0xdc00) {
-      text.replace(at + 2, 4, "fffd");
-    }
-  }
-}
-
-}  // namespace
 
 int64_t DevTools::post(const std::string& session, std::string_view method, JsonObject parameters) {
   JsonObject command{{"id", ++last_id_}, {"method", method}};
@@ -72,7 +51,7 @@ bool DevTools::wait_until(const std::function<bool()>& condition, Deadline deadl
     } catch (const Error& error) {
       end_ = error;
     }
-    if (message) hand_out(std::move(*message));
+    if (message) hand_out(*message);
   }
   return true;
 }
@@ -90,11 +69,10 @@ void DevTools::end(std::string reason) {
   if (!end_) end_ = Error(ErrorCode::provider_unavailable, std::move(reason));
 }
 
-void DevTools::hand_out(std::string text) {
-  mend_surrogates(text);
+void DevTools::hand_out(std::string_view text) {
   Json message;
   try {
-    message = parse_json(text, "a message", 512);
+    message = parse_mended_json(text, "a message").json;
   } catch (const Error&) {
     ++unread_messages_;
     return;
@@ -121,14 +99,5 @@ std::span<const Json> list_of(const Json& json) {
 }
 
 std::string string_of(const Json& json) { return std::string(text_of(json)); }
-
-std::string from_base64(std::string_view digits) {
-  std::string bytes(digits.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()), as_bytes(digits).data(),
-                                   static_cast<int>(digits.size()));
-  const int padding = digits.ends_with("==") ? 2 : digits.ends_with('=') ? 1 : 0;
-  bytes.resize(std::max(size - padding, 0));
-  return bytes;
-}
 
 }  // namespace rea::browser

@@ -53,7 +53,7 @@ class DevTools {
   };
 
   int64_t post(const std::string& session, std::string_view method, JsonObject parameters);
-  void hand_out(std::string text);
+  void hand_out(std::string_view text);
 
   Channel& channel_;
   std::stop_token stop_;
@@ -67,6 +67,5 @@ class DevTools {
 uint64_t count_of(const Json& json);
 std::span<const Json> list_of(const Json& json);
 std::string string_of(const Json& json);
-std::string from_base64(std::string_view digits);
 
 }  // namespace rea::browser

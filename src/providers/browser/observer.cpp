@@ -49,7 +49,7 @@ class Observer {
                                                                     : "not all actions were run");
       }
     }
-    recorder_.end_actions();
+    recorder_.end_steps();
     if (debuggee_.is_page) read_page();
     failure_of([&] { devtools_.wait_for_replies(std::min(plan_.deadline, Clock::now() + plan_.step_time)); });
     report();
@@ -215,6 +215,11 @@ class Observer {
     read("the storage", [&] { reading_.storage = page_.storage(deadline); });
     read("the listeners", [&] { reading_.listeners = page_.listeners(recorder_.scripts, answer_.coverage, deadline); });
     read("the screenshot", [&] { reading_.screenshot = page_.screenshot(deadline); });
+    if (!plan_.fetches_maps) return;
+    const auto download = [&](const std::string& url, size_t longest) {
+      return page_.download(url, longest, plan_.deadline);
+    };
+    read("the source maps", [&] { recorder_.scripts.fetch_maps(download, answer_.coverage); });
   }
 
   void report() {

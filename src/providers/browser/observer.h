@@ -22,6 +22,7 @@ struct Plan {
   std::vector<Action> actions;
   std::chrono::milliseconds step_time{};
   Deadline deadline;
+  bool fetches_maps = false;
   KeepFile keep_script, keep_screenshot;
   Progress progress;
 };

@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "domain/network_capture.h"
 #include "providers/browser/console.h"
 
 namespace rea {
@@ -174,6 +175,22 @@ std::vector<Listener> Page::listeners(const Scripts& scripts, Coverage& coverage
   }
   std::ranges::stable_partition(rows, [](const Listener& row) { return row.events.size() < 10; });
   return rows;
+}
+
+Text Page::download(const std::string& url, size_t longest, Deadline deadline) {
+  const JsonObject options{{"disableCache", false}, {"includeCredentials", true}};
+  const Json reply =
+      call("Network.loadNetworkResource", {{"frameId", frame_}, {"url", url}, {"options", options}}, deadline);
+  const Json& stream = member(member(reply, "resource"), "stream");
+  if (stream.is_null()) return std::nullopt;
+  std::string bytes;
+  for (Json part; member(part, "eof") != true && bytes.size() <= longest;) {
+    part = call("IO.read", {{"handle", stream}, {"size", 4 << 20}}, deadline);
+    const std::string_view data = text_of(member(part, "data"));
+    bytes += member(part, "base64Encoded") == true ? from_base64(data) : std::string(data);
+  }
+  devtools_.send(session_, "IO.close", {{"handle", stream}});
+  return bytes.size() <= longest ? Text(std::move(bytes)) : std::nullopt;
 }
 
 std::string Page::screenshot(Deadline deadline) {

@@ -34,6 +34,8 @@ class Page {
   Json storage(Deadline deadline);
   std::vector<Listener> listeners(const Scripts& scripts, Coverage& coverage, Deadline deadline);
   std::string screenshot(Deadline deadline);
+  // With the page's cookies, and unseen by its scripts. Nothing if the server refuses, or it is longer.
+  Text download(const std::string& url, size_t longest, Deadline deadline);
 
  private:
   Json call(std::string_view method, JsonObject parameters, Deadline deadline);

@@ -55,6 +55,11 @@ void Recorder::begin_step(uint64_t number, const Action* action) {
   action_ = action;
 }
 
+void Recorder::end_steps() {
+  action_ = nullptr;
+  are_steps_over_ = true;
+}
+
 void Recorder::take_counts() {
   if (!counts_calls_) return;
   for (const std::string& session : sessions_) scripts.take_counts(session, step_);
@@ -69,7 +74,7 @@ std::optional<std::string> Recorder::hold_up() const {
 void Recorder::take(const Event& event) {
   if (event.method.starts_with("Network.")) return traffic.take(event, step_);
   if (event.method == "Debugger.scriptParsed") return scripts.add(event);
-  console.take(event, step_);
+  if (!are_steps_over_) console.take(event, step_);
   if (event.method == "Target.attachedToTarget") {
     adopt(event);
   } else if (event.method == "Target.detachedFromTarget") {

@@ -18,8 +18,8 @@ class Recorder {
 
   // What is seen from now on belongs to it. `action` is null for one that does nothing to the target.
   void begin_step(uint64_t number, const Action* action);
-  // After this, a dialog in the user's own page is not ours to answer.
-  void end_actions() { action_ = nullptr; }
+  // After this, a dialog in the user's own page is not ours to answer, and a message may come of our own reading.
+  void end_steps();
   void take_counts();
 
   bool is_loading() const { return is_loading_; }
@@ -47,6 +47,7 @@ class Recorder {
   std::set<std::string> sessions_;
   uint64_t step_ = 0;
   const Action* action_ = nullptr;
+  bool are_steps_over_ = false;
   bool is_loading_ = false, is_paused_ = false, has_dialog_ = false, has_exited_ = false;
   Coverage coverage_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "domain/members.h"
+#include "domain/network_capture.h"
 #include "javascript/lines.h"
 
 namespace rea::browser {
@@ -52,6 +53,20 @@ std::string file_name(std::string_view url, std::string_view own_prefix, size_t 
   const std::string name = decoded_name(url) + (url.empty() || url.ends_with('/') ? "index" : "");
   const bool has_ending = name.ends_with(ending) || (!is_wasm && (name.ends_with(".mjs") || name.ends_with(".cjs")));
   return has_ending ? name : name + std::string(ending);
+}
+
+// Nothing unless it has the origin of `base`.
+Text resolved_within_origin(std::string_view base, std::string_view reference) {
+  const std::string origin(origin_of(base));
+  if (reference.starts_with("//"))
+    return resolved_within_origin(base, origin.substr(0, origin.find('/')) + std::string(reference));
+  if (!origin_of(reference).empty()) return origin_of(reference) == origin ? Text(reference) : std::nullopt;
+  const std::string_view path = base.substr(origin.size(), base.find_first_of("?#") - origin.size());
+  return fmt::format("{}{}{}", origin,
+                     reference.starts_with('/') ? ""
+                     : path.empty()             ? "/"
+                                                : path.substr(0, path.rfind('/') + 1),
+                     reference);
 }
 
 }  // namespace
@@ -178,6 +193,21 @@ bool Scripts::began_before(const Stack& stack, uint64_t step) const {
                       [&](const auto& run) { return offset < run.second.end; });
 }
 
+void Scripts::fetch_maps(const Download& download, Coverage& coverage) {
+  uint64_t missing = 0;
+  // A handler may add scripts during a download.
+  for (size_t index = 0, count = scripts_.size(); index < count; ++index) {
+    const std::string base = scripts_[index].url, reference = scripts_[index].source_map;
+    if (reference.empty() || reference.starts_with("data:")) continue;
+    const Text url = base.starts_with("http") ? resolved_within_origin(base, reference) : std::nullopt;
+    Text map = url ? download(*url, most_bytes - std::min<uint64_t>(bytes_, most_bytes)) : std::nullopt;
+    bytes_ += map ? map->size() : 0;
+    missing += map ? 0 : 1;
+    scripts_[index].map_text = std::move(map);
+  }
+  if (missing != 0) coverage.add_gap(counted(missing, "source map") + " could not be had from the script's own origin");
+}
+
 // Of the scripts that are files on this machine.
 std::string Scripts::shared_folder() const {
   std::optional<std::string> shared;
@@ -201,6 +231,7 @@ std::vector<ScriptRow> Scripts::save(const KeepFile& keep, std::string_view page
     if (script.text) {
       script.file = keep(file_name(script.url, own_prefix, rows.size(), script.is_wasm), *script.text);
       row.file = *script.file;
+      if (script.map_text) keep(*script.file + ".map", *script.map_text);
     } else {
       ++lost;
     }
@@ -225,8 +256,9 @@ std::string Scripts::spelled(const Site& site) const {
 }
 
 std::vector<FunctionRow> Scripts::functions() const {
-  // What ran for the first time tells most about an action, and what ran at loading least.
-  std::map<std::pair<int, uint64_t>, std::vector<FunctionRow>> by_rank;
+  // The last action is usually the one in question. What ran for the first time, and seldom, is most likely its own
+  // code and not a framework's.
+  std::map<std::tuple<int, uint64_t, uint64_t>, std::vector<FunctionRow>> by_rank;
   std::set<std::pair<size_t, uint64_t>> seen;
   for (const auto& [key, run] : runs_) {
     const auto [step, index, start] = key;
@@ -239,7 +271,11 @@ std::vector<FunctionRow> Scripts::functions() const {
           spelled({index, static_cast<uint64_t>(line - script.line_starts.begin()), start - 1 - *line, run.name});
     }
     const bool is_new = seen.emplace(index, start).second;
-    by_rank[{step == 0 ? 2 : is_new ? 0 : 1, step}].push_back({step, std::move(function), run.calls});
+    by_rank[{step == 0 ? 2
+             : is_new  ? 0
+                       : 1,
+             UINT64_MAX - step, run.calls}]
+        .push_back({step, std::move(function), run.calls});
   }
   std::vector<FunctionRow> rows;
   for (auto& [rank, ranked] : by_rank) std::ranges::move(ranked, std::back_inserter(rows));

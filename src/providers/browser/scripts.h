@@ -49,6 +49,10 @@ class Scripts {
   // Whether timers lead back from it to before this step.
   bool began_before(const Stack& stack, uint64_t step) const;
 
+  // Only from the origin of each script, since a script may name any URL.
+  using Download = std::function<Text(const std::string& url, size_t longest)>;
+  void fetch_maps(const Download& download, Coverage& coverage);
+
   // The rest can be asked after this.
   std::vector<ScriptRow> save(const KeepFile& keep, std::string_view page_url, Wording& wording, Coverage& coverage);
   std::string spelled(const Site& site) const;
@@ -60,7 +64,7 @@ class Scripts {
     uint64_t first_line = 0, first_column = 0;  // within its page
     uint64_t length = 0;
     bool is_wasm = false;
-    std::optional<std::string> text;
+    Text text, map_text;
     std::vector<uint64_t> line_starts{0};
     std::optional<std::string> file;
   };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "domain/network_capture.h"
 
 namespace rea::browser {
 namespace {
