@@ -292,6 +292,14 @@ def test_an_attached_browser_is_left_as_it_was(rea, site, tmp_path):
         assert {"text": "Ordered 😀 41"} in later["page_text"]
         assert (browser.poll(), site.seen.count(("GET", "/", None))) == (None, 1)
 
+        url = site.page("""<script>const ask = new XMLHttpRequest(); ask.open("GET", "/api/before", false); ask.send();
+            alert("For the user"); fetch("/api/after");</script>""")
+        opener.open(urllib.request.Request(f"http://127.0.0.1:{port}/json/new?{url}", method="PUT")).read()
+        eventually(lambda: ("GET", "/api/before", None) in site.seen)
+        blocked = observe(rea, port, flags=("--attach", "--page", "/page", "--step-ms", 1000))
+        assert "dialog" in outcomes(blocked)[0]
+        assert (blocked["data"]["functions"], ("GET", "/api/after", None) in site.seen) == (None, False)
+
 
 def test_node_is_observed_and_goes_on(rea, tmp_path):
     (tmp_path / "lib").mkdir()

@@ -22,9 +22,8 @@ function inPage(request, ...nodes) {
 
   function labelOf(element) {
     const named = element.getAttribute("aria-label") ?? element.labels?.[0]?.innerText;
-    const shown = element.matches("input[type=submit],input[type=button]") ? element.value
-      : element.matches("form,select,nav,main")                            ? ""
-                                                                           : element.innerText;
+    const inner = element.matches("form,select,nav,main") ? "" : element.innerText;
+    const shown = element.matches("input[type=submit],input[type=button]") ? element.value : inner;
     return brief(named || shown || element.getAttribute("placeholder") || element.getAttribute("title") ||
       element.querySelector("img")?.alt);
   }
@@ -86,9 +85,7 @@ function inPage(request, ...nodes) {
       !isVisible(element) && "hidden", element.matches(":disabled") && "disabled",
       isToggle && element.checked && "checked"
     ];
-    const url = element.getAttribute(element.localName === "form" ? "action"
-        : element.localName === "a"                               ? "href"
-                                                                  : "src");
+    const url = element.getAttribute({ form: "action", a: "href" }[element.localName] ?? "src");
     return {
       selector: selectorOf(element),
       kind: brief(

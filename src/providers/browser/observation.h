@@ -115,7 +115,7 @@ struct Observation {
   OfPage<std::string> screenshot;
   std::vector<StepRow> steps;
   std::vector<RequestRow> requests;
-  std::vector<FunctionRow> functions;
+  Observed<std::vector<FunctionRow>> functions;
   std::vector<FrameRow> frames;
   std::vector<ConsoleRow> console;
   OfPage<std::vector<ElementRow>> elements;

@@ -232,7 +232,7 @@ class Observer {
     data.url = wording_.text(url, 500);
     data.title = wording_.text(has_outline ? text_of(member(reading_.outline, "title")) : debuggee_.title, 200);
     data.scripts = recorder_.scripts.save(plan_.keep_script, url, wording_, coverage);
-    data.functions = recorder_.scripts.functions();
+    if (recorder_.counts_calls()) data.functions = recorder_.scripts.functions();
     for (StepRow& step : data.steps) {
       step.action = wording_.text(step.action, 100);
       step.outcome = wording_.text(step.outcome, 300);

@@ -126,7 +126,7 @@ std::map<uint64_t, std::string> Page::selectors_of(const std::set<uint64_t>& nod
                    });
   }
   devtools_.wait_for_replies(deadline);
-  const std::map<uint64_t, Json> resolved = *objects;
+  const std::map<uint64_t, Json> resolved = std::exchange(*objects, {});
   JsonArray arguments;
   for (const auto& [node, object] : resolved) arguments.emplace_back(JsonObject{{"objectId", object}});
   const Json names = ask({{"task", "name"}}, deadline, arguments);

@@ -22,6 +22,7 @@ class Recorder {
   void end_steps();
   void take_counts();
 
+  bool counts_calls() const { return counts_calls_; }
   bool is_loading() const { return is_loading_; }
   bool is_busy() const { return is_loading_ || traffic.is_waiting(step_); }
   // Why no script can run, if none can.

@@ -196,7 +196,7 @@ bool Scripts::began_before(const Stack& stack, uint64_t step) const {
 void Scripts::fetch_maps(const Download& download, Coverage& coverage) {
   uint64_t missing = 0;
   // A handler may add scripts during a download.
-  for (size_t index = 0, count = scripts_.size(); index < count; ++index) {
+  for (const size_t index : std::views::iota(size_t{0}, scripts_.size())) {
     const std::string base = scripts_[index].url, reference = scripts_[index].source_map;
     if (reference.empty() || reference.starts_with("data:")) continue;
     const Text url = base.starts_with("http") ? resolved_within_origin(base, reference) : std::nullopt;
