@@ -175,7 +175,13 @@ def test_an_attached_process_is_left_running_as_it_was(frida, hooked, waiting):
     reply = frida(hooked.named, "--pid", waiting.pid, "--functions", "weigh/2", timeout_ms=1500)
     assert reply["data"]["calls"][0]["arguments"] == [{"text": "tick"}, 2500]
     assert reply["data"]["ending"] == "deadline"
-    assert "frida-agent" not in Path(f"/proc/{waiting.pid}/maps").read_text()
+    is_loaded = "frida-agent" in Path(f"/proc/{waiting.pid}/maps").read_text()
+    assert is_loaded == any("still in the process" in gap for gap in reply["coverage"]["gaps"])
+    assert (waiting.poll(), code_of(waiting, hooked, "weigh")) == (None, before)
+
+
+def test_a_script_that_never_returns_is_taken_out_of_an_attached_process(frida, hooked, waiting):
+    before = code_of(waiting, hooked, "weigh")
     reply = frida(hooked.named, "--pid", waiting.pid, "--functions", "weigh", "--script", "for (;;);", timeout_ms=1000)
     assert reply["coverage"]["status"] == "unknown"
     assert not any("let go" in gap for gap in reply["coverage"]["gaps"])

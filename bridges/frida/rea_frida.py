@@ -242,8 +242,8 @@ def main() -> None:
     if not run.detached.is_set():
         letting_go = in_background(run.let_go)
         letting_go.join(SECONDS_TO_LET_GO)
-        if letting_go.is_alive():
-            run.detached.clear()
+        if letting_go.is_alive() and run.detached.is_set():
+            emit(event="gap", text="Frida detached, but did not finish unloading: its library is still in the process")
     for stream in run.streams:
         stream.take()
     emit(event="end", ending=run.ending, detached=run.detached.is_set())
