@@ -3,7 +3,6 @@ import json
 import os
 import random
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from tests.support.captures import capture, flags_of, gaps, lines, running_with, shell
 from tests.support.cli import Cli
 from tests.support.contract import check_reply, record_of
-from tests.support.mcp import children_of, error_of, eventually
+from tests.support.mcp import children_of, eventually
 from tests.support.programs import GZIP, build_source
 
 
@@ -58,7 +57,11 @@ int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); return pthread_joi
     [child] = capture(rea, build_source(tmp_path, "threads.c", source, "-w").named)["data"]["processes"]
     assert (child["parent"], child["arguments"][-1], child["exit_status"]) == (0, "exit 7", 7)
     reply = capture(rea, "/bin/grep", "TracerPid", "/proc/self/status", follow_children=False)
-    assert (lines(reply), reply["data"]["processes"], "not followed" in gaps(reply)) == (["TracerPid:\t0"], None, True)
+    assert (lines(reply), reply["data"]["processes"], "neither followed" in gaps(reply)) == (
+        ["TracerPid:\t0"],
+        None,
+        True,
+    )
 
 
 def test_file_changes_and_kept_copies(rea, tmp_path):
@@ -95,6 +98,8 @@ def test_the_sandbox_closes_the_host_unless_asked(sandboxed, tmp_path):
     assert not (tmp_path / "closed").exists()
     assert [(row["path"], row["text_preview"]) for row in reply["data"]["files"]] == [(f"{tmp_path}/open/new", "y\n")]
     assert reply["coverage"]["status"] == "complete"
+    rows = shell(sandboxed, "echo > /dev/shm/shared; echo > /dev/stray; echo > /dev/null")["data"]["files"]
+    assert ([row["path"] for row in rows], os.path.exists("/dev/shm/shared")) == (["/dev/shm/shared"], False)
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         for network, status, said in [(False, 1, "no network"), (True, 0, "host's network")]:
@@ -111,12 +116,12 @@ def test_a_sandbox_that_cannot_be_made_is_not_claimed(rea):
 def test_a_dialogue_on_a_terminal(either):
     code = """trap 'echo interrupted' INT; test -t 0 && stty size; printf 'name? '; read name; echo "hi $name"
         read rest; echo waiting; cat > typed"""
-    script = [
+    steps = [
         {"expect": "name? ", "send": "Ada\r"},
         {"expect": "hi Ada", "wait_ms": 300, "hex": "03"},
         {"expect": "waiting", "send": "tail", "close": True},
     ]
-    reply = shell(either, code, terminal=True, script=script)
+    reply = shell(either, code, terminal=True, steps=steps)
     assert lines(reply)[:3] == ["24 80", "name? Ada", "hi Ada"]
     assert "interrupted" in "".join(lines(reply))
     assert (reply["data"]["files"][0]["text_preview"], reply["data"]["exit_status"]) == ("tail", 0)
@@ -126,7 +131,7 @@ def test_a_dialogue_on_a_terminal(either):
 def test_large_binary_input_and_output_are_exact(rea, tmp_path):
     content = random.Random(1).randbytes(1 << 20)
     (tmp_path / "in.gz").write_bytes(gzip.compress(content)[2:])
-    reply = capture(rea, GZIP, "-d", script=[{"hex": "1f 8B", "file": str(tmp_path / "in.gz")}])
+    reply = capture(rea, GZIP, "-d", steps=[{"hex": "1f 8B", "file": str(tmp_path / "in.gz")}])
     assert bytes.fromhex(record_of(rea, reply["evidence_id"])["raw_result"]["stdout"]["start"]["hex"]) == content
     text = "é" * 3000
     rows = capture(rea, "/bin/cat", input=f"x{text}\n\x1b[2J")["data"]["stdout"]
@@ -135,18 +140,18 @@ def test_large_binary_input_and_output_are_exact(rea, tmp_path):
 
 
 def test_signals_are_given_and_a_stopped_program_stays_stopped(rea):
-    script = [{"expect": "up", "signal": "stop"}, {"wait_ms": 100, "send": "a\n"}, {"wait_ms": 300, "signal": "9"}]
-    reply = shell(rea, "echo up; read line; echo read", script=script)
+    steps = [{"expect": "up", "signal": "stop"}, {"wait_ms": 100, "send": "a\n"}, {"wait_ms": 300, "signal": "9"}]
+    reply = shell(rea, "echo up; read line; echo read", steps=steps)
     assert (lines(reply), reply["data"]["signal"]) == (["up"], "SIGKILL")
 
 
 def test_a_hang_keeps_what_was_seen(either):
-    reply = shell(either, "echo so far; : > made; sleep 987601", timeout_ms=1500, script=[{"expect": "never"}])
+    reply = shell(either, "echo so far; : > made; sleep 987601", timeout_ms=1500, steps=[{"expect": "never"}])
     data = reply["data"]
     assert (data["ending"], lines(reply), data["files"][0]["path"]) == ("deadline", ["so far"], "made")
     assert "exit_status" not in data
     assert "deadline of 1500 ms" in gaps(reply)
-    assert 'script[0], which expects "never"' in gaps(reply)
+    assert 'steps[0], which expects "never"' in gaps(reply)
     assert running_with("sleep 987601") == []
 
 
@@ -161,6 +166,8 @@ def test_daemons_are_killed_and_reported(either, follows):
 def test_a_flood_is_cut_off(rea):
     reply = rea.json("capture-process", "/usr/bin/yes", "--timeout-ms", 100_000)
     assert (reply["data"]["ending"], lines(reply)[0], len(json.dumps(reply)) < 20_000) == ("output_limit", "y", True)
+    assert lines(shell(rea, "yes | head -3; yes n | head -9; echo z")) == ["y", "y", "y", "n", "z"]
+    assert shell(rea, "yes | head -9")["data"]["stdout"] == [{"text": "y", "times": 9}]
     assert lines(capture(rea, "/usr/bin/seq", "30000"), "stdout_end")[-1] == "30000"
 
 
@@ -176,9 +183,9 @@ int main(void) { pthread_t t; for (int n = 0; n < 2500; ++n) pthread_create(&t, 
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"script": [{"hex": "1f8"}]}, "script[0]: hex"),
-        ({"script": [{}, {"signal": "SIGNONE"}]}, "script[1]: there is no signal"),
-        ({"script": [{"file": "/nowhere"}]}, "/nowhere"),
+        ({"steps": [{"hex": "1f8"}]}, "steps[0]: hex"),
+        ({"steps": [{}, {"signal": "SIGNONE"}]}, "steps[1]: there is no signal"),
+        ({"steps": [{"file": "/nowhere"}]}, "/nowhere"),
         ({"files": {"../out": "/etc/os-release"}}, "within the working folder"),
         ({"files": {"a": "/nowhere"}}, "/nowhere"),
         ({"environment": {"A=B": "c"}}, "cannot be set"),
@@ -245,6 +252,21 @@ def test_cancelling_ends_the_program(serve):
     eventually(lambda: "/bin/sleep 987603 " in running_with("987603"))
     server.cancel(call)
     eventually(lambda: not running_with("sleep 987603"))
+
+
+def test_a_late_run_is_not_picked_up_once_its_input_has_changed(serve, tmp_path):
+    server = serve("--structured", "--allow", "runtime", REA_MCP_CALL_TIMEOUT_MS="100")
+    call = {"target": "/bin/sh", "arguments": ["-c", "cat a; sleep 1"], "files": {"a": str(tmp_path / "a")}}
+    (tmp_path / "a").write_text("old")
+    assert server.call("capture_process", **call)["isError"]
+    eventually(lambda: not server.reply("binary_session")["data"]["analysis_activity"])
+    (tmp_path / "a").write_text("newer")
+    assert lines(server.reply("capture_process", **call)) == ["newer"]
+
+
+def test_a_credential_in_the_environment_is_given_and_not_recorded(rea):
+    reply = shell(rea, 'echo "${#API_TOKEN}"', environment={"API_TOKEN": "hunter2hunter2"})
+    assert (lines(reply), "hunter2" in json.dumps(record_of(rea, reply["evidence_id"]))) == (["14"], False)
 
 
 def test_a_program_is_named_in_the_configuration(tmp_path):

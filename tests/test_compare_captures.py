@@ -72,12 +72,35 @@ def test_a_reimplementation_is_unchanged_and_one_byte_is_found(rea, tmp_path):
     assert "with itself" in rea.error(*close(rea, compare(rea, first, first), original))["message"]
 
 
+def test_other_comparisons_of_the_same_programs_weigh_on_an_obligation(rea, tmp_path):
+    (tmp_path / "mood").write_text("a\n")
+    steady, moody = (
+        script(tmp_path / "steady", "echo a"),
+        script(tmp_path / "moody", f"read x < {tmp_path}/mood; echo $x"),
+    )
+    first = capture(rea, steady)
+    same = compare(rea, first, capture(rea, moody))
+    assert rea.data(*close(rea, same, steady))["status"] == "passed"
+    (tmp_path / "mood").write_text("b\n")
+    later = capture(rea, moody)
+    differing = compare(rea, first, later)["evidence_id"][:15]
+    assert differing in rea.data("track-obligations", "tally")["obligations"][0]["reason"]
+    [row] = rea.data(*close(rea, compare(rea, first, later, dimensions=["exit"]), steady))["obligations"]
+    assert (row["status"], row["reason"].endswith(" exit"), differing in row["caveats"][0]) == ("closed", True, True)
+
+
+def test_a_terminal_has_no_stderr_to_compare(rea):
+    runs = [shell(rea, code, terminal=True) for code in ("echo a", "echo a >&2")]
+    assert "stderr" not in [row["dimension"] for row in compare(rea, *runs)["data"]["dimensions"]]
+    assert compare(rea, *runs, dimensions=["stderr"])["data"]["status"] == "unknown"
+
+
 def test_any_changed_byte_is_found_at_its_offset(rea, tmp_path):
     chance = random.Random(11)
 
     def run(content):
         (tmp_path / "content").write_bytes(content)
-        return capture(rea, "/bin/cat", script=[{"file": str(tmp_path / "content")}])
+        return capture(rea, "/bin/cat", steps=[{"file": str(tmp_path / "content")}])
 
     for alphabet in (range(256), b"ab \n\r", b"0123456789:.\n"):
         content = bytes(chance.choices(alphabet, k=20_000))
@@ -102,6 +125,9 @@ def test_any_changed_byte_is_found_at_its_offset(rea, tmp_path):
         ("/bin/true; /bin/false; :", "/bin/false; /bin/true; :", {}),
         ("/bin/true; :", "/bin/true; /bin/true; :", {"processes": "changed"}),
         ("echo built 2001-02-03 at 1000000000", "echo built 2001-02-03 at 1000000001", {"stdout": "changed"}),
+        ("date +%s", "date +%s%3N", {"stdout": "changed", "processes": "changed"}),
+        ("date '+%F %T'", "date '+%Y/%m/%d %T'", {"stdout": "changed", "processes": "changed"}),
+        (": > a; ln a b", ": > a; cp a b", {"files": "changed", "processes": "changed"}),
         ("echo left", "echo right", {"stdout": "changed"}),
     ],
 )

@@ -59,7 +59,7 @@ def test_tools_that_touch_live_software_must_be_allowed(serve):
         assert tool["annotations"] == {"readOnlyHint": False, "openWorldHint": True, "destructiveHint": True}
     server = serve("--allow", "device")
     error = server.answer(server.start_call("capture_process", target="/usr/bin/true"))["error"]
-    assert (error["code"], "--allow runtime" in error["message"]) == (-32602, True)
+    assert (error["code"], "--allow device,runtime" in error["message"]) == (-32602, True)
 
 
 def test_only_tools_that_write_say_so(serve):

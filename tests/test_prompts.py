@@ -12,9 +12,12 @@ def test_arguments_are_rendered_as_data_and_only_real_tools_are_named(serve):
     tools = server.request("tools/list")["result"]["tools"]
     words = json.dumps(tools) + " image_base"
     prompts = server.request("prompts/list", {"_meta": MODERN})["result"]["prompts"]
-    assert {"investigate_feature", "compare_application_versions", "trace_crash", "prepare_bounded_process_capture"} <= {
-        prompt["name"] for prompt in prompts
-    }
+    assert {
+        "investigate_feature",
+        "compare_application_versions",
+        "trace_crash",
+        "prepare_bounded_process_capture",
+    } <= {prompt["name"] for prompt in prompts}
     for prompt in prompts:
         arguments = {argument["name"]: HOSTILE for argument in prompt["arguments"]}
         [message] = server.request("prompts/get", {"name": prompt["name"], "arguments": arguments})["result"][

@@ -26,6 +26,29 @@ ExactBytes ExactBytes::of(std::string_view bytes) {
 
 std::string ExactBytes::bytes() const { return text ? *text : bytes_of_hex(hex.value_or("")).value_or(""); }
 
+std::vector<OutputLine> output_lines(std::string_view& bytes, bool is_terminal) {
+  constexpr size_t most_rows = 20'000, longest_row = 2000, fewest_folded = 5;
+  std::vector<OutputLine> rows;
+  while (!bytes.empty() && rows.size() < most_rows) {
+    const size_t end = std::min(bytes.substr(0, longest_row + 1).find('\n'), bytes.size());
+    if (end > longest_row) {
+      size_t cut = longest_row;
+      while (cut > longest_row - 3 && (bytes[cut] & 0xc0) == 0x80) --cut;
+      rows.push_back({std::string(bytes.substr(0, cut)), true});
+      bytes.remove_prefix(cut);
+      continue;
+    }
+    const std::string_view line = bytes.substr(0, end + 1), text = bytes.substr(0, end);
+    const bool starts_line = rows.empty() || !rows.back().continues;
+    size_t times = 1;
+    while (starts_line && bytes.substr(times * line.size()).starts_with(line)) ++times;
+    rows.push_back({std::string(text.substr(0, end - (is_terminal && text.ends_with('\r') ? 1 : 0)))});
+    if (times >= fewest_folded) rows.back().times = times;
+    bytes.remove_prefix(rows.back().times.value_or(1) * line.size());
+  }
+  return rows;
+}
+
 std::string ProcessEnd::describe() const {
   return exit_status ? fmt::format("exit status {}", *exit_status) : signal.value_or("still running");
 }

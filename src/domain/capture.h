@@ -53,11 +53,12 @@ struct FileChange {
   FileEvent change = FileEvent::created;
   FileType kind = FileType::file;
   std::optional<uint64_t> size;
-  std::optional<std::string> mode;  // in octal, unless it is the usual 644, or 755 for a folder
+  std::optional<std::string> mode;     // in octal, unless it is the usual 644, or 755 for a folder
+  std::optional<uint64_t> hard_links;  // if it has several names
   std::optional<std::string> text_preview, link_target;
   std::optional<std::string> copy;
 };
-BOOST_DESCRIBE_STRUCT(FileChange, (), (path, change, kind, size, mode, text_preview, link_target, copy))
+BOOST_DESCRIBE_STRUCT(FileChange, (), (path, change, kind, size, mode, hard_links, text_preview, link_target, copy))
 
 // What was written to a stream or a file.
 struct Written {
@@ -70,8 +71,12 @@ BOOST_DESCRIBE_STRUCT(Written, (), (size, sha256, start))
 struct OutputLine {
   std::string text;
   std::optional<bool> continues;  // in the next row
+  std::optional<uint64_t> times;  // that a line came in a row, if that is many
 };
-BOOST_DESCRIBE_STRUCT(OutputLine, (), (text, continues))
+BOOST_DESCRIBE_STRUCT(OutputLine, (), (text, continues, times))
+
+// Takes what it lists off `bytes`: all, or 20,000 rows. A terminal ends its lines with a carriage return too.
+std::vector<OutputLine> output_lines(std::string_view& bytes, bool is_terminal = false);
 
 // A terminal has one stream, which is given as stdout.
 struct Capture {

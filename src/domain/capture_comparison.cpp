@@ -198,8 +198,10 @@ class Comparer {
   }
 
   static std::string description_of(const FileChange& file) {
-    return fmt::format("{} {}{}{}", name_of(file.kind), name_of(file.change),
-                       file.mode ? " with mode " + *file.mode : "", file.link_target ? " to " + *file.link_target : "");
+    return fmt::format("{} {}{}{}{}", name_of(file.kind), name_of(file.change),
+                       file.mode ? " with mode " + *file.mode : "",
+                       file.hard_links ? ", with " + counted(*file.hard_links, "name") : "",
+                       file.link_target ? " to " + *file.link_target : "");
   }
 
   Verdict file(const FileChange& one, const FileChange& other) {
@@ -297,6 +299,10 @@ Answer<CaptureComparison> compare_captures(const Evidence& left, const Evidence&
       left_out.push_back(name);
       continue;
     }
+    if (dimension == Dimension::stderr && !one.data.stderr && !other.data.stderr) {
+      answer.limitations.emplace_back("on a terminal, stderr cannot be told from stdout");
+      continue;
+    }
     Verdict verdict = comparer.compare(dimension);
     data.dimensions.push_back({dimension, verdict.status, verdict.note});
     data.status = std::min(data.status, verdict.status);
@@ -307,6 +313,7 @@ Answer<CaptureComparison> compare_captures(const Evidence& left, const Evidence&
     if (!verdict.diff.empty()) data.diff.emplace();
     for (std::string& line : verdict.diff) data.diff->push_back({std::move(line)});
   }
+  if (data.dimensions.empty()) data.status = unknown;
   if (!left_out.empty()) answer.limitations.push_back("not compared: " + joined(left_out, ", "));
   for (const auto& [rule, count] : comparer.normalized())
     answer.limitations.push_back(fmt::format("{} matched only after normalisation: {}", counted(count, "line"), rule));

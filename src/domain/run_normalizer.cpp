@@ -22,16 +22,22 @@ std::string replaced(std::string text, std::string_view part, std::string_view m
   return result.append(text, from);
 }
 
-std::string replaced(std::string_view text, const BytePattern& pattern, std::string_view mark, auto is_meant) {
+std::string rewritten(std::string_view text, const BytePattern& pattern, auto rewrite) {
   std::string result;
   size_t from = 0;
   pattern.scan(as_bytes(text), [&](uint64_t at, uint64_t length) {
-    if (!is_meant(text.substr(at, length))) return true;
-    result.append(text, from, at - from).append(mark);
+    result.append(text, from, at - from).append(rewrite(text.substr(at, length)));
     from = at + length;
     return true;
   });
   return result.append(text, from);
+}
+
+// "<##:##:##.>": the format stays, so that seconds do not pass for milliseconds. Some printers trim a fraction.
+std::string shape_of(std::string_view moment) {
+  std::string shape(moment.substr(0, moment.find_first_of(".,")));
+  std::ranges::replace_if(shape, [](unsigned char letter) { return std::isdigit(letter) != 0; }, '#');
+  return fmt::format("<{}{}>", shape, moment.substr(shape.size(), 1));
 }
 
 std::string date_text(uint64_t seconds, const char* format) {
@@ -51,7 +57,7 @@ RunNormalizer::RunNormalizer(const RawCapture& run, const Normalization& rules)
       earliest_(run.started - 1),
       latest_(run.ended + 1) {
   for (const char* format : {"%Y-%m-%d", "%Y/%m/%d", "%a, %d %b %Y", "%d/%b/%Y", "%a %b %e ", "%b %e "}) {
-    for (const uint64_t moment : {earliest_, latest_}) dates_.push_back(date_text(moment, format));
+    for (const uint64_t moment : {earliest_, latest_}) dates_.emplace_back(date_text(moment, format), format);
   }
   for (const std::string& expression : rules.ignored) {
     try {
@@ -86,10 +92,11 @@ bool RunNormalizer::is_clock_reading(std::string_view text) const {
 
 std::string RunNormalizer::without_times(std::string line) const {
   static const BytePattern reading(R"(\d\d:\d\d:\d\d([.,]\d+)?|\d{10,}(\.\d+)?)", true);
-  std::string timeless =
-      replaced(line, reading, "<time>", [&](std::string_view text) { return is_clock_reading(text); });
+  std::string timeless = rewritten(line, reading, [&](std::string_view text) {
+    return is_clock_reading(text) ? shape_of(text) : std::string(text);
+  });
   if (timeless == line) return line;
-  for (const std::string& date : dates_) timeless = replaced(std::move(timeless), date, "<date>");
+  for (const auto& [date, format] : dates_) timeless = replaced(std::move(timeless), date, format);
   return timeless;
 }
 
@@ -102,7 +109,7 @@ std::string RunNormalizer::normalized(std::string_view line, std::set<std::strin
   for (const RunVariable variable : rules_.variables)
     take(variable == RunVariable::paths ? without_paths(text) : without_times(text), name_of(variable));
   for (size_t index = 0; index < ignored_.size(); ++index) {
-    take(replaced(text, ignored_[index], "<ignored>", [](std::string_view) { return true; }),
+    take(rewritten(text, ignored_[index], [](std::string_view) { return "<ignored>"; }),
          "ignore " + in_quotes(rules_.ignored[index]));
   }
   return text;

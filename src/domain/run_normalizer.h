@@ -31,7 +31,7 @@ class RunNormalizer {
   const Normalization& rules_;
   std::string program_, name_, folder_;
   uint64_t earliest_, latest_;
-  std::vector<std::string> dates_;
+  std::vector<std::pair<std::string, std::string_view>> dates_;  // each with its format
   std::vector<BytePattern> ignored_;
 };
 

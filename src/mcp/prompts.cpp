@@ -95,7 +95,7 @@ const std::vector<Prompt>& prompts() {
        "1. Call binary_overview, and search for its usage text. From its imports, see whether it may use the network, "
        "start programs or delete files. If reading answers the question, run nothing.\n"
        "2. Choose the least that will do: arguments, input, copies of its inputs in files, and a short timeout_ms. For "
-       "a dialogue use terminal, and a script whose steps expect each prompt. Leave network and writable off.\n"
+       "a dialogue use terminal, and steps that expect each prompt. Leave network and writable off.\n"
        "3. Tell the user what will run, and ask before you allow more. The sandbox lets it read the user's files, and "
        "is not meant for malware. capture_process is listed only under `rea mcp --allow runtime`.\n"
        "4. Call capture_process, and read ending, isolation and each gap before the output.\n"

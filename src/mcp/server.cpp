@@ -157,9 +157,11 @@ class Server final : public Handler {
     const auto tool = std::ranges::find(tools_, name, &Tool::name);
     if (tool == tools_.end()) throw RpcError(RpcError::invalid_params, "no tool " + in_quotes(name));
     if (!is_allowed(*tool)) {
+      std::string names;
+      for (const Permission permission : options_.allowed) names += name_of(permission) + ',';
       throw RpcError(RpcError::invalid_params,
                      fmt::format("{} is off. The user can turn it on with: rea setup --allow {}", name,
-                                 name_of(tool->allowed_by[0])));
+                                 names + name_of(tool->allowed_by[0])));
     }
 
     const std::lock_guard lock(mutex_);

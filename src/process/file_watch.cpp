@@ -31,39 +31,39 @@ std::optional<std::string> preview_of(std::string_view start) {
 
 }  // namespace
 
-FileWatch::FileWatch(fs::path work, std::vector<fs::path> others, std::stop_token stop)
-    : work_(std::move(work)), others_(std::move(others)), stop_(std::move(stop)), before_(scan()) {
+FileWatch::FileWatch(const Stage& stage, std::stop_token stop)
+    : stage_(stage), stop_(std::move(stop)), before_(scan()) {
   uint64_t own_budget = most_digested_bytes, host_budget = most_digested_host_bytes;
   for (auto& [name, state] : before_) identify(state, name.starts_with('/') ? host_budget : own_budget);
 }
 
 FileWatch::States FileWatch::scan() {
   States states;
-  std::vector<fs::path> pending = others_;
-  pending.push_back(work_);
-  const std::string inside = work_ / "";
+  // Each with the name that the program knows it by.
+  std::vector<std::pair<fs::path, fs::path>> pending{{stage_.shared_memory(), "/dev/shm"}, {stage_.work(), ""}};
+  for (const fs::path& path : stage_.writable()) pending.emplace(pending.begin(), path, path);
   for (size_t count = 0; !pending.empty(); ++count) {
     if (stop_.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
     if (count == most_files) {
       gap_ = fmt::format("there are more than {} files", most_files);
       break;
     }
-    const fs::path path = std::move(pending.back());
+    const auto [path, name] = std::move(pending.back());
     pending.pop_back();
-    const std::string name = path.native().substr(path.native().starts_with(inside) ? inside.size() : 0);
     struct stat status{};
     if (lstat(path.c_str(), &status) != 0) {
-      if (errno != ENOENT) gap_ = with_errno(shortened(name, 100) + " cannot be read");
+      if (errno != ENOENT) gap_ = with_errno(shortened(name.native(), 100) + " cannot be read");
       continue;
     }
-    if (path != work_) states[name] = {FileVersion::of(path, status), status.st_mode};
+    if (!name.empty()) states[name] = {FileVersion::of(path, status), status.st_mode, status.st_nlink};
     if (!S_ISDIR(status.st_mode)) continue;
     std::error_code problem;
     for (fs::directory_iterator item(path, problem), end; !problem && item != end; item.increment(problem)) {
       // A writable folder may hold the stage itself.
-      if (item->path() != work_.parent_path()) pending.push_back(item->path());
+      if (item->path() != stage_.work().parent_path())
+        pending.emplace_back(item->path(), name / item->path().filename());
     }
-    if (problem) gap_ = fmt::format("{} cannot be read: {}", shortened(name, 100), problem.message());
+    if (problem) gap_ = fmt::format("{} cannot be read: {}", shortened(name.native(), 100), problem.message());
   }
   return states;
 }
@@ -100,6 +100,7 @@ ChangedFile FileWatch::described(const std::string& name, FileEvent event, const
   start.resize(std::ifstream(file.place).read(start.data(), std::ssize(start)).gcount());
   budget -= start.size();
   file.row.size = state.version.size;
+  if (state.links > 1) file.row.hard_links = state.links;
   file.row.text_preview = preview_of(start);
   file.content = {state.version.size, state.identity, ExactBytes::of(start)};
   return file;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "domain/capture.h"
+#include "process/stage.h"
 
 namespace rea::process {
 
@@ -15,7 +16,7 @@ struct ChangedFile {
 // It follows no link, and opens only regular files.
 class FileWatch {
  public:
-  FileWatch(std::filesystem::path work, std::vector<std::filesystem::path> others, std::stop_token stop);
+  FileWatch(const Stage& stage, std::stop_token stop);
 
   // Of all that the working folder held at first.
   std::string first_digest() const;
@@ -27,6 +28,7 @@ class FileWatch {
   struct State {
     FileVersion version;
     uint32_t mode = 0;
+    uint64_t links = 0;
     std::optional<std::string> identity;  // the digest of a file, or the target of a link
   };
   using States = std::map<std::string, State>;
@@ -35,8 +37,7 @@ class FileWatch {
   void identify(State& state, uint64_t& budget) const;
   ChangedFile described(const std::string& name, FileEvent event, const State& state, uint64_t& budget);
 
-  std::filesystem::path work_;
-  std::vector<std::filesystem::path> others_;
+  const Stage& stage_;
   std::stop_token stop_;
   std::optional<std::string> gap_;
   States before_;

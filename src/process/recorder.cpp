@@ -159,6 +159,10 @@ struct Run {
 };
 
 Recording record(const RecorderOrders& orders, char** command) {
+  for (const InputStep& step : orders.steps) {
+    if (step.file && access(step.file->c_str(), R_OK) != 0)
+      return {.start_failure = with_errno("from the sandbox, a step cannot read " + *step.file)};
+  }
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGCHLD);

@@ -28,7 +28,7 @@ Stage::Stage(StageRequest request)
       root_(fs::canonical(folder_.path())),
       work_(root_ / "work"),
       scratch_(root_ / "scratch") {
-  for (const fs::path& folder : {work_, scratch_}) fs::create_directory(folder);
+  for (const fs::path& folder : {work_, scratch_, shared_memory()}) fs::create_directory(folder);
   request_.variables.insert({{"PATH", usual_search_path},
                              {"LANG", "C.UTF-8"},
                              {"TZ", "UTC"},
@@ -45,6 +45,7 @@ std::vector<std::string> Stage::sandbox_words(bool is_init) const {
   if (request_.network) add({"--share-net"});
   if (is_init) add({"--as-pid-1"});
   add({"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"});
+  add({"--bind", shared_memory(), "/dev/shm", "--remount-ro", "/dev"});
   // /run holds the sockets of the host's services, which a read-only mount would not close.
   add({"--ro-bind-try", "/run/media", "/run/media"});
   if (std::error_code problem; request_.network) {

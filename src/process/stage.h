@@ -25,6 +25,8 @@ class Stage {
   // The whole environment that the program is to have. It is not given to `command`.
   const std::map<std::string, std::string>& variables() const { return request_.variables; }
 
+  // What the sandbox shows as /dev/shm.
+  std::filesystem::path shared_memory() const { return root_ / "shm"; }
   const std::vector<std::filesystem::path>& writable() const { return request_.writable; }
 
   // Runs `command` in the sandbox, once. It starts in the parent of both folders.

@@ -13,6 +13,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds heartbeat{5};
 // Outcomes that wait to be picked up. An analysis that drops out is still in the cache.
 constexpr size_t most_unclaimed = 16;
+constexpr std::chrono::minutes live_outcome_time{2};
 
 }  // namespace
 
@@ -50,6 +51,7 @@ Activities::Entry Activities::begin(ActivityLabel label, Work work) {
     entry->reply = std::move(reply);
     entry->failure = std::move(failure);
     entry->is_done = true;
+    if (entry->label.is_live) entry->expiry = Clock::now() + live_outcome_time;
     changed_.notify_all();
   });
   activities_.splice(activities_.end(), fresh);
@@ -113,7 +115,7 @@ std::vector<ActivityStatus> Activities::status() const {
   const std::lock_guard lock(mutex_);
   std::vector<ActivityStatus> rows;
   for (const Activity& activity : activities_) {
-    if (activity.is_done || activity.label.target.empty()) continue;
+    if (activity.is_done || (activity.label.target.empty() && !activity.label.is_live)) continue;
     const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - activity.started);
     rows.push_back(
         {activity.label.tool, activity.label.target, activity.stage, static_cast<uint64_t>(elapsed.count())});

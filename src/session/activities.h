@@ -23,8 +23,9 @@ BOOST_DESCRIBE_STRUCT(ActivityStatus, (), (tool, target, stage, elapsed_ms))
 
 struct ActivityLabel {
   std::string tool;
-  std::string target;  // canonical; empty for a tool that has none
-  std::string key;     // equal for the same call; empty where nobody will ask for the outcome
+  std::string target;    // canonical; empty for a tool that has none
+  std::string key;       // equal for the same call; empty where nobody will ask for the outcome
+  bool is_live = false;  // it watches the world, so its outcome soon grows old
 };
 
 // Work on threads of its own, which can outlast the call that began it.
@@ -50,6 +51,7 @@ class Activities {
   struct Activity {
     ActivityLabel label;
     std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+    std::optional<std::chrono::steady_clock::time_point> expiry;
     std::string stage = "starting";
     bool is_attended = false;
     bool is_done = false;
@@ -57,7 +59,10 @@ class Activities {
     std::optional<Error> failure;
     std::jthread thread;
 
-    bool can_be_picked_up() const { return !label.key.empty() && !thread.get_stop_token().stop_requested(); }
+    bool can_be_picked_up() const {
+      return !label.key.empty() && !thread.get_stop_token().stop_requested() &&
+             (!expiry || std::chrono::steady_clock::now() < *expiry);
+    }
   };
   using Entry = std::list<Activity>::iterator;
 

@@ -4,7 +4,6 @@
 
 #include "process/file_watch.h"
 #include "process/host.h"
-#include "workspace/kept_files.h"
 
 namespace rea {
 namespace {
@@ -14,7 +13,7 @@ using namespace std::chrono_literals;
 using process::Recording;
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t most_rows = 20'000, longest_row = 2000, most_listed_bytes = 1 << 20, most_listed_binary_bytes = 512;
+constexpr size_t most_listed_bytes = 1 << 20, most_listed_binary_bytes = 512;
 
 uint64_t seconds_since_1970() { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); }
 
@@ -39,25 +38,6 @@ Recording await_recording(process::OwnedProcess& recorder, process::Deadline dea
                 fmt::format("the recorder ended with {} and no record. {}", exit.describe(), recorder.error_tail()),
                 "With no sandbox, a program can kill it: install bubblewrap.");
   return from_json<Recording>(parse_json(answer, "the recording"));
-}
-
-// Takes what it shows off `bytes`. A terminal ends its lines with a carriage return too.
-std::vector<OutputLine> rows_of(std::string_view& bytes, bool is_terminal) {
-  std::vector<OutputLine> rows;
-  while (!bytes.empty() && rows.size() < most_rows) {
-    const size_t end = std::min(bytes.substr(0, longest_row + 1).find('\n'), bytes.size());
-    if (end > longest_row) {
-      size_t cut = longest_row;
-      while (cut > longest_row - 3 && (bytes[cut] & 0xc0) == 0x80) --cut;
-      rows.push_back({std::string(bytes.substr(0, cut)), true});
-      bytes.remove_prefix(cut);
-    } else {
-      const std::string_view line = bytes.substr(0, end);
-      rows.push_back({std::string(line.substr(0, end - (is_terminal && line.ends_with('\r') ? 1 : 0)))});
-      bytes.remove_prefix(std::min(end + 1, bytes.size()));
-    }
-  }
-  return rows;
 }
 
 class Report {
@@ -97,9 +77,9 @@ class Report {
       coverage.add_gap("it left processes running, which were killed; a step's wait_ms would give them longer");
     }
     // The launch's own input is the first step.
-    if (const size_t step = std::max<size_t>(recording_.steps_done, 1) - 1; step < orders_.script.size()) {
-      const std::string expected = orders_.script[step].expect.bytes();
-      coverage.add_gap(fmt::format("it got no further than script[{}]{}", step,
+    if (const size_t step = std::max<size_t>(recording_.steps_done, 1) - 1; step < orders_.steps.size()) {
+      const std::string expected = orders_.steps[step].expect.bytes();
+      coverage.add_gap(fmt::format("it got no further than steps[{}]{}", step,
                                    expected.empty() ? "" : ", which expects " + in_quotes(shortened(expected, 80))));
     }
   }
@@ -111,14 +91,14 @@ class Report {
     const bool is_binary = start.contains('\0');
     start.resize(std::min(start.size(), is_binary ? most_listed_binary_bytes : most_listed_bytes));
     std::string_view rest = start;
-    std::vector<OutputLine> rows = rows_of(rest, orders_.terminal);
+    std::vector<OutputLine> rows = output_lines(rest, orders_.terminal);
     if (const uint64_t shown = start.size() - rest.size(); shown < stream.content.size) {
       grounds_.coverage.add_gap(
           fmt::format("{} has {} bytes, of which the first {} are listed", name, stream.content.size, shown));
       if (is_binary) return rows;
       const std::string end = stream.end.bytes();
       rest = end;
-      std::vector<OutputLine>& last = last_rows.emplace(rows_of(rest, orders_.terminal));
+      std::vector<OutputLine>& last = last_rows.emplace(output_lines(rest, orders_.terminal));
       last.erase(last.begin(), last.end() - std::min(std::ssize(last), most_last_rows));
     }
     return rows;
@@ -127,7 +107,7 @@ class Report {
   void add_processes() {
     if (!recording_.processes) {
       grounds_.coverage.add_gap(orders_.follows_children ? "this system forbids ptrace, so its children are unknown"
-                                                         : "its children were not followed");
+                                                         : "its children were neither followed nor counted");
       return;
     }
     data_.processes = *recording_.processes;
@@ -143,15 +123,15 @@ class Report {
 };
 
 JsonObject scenario_of(const CaptureOrders& orders, const process::FileWatch& watch, const Caller& caller) {
-  std::vector<process::InputStep> steps = orders.script;
+  std::vector<process::InputStep> steps = orders.steps;
   for (process::InputStep& step : steps) {
     if (step.file) step.file = FileVersion::of(*step.file).sha256(caller.stop);
   }
   const Launch& launch = orders.launch;
   return {{"arguments", to_json(launch.arguments)},
           {"input", to_json(launch.input)},
-          {"script", json_digest(to_json(steps))},
-          {"environment", to_json(launch.environment)},
+          {"steps", json_digest(to_json(steps))},
+          {"environment", json_digest(to_json(launch.environment))},
           {"files", watch.first_digest()},
           {"terminal", orders.terminal},
           {"network", launch.network},
@@ -179,17 +159,17 @@ void add_files(process::FileWatch& watch, KeptFiles* kept, Answer<Capture>& answ
 
 }  // namespace
 
-Answer<Capture> capture_run(const fs::path& program, CaptureOrders orders, const Session& session,
-                            const Caller& caller) {
+Answer<Capture> capture_run(const fs::path& program, const CaptureOrders& orders, KeptFiles* kept,
+                            const Session& session, const Caller& caller) {
   Launch launch = orders.launch;
   if (orders.terminal) launch.environment.insert({"TERM", "xterm"});
   process::Stage stage = launch.stage(session, caller);
-  process::FileWatch watch(stage.work(), stage.writable(), caller.stop);
+  process::FileWatch watch(stage, caller.stop);
   RawCapture raw{scenario_of(orders, watch, caller), program, stage.work().parent_path(), seconds_since_1970()};
 
   process::RecorderOrders told{stage.work(),    stage.variables(),       {{.send = ExactBytes::of(launch.input)}},
                                orders.terminal, orders.follows_children, launch.timeout_ms};
-  told.steps.insert(told.steps.end(), orders.script.begin(), orders.script.end());
+  told.steps.insert(told.steps.end(), orders.steps.begin(), orders.steps.end());
   process::Command command{{process::own_path(), std::string(process::recorder_command), program}};
   command.words.insert(command.words.end(), launch.arguments.begin(), launch.arguments.end());
   const auto recorder = stage.start(std::move(command), true);
@@ -207,10 +187,7 @@ Answer<Capture> capture_run(const fs::path& program, CaptureOrders orders, const
   declare_run(answer, stage);
   answer.data.isolation = stage.isolation();
   Report(orders, recording, answer).write();
-  std::optional<KeptFiles> kept;
-  if (orders.keeps_files) kept.emplace(session.settings.home);
-  add_files(watch, kept ? &*kept : nullptr, answer, raw);
-  if (kept) kept->keep();
+  add_files(watch, kept, answer, raw);
   if (stage.no_sandbox()) answer.coverage.add_gap("files outside its folder and `writable` were not watched");
   recorder->release();
 

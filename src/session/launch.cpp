@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "domain/redaction.h"
 #include "process/host.h"
 #include "workspace/host_programs.h"
 
@@ -114,6 +115,11 @@ void declare_run(Grounds& grounds, const process::Stage& stage) {
 Question runtime_question(const Request& request, ProviderIdentity provider, std::optional<Subject> subject) {
   Question question = Session::question(request.tool->name, question_in(request.arguments));
   question.provider = std::move(provider);
+  if (Json* variables = question.parameters.if_contains("environment")) {
+    Redactor redactor(false);
+    for (auto& variable : variables->as_object())
+      variable.value() = to_json(redactor.value(variable.key(), text_of(variable.value())));
+  }
   if (subject) {
     question.parameters["target"] = subject->digest.sha256;
     question.subject = std::move(*subject);

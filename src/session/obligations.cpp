@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json_list.h"
 #include "domain/capture_comparison.h"
 #include "domain/replay.h"
 #include "workspace/replay_log.h"
@@ -31,6 +32,33 @@ std::string pairing_of(const Evidence& replay) {
                                       .value_or(std::vector<SourceFile>()))
     text += source.text_sha256;
   return text;
+}
+
+// An unchanged comparison of two runs, beside all others of the same two programs.
+Standing among_other_runs(Store& store, const Evidence& cited) {
+  const auto pair_of = [](const Evidence& evidence) {
+    const std::vector<std::string> subjects = evidence.subjects();
+    return std::set(subjects.begin(), subjects.end());
+  };
+  std::vector<std::string> compared;
+  for (const Json& row : rows_of(member(cited.data(), "dimensions")))
+    compared.emplace_back(text_of(member(row, "dimension")));
+  Standing standing{closed, "on one input they agree in " + joined(compared, ", ")};
+  for (const std::string& subject : pair_of(cited)) {
+    for (const std::string& id : store.ids(capture_comparison_tool, subject)) {
+      const std::optional<Evidence> other = store.find(id);
+      if (!other || pair_of(*other) != pair_of(cited) || member(other->data(), "status") != "changed" ||
+          other->data().contains("scenario_differences"))
+        continue;
+      const auto is_same = [&](std::string_view name) {
+        return member(other->record().at("parameters"), name) == member(cited.record().at("parameters"), name);
+      };
+      if (is_same("scenario") && is_same("dimensions") && is_same("normalize") && is_same("ignore"))
+        return {failed, "the same comparison of other runs differs in " + short_id(id)};
+      standing.caveats = {"with other input or rules, these programs differ in " + short_id(id)};
+    }
+  }
+  return standing;
 }
 
 }  // namespace
@@ -103,7 +131,9 @@ Standing ObligationAudit::by_comparison(const Evidence& evidence) {
       return {open, subject->local_path + (now.empty() ? " cannot be read" : " has changed")};
   }
   const Json& status = member(evidence.data(), "status");
-  if (status == "unchanged") return {closed};
+  if (status == "unchanged")
+    return evidence.operation() == capture_comparison_tool ? among_other_runs(session_.store, evidence)
+                                                           : Standing{closed};
   if (status != "changed") return {open, "the comparison is unknown"};
   const std::string_view dimension = text_of(member(member(evidence.data(), "first_divergence"), "dimension"));
   return {failed,
@@ -119,7 +149,7 @@ Standing ObligationAudit::standing_of(const Obligation& obligation) {
   const Grounds grounds = evidence->grounds();
   if (const Json& cases = member(evidence->data(), "cases"); cases.is_number())
     standing.reason = "it agrees on " + counted(cases.to_number<uint64_t>(), "case");
-  standing.caveats = grounds.coverage.gaps;
+  std::ranges::copy(grounds.coverage.gaps, std::back_inserter(standing.caveats));
   std::ranges::copy_if(grounds.limitations, std::back_inserter(standing.caveats), [](const std::string& limitation) {
     return !limitation.starts_with("an analyst") && !limitation.ends_with("not proof");
   });

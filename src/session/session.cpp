@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json_list.h"
 #include "domain/capture_kinds.h"
 #include "domain/dossier.h"
 #include "domain/script_files.h"
@@ -58,6 +59,20 @@ std::string note_on_choice(Session& session, const TargetPath& path, const Targe
                                     member_path(member_path(path.given.native(), path.given_member), code->member));
 }
 
+// Of the files that a run is given. It may itself change a folder, or a file among its own arguments.
+std::string stamps_of_files_in(const Json& argument) {
+  std::string stamps;
+  for (const Json& element : rows_of(argument)) stamps += stamps_of_files_in(element);
+  if (const JsonObject* object = argument.if_object()) {
+    for (const auto& [name, value] : *object)
+      stamps += name == "writable" || name == "arguments" ? "" : stamps_of_files_in(value);
+  }
+  std::error_code problem;
+  const std::string_view text = text_of(argument);
+  const std::filesystem::path path = text.empty() || text.contains('\0') ? "" : user_path(text);
+  return std::filesystem::is_regular_file(path, problem) ? current_stamp(path).value_or("") : stamps;
+}
+
 TargetPath path_in(const JsonObject& arguments) {
   return TargetPath::parse(arguments_from<TargetName>(arguments).target);
 }
@@ -87,6 +102,8 @@ Reply Session::call(const Tool& tool, const Json& arguments, Medium medium, cons
     label.target = path.canonical();
     label.key += json_text(to_json(bindings.find(label.target))) + current_stamp(path.file).value_or("");
   }
+  label.is_live = !tool.allowed_by.empty();
+  if (label.is_live) label.key += stamps_of_files_in(request.arguments);
   // Nor may an answer from before an edit be picked up after it.
   if (tool.takes_snapshot) label.key += annotations.batch_count();
   const auto work = [this, request](const Caller& own) {

@@ -9,13 +9,13 @@
 namespace rea {
 namespace {
 
-struct ScriptStep {
+struct GivenStep {
   std::optional<std::string> expect;
   std::optional<uint64_t> wait_ms;
   std::optional<std::string> send, hex, file, signal;
   std::optional<bool> close;
 };
-BOOST_DESCRIBE_STRUCT(ScriptStep, (), (expect, wait_ms, send, hex, file, signal, close))
+BOOST_DESCRIBE_STRUCT(GivenStep, (), (expect, wait_ms, send, hex, file, signal, close))
 
 // "SIGINT", "int" or "2"
 std::optional<int> signal_number(std::string_view text) {
@@ -27,9 +27,9 @@ std::optional<int> signal_number(std::string_view text) {
   return std::nullopt;
 }
 
-process::InputStep checked_step(const ScriptStep& step, size_t index) {
+process::InputStep checked_step(const GivenStep& step, size_t index) {
   const auto refusal = [&](const std::string& problem) {
-    return Error(ErrorCode::invalid_request, fmt::format("script[{}]: {}", index, problem)).with("index", index);
+    return Error(ErrorCode::invalid_request, fmt::format("steps[{}]: {}", index, problem)).with("index", index);
   };
   const std::optional<std::string> bytes = bytes_of_hex(step.hex.value_or(""));
   if (!bytes) throw refusal("hex must be pairs of hex digits, such as 1f 8b");
@@ -51,27 +51,32 @@ process::InputStep checked_step(const ScriptStep& step, size_t index) {
 struct CaptureProcess {
   std::string target;
   CaptureOrders orders;
-  std::vector<ScriptStep> script;
+  std::vector<GivenStep> steps;
+  bool keeps_files = false;
   Paging paging;
 
   void declare(Parameters& parameters) {
     parameters.required("target", target, "Path of the program");
     orders.launch.declare(parameters);
-    parameters.optional("script", script, "Input steps: {expect,wait_ms,send,hex,file,signal,close}");
+    parameters.optional("steps", steps, "More input: {expect,wait_ms,send,hex,file,signal,close}");
     parameters.optional("terminal", orders.terminal, "On a PTY");
     parameters.optional("follow_children", orders.follows_children, "By ptrace; default true");
-    parameters.optional("keep_files", orders.keeps_files, "Copy out what it writes");
+    parameters.optional("keep_files", keeps_files, "Copy out what it writes");
     paging.declare(parameters);
   }
 
   Reply run(Session& session, const Request& request) {
-    for (const ScriptStep& step : script) orders.script.push_back(checked_step(step, orders.script.size()));
+    for (const GivenStep& step : steps) orders.steps.push_back(checked_step(step, orders.steps.size()));
     const TargetPath path = TargetPath::parse(target);
     const std::filesystem::path program = Launch::program(path);
     const Question question =
         runtime_question(request, builtin_provider().identity, session.identify(path, request.caller));
-    return first_page(session.record(question, untyped(capture_run(program, orders, session, request.caller))),
-                      request);
+    std::optional<KeptFiles> kept;
+    if (keeps_files) kept.emplace(session.settings.home);
+    Evidence evidence = session.record(
+        question, untyped(capture_run(program, orders, kept ? &*kept : nullptr, session, request.caller)));
+    if (kept) kept->keep();
+    return first_page(std::move(evidence), request);
   }
 };
 
@@ -82,13 +87,12 @@ Tool capture_process_tool() {
       {.name = capture_tool,
        .description = "Run a program in a private folder, sandboxed where possible. Records its output, exit, "
                       "children and file changes.",
-       .manual =
-           "`input` is sent first. Each step of `script` then waits for the text `expect`, waits `wait_ms`, sends "
-           "`send`, `hex` and the bytes of `file`, gives `signal` to the process group, and with `close` ends "
-           "the input. A pipe is closed after the last step, and a terminal is not. `isolation` is what was "
-           "really obtained. A program that hangs, floods or leaves daemons is killed, and the gaps say what "
-           "was not seen.",
-       .example = R"(/usr/bin/sort --arguments '["-r"]' --script '[{"send": "a\nb\n"}]')",
+       .manual = "`input` is sent first. Each of the `steps` then waits for the text `expect`, waits `wait_ms`, sends "
+                 "`send`, `hex` and the bytes of `file`, gives `signal` to the process group, and with `close` ends "
+                 "the input. A pipe is closed after the last step, and a terminal is not. `isolation` is what was "
+                 "really obtained. A program that hangs, floods or leaves daemons is killed, and the gaps say what "
+                 "was not seen.",
+       .example = R"(/usr/bin/sort --arguments '["-r"]' --steps '[{"send": "a\nb\n"}]')",
        .effects = {.writes_files = true, .launches_process = true, .uses_network = true, .runs_foreign_code = true},
        .allowed_by = {Permission::runtime}});
 }

@@ -27,6 +27,7 @@ struct CompareCaptures {
     question.parameters["left"] = one.id();
     question.parameters["right"] = other.id();
     question.parameters["subjects"] = JsonArray{one.subject_sha256(), other.subject_sha256()};
+    question.parameters["scenario"] = json_digest(member(one.record().at("raw_result"), "scenario"));
     question.subject = other.question().subject;
     question.links = {one.id(), other.id()};
     return first_page(session.record(question, untyped(answer)), request);

@@ -33,5 +33,3 @@ def running_with(word):
         with contextlib.suppress(OSError):
             found.append(path.read_text(errors="replace").replace("\0", " "))
     return [line for line in found if word in line]
-
-
