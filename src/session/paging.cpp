@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "session/record_rows.h"
 #include "session/reply.h"
 #include "session/text_form.h"
 
@@ -15,8 +16,13 @@ namespace {
 constexpr uint64_t usual_page_bytes = 8000;
 constexpr uint64_t first_list_share = 10;
 
+// The lists that `data` names, wherever their rows are.
+struct Rows {
+  std::function<uint64_t(std::string_view list)> length;
+  std::function<const Json&(std::string_view list, uint64_t index)> at;
+};
+
 struct List {
-  const JsonArray* rows;
   Window window;
   uint64_t bytes = 0;
   uint64_t most_rows = UINT64_MAX;
@@ -25,15 +31,15 @@ struct List {
   uint64_t end() const { return window.offset + window.count; }
 };
 
-std::vector<List> all_lists(const JsonObject& data) {
+std::vector<List> all_lists(const JsonObject& data, const Rows& rows) {
   std::vector<List> lists;
   for (const auto& [name, value] : data) {
-    if (const JsonArray* rows = value.if_array()) lists.push_back({rows, {name, 0, 0, rows->size()}});
+    if (value.is_array()) lists.push_back({{name, 0, 0, rows.length(name)}});
   }
   return lists;
 }
 
-std::vector<List> lists_from(const JsonObject& data, const std::string& cursor) {
+std::vector<List> lists_from(const JsonObject& data, const Rows& rows, const std::string& cursor) {
   std::vector<List> lists;
   for (const std::string_view position : split(trimmed(cursor), ',')) {
     const std::vector<std::string_view> parts = split(position, ':');
@@ -41,11 +47,11 @@ std::vector<List> lists_from(const JsonObject& data, const std::string& cursor) 
     const auto offset = parts.size() == 2 ? parse_unsigned(parts.back(), 10) : std::nullopt;
     const bool repeated =
         std::ranges::any_of(lists, [&](const List& known) { return known.window.list == parts.front(); });
-    if (list == nullptr || !list->is_array() || !offset || *offset > list->get_array().size() || repeated) {
+    if (list == nullptr || !list->is_array() || !offset || *offset > rows.length(parts.front()) || repeated) {
       throw Error(ErrorCode::invalid_request, fmt::format("cursor {} does not fit this record", in_quotes(cursor)),
                   "Send the cursor that `next` gave with this id, or LIST:OFFSET such as items:100.");
     }
-    lists.push_back({&list->get_array(), {std::string(parts.front()), *offset, 0, list->get_array().size()}});
+    lists.push_back({{std::string(parts.front()), *offset, 0, rows.length(parts.front())}});
   }
   return lists;
 }
@@ -53,11 +59,11 @@ std::vector<List> lists_from(const JsonObject& data, const std::string& cursor) 
 uint64_t size_in(Medium medium, const Json& row) { return 2 + (medium.json ? json_size(row) : row_text(row).size()); }
 
 // About what its heading takes.
-uint64_t heading_size(const List& list, Medium medium) {
+uint64_t heading_size(const List& list, const Rows& rows, Medium medium) {
   constexpr uint64_t usual = 90, bytes_of_counts = 16;
   if (medium.json) return usual;
   uint64_t size = list.window.list.size() + bytes_of_counts;
-  if (const JsonObject* row = list.rows->empty() ? nullptr : list.rows->front().if_object()) {
+  if (const JsonObject* row = list.window.total == 0 ? nullptr : rows.at(list.window.list, 0).if_object()) {
     for (const auto& column : *row) size += column.key().size() + 1;
   }
   return std::min(size, usual);
@@ -68,7 +74,8 @@ ToolCall view_call(const Evidence& evidence) {
 }
 
 // Gives each list one row, so that none looks empty, then rows while they fit. False if `max_bytes` is passed.
-bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, Medium medium, uint64_t path_size) {
+bool fill(std::vector<List>& lists, const Rows& rows, uint64_t used, uint64_t budget, Medium medium,
+          uint64_t path_size) {
   const auto claim = [&](const List& list) {
     const bool is_done = list.is_full || list.end() == list.window.total || list.window.count == list.most_rows;
     return is_done ? UINT64_MAX : list.bytes * (&list == lists.data() ? 1 : first_list_share);
@@ -76,7 +83,7 @@ bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, Medium mediu
   while (used <= medium.max_bytes) {
     const auto list = std::ranges::min_element(lists, {}, claim);
     if (list == lists.end() || claim(*list) == UINT64_MAX) return true;
-    const Json& row = (*list->rows)[list->end()];
+    const Json& row = rows.at(list->window.list, list->end());
     const bool suggests_call = !member(row, "arguments").is_null() || !member(row, "probe").is_null();
     const uint64_t size = size_in(medium, row) + (suggests_call ? path_size : 0) +
                           (medium.json && is_member_row(row) ? path_size + json_size(row.at("member")) : 0);
@@ -89,18 +96,16 @@ bool fill(std::vector<List>& lists, uint64_t used, uint64_t budget, Medium mediu
   return false;
 }
 
-}  // namespace
-
-Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
-              Medium medium, const FirstPage& first_page) {
-  std::vector<List> lists = cursor ? lists_from(data, *cursor) : all_lists(data);
+Page cut(const Evidence& evidence, const JsonObject& data, const Rows& rows, const std::optional<std::string>& cursor,
+         Paging paging, Medium medium, const FirstPage& first_page) {
+  std::vector<List> lists = cursor ? lists_from(data, rows, *cursor) : all_lists(data, rows);
   const auto is_shown = [&](const Json& value) {
     return !value.is_array() && !(cursor && (value.is_object() || value.is_null()));
   };
 
   constexpr uint64_t envelope_bytes = 520;
   uint64_t used = envelope_bytes + json_size(evidence.coverage()) + json_size(evidence.record().at("limitations"));
-  for (const List& list : lists) used += heading_size(list, medium);
+  for (const List& list : lists) used += heading_size(list, rows, medium);
   // Each suggested call is given the target.
   JsonObject aim;
   aim_at_subject(aim, evidence);
@@ -113,7 +118,7 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
     const auto usual = asked_for_more ? first_page.end() : first_page.find(list.window.list);
     list.most_rows = usual != first_page.end() ? usual->second : paging.limit.value_or(UINT64_MAX);
   }
-  if (!fill(lists, used, budget, medium, path_size)) throw too_large(evidence, medium.max_bytes);
+  if (!fill(lists, rows, used, budget, medium, path_size)) throw too_large(evidence, medium.max_bytes);
 
   Page page;
   std::vector<std::string> positions;
@@ -121,7 +126,8 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
     if (is_shown(value)) page.data[name] = value;
     for (const List& list : lists) {
       if (list.window.list != name) continue;
-      page.data[name] = JsonArray(list.rows->begin() + list.window.offset, list.rows->begin() + list.end());
+      JsonArray& shown = page.data[name].emplace_array();
+      for (uint64_t index = list.window.offset; index < list.end(); ++index) shown.push_back(rows.at(name, index));
       if (list.window.count < list.window.total) page.windows.push_back(list.window);
       if (list.end() < list.window.total) positions.push_back(fmt::format("{}:{}", list.window.list, list.end()));
     }
@@ -132,6 +138,21 @@ Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optio
     if (paging.limit) page.next->arguments["limit"] = *paging.limit;
   }
   return page;
+}
+
+}  // namespace
+
+Page cut_page(const Evidence& evidence, const JsonObject& data, const std::optional<std::string>& cursor, Paging paging,
+              Medium medium, const FirstPage& first_page) {
+  const Rows rows{[&](std::string_view list) { return data.at(list).get_array().size(); },
+                  [&](std::string_view list, uint64_t index) -> const Json& { return data.at(list).at(index); }};
+  return cut(evidence, data, rows, cursor, paging, medium, first_page);
+}
+
+Page cut_page(RecordRows& record, const std::optional<std::string>& cursor, Paging paging, Medium medium) {
+  const Rows rows{[&](std::string_view list) { return record.length(list); },
+                  [&](std::string_view list, uint64_t index) -> const Json& { return record.row(list, index); }};
+  return cut(record.outline(), record.outline().data(), rows, cursor, paging, medium, {});
 }
 
 Error too_large(const Evidence& evidence, uint64_t max_bytes) {

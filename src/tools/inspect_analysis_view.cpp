@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "session/record_rows.h"
 #include "session/session.h"
 
 namespace rea {
@@ -64,13 +65,19 @@ struct InspectAnalysisView {
     paging.declare(parameters);
   }
 
-  Reply run(Session& session, const Request& request) const {
-    const Evidence parent = session.store.get(evidence_id);
-    Page page = view == "page" ? cut_page(parent, parent.data(), cursor, paging, request.medium)
-                               : cut_page(parent, part_of(parent, view), cursor, paging, request.medium);
+  Reply retained(Session& session, const Evidence& parent, Page page) const {
     Evidence evidence = view_record(parent, view, cursor, page);
     session.store.retain(evidence);
     return {std::move(evidence), std::move(page)};
+  }
+
+  Reply run(Session& session, const Request& request) const {
+    if (view == "page") {
+      RecordRows record(session.store, session.cache, evidence_id);
+      return retained(session, record.outline(), cut_page(record, cursor, paging, request.medium));
+    }
+    const Evidence parent = session.store.get(evidence_id);
+    return retained(session, parent, cut_page(parent, part_of(parent, view), cursor, paging, request.medium));
   }
 };
 
