@@ -288,15 +288,20 @@ class Selector {
     }
   }
 
-  bool has_edited_scripts(const Subject& container, const std::string& scripts) {
-    return std::ranges::any_of(session_.store.ids("annotate", container.digest.sha256), [&](const std::string& id) {
+  // What its annotations may be filed under: its own digest, and that of the scripts in it that were edited.
+  std::set<std::string> digests_in(const Subject& subject) {
+    std::set<std::string> digests{subject.digest.sha256};
+    for (const std::string& id : session_.store.ids("annotate", subject.digest.sha256)) {
       const std::optional<Evidence> edit = session_.store.find(id);
-      const auto profile = edit ? edit->question().profile : std::nullopt;
-      return profile && text_of(member(profile->parameters, "scripts")) == scripts;
-    });
+      if (const auto profile = edit ? edit->question().profile : std::nullopt)
+        digests.emplace(text_of(member(profile->parameters, "scripts")));
+    }
+    return digests;
   }
 
   void add_annotations() {
+    std::multimap<std::string, std::string> names;  // of the subjects, by each of their digests
+    size_t named = 0;
     for (const std::string& annotated : session_.annotations.subjects()) {
       // A member of the target may have no record but its edits.
       const std::string digest = annotated.substr(0, annotated.find('@'));
@@ -304,12 +309,14 @@ class Selector {
           target_ && scope_.covers(digest) ? session_.store.ids("annotate", digest) : std::vector<std::string>();
       if (const auto record = edits.empty() ? std::nullopt : session_.store.find(edits.back()))
         note_own_subject(*record);
-      for (const Subject& subject : chosen_.subjects) {
-        if (annotated.starts_with(subject.digest.sha256) || has_edited_scripts(subject, annotated))
-          chosen_.annotations.emplace_back(
-              subject.name,
-              Annotations::from_entries(session_.annotations.entries(session_.annotations.latest(annotated))));
+      for (; named < chosen_.subjects.size(); ++named) {
+        for (const std::string& own : digests_in(chosen_.subjects[named]))
+          names.emplace(own, chosen_.subjects[named].name);
       }
+      for (auto [name, end] = names.equal_range(digest); name != end; ++name)
+        chosen_.annotations.emplace_back(
+            name->second,
+            Annotations::from_entries(session_.annotations.entries(session_.annotations.latest(annotated))));
     }
   }
 
