@@ -130,6 +130,7 @@ std::string read_file(const std::filesystem::path& path, uint64_t largest) {
   struct stat status{};
   const size_t stated = file && fstat(file.get(), &status) == 0 ? status.st_size : 0;
   std::string text;
+  if (stated <= largest) text.reserve(stated);
   std::vector<char> buffer(64 << 10);
   for (ssize_t count = 1; count > 0;) {
     count = file ? read(file.get(), buffer.data(), buffer.size()) : -1;

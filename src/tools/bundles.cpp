@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "domain/replay.h"
 #include "session/target_scope.h"
-#include "workspace/bundle.h"
+#include "workspace/bundle_file.h"
+#include "workspace/replay_log.h"
 
 namespace rea {
 namespace {
@@ -39,6 +41,20 @@ Answer<Data> about_bundle(std::string scope) {
 bool is_program(Bytes file) {
   const std::array magics{"\177ELF", "MZ", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"};
   return std::ranges::any_of(magics, [&](std::string_view magic) { return as_text(file).starts_with(magic); });
+}
+
+// A counterexample to a source holds wherever it was found. Anyone may have made the record, so it must be legible.
+bool is_refutation(const Evidence& record) {
+  const JsonObject& data = record.data();
+  if (record.operation() != "verify_reconstruction" || member(data, "verdict") != "differs" ||
+      member(data, "checked") == "pseudocode")
+    return false;
+  try {
+    from_json<RunInputs>(data.at("counterexample"));
+    return !from_json<std::vector<SourceFile>>(data.at("sources")).empty();
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 struct ExportBundle {
@@ -102,6 +118,8 @@ struct ExportBundle {
     // The list grows as it is read.
     for (size_t next = 0; next < wanted.size();) add(std::string(wanted[next++]), true);
     answer.data.records = seen.size();
+    if (!session.store.query("SELECT 1 FROM obligations LIMIT 1").empty())
+      answer.limitations.emplace_back("a bundle holds no ledger of obligations");
     answer.data.bytes = writer.finish(rest);
   }
 
@@ -142,24 +160,28 @@ struct ImportBundle {
     return {changes.size(), overruled};
   }
 
-  static void store(Session& session, const Bundle& bundle, Answer<Imported>& answer) {
+  static void store(Session& session, const BundleFile& bundle, const Caller& caller, Answer<Imported>& answer) {
     Imported& counts = answer.data;
-    for (const auto& [id, record] : bundle.records) {
+    std::map<std::string, std::vector<std::string>> citations;  // of each finding
+    for (const auto& [id, text] : bundle.records()) {
+      caller.throw_if_cancelled();
+      const Evidence record = bundle.record(id);
       counts.added.records += session.store.retain(record, Store::Origin::imported) ? 1 : 0;
+      if (record.operation() == "record_finding") citations[id] = record.question().links;
+      if (is_refutation(record)) note_replay(session.store, record);
     }
-    for (const auto& [id, record] : bundle.records) {
-      session.store.keep(id);
-      for (const std::string& link :
-           record.operation() == "record_finding" ? record.question().links : std::vector<std::string>()) {
+    for (const auto& [id, text] : bundle.records()) session.store.keep(id);
+    for (const auto& [id, links] : citations) {
+      for (const std::string& link : links) {
         if (!session.store.keep(link))
           throw Error(ErrorCode::not_found,
                       fmt::format("the finding {} cites {}, which is missing", id, shortened(link, 70)));
       }
     }
-    for (const auto& [id, revisions] : bundle.unknowns)
+    for (const auto& [id, revisions] : bundle.rest.unknowns)
       counts.added.unknowns += session.unknowns.merge(revisions) ? 1 : 0;
     uint64_t overruled = 0;
-    for (const auto& [subject, entries] : bundle.annotations) {
+    for (const auto& [subject, entries] : bundle.rest.annotations) {
       const auto [added, left] = merge_annotations(session.annotations, subject, entries);
       counts.annotations += entries.size();
       counts.added.annotations += added;
@@ -170,19 +192,19 @@ struct ImportBundle {
   }
 
   Reply run(Session& session, const Request& request) const {
-    const Bundle bundle = Bundle::read(user_path(path));
+    const BundleFile bundle(user_path(path));
     auto answer = about_bundle<Imported>("the bundle");
-    answer.data.records = bundle.records.size();
-    answer.data.unknowns = bundle.unknowns.size();
+    answer.data.records = bundle.records().size();
+    answer.data.unknowns = bundle.rest.unknowns.size();
     answer.limitations.emplace_back("ids show that records are intact, not who made them");
     try {
-      session.store.transaction([&] { store(session, bundle, answer); });
+      session.store.transaction([&] { store(session, bundle, request.caller, answer); });
     } catch (const Error& error) {
       if (error.code() != ErrorCode::not_found) throw;
       throw Error(ErrorCode::evidence_integrity_mismatch, error.message(),
                   "Get a whole copy of the bundle. Nothing was imported.");
     }
-    return first_page(session.record(request.tool->name, {{"bundle", bundle.sha256}}, nullptr, untyped(answer)),
+    return first_page(session.record(request.tool->name, {{"bundle", bundle.rest.sha256}}, nullptr, untyped(answer)),
                       request);
   }
 };

@@ -2,7 +2,7 @@
 
 #include "domain/change_status.h"
 #include "session/session.h"
-#include "workspace/bundle.h"
+#include "workspace/bundle_file.h"
 
 namespace rea {
 namespace {
@@ -41,13 +41,13 @@ ChangeStatus status_of(bool has_left, bool has_right) {
   return !has_left ? ChangeStatus::added : !has_right ? ChangeStatus::removed : ChangeStatus::changed;
 }
 
-RecordChange record_change(const Evidence* left, const Evidence* right) {
-  const Question question = (right != nullptr ? right : left)->question();
-  RecordChange row{status_of(left != nullptr, right != nullptr), question.operation};
+RecordChange record_change(const std::optional<Evidence>& left, const std::optional<Evidence>& right) {
+  const Question question = (right ? right : left)->question();
+  RecordChange row{status_of(left.has_value(), right.has_value()), question.operation};
   if (question.subject) row.subject = question.subject->name;
-  if (left != nullptr) row.left_id = left->id();
-  if (right != nullptr) row.right_id = right->id();
-  if (left == nullptr || right == nullptr) return row;
+  if (left) row.left_id = left->id();
+  if (right) row.right_id = right->id();
+  if (!left || !right) return row;
   row.differs.emplace();
   for (const auto& [field, value] : right->record().as_object()) {
     if (field != "evidence_id" && field != "subject" && member(left->record(), field) != value)
@@ -57,30 +57,32 @@ RecordChange record_change(const Evidence* left, const Evidence* right) {
 }
 
 // A record has changed if each side has just one other answer to the same question about the same bytes.
-void compare_records(const Bundle& left, const Bundle& right, BundleComparison& result) {
-  std::map<std::string, std::array<std::vector<const Evidence*>, 2>> by_question;
-  for (size_t side = 0; const Bundle* bundle : {&left, &right}) {
-    for (const auto& [id, record] : bundle->records) {
+void compare_records(const BundleFile& left, const BundleFile& right, BundleComparison& result) {
+  std::map<std::string, std::array<std::vector<std::string>, 2>> by_question;
+  for (size_t side = 0; const BundleFile* bundle : {&left, &right}) {
+    for (const auto& [id, text] : bundle->records()) {
+      if ((side == 0 ? right : left).records().contains(id)) continue;
+      const Evidence record = bundle->record(id);
       const JsonArray question{record.operation(), record.subject_sha256(), record.record().at("parameters"),
                                member(record.data(), "claim")};
-      if (!(side == 0 ? right : left).records.contains(id)) by_question[json_digest(question)][side].push_back(&record);
+      by_question[json_digest(question)][side].push_back(id);
     }
     ++side;
   }
   for (const auto& [question, sides] : by_question) {
     if (sides[0].size() == 1 && sides[1].size() == 1) {
-      result.records.push_back(record_change(sides[0][0], sides[1][0]));
+      result.records.push_back(record_change(left.record(sides[0][0]), right.record(sides[1][0])));
       continue;
     }
-    for (const Evidence* record : sides[0]) result.records.push_back(record_change(record, nullptr));
-    for (const Evidence* record : sides[1]) result.records.push_back(record_change(nullptr, record));
+    for (const std::string& id : sides[0]) result.records.push_back(record_change(left.record(id), std::nullopt));
+    for (const std::string& id : sides[1]) result.records.push_back(record_change(std::nullopt, right.record(id)));
   }
   std::ranges::stable_sort(result.records, {},
                            [](const RecordChange& row) { return std::tie(row.status, row.operation); });
   for (const ChangeStatus status : {ChangeStatus::changed, ChangeStatus::added, ChangeStatus::removed})
     result.summary[status] = std::ranges::count(result.records, status, &RecordChange::status);
   result.summary[ChangeStatus::unchanged] =
-      left.records.size() - result.summary[ChangeStatus::changed] - result.summary[ChangeStatus::removed];
+      left.records().size() - result.summary[ChangeStatus::changed] - result.summary[ChangeStatus::removed];
 }
 
 void compare_unknowns(const Bundle& left, const Bundle& right, BundleComparison& result) {
@@ -118,21 +120,21 @@ struct CompareBundles {
   }
 
   Reply run(Session& session, const Request& request) const {
-    Bundle one = Bundle::read(user_path(left));
-    Bundle other = Bundle::read(user_path(right));
+    BundleFile one(user_path(left));
+    BundleFile other(user_path(right));
     Answer<BundleComparison> answer{{Confidence::derived, Authority::external_service}};
     BundleComparison& result = answer.data;
     compare_records(one, other, result);
-    compare_unknowns(one, other, result);
-    compare_annotations(one, other, result);
+    compare_unknowns(one.rest, other.rest, result);
+    compare_annotations(one.rest, other.rest, result);
     if (!result.records.empty() || !result.unknowns.empty() || !result.annotations.empty())
       result.status = ChangeStatus::changed;
     answer.coverage.add_scope({"both bundles"});
     answer.limitations.emplace_back(
         "a record that one bundle lacks was not asked for there, and shows no absence in a target");
-    return first_page(
-        session.record(request.tool->name, {{"left", one.sha256}, {"right", other.sha256}}, nullptr, untyped(answer)),
-        request);
+    return first_page(session.record(request.tool->name, {{"left", one.rest.sha256}, {"right", other.rest.sha256}},
+                                     nullptr, untyped(answer)),
+                      request);
   }
 };
 

@@ -6,8 +6,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lenient_json.h"
 #include "domain/annotations.h"
 #include "domain/unknown.h"
+#include "workspace/bundle_file.h"
 
 namespace rea {
 namespace {
@@ -52,21 +54,72 @@ std::string annotations_digest(const Json& subject, const Json& entries) {
   return json_digest(JsonArray{subject, entries});
 }
 
+// Parses all of a bundle but its records, of which it only finds the text.
+class Outliner {
+ public:
+  Outliner(std::string_view text, std::string name) : text_(text), name_(std::move(name)), skimmer_(text) {}
+
+  Json outline(std::vector<std::string_view>& records) {
+    JsonObject members;
+    if (!skimmer_.take('{')) refuse(name_ + " is no bundle: it is not a JSON object");
+    each_until('}', [&] {
+      const Json key = parse(value(), 1);
+      if (!key.is_string() || !skimmer_.take(':')) fail("a name and a colon are missing");
+      Json& member = members[text_of(key)];
+      if (key != "records" || !skimmer_.take('[')) return void(member = parse(value(), 1));
+      member.emplace_array();
+      records.clear();
+      each_until(']', [&] { records.push_back(value()); });
+    });
+    if (!skimmer_.rest().empty()) fail("more follows its end");
+    return members;
+  }
+
+  // `part` lies within `depth` lists and objects.
+  Json parse(std::string_view part, size_t depth) const {
+    return parse_json(part, fmt::format("{}, counting from byte {},", name_, part.data() - text_.data()),
+                      deepest_bundle - depth);
+  }
+
+ private:
+  void each_until(char closing, const std::function<void()>& read) {
+    if (skimmer_.take(closing)) return;
+    for (read(); skimmer_.take(',');) read();
+    if (!skimmer_.take(closing)) fail(fmt::format("a comma or {} is missing", closing));
+  }
+
+  std::string_view value() {
+    if (const auto found = skimmer_.value()) return *found;
+    // The parser knows better what is wrong with it.
+    if (!skimmer_.rest().empty()) parse(skimmer_.rest(), 1);
+    fail("it is cut off");
+  }
+
+  [[noreturn]] void fail(std::string_view problem) const {
+    refuse(fmt::format("{} is not JSON: {} at byte {}", name_, problem, text_.size() - skimmer_.rest().size()));
+  }
+
+  std::string_view text_;
+  std::string name_;
+  JsonSkimmer skimmer_;
+};
+
 }  // namespace
 
-Bundle Bundle::read(const std::filesystem::path& path) {
+BundleFile::BundleFile(const std::filesystem::path& path) {
   const std::string name = path.string();
-  Bundle bundle;
   const FileVersion version = FileVersion::of(path);
   // UTF-16 and indentation may make a file several times as large as it was written.
-  Json json = parse_json(read_text_file(path, 4 * largest_bundle), name, deepest_bundle);
-  bundle.sha256 = version.sha256({});
-  bundle.is_own = is_own_format(json, name);
-  for (size_t index = 0; Json & record : list_in(json, "records", name)) {
+  text_ = read_text_file(path, 4 * largest_bundle);
+  Outliner outliner(text_, name);
+  std::vector<std::string_view> records;
+  Json json = outliner.outline(records);
+  rest.sha256 = version.sha256({});
+  rest.is_own = is_own_format(json, name);
+  list_in(json, "records", name);
+  for (size_t index = 0; const std::string_view record : records) {
     try {
-      Evidence evidence = Evidence::verified(std::move(record));
-      const std::string id = evidence.id();
-      bundle.records.emplace(id, std::move(evidence));
+      records_.emplace(Evidence::verified(outliner.parse(record, 2)).id(), record);
     } catch (const Error& error) {
       throw error.with("record_index", index);
     }
@@ -74,9 +127,9 @@ Bundle Bundle::read(const std::filesystem::path& path) {
   }
   for (Json& revision : list_in(json, "unknowns", name)) {
     const std::string id(text_of(member(revision, "unknown_id")));
-    bundle.unknowns[id].push_back(std::move(revision));
+    rest.unknowns[id].push_back(std::move(revision));
   }
-  for (auto& [id, revisions] : bundle.unknowns) {
+  for (auto& [id, revisions] : rest.unknowns) {
     std::ranges::stable_sort(revisions, {}, [](const Json& revision) {
       return member(revision, "revision").is_number() ? revision.at("revision").to_number<double>() : 0;
     });
@@ -92,9 +145,16 @@ Bundle Bundle::read(const std::filesystem::path& path) {
                               shortened(json_text(subject), 100)),
                   "Get an intact copy. Spacing and encoding may change, and nothing else.");
     }
-    bundle.annotations[std::string(text_of(subject))] = Annotations::from_entries(entries.get_object()).entries();
+    rest.annotations[std::string(text_of(subject))] = Annotations::from_entries(entries.get_object()).entries();
   }
-  return bundle;
+}
+
+Evidence BundleFile::record(const std::string& id) const { return Evidence(parse_json(records_.at(id), "a record")); }
+
+Bundle Bundle::read(const std::filesystem::path& path) {
+  BundleFile file(path);
+  for (const auto& [id, text] : file.records()) file.rest.records.emplace(id, file.record(id));
+  return std::move(file.rest);
 }
 
 BundleWriter::BundleWriter(const std::filesystem::path& path, bool may_replace) : file_(path, may_replace) {
