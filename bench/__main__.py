@@ -19,6 +19,7 @@ NAMES = [
     "dotnet",
     "wasm",
     "network",
+    "workspace",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):
