@@ -1,8 +1,10 @@
 """observe_browser with real Chromium and real Node. The oracles are the server's own log, and the source."""
 
+import hashlib
 import json
 import re
 import socket
+import struct
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -81,14 +83,19 @@ def test_a_click_its_request_and_the_minified_function_that_sent_it(rea, serve, 
     assert sorted(next(mark for mark in marks if mark in code) for code in ran_in(4)) == sorted(marks)
 
     chat = only(data["requests"], type="websocket")
-    frames = [(row["step"], row["request"], row["direction"], row["value"]) for row in data["frames"]]
+    frames = [
+        (row["step"], row["request"], row["direction"], row.get("value") or bytes.fromhex(row["hex"]))
+        for row in data["frames"]
+    ]
     assert frames == [
-        (4, chat["id"], *rest) for rest in [("sent", "hello shop"), ("received", "0001ff"), ("received", "welcome")]
+        (4, chat["id"], *rest) for rest in [("sent", "hello shop"), ("received", b"\0\1\xff"), ("received", "welcome")]
     ]
     assert only(data["console"], level="log")["value"] == 'ordered {"number":41}'
     assert {"text": "Chat: welcome"} in data["page_text"]
     assert data["storage"] == [{"area": "local", "key": "theme", "value": "dark"}]
-    assert Path(data["screenshot"]).read_bytes().startswith(b"\x89PNG")
+    png = Path(data["screenshot"]["path"]).read_bytes()
+    assert (data["screenshot"]["width"], data["screenshot"]["height"]) == struct.unpack("!II", png[16:24])
+    assert data["screenshot"]["sha256"] == hashlib.sha256(png).hexdigest()
 
     record = record_of(rea, reply["evidence_id"])
     assert (
@@ -365,3 +372,40 @@ def test_an_absent_browser_and_wrong_arguments(rea, serve):
         error = rea.error("observe-browser", "about:blank", "--actions", json.dumps([action]))
         assert (error["code"], "actions[0]" in error["message"]) == ("invalid_request", True)
     assert error_of(serve("--allow", "runtime").call("observe_browser", url="9222"))["code"] == "invalid_request"
+
+
+def test_hover_navigate_and_what_an_action_was_given(rea, site):
+    site.pages["/next"] = """<!doctype html><form action=/api/sent><input type=password name=q></form>
+        <button onclick="document.title = prompt('PIN').length">Ask</button>"""
+    url = site.page("""<p style="height: 3000px"></p><b onmouseover="fetch('/api/hovered')">Menu</b>""")
+    actions = [{"hover": "b"}, {"navigate": site.url + "/next"}, {"click": "button", "answer": "open-sesame"}]
+    actions += [{"evaluate": "document.title"}, {"type": "input", "text": "Tr0ub4dor! 2024~"}, {"press": "Enter"}]
+    reply = observe(rea, url, *actions)
+    assert outcomes(reply) == ["done"] * 7
+    assert [only(reply["data"]["requests"], url=path)["step"] for path in ("/api/hovered", "/next")] == [1, 2]
+    assert reply["data"]["steps"][4]["result"] == '"11"'
+    assert reply["data"]["url"].startswith(site.url + "/api/sent?q=[redacted:")
+    record = json.dumps(record_of(rea, reply["evidence_id"]))
+    assert [secret for secret in ("sesame", "Tr0ub") if secret in record] == []
+
+
+def test_evaluate_describes_what_json_cannot_hold(rea, site):
+    results = {
+        "({a: new Map([['k', new Set([1])]]), b: new RangeError('no'), c: document.querySelectorAll('p'), d: {}})": (
+            '{"a":{"k":[1]},"b":"RangeError: no","c":["p#one.two"],"d":{}}'
+        ),
+        "window": "Window",
+        "NaN": "NaN",
+        "null": "null",
+    }
+    steps = observe(rea, site.page("<p id=one class=two>"), *({"evaluate": code} for code in results))["data"]["steps"]
+    assert [step["result"] for step in steps[1:]] == list(results.values())
+
+
+def test_places_after_many_lines_and_too_many_secrets(rea, site):
+    site.pages["/long.js"] = "\n" * 100_000 + "// é😀\r\n" * 100 + "'😀'; function late() {} late();"
+    script = "for (let n = 0; n < 310; n++) console.log(`token=a-long-secret-${n}`)"
+    reply = observe(rea, site.page(f"<script src=/long.js></script><script>{script}</script>"))
+    assert only(reply["data"]["functions"], function="long.js:100101:7#late")["calls"] == 1
+    assert "secrets past the first 300" in reply["coverage"]["gaps"][0]
+    assert "#late" in rea.text("observe-browser", site.url + "/page", *PATIENT)

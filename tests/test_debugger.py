@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FIXTURES, Cli
-from tests.support.contract import check_reply
+from tests.support.contract import check_reply, record_of
 from tests.support.mcp import eventually
-from tests.support.programs import build_program, output_of
+from tests.support.programs import build_program, build_source, output_of
 
 SOURCE = FIXTURES / "debugger/calculator.c"
 
@@ -155,8 +155,14 @@ def test_values_are_read_by_their_declared_types(rea, calculator):
     pointer = {"address": calculator.address["add"], "name": "add"}
     assert calls["after"]["arguments"] == ["hello", pointer, {"integer": "0xfffffffffffffffe"}]
     assert calls["after"]["result_text"] == "llo"
-    assert reply["data"]["functions"][0]["parameters"] == ["value", "times", "more"]
-    assert reply["data"]["stdout"]["value"] == "4.75 llo 20\n"
+    assert reply["data"]["functions"][0] == {
+        "function": "scale",
+        "calls": 1,
+        "address": calculator.address["scale"],
+        "parameters": ["value", "times", "more"],
+    }
+    assert (reply["data"]["stdout"], reply["data"]["stderr"]) == ([{"text": "4.75 llo 20"}], [])
+    assert reply["data"]["isolation"] == record_of(rea, reply["evidence_id"])["environment"]["isolation"]
 
 
 @pytest.mark.parametrize("flags", ["-no-pie", "-static", "-fuse-ld=lld -B/usr/lib/llvm-19/bin", "no sections", "x86"])
@@ -173,7 +179,8 @@ def test_functions_are_named_as_in_the_static_analysis_however_the_file_is_laid_
     site = address_in(program, "apply", r"call +\*")
     returns_to = re.search(rf" {site[2:]}:.*\n +(\w+):", output_of("objdump", "-dw", program.named))[1]
     assert (
-        reply["data"]["calls"][1]["from"][0] == f"run_one+{int(returns_to, 16) - int(program.address['apply'], 16):#x}"
+        reply["data"]["calls"][1]["callers"][0]
+        == f"run_one+{int(returns_to, 16) - int(program.address['apply'], 16):#x}"
     )
 
 
@@ -182,7 +189,7 @@ def test_imports_are_traced_and_known_behind_a_pointer(rea, tmp_path, flags):
     program = build_program(tmp_path / "calculator", SOURCE, *flags)
     reply = trace(rea, program.named, "measure 41", "--functions", "strtol,length_of")
     assert calls_in(reply) == [("strtol", ["41", 0, 10], 41), ("length_of", ["measure"], 8)]
-    assert reply["data"]["calls"][0]["from"][0].startswith("main+")
+    assert reply["data"]["calls"][0]["callers"][0].startswith("main+")
     # It is an ifunc, so the code that runs has another name, or none.
     assert [row["to"] for row in reply["data"]["indirect_calls"]] == ["strlen"]
     assert rea.data("trace-call-path", program.named, "length_of", "--goal", "strlen")["goal_status"] == "reached"
@@ -239,22 +246,22 @@ def test_a_library_is_traced_from_its_constructor_each_time_a_program_loads_it(r
     assert [(row["function"], row["to"], row["count"]) for row in reply["data"]["indirect_calls"]] == [
         ("plugin_run", twice, 2)
     ]
-    assert reply["data"]["calls"][1]["from"][1].startswith("calculator#main+")
+    assert reply["data"]["calls"][1]["callers"][1].startswith("calculator#main+")
     assert trace(rea, plugin.stripped, "exit 0", *flags)["coverage"]["status"] == "unknown"
 
 
 def test_a_crash_gives_its_signal_and_function_with_none_named(rea, calculator):
     data = trace(rea, calculator.stripped, "crash")["data"]
     crash = data["crash"]
-    assert (data["ending"], crash["signal"], crash["fault_address"]) == ("signalled", "SIGSEGV", "0x0")
+    assert (data["ending"], data["signal"], crash["fault_address"]) == ("signalled", "SIGSEGV", "0x0")
     assert crash["function"] == {"address": calculator.address["store"], "name": name_of(calculator, "store")}
     assert crash["at"] == address_in(calculator, "store", r"mov +%edi,\(")
     assert crash["backtrace"][1].startswith("main+")
 
     # The return address of abort lies past the end of its caller.
-    crash = trace(rea, calculator.named, "abort")["data"]["crash"]
-    assert (crash["signal"], crash["function"]["name"]) == ("SIGABRT", "give_up")
-    assert crash["backtrace"][0].startswith("libc.so.6#")
+    data = trace(rea, calculator.named, "abort")["data"]
+    assert (data["signal"], data["crash"]["function"]["name"]) == ("SIGABRT", "give_up")
+    assert data["crash"]["backtrace"][0].startswith("libc.so.6#")
 
     data = trace(rea, calculator.named, "recover")["data"]
     assert (data["ending"], data["exit_status"]) == ("exited", 111)
@@ -266,7 +273,7 @@ def test_a_crash_gives_its_signal_and_function_with_none_named(rea, calculator):
 )
 def test_a_signal_is_told_from_an_exit_status(rea, calculator, arguments, signal):
     data = trace(rea, calculator.named, arguments)["data"]
-    assert (data.get("crash", {}).get("signal"), data.get("exit_status")) == (signal, None if signal else 9)
+    assert (data.get("signal"), data.get("exit_status")) == (signal, None if signal else 9)
 
 
 def test_a_hang_ends_at_its_deadline_and_says_where(rea, calculator, temporary):
@@ -286,14 +293,15 @@ def test_what_was_seen_is_kept_when_lldb_loses_the_program(rea, calculator, temp
 def test_floods_are_bounded(rea, calculator):
     data = trace(rea, calculator.named, "flood", "--timeout-ms", 1000)["data"]
     assert data["ending"] == "deadline"
-    assert data["stdout"]["bytes"] > 10 * len(data["stdout"]["value"]) > 10_000
+    assert data["stdout"][0] == {"text": "again and again and again", "times": 16384 // 26}
+    assert data["stdout_end"]
 
     patient = ["--timeout-ms", 100_000]
-    reply = trace(rea, calculator.named, "repeat 1000000", "--functions", "apply", "--max-hits", 5, *patient)
+    reply = trace(rea, calculator.named, "repeat 1000000", "--functions", "apply", "--max-calls", 5, *patient)
     assert (reply["data"]["ending"], calls_in(reply)) == ("exited", [("apply", [0, n, 1], n + 1001) for n in range(5)])
-    assert sum("max_hits" in gap for gap in reply["coverage"]["gaps"]) == 2
+    assert sum("max_calls" in gap for gap in reply["coverage"]["gaps"]) == 2
     # Millions of calls that are not recorded return to where a recorded one is awaited.
-    data = trace(rea, calculator.named, "fibonacci 32", "--functions", "fibonacci", "--max-hits", 2, *patient)["data"]
+    data = trace(rea, calculator.named, "fibonacci 32", "--functions", "fibonacci", "--max-calls", 2, *patient)["data"]
     assert (data["ending"], data["calls"][0]["result"], data["calls"][1]["return_not_seen"]) == (
         "exited",
         2178309,
@@ -342,7 +350,7 @@ def test_lldb_reads_no_startup_file_and_asks_no_server(rea, calculator, tmp_path
         rea.environment |= variables
         flags = ["--environment", json.dumps(variables), "--files", json.dumps({".": str(folder)}), "--network"]
         data = trace(rea, calculator.stripped, "echo", *flags, "--writable", marks, "--input", "you\n")["data"]
-        assert data["stderr"]["value"] == "Hello you\n"
+        assert data["stderr"] == [{"text": "Hello you"}]
         assert (list(marks.iterdir()), requests) == ([], [])
         # Left to itself, it does both.
         subprocess.run(
@@ -364,3 +372,22 @@ def test_what_cannot_be_traced_is_refused_with_the_cause(rea, calculator, tmp_pa
         rea.environment["REA_LLDB"] = debugger
         error = rea.error("trace-runtime-calls", calculator.named)
         assert (error["code"], "lldb" in error["remediation"].lower()) == ("provider_unavailable", True)
+
+
+def test_a_count_says_how_many_arguments_are_read(rea, calculator):
+    reply = trace(rea, calculator.named, "apply 1", "--functions", "apply/1,printf/2")
+    assert calls_in(reply) == [("apply", [1], 1010), ("printf", ["%d\n", 1010], 5)]
+
+
+@pytest.mark.parametrize(("address", "fault_address"), [("0x4141414141414141", None), ("0x414141", "0x414141")])
+def test_a_backtrace_ends_where_the_stack_is_damaged(rea, tmp_path, address, fault_address):
+    source = """#include <stdlib.h>
+        __attribute__((noipa)) void unused(void) { exit(1); }
+        __attribute__((noipa)) void damage(long address) {
+          volatile long* frame = __builtin_frame_address(0);
+          frame[1] = address;
+          frame[2] = frame[3] = (long)unused + 4; }
+        int main(int count, char** words) { damage(strtol(words[1], 0, 16)); return count; }"""
+    program = build_source(tmp_path, "damage.c", source, "-O0")
+    crash = trace(rea, program.named, address)["data"]["crash"]
+    assert (crash["fault_address"], crash["backtrace"][-1]) == (fault_address, f"?#{address}")

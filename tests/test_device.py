@@ -291,3 +291,20 @@ def test_no_server_is_started_and_none_is_killed(rea):
 
         rea.environment["REA_ADB"] = "none"
         assert "apt install adb" in rea.error("inspect-device", "devices")["remediation"]
+
+
+def test_credentials_in_an_intent_or_an_unreadable_line_are_not_kept(rea, phone):
+    phone.command("am", 'echo "Starting: $*"; echo "Status: ok"')
+    intent = [
+        "--url",
+        "app://x?token=s3cr3t1",
+        "--extras",
+        '{"password": "s3cr3t2", "user": "ann"}',
+        "--activity",
+        ".A",
+    ]
+    record = record_of(rea, rea.json("control-device", "start", "--package", "com.example", *intent)["evidence_id"])
+    assert record["parameters"]["extras"] == {"password": "[redacted:2]", "user": "ann"}
+    assert "s3cr3t1" not in str(record)
+    (phone.root / "log").write_text("stray token=s3cr3t3\n")
+    assert rea.json("inspect-device", "logcat")["coverage"]["gaps"][0].endswith('"stray token=[redacted:1]"')

@@ -58,17 +58,17 @@ def test_it_hooks_functions_of_a_stripped_program_by_their_static_names(rea, fri
     data = reply["data"]
     assert (data["ending"], data["exit_status"]) == ("exited", 3)
     assert (data["stdout"], data["stderr"]) == ([{"text": "-42"}], [{"text": "one"}, {"text": "two"}])
-    assert data["hooks"][0] == {"function": weigh, "calls": 1, "address": program.address["weigh"]}
+    assert data["functions"][0] == {"function": weigh, "calls": 1, "address": program.address["weigh"]}
     first, second, third = data["calls"]
-    assert (first["arguments"], first["result"]) == ([{"text": "naïve"}, -7], -42)
+    assert (first["arguments"], first["result"]) == (["naïve", -7], -42)
     assert (second["function"], second["written"]) == ("unscramble", [{"argument": 1, "value": "secret"}])
-    assert (third["arguments"], third["result_text"]) == ([{"text": "HOOKED"}], "yes")
+    assert (third["arguments"], third["result_text"]) == (["HOOKED"], "yes")
     listing = output_of("objdump", "-d", "--disassemble=main", program.named)
     returns_to = int(re.search(r"<getenv@plt>\n +(\w+):", listing)[1], 16)
     assert third["caller"] == f"main+{returns_to - int(program.address['main'], 16):#x}"
     record = record_of(rea, reply["evidence_id"])
     assert (record["provider"]["id"], record["authority"]) == ("frida", "controlled-replay")
-    assert record["environment"]["isolation"]
+    assert record["environment"]["isolation"] == data["isolation"]
 
 
 def test_it_hooks_a_library_that_is_loaded_later_through_a_link(frida, hooked, tmp_path):
@@ -81,9 +81,9 @@ def test_it_hooks_a_library_that_is_loaded_later_through_a_link(frida, hooked, t
     outer, inner = reply["data"]["calls"]
     assert (outer["arguments"], outer["result"], inner["arguments"], inner["result"]) == ([5], 18, [6], 218)
     assert inner["caller"].startswith("plugin#plugin_entry+")
-    misspelt = reply["data"]["hooks"][2]
+    misspelt = reply["data"]["functions"][2]
     assert (misspelt["calls"], misspelt["problem"]) == (None, "no loaded module exports it; the target has weigh")
-    assert reply["coverage"]["gaps"] == ["1 function could not be hooked"]
+    assert reply["coverage"]["gaps"][0] == "1 function could not be hooked"
 
 
 def test_hooks_leave_exceptions_and_longjmp_working(frida, tmp_path):
@@ -101,8 +101,8 @@ def test_hooks_leave_exceptions_and_longjmp_working(frida, tmp_path):
     program = build_source(tmp_path, "cart.cpp", "#include <initializer_list>\n" + source, compiler="g++")
     reply = frida(program.named, "--functions", "Cart::add/2,outer/1")
     assert reply["data"]["exit_status"] == subprocess.run([program.named], capture_output=True).returncode == 36
-    assert [call["result"] for call in reply["data"]["calls"]] == [None, None, None, None, 6, 5]
-    assert reply["coverage"]["status"] == "complete"
+    assert [call.get("return_not_seen") or call["result"] for call in reply["data"]["calls"]] == [True] * 4 + [6, 5]
+    assert len(reply["coverage"]["gaps"]) == 1
 
 
 def test_a_stub_is_not_taken_for_the_function(frida, tmp_path):
@@ -113,7 +113,7 @@ def test_a_stub_is_not_taken_for_the_function(frida, tmp_path):
         int main(void) { allocate = malloc; return !allocate(77) + thunk(1) + real(2); }"""
     program = build_source(tmp_path, "stub.c", source, "-fno-pie", "-no-pie", "-fcf-protection=none")
     reply = frida(program.named, "--functions", "malloc/1,thunk/1")
-    assert reply["data"]["hooks"][0]["module"] == "libc.so.6"
+    assert reply["data"]["functions"][0]["module"] == "libc.so.6"
     assert [77] in [call["arguments"] for call in reply["data"]["calls"]]
     assert reply["coverage"]["gaps"][0].startswith("thunk starts with a jump")
 
@@ -124,7 +124,7 @@ def test_a_script_can_change_the_run_and_its_messages_are_kept(rea, frida, hooke
     (tmp_path / "my script.js").write_text(source.replace("\n", "\r\n"), encoding="utf-16")
     reply = frida(hooked.named, "--script", "my script.js")
     sent, logged, long, thrown = reply["data"]["messages"]
-    assert (json.loads(sent["message"]), sent["data"]) == ({"é": [1.5, None]}, "00ff")
+    assert (json.loads(sent["message"]), sent["hex"]) == ({"é": [1.5, None]}, "00ff")
     assert (logged["kind"], logged["message"][:9]) == ("log", "two\nlines")
     assert (len(long["message"]), long["is_cut"]) == (16384, True)
     assert (thrown["kind"], "missing" in thrown["message"]) == ("error", True)
@@ -135,37 +135,40 @@ def test_a_script_can_change_the_run_and_its_messages_are_kept(rea, frida, hooke
 
 def test_a_crash_keeps_the_calls_and_names_the_function(frida, hooked):
     data = frida(hooked.named, "--functions", "weigh,fall/1", "--arguments", "crash")["data"]
-    assert (data["ending"], data["fault"]["kind"]) == ("faulted", "access-violation")
-    assert [(call["function"], call["result"]) for call in data["calls"]] == [("weigh", -42), ("fall", None)]
-    at = frida(hooked.named, "--functions", "weigh", "--arguments", "crash")["data"]["fault"]["at"]
+    assert (data["ending"], data["signal"], data["stderr"]) == ("signalled", "SIGSEGV", [])
+    assert [(call["function"], call.get("result")) for call in data["calls"]] == [("weigh", -42), ("fall", None)]
+    at = frida(hooked.named, "--functions", "weigh", "--arguments", "crash")["data"]["crash"]["at"]
     assert at.partition("+")[0] == "fall"
 
 
 def test_a_program_that_is_killed_has_no_count(frida, hooked):
     reply = frida(hooked.named, "--functions", "decode", "--arguments", "kill")
-    assert (reply["data"]["ending"], reply["data"]["hooks"][0]["calls"]) == ("lost", None)
+    assert (reply["data"]["ending"], reply["data"]["functions"][0]["calls"]) == ("lost", None)
 
 
 def test_a_forked_child_neither_hangs_nor_counts(frida, hooked):
-    data = frida(hooked.named, "--functions", "weigh", "--arguments", "fork")["data"]
-    assert (data["exit_status"], data["hooks"][0]["calls"]) == (0, 1)
+    reply = frida(hooked.named, "--functions", "weigh,main/0", "--arguments", "fork")
+    data = reply["data"]
+    assert any("child process" in gap for gap in reply["coverage"]["gaps"])
+    assert data["calls"][0]["caller"].startswith("libc.so.6#0x")
+    assert (data["exit_status"], data["functions"][0]["calls"]) == (0, 1)
 
 
 def test_a_busy_function_is_counted_and_does_not_crowd_out_another(frida, hooked):
     reply = frida(hooked.named, "--functions", "weigh,decode", "--arguments", "busy", "--max-calls", 3)
-    assert [row["calls"] for row in reply["data"]["hooks"]] == [5001, 1]
+    assert [row["calls"] for row in reply["data"]["functions"]] == [5001, 1]
     assert [row["function"] for row in reply["data"]["calls"]] == ["weigh"] * 3 + ["decode"]
-    assert reply["coverage"]["gaps"][-1].startswith("4998 later calls")
+    assert any(gap.startswith("4998 later calls") for gap in reply["coverage"]["gaps"])
 
 
 def test_floods_and_hangs_end_and_leave_nothing(rea, frida, hooked, tmp_path):
     (tmp_path / "temporary").mkdir()
     rea.environment |= {"TMPDIR": str(tmp_path / "temporary"), "REA_BUBBLEWRAP": "none"}
     reply = frida(hooked.named, "--functions", "weigh", "--arguments", "flood", timeout_ms=1500)
-    assert (reply["data"]["ending"], reply["data"]["hooks"][0]["calls"]) == ("deadline", 1)
+    assert (reply["data"]["ending"], reply["data"]["functions"][0]["calls"]) == ("deadline", 1)
     assert "only the first 64 KiB of stdout are kept" in reply["coverage"]["gaps"]
     data = frida(hooked.named, "--script", "for (;;) send('x'.repeat(4094))")["data"]
-    assert (data["ending"], len(data["messages"])) == ("flood", 1024)
+    assert (data["ending"], len(data["messages"])) == ("output_limit", 1024)
     assert list((tmp_path / "temporary").iterdir()) == []
     assert running_with(str(hooked.named)) + running_with(str(tmp_path / "temporary")) == []
 
@@ -173,8 +176,8 @@ def test_floods_and_hangs_end_and_leave_nothing(rea, frida, hooked, tmp_path):
 def test_an_attached_process_is_left_running_as_it_was(frida, hooked, waiting):
     before = code_of(waiting, hooked, "weigh")
     reply = frida(hooked.named, "--pid", waiting.pid, "--functions", "weigh/2", timeout_ms=1500)
-    assert reply["data"]["calls"][0]["arguments"] == [{"text": "tick"}, 2500]
-    assert reply["data"]["ending"] == "deadline"
+    assert reply["data"]["calls"][0]["arguments"] == ["tick", 2500]
+    assert (reply["data"]["ending"], reply["data"]["stdout"]) == ("deadline", None)
     is_loaded = "frida-agent" in Path(f"/proc/{waiting.pid}/maps").read_text()
     assert is_loaded == any("still in the process" in gap for gap in reply["coverage"]["gaps"])
     assert (waiting.poll(), code_of(waiting, hooked, "weigh")) == (None, before)

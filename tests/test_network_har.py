@@ -37,7 +37,7 @@ def test_a_summary(rea):
         "time_ms": 13,
     }
     last = data["entries"][3]
-    assert (last["status"], last["time_ms"], last["error"]) == (None, None, "net::ERR_FAILED")
+    assert (last["status"], last["time_ms"], last["failure"]) == (None, None, "net::ERR_FAILED")
     assert [tuple(row.values()) for row in data["hosts"]] == [
         ("shop.example", 2),
         ("cdn.example", 1),
@@ -59,10 +59,20 @@ def test_filters(rea):
         r'request.url matches "page=\d"': [2],
         "request.headers.authorization": [2],
         "request.headers.name != Cookie": [1],
+        "!request.postData": [2, 3],
+        "not request.postData && !response.status == 404": [3],
+        "not found": [],
     }.items():
         assert [row["entry"] for row in rea.data(TOOL, archive, "--filter", text)["entries"]] == numbers, text
     assert '"response.statuss"' in rea.json(TOOL, archive, "--filter", "response.statuss == 1")["limitations"][0]
-    for text in ["http.response.code == 404", "response.status ==", "response.status = 1", 'request.url == "a']:
+    for text in [
+        "http.response.code == 404",
+        "response.status ==",
+        "response.status = 1",
+        "(request.postData)",
+        "!gold",
+        'request.url == "a',
+    ]:
         assert rea.error(TOOL, archive, "--filter", text)["details"]["argument"] == "filter"
     assert rea.error(TOOL, archive, "--fields", "ip.src")["details"]["argument"] == "fields"
     assert rea.error(TOOL, archive, "--decode-as", "tcp.port==1,http")["details"]["argument"] == "decode_as"
@@ -126,6 +136,7 @@ TEXTS = [
     "USER ann\r\nPASS «p w»\r\na1 LOGIN ann «pw»\r\nAUTH PLAIN «AGFubgBw»\r\n",
     "-----BEGIN EC PRIVATE KEY-----«\nMHcC\n»-----END EC PRIVATE KEY-----\n-----BEGIN CERTIFICATE-----\nMIIB",
     "const password = '«p»', compass = 'north'; if (token == other) author=ann; passenger: 'bo'; monkey=1",
+    "got token: «t1», then User(name=bob, password=«x,y», accessToken=«z») --> Authorization: Basic «dTpw»",
 ]
 
 

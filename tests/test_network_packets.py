@@ -60,8 +60,8 @@ def test_a_summary_adds_up_the_packets(rea, kind, write):
         "to": f"{SERVER}:80",
         "protocol": "HTTP",
         "packets": len(web),
-        "sent": sent,
-        "received": sum(map(len, web)) - sent,
+        "bytes_sent": sent,
+        "bytes_received": sum(map(len, web)) - sent,
         "stream": "tcp:0",
         "host": "shop.example",
     }
@@ -349,3 +349,42 @@ def test_a_long_list_is_bounded_and_says_so(rea):
         "only 10000 of 10050 conversations",
         "only 10000 of 10050 packets",
     ]
+
+
+def get(path):
+    return net.http_message(f"GET {path} HTTP/1.1", {"Host": "shop.example"})
+
+
+def status(code):
+    return f"HTTP/1.1 {code} X\r\n\r\n".encode() if code < 200 else net.http_message(f"HTTP/1.1 {code} X", {})
+
+
+def test_each_request_has_its_own_final_status(rea):
+    connections = [
+        [get("/a"), b"", get("/b"), status(200), b"", status(404)],
+        [get("/c") + get("/d"), status(201) + status(403)],
+        [get("/e"), status(100), b"", status(103), b"", status(500), get("/f"), status(103)],
+    ]
+    frames = [
+        frame
+        for port, turns in enumerate(connections)
+        for frame in net.tcp_frames((CLIENT, 40000 + port), (SERVER, 80), turns)
+    ]
+    reply = rea.json(TOOL, saved(net.pcap(frames)))
+    assert [row["status"] for row in reply["data"]["requests"]] == [200, 404, 201, 403, 500, None]
+    assert reply["coverage"]["gaps"] == rea.json(TOOL, "capture", "--stream", "http:0")["coverage"]["gaps"] == []
+
+
+def test_a_missing_packet_is_a_gap_and_shifts_no_status(rea):
+    frames = connection(get("/a"), status(200), get("/b"), status(404), get("/c"), status(500), port=80)
+    reply = rea.json(TOOL, saved(net.pcap(frame for frame in frames if b" 404 " not in frame)))
+    assert [row["status"] for row in reply["data"]["requests"]] == [200, None, None]
+    assert "missing or out of order in 1 connection, such as tcp:0" in reply["coverage"]["gaps"][0]
+    reply = rea.json(TOOL, "capture", "--stream", "http:0")
+    assert "first before frame 7" in reply["coverage"]["gaps"][0]
+    assert said_by("client", reply["data"]) == get("/a") + get("/b") + get("/c")
+
+
+def test_a_long_turn_says_that_it_continues(rea):
+    passages = rea.data(TOOL, saved(net.pcap(connection(b"x" * 1500, b"ok"))), "--stream", "tcp:0", "--all")["passages"]
+    assert [row.get("continues") for row in passages] == [True, None, None]

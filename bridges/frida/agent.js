@@ -77,12 +77,12 @@ function textAt(pointer) {
 function numberOf(pointer) {
   const upper = pointer.shr(16).shr(16).toInt32();
   const lower = pointer.toInt32();
-  return upper === 0 || (upper === -1 && lower < 0) ? lower : pointer.toString();
+  return upper === 0 || (upper === -1 && lower < 0) ? lower : { integer: pointer.toString() };
 }
 
 function valueOf(pointer) {
   const text = textAt(pointer);
-  if (text !== undefined) return { text };
+  if (text !== undefined) return text;
   const known = staticPlace(pointer);
   return known?.file === 0 ? { address: known.address } : numberOf(pointer);
 }
@@ -109,7 +109,7 @@ function listenerFor(hook, mostCalls) {
       if (this.call === undefined || isForked()) return;
       const written = this.pointers
         .map((pointer, index) => ({ argument: index + 1, value: textAt(pointer) }))
-        .filter(({ argument, value }) => value !== undefined && value !== this.values[argument - 1].text);
+        .filter(({ argument, value }) => value !== undefined && value !== this.values[argument - 1]);
       send({ event: "return", call: this.call, result: numberOf(result), text: textAt(result), written });
     },
   };

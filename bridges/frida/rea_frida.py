@@ -137,11 +137,11 @@ class Run:
 
     def keep(self, kind: str, text: str, data: bytes | None = None) -> None:
         if self.messages >= MOST_MESSAGES or self.message_bytes >= MOST_MESSAGE_BYTES:
-            self.end("flood")
+            self.end("output_limit")
             return
         row: dict[str, object] = {"kind": kind, "message": text[:LONGEST_MESSAGE]}
         if data is not None:
-            row["data"] = data[:LONGEST_DATA].hex()
+            row["hex"] = data[:LONGEST_DATA].hex()
         if len(text) > LONGEST_MESSAGE or len(data or b"") > LONGEST_DATA:
             row["is_cut"] = True
         self.messages += 1
@@ -210,7 +210,7 @@ class Run:
     def let_go(self) -> None:
         # No failure may keep it from detaching.
         with contextlib.suppress(Exception):
-            if self.script and (self.is_loading or self.ending == "flood"):
+            if self.script and (self.is_loading or self.ending == "output_limit"):
                 self.script.terminate()
         with contextlib.suppress(Exception):
             if self.agent:

@@ -134,7 +134,7 @@ class Breakpoints:
         # An earlier call from this very place was left by longjmp or an exception.
         if back in self.points and number in self.points[back].returns.get(place, {}):
             del self.points[back].returns[place][number]
-        if self.hits[number] == self.plan["max_hits"] or self.calls == MOST_CALLS:
+        if self.hits[number] == self.plan["max_calls"] or self.calls == MOST_CALLS:
             report("spent_function", {"function": number})
             return False
         arguments = [stop.value(slot, stack) for slot in function["parameters"]]
@@ -178,7 +178,7 @@ class Breakpoints:
             site.repeats = 0
             site.targets[address] = {} if address is None else {"to": self.describe(address, stop)}
             self.report_target(site, address)
-        site.is_watched = site.repeats < self.plan["max_hits"] and len(site.targets) < MOST_TARGETS_OF_SITE
+        site.is_watched = site.repeats < self.plan["max_calls"] and len(site.targets) < MOST_TARGETS_OF_SITE
         if not site.is_watched:
             report("spent_site", {"site": site.static})
         return site.is_watched

@@ -10,7 +10,8 @@ import threading
 
 from rea_space import Json
 
-KEPT_OUTPUT = 1024
+KEPT_START = 16 << 10
+KEPT_END = 512
 
 
 def report(event: str, fields: Json) -> None:
@@ -40,13 +41,12 @@ class Output:
     def take(self) -> None:
         with contextlib.suppress(BlockingIOError):
             part = os.read(self.pipe, 1 << 20)
-            room = KEPT_OUTPUT // 2 - len(self.start)
+            room = KEPT_START - len(self.start)
             self.start += part[:room]
-            self.end = (self.end + part[room:][-KEPT_OUTPUT:])[-KEPT_OUTPUT // 2 :]
+            self.end = (self.end + part[room:][-KEPT_END:])[-KEPT_END:]
             self.size += len(part)
 
     def summary(self) -> Json:
         with self.lock:
             self.take()
-            kept = self.start + ("…".encode() if self.size > KEPT_OUTPUT else b"") + self.end
-            return {"bytes": self.size, "value": kept.decode(errors="backslashreplace")}
+            return {"bytes": self.size, "start": self.start.hex(), "end": self.end.hex()}

@@ -124,4 +124,13 @@ class Space:
             # The static analysis knows only the functions that are in the machine code.
             if not frame.IsInlined() and not frame.IsArtificial():
                 spots.append(self.spot(frame.GetPC(), is_return=bool(spots)))
+                # Past a return to what is no code, the stack is damaged, and LLDB takes any word for a frame.
+                if not self.is_code(frame.GetPC()) and (len(spots) > 1 or self.has_returned_to(frame)):
+                    break
         return spots
+
+    def has_returned_to(self, frame: Any) -> bool:
+        """Or else it was called, as through a null pointer, and its caller can be found."""
+        size = self.process.GetAddressByteSize()
+        popped = int.from_bytes(self.read(max(frame.GetSP() - size, 0), size), "little")
+        return bool(popped != 0 and popped == frame.GetPC())

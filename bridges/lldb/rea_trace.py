@@ -185,7 +185,8 @@ class Run:
         # "signal SIGSEGV: address not mapped to object (fault address: 0x0)"
         if said := re.match(r"signal \w+: ([^(]+)(?:\(fault address[:=] ?(0x\w+))?", thread.GetStopDescription(256)):
             fault["cause"] = said[1].strip()
-            if said[2]:
+            # This is SI_KERNEL, as for a general protection fault, whose address the kernel gives as 0.
+            if said[2] and fault["cause"] != "invalid address":
                 fault["fault_address"] = said[2]
         return fault
 

@@ -56,14 +56,6 @@ void remove_from(Json& values, Echoes& echoes) {
   }
 }
 
-int base64_digit(char letter) {
-  if (letter >= 'A' && letter <= 'Z') return letter - 'A';
-  if (letter >= 'a' && letter <= 'z') return letter - 'a' + 26;
-  if (letter >= '0' && letter <= '9') return letter - '0' + 52;
-  if (letter == '+' || letter == '-') return 62;
-  return letter == '/' || letter == '_' ? 63 : -1;
-}
-
 }  // namespace
 
 void refuse_capture_argument(std::string_view argument, std::string_view problem, std::string remedy) {
@@ -140,8 +132,8 @@ std::vector<Passage> Transcript::passages(Redactor& redactor, Coverage& coverage
     echoes.remove(turn.bytes);
     for (std::string_view rest = turn.bytes; !rest.empty();) {
       Passage passage{turn.from, turn.frame};
-      if (rest.size() < turn.bytes.size()) passage.continued = true;
-      fill(passage, rest, passage.continued && passages.back().hex);
+      fill(passage, rest, rest.size() < turn.bytes.size() && passages.back().hex);
+      if (!rest.empty()) passage.continues = true;
       passages.push_back(std::move(passage));
     }
   }
@@ -156,21 +148,6 @@ std::string glimpse(Redactor& redactor, std::string_view text) {
   // What lies far beyond the cut cannot show, and is not worth a search.
   constexpr size_t searched = 64 << 10;
   return shortened(redactor.text(text.substr(0, searched)), longest_glimpse);
-}
-
-std::string from_base64(std::string_view digits) {
-  std::string bytes;
-  uint32_t bits = 0, count = 0;
-  for (const char letter : digits) {
-    const int digit = base64_digit(letter);
-    if (digit < 0) continue;
-    bits = bits << 6 | static_cast<uint32_t>(digit);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
 }
 
 }  // namespace rea

@@ -67,9 +67,9 @@ struct Passage {
   Speaker from = Speaker::client;
   std::optional<uint64_t> frame;  // where its turn starts
   std::optional<std::string> value, hex;
-  std::optional<bool> continued;  // of the turn before it
+  std::optional<bool> continues;  // in the next row
 };
-BOOST_DESCRIBE_STRUCT(Passage, (), (from, frame, value, hex, continued))
+BOOST_DESCRIBE_STRUCT(Passage, (), (from, frame, value, hex, continues))
 
 struct StreamContent {
   std::optional<std::string> client, server;
@@ -99,7 +99,5 @@ class Transcript {
 
 // For a row of a summary: redacted, and short.
 std::string glimpse(Redactor& redactor, std::string_view text);
-// Whatever is no digit of either alphabet is passed over.
-std::string from_base64(std::string_view digits);
 
 }  // namespace rea

@@ -152,10 +152,25 @@ class Scanner {
     const size_t start = past(is_quoted ? " \t\r\n" : " \t", at_ + 1);
     if (!is_quoted && (line == 0 || text_[line - 1] == '\n')) return Find{start, until("\r\n", start), name};
     if (auto find = quoted(start)) return find->name = name, find;
-    if (!is_quoted) return std::nullopt;
+    if (!is_quoted) return end == at_ && start > at_ + 1 ? logged_value(name, start) : std::nullopt;
     if (letter_at(start) == '[' && letter_at(past(" \t\r\n\\", start + 1)) == '"')
       return Find{start + 1, until("]", start)};
     return Find{start, past("0123456789", start)};
+  }
+
+  // Of "token: value" within a line. A header has the rest of it.
+  std::optional<Find> logged_value(std::string_view name, size_t start) const {
+    if (letter_at(start) == '{' || letter_at(start) == '[') return std::nullopt;
+    const std::string letters = Spelling(name).letters;
+    if (letters.ends_with("authorization") || letters.ends_with("cookie"))
+      return Find{start, until("\r\n", start), name};
+    return without_closing_signs({start, until(" \t\r\n\"<\\", start)});
+  }
+
+  // As in "User(password=x, token=y)".
+  Find without_closing_signs(Find find) const {
+    while (find.end > find.start && std::string_view(",;)}").contains(text_[find.end - 1])) --find.end;
+    return find;
   }
 
   // Of {"name": "password", "value": "..."}.
@@ -193,7 +208,8 @@ class Scanner {
     // An API key and OAuth's code. Anywhere else these names are seldom secrets.
     if (!is_secret_name(name) && !(is_in_query && is_among(name, {"key", "code"}))) return std::nullopt;
     if (const auto find = quoted(at_ + 1)) return find;
-    return Find{at_ + 1, until("&;# \t\r\n\"<>\\", at_ + 1)};
+    const Find find{at_ + 1, until("&;# \t\r\n\"<>\\", at_ + 1)};
+    return is_in_query ? find : without_closing_signs(find);
   }
 
   // In a URL that is itself the value of a parameter.

@@ -6,8 +6,9 @@
 
 #include <filesystem>
 
+#include "base/base64.h"
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json_list.h"
 #include "base/text.h"
 #include "domain/members.h"
 #include "javascript/lines.h"
@@ -19,32 +20,14 @@ using Segment = SourceMap::Segment;
 
 [[noreturn]] void fail(std::string problem) { throw Error(ErrorCode::unsupported_target, std::move(problem)); }
 
-// Negative for what is no digit of base 64.
-int digit_of(char letter) {
-  static constexpr auto digits = [] {
-    constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::array<int16_t, 256> table{};
-    for (size_t byte = 0; byte < table.size(); ++byte)
-      table[byte] = static_cast<int16_t>(letters.find(static_cast<char>(byte)));
-    return table;
-  }();
-  return digits[static_cast<uint8_t>(letter)];
-}
-
 std::string data_in(std::string_view url) {
   const size_t comma = url.find(',');
   if (comma == std::string_view::npos) fail("its URL has no data");
   std::string data = decoded_name(url.substr(comma + 1));
   if (!lowercase(url.substr(0, comma)).ends_with(";base64")) return data;
-  std::string bytes;
-  uint32_t bits = 0, count = 0;
-  for (const char letter : std::string_view(data).substr(0, data.find('='))) {
-    if (digit_of(letter) < 0) fail("its URL is not base 64");
-    bits = bits << 6 | digit_of(letter);
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
+  data.resize(std::min(data.find('='), data.size()));
+  if (std::ranges::any_of(data, [](char letter) { return base64_digit(letter) < 0; })) fail("its URL is not base 64");
+  return from_base64(data);
 }
 
 // Only the comments that end a script count: the same words before them may be in a string.
@@ -82,17 +65,13 @@ std::string source_name(std::string_view root, std::string_view source) {
 
 int64_t take_number(std::string_view& mappings) {
   uint64_t bits = 0;
-  for (int shift = 0; shift < 35 && !mappings.empty() && digit_of(mappings.front()) >= 0; shift += 5) {
-    const uint64_t digit = digit_of(mappings.front());
+  for (int shift = 0; shift < 35 && !mappings.empty() && base64_digit(mappings.front()) >= 0; shift += 5) {
+    const uint64_t digit = base64_digit(mappings.front());
     mappings.remove_prefix(1);
     bits |= (digit & 31) << shift;
     if (digit < 32) return static_cast<int64_t>(bits >> 1) * ((bits & 1) != 0 ? -1 : 1);
   }
   fail("its mappings hold what is no number");
-}
-
-std::span<const Json> list_of(const Json& json) {
-  return json.is_array() ? std::span(json.get_array().data(), json.get_array().size()) : std::span<const Json>();
 }
 
 std::optional<uint32_t> number_of(const Json& json) {
@@ -124,11 +103,11 @@ class MapReader {
     const Json &sections = member(map, "sections"), &mappings = member(map, "mappings");
     if (const auto version = number_of(member(map, "version")); version && version != 3)
       fail(fmt::format("it is of version {}", *version));
-    if (sections.is_array()) return add_sections(list_of(sections), start);
+    if (sections.is_array()) return add_sections(rows_of(sections), start);
     if (!mappings.is_string()) fail("it has no mappings");
     const size_t first_source = map_->sources.size(), first_name = map_->names.size();
     add_sources(map);
-    for (const Json& name : list_of(member(map, "names"))) map_->names.emplace_back(text_of(name));
+    for (const Json& name : rows_of(member(map, "names"))) map_->names.emplace_back(text_of(name));
     add_mappings(text_of(mappings), start, first_source, first_name);
   }
 
@@ -144,14 +123,14 @@ class MapReader {
   }
 
   void add_sources(const Json& map) {
-    const std::span<const Json> names = list_of(member(map, "sources")), texts = list_of(member(map, "sourcesContent"));
+    const std::span<const Json> names = rows_of(member(map, "sources")), texts = rows_of(member(map, "sourcesContent"));
     const size_t first = map_->sources.size();
     for (size_t number = 0; number < names.size(); ++number) {
       map_->sources.push_back({source_name(text_of(member(map, "sourceRoot")), text_of(names[number]))});
       if (number < texts.size() && texts[number].is_string()) map_->sources.back().content = text_of(texts[number]);
     }
     const Json& ignored = member(map, "ignoreList");
-    for (const Json& entry : list_of(ignored.is_null() ? member(map, "x_google_ignoreList") : ignored)) {
+    for (const Json& entry : rows_of(ignored.is_null() ? member(map, "x_google_ignoreList") : ignored)) {
       if (const auto number = number_of(entry); number && *number < names.size())
         map_->sources[first + *number].is_ignored = true;
     }

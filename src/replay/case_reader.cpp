@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/reflect.h"
+#include "domain/capture.h"
 #include "domain/data_type.h"
 #include "domain/names.h"
 #include "replay/case_text.h"
@@ -60,15 +61,11 @@ uint64_t offset_named(std::string_view key, const std::string& name) {
 }
 
 std::string bytes_from(const Json& given, const std::string& name) {
-  std::string digits(text_of(given)), bytes;
+  std::string digits(text_of(given));
   std::erase_if(digits, [](char letter) { return letter == ' ' || letter == '\n'; });
-  for (size_t at = 0; at < digits.size() || !given.is_string(); at += 2) {
-    const auto byte =
-        at + 1 < digits.size() ? parse_unsigned(std::string_view(digits).substr(at, 2), 16) : std::nullopt;
-    if (!byte) refuse(name, "hex must be a string of pairs of hex digits");
-    bytes += static_cast<char>(*byte);
-  }
-  return bytes;
+  std::optional<std::string> bytes = given.is_string() ? bytes_of_hex(digits) : std::nullopt;
+  if (!bytes) refuse(name, "hex must be a string of pairs of hex digits");
+  return std::move(*bytes);
 }
 
 // Clients that allow only strings in a list send the rest as JSON text.

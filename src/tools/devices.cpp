@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
-#include "base/digest.h"
 #include "domain/redaction.h"
+#include "domain/screenshot.h"
 #include "providers/adb/actions.h"
 #include "providers/adb/copies.h"
 #include "providers/adb/listings.h"
 #include "session/launch.h"
+#include "session/plain_file.h"
 #include "workspace/host_programs.h"
 #include "workspace/kept_files.h"
 
@@ -54,22 +55,15 @@ void declare_device(Answer<Data>& answer, const adb::Device& device) {
 
 template <class Data>
 Reply record(Session& session, const Request& request, const adb::Client& client, Answer<Data>& answer,
-             std::optional<Subject> subject) {
+             std::optional<Subject> subject, const JsonObject& redacted = {}) {
   answer.authority = Authority::controlled_replay;
   answer.limitations.push_back(std::string(never_run_prefix) + "device was used in testing this, only a simulation");
-  const Question question =
-      runtime_question(request, {"adb", "Android Debug Bridge", client.version()}, std::move(subject));
+  Question question = runtime_question(request, {"adb", "Android Debug Bridge", client.version()}, std::move(subject));
+  for (const auto& [name, value] : redacted) question.parameters[name] = value;
   return first_page(session.record(question, untyped(answer)), request);
 }
 
 BOOST_DEFINE_ENUM_CLASS(View, devices, packages, processes, logcat, screenshot, apk)
-
-struct Screenshot {
-  std::string path;
-  uint32_t width = 0, height = 0;
-  std::string sha256;
-};
-BOOST_DESCRIBE_STRUCT(Screenshot, (), (path, width, height, sha256))
 
 struct Inspected {
   std::optional<std::string> device, system;
@@ -106,19 +100,16 @@ struct InspectDevice {
 
   void read_log(const adb::Device& device, Answer<Inspected>& answer) const {
     constexpr uint64_t usual_lines = 60;  // about one page
-    std::vector<adb::LogRow> rows = adb::read_log(device, filter(), level.value_or(adb::Level::verbose),
-                                                  lines.value_or(usual_lines), answer.coverage);
     Redactor redactor(reveal_secrets);
-    for (adb::LogRow& row : rows) row.message = redactor.text(row.message);
+    answer.data.log = adb::read_log(device, filter(), level.value_or(adb::Level::verbose), lines.value_or(usual_lines),
+                                    redactor, answer.coverage);
     redactor.declare(answer);
-    answer.data.log = std::move(rows);
     answer.limitations.emplace_back("the device keeps only its latest lines");
   }
 
   static void take_screenshot(const adb::Device& device, KeptFiles& kept, Answer<Inspected>& answer) {
-    const adb::Screen screen = adb::capture_screen(device);
-    const Bytes png = as_bytes(screen.png);
-    answer.data.screenshot = Screenshot{kept.add("screen.png", png), screen.width, screen.height, sha256(png)};
+    const std::string png = adb::capture_screen(device);
+    answer.data.screenshot = screenshot_at(kept.add("screenshot.png", as_bytes(png)), as_bytes(png));
   }
 
   static std::string pull(const adb::Device& device, const std::string& package, KeptFiles& kept,
@@ -213,6 +204,14 @@ struct ControlDevice {
                   "Give one such as /data/local/tmp/NAME.");
   }
 
+  JsonObject redacted_intent(Redactor& redactor) const {
+    JsonObject arguments, extras;
+    if (intent.url) arguments["url"] = to_json(redactor.text(*intent.url));
+    for (const auto& [name, value] : intent.extras) extras[name] = to_json(redactor.value(name, value));
+    if (!extras.empty()) arguments["extras"] = std::move(extras);
+    return arguments;
+  }
+
   adb::Output act(const adb::Device& device, const TargetPath& source) const {
     const std::string package = connection.package.value_or("");
     if (action == Action::install) return adb::install(device, adb::apks_at(source.file));
@@ -223,9 +222,7 @@ struct ControlDevice {
   Reply run(Session& session, const Request& request) const {
     check();
     const TargetPath source = target ? TargetPath::parse(*target) : TargetPath();
-    if (!source.member.empty())
-      throw Error(ErrorCode::capability_unavailable, "a member of an archive cannot be sent from where it is",
-                  "Write it out with extract_artifact, and name that file.");
+    require_plain_file(source, "sent");
     std::optional<Subject> subject;
     if (target) subject = session.identify(source, request.caller);
 
@@ -235,7 +232,10 @@ struct ControlDevice {
     Answer<Controlled> answer;
     declare_device(answer, device);
     answer.coverage.add_scope({std::string(name_of(action))});
-    if (std::string said = adb::last_words(output.text); !said.empty()) answer.data.printed = std::move(said);
+    Redactor redactor(false);
+    const JsonObject redacted = redacted_intent(redactor);
+    if (std::string said = adb::last_words(redactor.text(output.text)); !said.empty())
+      answer.data.printed = std::move(said);
     if (output.cut) {
       answer.data.status = Outcome::unknown;
       answer.coverage.mark_unknown(*output.cut + ", so it may or may not have happened: look with inspect_device");
@@ -243,7 +243,7 @@ struct ControlDevice {
       answer.data.pid = adb::process_of(device, connection.package.value_or(""));
       if (!answer.data.pid) answer.coverage.add_gap("no process of that name was seen afterwards: read logcat");
     }
-    return record(session, request, client, answer, std::move(subject));
+    return record(session, request, client, answer, std::move(subject), redacted);
   }
 };
 

@@ -46,7 +46,7 @@ struct ObserveBrowser {
   Reply run(Session& session, const Request& request) const {
     check(actions);
     Plan plan{actions, milliseconds(step_ms), Clock::now() + milliseconds(timeout_ms), source_maps};
-    Wording wording(reveal_secrets);
+    Wording wording(reveal_secrets, [&] { request.caller.throw_if_cancelled(); });
     Connection connection = connect(session.settings, wording, request.caller, plan.deadline);
     if (!connection.debuggee.is_page && std::ranges::any_of(actions, &Action::needs_page))
       throw Error(ErrorCode::invalid_request, "this target shows no page", "Use only wait_ms and evaluate.")
@@ -82,9 +82,11 @@ struct ObserveBrowser {
 
 // With actions, the reply is about what they did. Without, it is about what can be done.
 FirstPage first_page_rows(const JsonObject& arguments, const JsonObject& data) {
-  const bool acts = !list_of(member(arguments, "actions")).empty();
+  const bool acts = !rows_of(member(arguments, "actions")).empty();
   const auto is_of_action = [](const Json& row) { return member(row, "step") != 0; };
-  const uint64_t ran = std::ranges::count_if(list_of(data.at("functions")), is_of_action);
+  const std::span<const Json> functions = rows_of(data.at("functions"));
+  // A few rows cost less than a call for them.
+  const uint64_t ran = functions.size() <= 6 ? functions.size() : std::ranges::count_if(functions, is_of_action);
   return {{"requests", 12},
           {"functions", std::min<uint64_t>(ran, 15)},
           {"frames", 6},

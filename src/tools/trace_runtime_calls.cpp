@@ -80,17 +80,17 @@ struct TraceRuntimeCalls {
   std::vector<std::string> functions;
   bool all_indirect = false;
   std::optional<std::string> program;
-  uint64_t max_hits = 50;
+  uint64_t max_calls = 50;
   uint64_t frames = 3;
   Launch launch;
   Paging paging;
 
   void declare(Parameters& parameters) {
     name.declare(parameters);
-    parameters.optional("functions", functions, "Or imports");
+    parameters.optional("functions", functions, "Or imports: NAME[/ARGC]");
     parameters.optional("all_indirect", all_indirect, "Watch every indirect call");
     parameters.optional("program", program, "That loads the target");
-    parameters.optional("max_hits", max_hits, "Of each", Bounds{1, INT32_MAX});
+    parameters.optional("max_calls", max_calls, "Of each", Bounds{1, INT32_MAX});
     parameters.optional("frames", frames, "Callers", Bounds{0, 64});
     launch.declare(parameters);
     paging.declare(parameters);
@@ -111,7 +111,7 @@ struct TraceRuntimeCalls {
           .with("argument", "program");
     const TargetPath started = program ? TargetPath::parse(*program) : target.path;
     const lldb::RunRequest wanted{
-        Launch::program(started), launch.arguments, target.subject.digest.sha256, max_hits, frames, launch.timeout_ms};
+        Launch::program(started), launch.arguments, target.subject.digest.sha256, max_calls, frames, launch.timeout_ms};
     const Subject started_subject = session.identify(started, caller);
 
     process::Stage stage = launch.stage(session, caller);
@@ -129,6 +129,7 @@ struct TraceRuntimeCalls {
     question.profile = target.profile;
     if (program) question.parameters["program"] = started_subject.digest.sha256;
     Answer<Json> answer = ask({.plan = std::move(plan), .reports = std::move(reports)});
+    answer.data.as_object()["isolation"] = to_json(stage.isolation());
     declare_run(answer, stage);
     return first_page(record(session, target, question, std::move(answer)), request);
   }
@@ -159,12 +160,13 @@ Tool trace_runtime_calls_tool() {
       {.name = "trace_runtime_calls",
        .description = "Run under LLDB: arguments, results, indirect call targets, and where it crashes.",
        .manual =
-           "`ending` is `exited`, `signalled`, `deadline` or `lost`. Functions are named as in the static analysis, "
+           "`ending` is `exited`, `signalled`, `deadline`, `output_limit` or `lost`. Functions are named as in the "
+           "static analysis, "
            "and "
            "every place in the target is given so, wherever it was loaded. The indirect calls that are watched are the "
            "unresolved ones in `functions`, or with `all_indirect` in the whole target. Each target that is seen "
            "becomes an edge for trace_call_path, xrefs and analyze_function, and may resolve the unknown that asked "
-           "for it. For a shared library, `program` is what is run. `max_hits` bounds the calls that are recorded of "
+           "for it. For a shared library, `program` is what is run. `max_calls` bounds the calls that are recorded of "
            "each function, and how long an indirect call is watched while it shows nothing new. Child processes run, "
            "and are not traced. docs/debugger.md has the forms of values.",
        .example = R"(/usr/bin/gzip --functions main,getenv --arguments '["--version"]')",

@@ -14,12 +14,6 @@ namespace fs = std::filesystem;
 constexpr uint64_t most_app_bytes = uint64_t{8} << 30;
 constexpr size_t most_splits = 256;
 
-uint32_t big_endian(std::string_view bytes) {
-  uint32_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
-  return value;
-}
-
 // `adb pull` is not used: it has no bound, and would copy a whole tree if the device called the path a folder.
 Output copy_file(const Device& device, PulledFile& file, const fs::path& place, uint64_t room) {
   std::ofstream written(place, std::ios::binary);
@@ -36,17 +30,14 @@ Output copy_file(const Device& device, PulledFile& file, const fs::path& place, 
 
 }  // namespace
 
-Screen capture_screen(const Device& device) {
+std::string capture_screen(const Device& device) {
   constexpr std::string_view start("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", 16), end = "IEND\xae\x42\x60\x82";
   const Output output = device.run({"screencap", "-p"}, 64 << 20);
   // With several displays, a warning comes first.
   const size_t first = output.text.find(start), last = output.text.rfind(end);
   if (!output.succeeded || first == std::string::npos || last == std::string::npos || last < first + start.size())
     throw device.failure("screencap", output);
-  Screen screen{output.text.substr(first, last + end.size() - first)};
-  screen.width = big_endian(std::string_view(screen.png).substr(start.size(), 4));
-  screen.height = big_endian(std::string_view(screen.png).substr(start.size() + 4, 4));
-  return screen;
+  return output.text.substr(first, last + end.size() - first);
 }
 
 std::vector<PulledFile> pull_app(const Device& device, const std::string& package, const PlaceFor& place_for,

@@ -6,12 +6,8 @@
 
 namespace rea::adb {
 
-struct Screen {
-  std::string png;
-  uint32_t width = 0, height = 0;
-};
-
-Screen capture_screen(const Device& device);
+// A whole PNG.
+std::string capture_screen(const Device& device);
 
 struct PulledFile {
   std::string name, path_on_device;

@@ -26,7 +26,8 @@ std::string whole_lines(const Device& device, std::string_view command, Output o
 }
 
 // `take` is false for a line that it does not understand.
-void read_lines(std::string_view text, Coverage& coverage, const std::function<bool(Line)>& take) {
+void read_lines(std::string_view text, Coverage& coverage, const std::function<bool(Line)>& take,
+                Redactor* redactor = nullptr) {
   uint64_t strange = 0;
   std::string_view first;
   while (!text.empty()) {
@@ -34,8 +35,9 @@ void read_lines(std::string_view text, Coverage& coverage, const std::function<b
     if (!trimmed(line).empty() && !take({line.data(), line.size()}) && strange++ == 0) first = line;
   }
   if (strange != 0)
-    coverage.add_gap(fmt::format("{} could not be read, the first being {}", counted(strange, "line"),
-                                 in_quotes(shortened(first, 200))));
+    coverage.add_gap(
+        fmt::format("{} could not be read, the first being {}", counted(strange, "line"),
+                    in_quotes(shortened(redactor != nullptr ? redactor->text(first) : std::string(first), 200))));
 }
 
 template <class Row>
@@ -110,7 +112,7 @@ std::vector<ProcessRow> list_processes(const Device& device, const Filter& filte
   return rows;
 }
 
-std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level least, size_t count,
+std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level least, size_t count, Redactor& redactor,
                              Coverage& coverage) {
   static const RE2 form(R"((\d\d-\d\d [\d:.]{12}) +(\d+) +\d+ ([VDIWEF]) (.*?) *:(?: |$))", RE2::Latin1);
   const std::vector<ProcessRow> running =
@@ -121,7 +123,7 @@ std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level l
 
   std::deque<LogRow> rows;
   uint64_t earlier = 0;
-  read_lines(log, coverage, [&](Line line) {
+  const auto take = [&](Line line) {
     if (line.starts_with("--------- ")) return true;
     LogRow row;
     char level = 0;
@@ -137,7 +139,9 @@ std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level l
       ++earlier;
     }
     return true;
-  });
+  };
+  read_lines(log, coverage, take, &redactor);
+  for (LogRow& row : rows) row.message = redactor.text(row.message);
   if (earlier != 0) coverage.add_gap(counted(earlier, "earlier line") + " left out: raise lines, or narrow the filter");
   return {rows.begin(), rows.end()};
 }

@@ -3,6 +3,7 @@
 // What a device lists. Each keeps the rows that came before it hung or flooded, with a gap.
 
 #include "domain/patterns.h"
+#include "domain/redaction.h"
 #include "providers/adb/device.h"
 
 namespace rea::adb {
@@ -41,6 +42,7 @@ struct Filter {
 std::vector<PackageRow> list_packages(const Device& device, const Filter& filter, Coverage& coverage);
 std::vector<ProcessRow> list_processes(const Device& device, const Filter& filter, Coverage& coverage);
 // The last `count` that pass, oldest first.
-std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level least, size_t count, Coverage& coverage);
+std::vector<LogRow> read_log(const Device& device, const Filter& filter, Level least, size_t count, Redactor& redactor,
+                             Coverage& coverage);
 
 }  // namespace rea::adb

@@ -23,7 +23,7 @@ bool shows_document(const Json& target) {
 
 std::vector<const Json*> fitting(const Json& listing, const Text& page, std::string_view path) {
   std::vector<const Json*> usual, others;
-  for (const Json& target : list_of(listing)) {
+  for (const Json& target : rows_of(listing)) {
     const auto field = [&](std::string_view key) { return text_of(member(target, key)); };
     if (page ? field("id") == *page : !field("id").empty() && path.ends_with('/' + std::string(field("id"))))
       return {&target};
@@ -40,7 +40,7 @@ const Json& chosen_target(const Json& listing, const Text& page, std::string_vie
   if (targets.size() == 1) return *targets[0];
   const size_t count = targets.size();
   if (count == 0) {
-    for (const Json& target : list_of(listing)) targets.push_back(&target);
+    for (const Json& target : rows_of(listing)) targets.push_back(&target);
   }
   JsonArray candidates;
   for (const Json* target : std::span(targets).first(std::min<size_t>(targets.size(), 20))) {

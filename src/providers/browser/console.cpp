@@ -15,7 +15,7 @@ constexpr size_t most_seen = 5000;
 std::string preview_text(const Json& preview) {
   const bool is_list = member(preview, "subtype") == "array";
   std::vector<std::string> parts;
-  for (const Json& property : list_of(member(preview, "properties"))) {
+  for (const Json& property : rows_of(member(preview, "properties"))) {
     const Json& value = member(property, "value");
     parts.push_back((is_list ? "" : json_text(member(property, "name")) + ':') +
                     (member(property, "type") == "string" ? json_text(value) : string_of(value)));
@@ -45,7 +45,7 @@ std::string exception_text(const Json& details) {
 void Console::take(const Event& event, uint64_t step) {
   if (event.method == "Runtime.consoleAPICalled") {
     std::string text;
-    for (const Json& argument : list_of(event["args"])) {
+    for (const Json& argument : rows_of(event["args"])) {
       if (text.size() < longest_kept) text += (text.empty() ? "" : " ") + object_text(argument);
     }
     add(event, {step, string_of(event["type"]), std::move(text)}, event["stackTrace"]);

@@ -94,10 +94,6 @@ uint64_t count_of(const Json& json) {
   return problem ? 0 : count;
 }
 
-std::span<const Json> list_of(const Json& json) {
-  return json.is_array() ? std::span(json.get_array().data(), json.get_array().size()) : std::span<const Json>();
-}
-
 std::string string_of(const Json& json) { return std::string(text_of(json)); }
 
 }  // namespace rea::browser

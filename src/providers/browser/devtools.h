@@ -5,11 +5,10 @@
 
 #include <functional>
 #include <map>
-#include <span>
 #include <stop_token>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json_list.h"
 #include "providers/browser/channel.h"
 
 namespace rea::browser {
@@ -65,7 +64,6 @@ class DevTools {
 
 // What is of another type counts as zero, or as empty.
 uint64_t count_of(const Json& json);
-std::span<const Json> list_of(const Json& json);
 std::string string_of(const Json& json);
 
 }  // namespace rea::browser

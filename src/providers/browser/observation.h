@@ -8,6 +8,8 @@
 
 #include "base/json.h"
 #include "base/observed.h"
+#include "domain/capture.h"
+#include "domain/screenshot.h"
 
 namespace rea::browser {
 
@@ -54,10 +56,10 @@ BOOST_DESCRIBE_STRUCT(ExchangeRow, (), (id, url, stack, request_headers, request
 struct FrameRow {
   uint64_t step = 0;
   Observed<uint64_t> request;
-  std::string direction, value;
-  Flag binary;  // then `value` is hex
+  std::string direction;
+  Text value, hex;
 };
-BOOST_DESCRIBE_STRUCT(FrameRow, (), (step, request, direction, value, binary))
+BOOST_DESCRIBE_STRUCT(FrameRow, (), (step, request, direction, value, hex))
 
 struct FunctionRow {
   uint64_t step = 0;
@@ -100,11 +102,6 @@ struct ScriptRow {
 };
 BOOST_DESCRIBE_STRUCT(ScriptRow, (), (file, size, url, source_map))
 
-struct TextRow {
-  std::string text;
-};
-BOOST_DESCRIBE_STRUCT(TextRow, (), (text))
-
 // Left out for Node, and null if the page could not be read.
 template <class T>
 using OfPage = std::optional<Observed<T>>;
@@ -112,7 +109,7 @@ using OfPage = std::optional<Observed<T>>;
 struct Observation {
   std::string url, title;
   Observed<std::string> scripts_folder;
-  OfPage<std::string> screenshot;
+  OfPage<Screenshot> screenshot;
   std::vector<StepRow> steps;
   std::vector<RequestRow> requests;
   Observed<std::vector<FunctionRow>> functions;
@@ -120,7 +117,7 @@ struct Observation {
   std::vector<ConsoleRow> console;
   OfPage<std::vector<ElementRow>> elements;
   OfPage<std::vector<ListenerRow>> listeners;
-  OfPage<std::vector<TextRow>> page_text;
+  OfPage<std::vector<OutputLine>> page_text;
   OfPage<std::vector<StorageRow>> storage;
   std::vector<ScriptRow> scripts;
   std::vector<RequestRow> resources;  // what the page is made of: scripts, styles, images, fonts and media

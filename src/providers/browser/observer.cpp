@@ -15,6 +15,17 @@ using namespace std::chrono_literals;
 constexpr auto quiet_time = 500ms;
 constexpr std::string_view done = "done";
 
+// JSON alone has {} for most of these.
+constexpr std::string_view as_json = R"js(function () {
+  return JSON.stringify(this, (_, value) => {
+    if (value instanceof Error || value instanceof RegExp || typeof value === "bigint") return String(value);
+    if (typeof Node === "function" && value instanceof Node)
+      return [value.nodeName.toLowerCase() + (value.id ? "#" + value.id : ""), ...(value.classList ?? [])].join(".");
+    if (value instanceof Map && [...value.keys()].every((key) => typeof key === "string")) return Object.fromEntries(value);
+    return typeof value === "object" && value?.[Symbol.iterator] && !value.next ? [...value] : value;
+  });
+})js";
+
 // The failure of a part, which ends only that part.
 std::optional<Error> failure_of(const std::function<void()>& part) {
   try {
@@ -147,7 +158,7 @@ class Observer {
     const Json reply = devtools_.call(debuggee_.session, "Runtime.evaluate",
                                       {{"expression", expression + std::string(own_code_mark)},
                                        {"awaitPromise", true},
-                                       {"returnByValue", true},
+                                       {"objectGroup", "rea-result"},
                                        {"includeCommandLineAPI", true},
                                        // An endless loop of ours must not outlast the call.
                                        {"timeout", plan_.step_time.count()}},
@@ -155,8 +166,22 @@ class Observer {
     if (const Json& thrown = member(reply, "exceptionDetails"); thrown.is_object())
       throw Error(ErrorCode::invalid_request, exception_text(thrown));
     const Json& result = member(reply, "result");
-    if (member(result, "type") != "undefined")
-      steps().back().result = shortened(json_text(member(result, "value")), 1 << 16);
+    if (member(result, "type") != "undefined") steps().back().result = shortened(spelled(result), 1 << 16);
+    devtools_.send(debuggee_.session, "Runtime.releaseObjectGroup", {{"objectGroup", "rea-result"}});
+  }
+
+  // As JSON, or else by its description, as when it holds itself.
+  std::string spelled(const Json& result) {
+    const Json& description = member(result, "description");
+    if (!member(result, "value").is_null() || description.is_null()) return json_text(member(result, "value"));
+    if (member(result, "type") != "object") return string_of(description);
+    const Json reply = devtools_.call(debuggee_.session, "Runtime.callFunctionOn",
+                                      {{"objectId", member(result, "objectId")},
+                                       {"functionDeclaration", std::string(as_json) + std::string(own_code_mark)},
+                                       {"silent", true}},
+                                      step_deadline());
+    const Json& text = member(member(reply, "result"), "value");
+    return string_of(text.is_string() && (text != "{}" || description == "Object") ? text : description);
   }
 
   // Its answer also means that all earlier events have arrived.
@@ -243,7 +268,8 @@ class Observer {
     if (debuggee_.is_page) {
       reading_.report(data, recorder_.scripts, wording_, coverage);
       data.screenshot.emplace();
-      if (!reading_.screenshot.empty()) *data.screenshot = plan_.keep_screenshot("screenshot.png", reading_.screenshot);
+      if (const std::string& png = reading_.screenshot; png.size() >= png_heading_size)
+        *data.screenshot = screenshot_at(plan_.keep_screenshot("screenshot.png", png), as_bytes(png));
     }
     redact_actions();
     coverage.merge(recorder_.coverage());
@@ -266,10 +292,11 @@ class Observer {
     wording_.learn_redacted();
   }
 
-  // A field that was never found may have been for a password.
+  // A field that was never found may have been for a password, and so may a prompt.
   void redact_actions() {
     for (Action& action : plan_.actions) {
       if (action.type && action.text && !plain_typing_.contains(&action)) action.text = wording_.secret(*action.text);
+      if (action.answer) action.answer = wording_.secret(*action.answer);
       for (Text* text : {&action.navigate, &action.evaluate}) {
         if (*text) *text = wording_.text(**text, SIZE_MAX);
       }

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/embedded.h"
 #include "base/text.h"
-#include "domain/network_capture.h"
 #include "providers/browser/console.h"
 
 namespace rea {
@@ -109,10 +109,10 @@ Json Page::outline(Deadline deadline) { return ask({{"task", "outline"}}, deadli
 Json Page::storage(Deadline deadline) {
   JsonArray items;
   const Json cookies = call("Network.getCookies", {}, deadline), stored = ask({{"task", "storage"}}, deadline);
-  for (const Json& cookie : list_of(member(cookies, "cookies")))
+  for (const Json& cookie : rows_of(member(cookies, "cookies")))
     items.emplace_back(
         JsonObject{{"area", "cookie"}, {"key", member(cookie, "name")}, {"value", member(cookie, "value")}});
-  for (const Json& item : list_of(stored)) items.push_back(item);
+  for (const Json& item : rows_of(stored)) items.push_back(item);
   return items;
 }
 
@@ -131,7 +131,7 @@ std::map<uint64_t, std::string> Page::selectors_of(const std::set<uint64_t>& nod
   for (const auto& [node, object] : resolved) arguments.emplace_back(JsonObject{{"objectId", object}});
   const Json names = ask({{"task", "name"}}, deadline, arguments);
   std::map<uint64_t, std::string> selectors;
-  for (auto node = resolved.begin(); const Json& name : list_of(names)) {
+  for (auto node = resolved.begin(); const Json& name : rows_of(names)) {
     if (node == resolved.end()) break;
     if (name.is_string()) selectors[node->first] = shortened(text_of(name), 1000);
     ++node;
@@ -149,7 +149,7 @@ std::vector<Listener> Page::listeners(const Scripts& scripts, Coverage& coverage
   };
   const Json of_nodes = listeners_of("document"), of_window = listeners_of("window");
   std::set<uint64_t> nodes;
-  for (const Json& listener : list_of(of_nodes)) {
+  for (const Json& listener : rows_of(of_nodes)) {
     if (nodes.size() < most_listening_nodes) nodes.insert(count_of(member(listener, "backendNodeId")));
   }
   if (nodes.size() == most_listening_nodes) coverage.add_gap("only the listeners of the first 500 elements were read");
@@ -160,7 +160,7 @@ std::vector<Listener> Page::listeners(const Scripts& scripts, Coverage& coverage
   std::vector<Listener> rows;
   std::map<std::string, size_t> places;
   for (const Json* list : {&of_nodes, &of_window}) {
-    for (const Json& listener : list_of(*list)) {
+    for (const Json& listener : rows_of(*list)) {
       const auto selector = selectors.find(count_of(member(listener, "backendNodeId")));
       if (selector == selectors.end()) continue;
       const std::string key =

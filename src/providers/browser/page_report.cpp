@@ -7,7 +7,7 @@ namespace {
 
 std::vector<ElementRow> element_rows(const Json& elements, Wording& wording) {
   std::vector<ElementRow> rows;
-  for (const Json& element : list_of(elements)) {
+  for (const Json& element : rows_of(elements)) {
     const auto field = [&](std::string_view key) { return text_of(member(element, key)); };
     rows.push_back({std::string(field("selector")), std::string(field("kind")),
                     unless_empty(wording.text(field("label"), 80)), unless_empty(wording.brief_url(field("url"))),
@@ -20,7 +20,7 @@ std::vector<ElementRow> element_rows(const Json& elements, Wording& wording) {
 
 std::vector<StorageRow> storage_rows(const Json& items, Wording& wording, Coverage& coverage) {
   std::vector<StorageRow> rows;
-  for (const Json& item : list_of(items)) {
+  for (const Json& item : rows_of(items)) {
     if (const Json& gap = member(item, "gap"); gap.is_string()) {
       coverage.add_gap(shortened(text_of(gap), 200));
       continue;
@@ -37,7 +37,7 @@ std::vector<StorageRow> storage_rows(const Json& items, Wording& wording, Covera
 }  // namespace
 
 void PageReading::teach_passwords(Wording& wording) const {
-  for (const Json& element : list_of(member(outline, "elements"))) {
+  for (const Json& element : rows_of(member(outline, "elements"))) {
     if (member(element, "secret") == true) wording.learn_secret(text_of(member(element, "value")));
   }
 }
@@ -48,8 +48,8 @@ void PageReading::report(Observation& observation, const Scripts& scripts, Wordi
   if (outline.is_object()) {
     elements = element_rows(member(outline, "elements"), wording);
     lines.emplace();
-    for (const Json& line : list_of(member(outline, "lines"))) lines->push_back({wording.text(text_of(line), 300)});
-    for (const Json& gap : list_of(member(outline, "gaps"))) coverage.add_gap(shortened(text_of(gap), 200));
+    for (const Json& line : rows_of(member(outline, "lines"))) lines->push_back({wording.text(text_of(line), 300)});
+    for (const Json& gap : rows_of(member(outline, "gaps"))) coverage.add_gap(shortened(text_of(gap), 200));
   }
   if (auto& rows = observation.storage.emplace(); storage.is_array()) rows = storage_rows(storage, wording, coverage);
   if (auto& rows = observation.listeners.emplace(); listeners) {

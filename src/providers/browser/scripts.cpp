@@ -2,29 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "domain/members.h"
-#include "domain/network_capture.h"
-#include "javascript/lines.h"
 
 namespace rea::browser {
 namespace {
 
 constexpr size_t most_scripts = 5000, most_ids = 100'000, most_bytes = 128 << 20, most_runs = 200'000;
 constexpr size_t deepest_stack = 64, longest_url = 2048, longest_name = 80;
-
-// In UTF-16 units.
-std::vector<uint64_t> line_starts_of(std::string_view text) {
-  std::vector<uint64_t> starts{0};
-  for (uint64_t units = 0; !text.empty();) {
-    const size_t ending = javascript::ending_size(text);
-    const size_t size = ending != 0 ? ending : std::max<size_t>(first_code_point(text).length, 1);
-    units += size == 4 || text.starts_with("\r\n") ? 2 : 1;
-    if (ending != 0) starts.push_back(units);
-    text.remove_prefix(size);
-  }
-  return starts;
-}
 
 // It follows the `#` of a place, so it has none of its own.
 std::string plain_name(const Json& name) {
@@ -116,7 +102,7 @@ void Scripts::set_text(size_t index, const Json& result) {
   bytes_ += excess;
   // V8 gives a byte-order mark a column, and a reader of the file would not.
   if (text.starts_with("\ufeff")) text.replace(0, 3, " ");
-  if (!script.is_wasm) script.line_starts = line_starts_of(text);
+  if (!script.is_wasm) script.places = TextPlaces(text);
   script.text = std::move(text);
 }
 
@@ -127,7 +113,7 @@ std::optional<size_t> Scripts::find(const std::string& session, const Json& id) 
 
 void Scripts::take_counts(const std::string& session, uint64_t step) {
   devtools_.send(session, "Profiler.takePreciseCoverage", {}, [this, session, step](const Json& result) {
-    for (const Json& counts : list_of(member(result, "result"))) {
+    for (const Json& counts : rows_of(member(result, "result"))) {
       if (const auto script = find(session, member(counts, "scriptId")))
         add_counts(*script, member(counts, "functions"), step);
     }
@@ -135,9 +121,9 @@ void Scripts::take_counts(const std::string& session, uint64_t step) {
 }
 
 void Scripts::add_counts(size_t script, const Json& functions, uint64_t step) {
-  for (const Json& function : list_of(functions)) {
+  for (const Json& function : rows_of(functions)) {
     // The first range is the whole function.
-    const std::span<const Json> ranges = list_of(member(function, "ranges"));
+    const std::span<const Json> ranges = rows_of(member(function, "ranges"));
     const uint64_t calls = ranges.empty() ? 0 : count_of(member(ranges[0], "count"));
     if (calls == 0) continue;
     if (runs_.size() >= most_runs) {
@@ -170,7 +156,7 @@ Stack Scripts::stack(const std::string& session, const Json& trace) const {
     const std::string_view cause = text_of(member(*part, "description"));
     stack.has_interval |= cause == "setInterval";
     stack.has_timer |= cause == "setTimeout" || cause == "setInterval" || cause == "requestAnimationFrame";
-    for (const Json& frame : list_of(member(*part, "callFrames"))) {
+    for (const Json& frame : rows_of(member(*part, "callFrames"))) {
       std::optional<Site> found = site(session, frame);
       if (!found) continue;
       // The outermost is kept in any case.
@@ -186,9 +172,11 @@ bool Scripts::began_before(const Stack& stack, uint64_t step) const {
   if (step == 0 || !stack.has_timer || stack.sites.empty()) return false;
   if (stack.is_endless) return true;
   const Site& root = stack.sites.back();
-  const std::vector<uint64_t>& starts = scripts_[root.script].line_starts;
-  if (root.line >= starts.size()) return false;
-  const uint64_t offset = starts[root.line] + root.column;
+  const Script& script = scripts_[root.script];
+  const auto line =
+      script.text && !script.is_wasm ? script.places.start_of_line(*script.text, root.line) : std::nullopt;
+  if (!line) return false;
+  const uint64_t offset = line->offset + root.column;
   return std::none_of(runs_.lower_bound({step, root.script, 0}), runs_.upper_bound({step, root.script, offset + 1}),
                       [&](const auto& run) { return offset < run.second.end; });
 }
@@ -263,12 +251,11 @@ std::vector<FunctionRow> Scripts::functions() const {
   for (const auto& [key, run] : runs_) {
     const auto [step, index, start] = key;
     const Script& script = scripts_[index];
-    if (!script.file || script.is_wasm) continue;
+    if (!script.file || !script.text || script.is_wasm) continue;
     std::string function = *script.file;
     if (start != 0) {
-      const auto line = std::prev(std::ranges::upper_bound(script.line_starts, start - 1));
-      function =
-          spelled({index, static_cast<uint64_t>(line - script.line_starts.begin()), start - 1 - *line, run.name});
+      const TextPlaces::Place place = script.places.at_offset(*script.text, start - 1);
+      function = spelled({index, place.line, place.column, run.name});
     }
     const bool is_new = seen.emplace(index, start).second;
     by_rank[{step == 0 ? 2

@@ -5,6 +5,7 @@
 #include "domain/coverage.h"
 #include "providers/browser/devtools.h"
 #include "providers/browser/observation.h"
+#include "providers/browser/text_places.h"
 #include "providers/browser/wording.h"
 
 namespace rea::browser {
@@ -65,7 +66,7 @@ class Scripts {
     uint64_t length = 0;
     bool is_wasm = false;
     Text text, map_text;
-    std::vector<uint64_t> line_starts{0};
+    TextPlaces places{std::string_view()};
     std::optional<std::string> file;
   };
   struct Run {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "domain/network_capture.h"
 
 namespace rea::browser {
 namespace {
@@ -27,14 +27,14 @@ Headers shown(const Headers& headers, Wording& wording) {
 }
 
 std::string readable(std::string_view bytes) {
-  const bool is_text = !bytes.contains('\0') && valid_utf8(bytes).size() == bytes.size();
-  return is_text ? std::string(bytes)
-                 : fmt::format("{} bytes: {}", bytes.size(), hex_digits(as_bytes(bytes.substr(0, 256))));
+  return ExactBytes::of(bytes).text
+             ? std::string(bytes)
+             : fmt::format("{} bytes: {}", bytes.size(), hex_digits(as_bytes(bytes.substr(0, 256))));
 }
 
 std::string body_of(const Json& request) {
   std::string body;
-  for (const Json& part : list_of(member(request, "postDataEntries")))
+  for (const Json& part : rows_of(member(request, "postDataEntries")))
     body += from_base64(text_of(member(part, "bytes")));
   return body.empty() ? string_of(member(request, "postData")) : readable(body);
 }
@@ -231,11 +231,12 @@ void Traffic::report(Observation& observation, Wording& wording, Coverage& cover
 void Traffic::report_frames(Observation& observation, Wording& wording) const {
   for (const Frame& frame : frames_) {
     const std::string payload = wording.text(frame.payload, SIZE_MAX);
-    FrameRow row{frame.step,
-                 {},
-                 frame.is_sent ? "sent" : "received",
-                 frame.is_binary ? hex_digits(as_bytes(payload)) : payload,
-                 flag(frame.is_binary)};
+    FrameRow row{frame.step, {}, frame.is_sent ? "sent" : "received"};
+    if (frame.is_binary) {
+      row.hex = hex_digits(as_bytes(payload));
+    } else {
+      row.value = payload;
+    }
     if (const auto chain = chains_.find(frame.request); chain != chains_.end() && !chain->second.hops.empty())
       row.request = chain->second.hops.back();
     observation.frames.push_back(std::move(row));

@@ -7,13 +7,15 @@
 namespace rea::browser {
 namespace {
 
-// As encodeURIComponent does.
-std::string percent_encoded(std::string_view text) {
+constexpr size_t most_secrets = 300;
+
+// A blank among the `plain` signs becomes +.
+std::string percent_encoded(std::string_view text, std::string_view plain) {
   std::string encoded;
-  for (const unsigned char letter : text) {
-    const bool is_plain =
-        std::isalnum(letter) != 0 || std::string_view("-_.!~*'()").contains(static_cast<char>(letter));
-    encoded += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = std::isalnum(byte) != 0 || plain.contains(letter);
+    encoded += is_plain ? std::string(1, letter == ' ' ? '+' : letter) : fmt::format("%{:02X}", byte);
   }
   return encoded;
 }
@@ -22,10 +24,26 @@ std::string percent_encoded(std::string_view text) {
 
 void Wording::learn_secret(std::string_view secret) {
   // A shorter one would be met in ordinary words.
-  constexpr size_t shortest = 5, most = 300;
-  if (secret.size() < shortest || known_.size() >= most) return;
+  constexpr size_t shortest = 5;
+  if (secret.size() < shortest || known_.contains(secret)) return;
+  if (secrets_ == most_secrets) {
+    has_too_many_ = true;
+    return;
+  }
+  ++secrets_;
   const std::string quoted = json_text(Json(secret));
-  known_.insert({std::string(secret), percent_encoded(secret), quoted.substr(1, quoted.size() - 2)});
+  known_.emplace(secret, secret);
+  known_.emplace(quoted.substr(1, quoted.size() - 2), secret);
+  // As in a form, by encodeURIComponent, and in the query of a URL.
+  for (const std::string_view plain : {"*-._ ", "-_.!~*'()", "!$%&()*+,-./:;=?@[\\]^_`{|}~"})
+    known_.emplace(percent_encoded(secret, plain), secret);
+}
+
+void Wording::declare(Grounds& grounds) const {
+  redactor_.declare(grounds);
+  if (has_too_many_ && !redactor_.secrets().empty())
+    grounds.coverage.add_gap(
+        fmt::format("secrets past the first {} are redacted only where a name marks them", most_secrets));
 }
 
 void Wording::learn_redacted() {
@@ -39,10 +57,11 @@ void Wording::learn_redacted() {
 void Wording::set_page(std::string_view url) { origin_ = url.starts_with("http") ? origin_of(url) : ""; }
 
 std::string Wording::without_known(std::string text) {
-  for (const std::string& known : known_) {
+  checkpoint_();
+  for (const auto& [known, secret] : known_) {
     size_t at = text.find(known);
     if (at == std::string::npos) continue;
-    const std::string mark = redactor_.secret(known);
+    const std::string mark = redactor_.secret(secret);
     for (; at != std::string::npos; at = text.find(known, at + mark.size())) text.replace(at, known.size(), mark);
   }
   return text;

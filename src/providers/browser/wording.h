@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "domain/redaction.h"
@@ -9,7 +10,8 @@ namespace rea::browser {
 // Makes a target's text fit for the record: without secrets, and no longer than asked.
 class Wording {
  public:
-  explicit Wording(bool reveals) : redactor_(reveals) {}
+  // `checkpoint` is called for each text, and may throw: there can be many, after the deadline.
+  Wording(bool reveals, std::function<void()> checkpoint) : redactor_(reveals), checkpoint_(std::move(checkpoint)) {}
 
   // It is taken out wherever it stands, under whatever name.
   void learn_secret(std::string_view secret);
@@ -23,13 +25,17 @@ class Wording {
   std::string secret(std::string_view secret) { return redactor_.secret(secret); }
   std::string brief_url(std::string_view url);
 
-  void declare(Grounds& grounds) const { redactor_.declare(grounds); }
+  void declare(Grounds& grounds) const;
 
  private:
   std::string without_known(std::string text);
 
   Redactor redactor_;
-  std::set<std::string, std::greater<>> known_;  // each before those that it starts with
+  std::function<void()> checkpoint_;
+  // Each spelling with its secret, and before those that it starts with.
+  std::map<std::string, std::string, std::greater<>> known_;
+  size_t secrets_ = 0;
+  bool has_too_many_ = false;
   std::string origin_;
 };
 

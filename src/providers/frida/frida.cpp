@@ -42,9 +42,10 @@ class Collector {
   Observation finish() && {
     if (seen_.exit_status) seen_.ending = Ending::exited;
     if (seen_.ending == Ending::lost && has_ended_ && seen_.last_fault && fault_was_last_)
-      seen_.ending = Ending::faulted;
+      seen_.ending = Ending::signalled;
     // It went on after the fault, or may have.
-    if (seen_.ending == Ending::lost || (totals_are_of_fault_ && seen_.ending != Ending::faulted)) seen_.totals.clear();
+    if (seen_.ending == Ending::lost || (totals_are_of_fault_ && seen_.ending != Ending::signalled))
+      seen_.totals.clear();
     return std::move(seen_);
   }
 
@@ -144,8 +145,7 @@ Observation observe(process::OwnedProcess& bridge, const Plan& plan, const std::
       bridge.close_input();
     }
   }
-  if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
-  if (!collector.has_ended()) {
+  if (!collector.has_ended() && !stop.stop_requested()) {
     bridge.kill();
     bridge.wait(process::never);
     const std::string_view tail = trimmed(bridge.error_tail());
@@ -158,7 +158,7 @@ Observation observe(process::OwnedProcess& bridge, const Plan& plan, const std::
   bridge.release();
   Observation seen = std::move(collector).finish();
   if (bytes > most_event_bytes) {
-    seen.ending = Ending::flood;
+    seen.ending = Ending::output_limit;
     seen.totals.clear();
   }
   return seen;

@@ -76,10 +76,10 @@ BOOST_DEFINE_ENUM_CLASS(MessageKind, send, log, error)
 struct Message {
   MessageKind kind = MessageKind::send;
   std::string message;
-  std::optional<std::string> data;
+  std::optional<std::string> hex;
   std::optional<bool> is_cut;
 };
-BOOST_DESCRIBE_STRUCT(Message, (), (kind, message, data, is_cut))
+BOOST_DESCRIBE_STRUCT(Message, (), (kind, message, hex, is_cut))
 
 struct Fault {
   std::string kind;
@@ -87,7 +87,7 @@ struct Fault {
 };
 BOOST_DESCRIBE_STRUCT(Fault, (), (kind, at))
 
-BOOST_DEFINE_ENUM_CLASS(Ending, exited, faulted, deadline, flood, lost)
+BOOST_DEFINE_ENUM_CLASS(Ending, exited, signalled, deadline, output_limit, lost)
 
 struct Observation {
   std::string version;
@@ -109,7 +109,7 @@ struct Python {
   std::map<std::string, std::string> environment;  // by which it finds the user's packages
 };
 
-// Both throw if Frida did not get into the process, and otherwise give what was seen.
+// Both throw if Frida did not get into the process, and otherwise give what was seen, also if they are stopped.
 Observation spawn(const Python& python, const Plan& plan, process::Stage& stage, const std::vector<std::string>& words,
                   std::string_view input, const std::stop_token& stop);
 // The process is left running.

@@ -85,6 +85,12 @@ bool is_relation(std::string_view token) {
   return is_among(token, {"==", "!=", "<", "<=", ">", ">=", "contains", "matches"});
 }
 
+// Also after a bracket, so that it is refused and not searched for.
+bool looks_like_field(std::string_view token) {
+  while (token.starts_with('(')) token.remove_prefix(1);
+  return token.starts_with("request.") || token.starts_with("response.") || token == "_webSocketMessages";
+}
+
 [[noreturn]] void refuse_filter(std::string_view wanted, std::string_view found) {
   refuse_capture_argument("filter",
                           fmt::format("{} is wanted, not {}", wanted, found.empty() ? "its end" : in_quotes(found)),
@@ -152,9 +158,8 @@ void Field::declare(Grounds& grounds) const {
 
 Filter::Filter(std::string_view text) {
   std::string_view ahead = text;
-  const std::string_view first = take_token(ahead);
-  if (!is_relation(take_token(ahead)) && !first.starts_with("request.") && !first.starts_with("response.") &&
-      first != "_webSocketMessages") {
+  const std::string_view first = take_token(ahead), second = take_token(ahead);
+  if (!is_relation(second) && first != "!" && !looks_like_field(first == "not" || first == "(" ? second : first)) {
     const bool is_quoted = first == trimmed(text) && first.starts_with('"');
     anywhere_.emplace(is_quoted ? operand_of(first) : std::string(text), false);
     return;
@@ -167,7 +172,10 @@ Filter::Filter(std::string_view text) {
 }
 
 Filter::Condition Filter::take_condition(std::string_view& text) {
-  Condition condition{Field(std::string(take_token(text)), "filter")};
+  const std::string_view first = take_token(text);
+  const bool is_negated = first == "!" || first == "not";
+  Condition condition{Field(std::string(is_negated ? take_token(text) : first), "filter")};
+  condition.is_negated = is_negated;
   if (std::string_view ahead = text; !is_relation(take_token(ahead))) return condition;
   condition.relation = take_token(text);
   condition.operand = operand_of(take_token(text));
@@ -199,7 +207,7 @@ bool Filter::matches(const Json& entry) {
   bool any = false;
   for (std::vector<Condition>& conditions : alternatives_) {
     bool all = true;
-    for (Condition& condition : conditions) all &= condition.holds(entry);
+    for (Condition& condition : conditions) all &= condition.holds(entry) != condition.is_negated;
     any |= all;
   }
   return any;

@@ -51,6 +51,7 @@ class Filter {
     Field field;
     std::string relation, operand;  // with none, it asks whether the field is there
     std::optional<TextPattern> pattern;
+    bool is_negated = false;
 
     bool holds(const Json& entry);
     bool holds_for(const std::string& value) const;

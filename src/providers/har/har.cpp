@@ -75,7 +75,7 @@ class Inspection {
     row.time_ms = measure(member(entry, "time"));
     if (const JsonArray* messages = member(entry, "_webSocketMessages").if_array()) row.messages = messages->size();
     for (const char* key : {"_error", "_failureText"}) {
-      if (!text_of(member(response, key)).empty()) row.error = brief(member(response, key));
+      if (!text_of(member(response, key)).empty()) row.failure = brief(member(response, key));
     }
     return row;
   }

@@ -14,9 +14,9 @@ struct EntryRow {
   Observed<std::string> type;
   Observed<uint64_t> size, time_ms;
   std::optional<uint64_t> messages;  // of a WebSocket
-  std::optional<std::string> error;
+  std::optional<std::string> failure;
 };
-BOOST_DESCRIBE_STRUCT(EntryRow, (), (entry, method, url, status, type, size, time_ms, messages, error))
+BOOST_DESCRIBE_STRUCT(EntryRow, (), (entry, method, url, status, type, size, time_ms, messages, failure))
 
 struct HostRow {
   std::string host;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/lenient_json.h"
 #include "base/saved_text.h"
 #include "domain/network_capture.h"

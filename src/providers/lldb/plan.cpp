@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "domain/argument_count.h"
 #include "domain/imports.h"
 #include "domain/seen_calls.h"
 #include "domain/static_places.h"
@@ -63,7 +64,7 @@ class Planner {
         declared_(native::read_declared_types(view_.image, view_.debug_files, &model.annotations(), &index_)),
         decompiler_(view_.image, index_, *declared_, {}) {}
 
-  WatchedFunction watch(const StaticFunction& function) const {
+  WatchedFunction watch(const StaticFunction& function, std::optional<size_t> argument_count) const {
     WatchedFunction watched{static_cast<const Place&>(function)};
     if (index_.function_at(function.address) != nullptr) watched.entries.push_back(function.address);
     if (function.is_import) add_calls_past_stub(watched);
@@ -77,6 +78,7 @@ class Planner {
           given.contains(key) && !given.at(key).name.empty() ? given.at(key).name : parameter.name;
       watched.parameters.push_back(slot_of(parameter, name.empty() ? key : name));
     }
+    if (argument_count) set_argument_count(watched.parameters, *argument_count);
     if (!signature.results.empty() && !signature.results[0].is_speculative) watched.result = result_of(signature);
     return watched;
   }
@@ -122,12 +124,28 @@ class Planner {
 
   Signature guessed_signature() const {
     Signature signature{.results = {{abi_.integer_results[0], abi_.word}}};
-    for (size_t number = 0; number < guessed_parameters; ++number) {
-      const auto on_stack = static_cast<native::decompile::Location>(native::decompile::first_stack_word + number);
-      signature.parameters.push_back(
-          {abi_.integer_arguments.empty() ? on_stack : abi_.integer_arguments[number], abi_.word});
-    }
+    for (size_t number = 0; number < guessed_parameters; ++number)
+      signature.parameters.push_back(word_parameter(number));
     return signature;
+  }
+
+  native::decompile::Parameter word_parameter(size_t number) const {
+    const size_t registers = abi_.integer_arguments.size();
+    if (number < registers) return {abi_.integer_arguments[number], abi_.word};
+    return {static_cast<native::decompile::Location>(native::decompile::first_stack_word + number - registers),
+            abi_.word};
+  }
+
+  // Those past the known ones are words, as most unnamed arguments are.
+  void set_argument_count(std::vector<Slot>& slots, size_t count) const {
+    size_t words = 0;
+    for (const Slot& slot : slots) {
+      if (slot.kind != ValueKind::floating || slot.registers.empty())
+        words += (slot.size + abi_.word_size() - 1) / abi_.word_size();
+    }
+    while (slots.size() < count)
+      slots.push_back(slot_of(word_parameter(words++), fmt::format("a{}", slots.size() + 1)));
+    slots.resize(count);
   }
 
   Slot slot_of(const native::decompile::Parameter& parameter, std::string name) const {
@@ -189,9 +207,16 @@ Plan make_plan(const CodeModel& model, const std::vector<std::string>& names, bo
   const Planner planner(model);
   std::set<Address> sites, named;
   size_t breakpoints = 0;
-  for (const StaticFunction& function : find_functions(model, names).functions) {
+  std::vector<std::string> bare_names;
+  std::vector<std::optional<size_t>> argument_counts;
+  for (std::string_view name : names) {
+    argument_counts.push_back(take_argument_count(name));
+    bare_names.emplace_back(name);
+  }
+  for (size_t number = 0; const StaticFunction& function : find_functions(model, bare_names).functions) {
+    const std::optional<size_t> argument_count = argument_counts[number++];
     if (!named.insert(function.address).second) continue;
-    const WatchedFunction& watched = plan.functions.emplace_back(planner.watch(function));
+    const WatchedFunction& watched = plan.functions.emplace_back(planner.watch(function, argument_count));
     breakpoints += watched.entries.size() + watched.calls.size();
     add_sites(index, index.function_at(function.address), sites);
   }

@@ -37,8 +37,10 @@ class Listener {
       LineReader lines([&](std::span<char> buffer) { return debugger_.read(buffer, deadline_); }, longest_report);
       for (size_t bytes = 0; const std::optional<std::string> line = lines.next();) {
         bytes += line->size() + 1;
-        if (bytes > most_reported_bytes)
+        if (bytes > most_reported_bytes) {
+          reports_.ending.status = RunStatus::output_limit;
           throw Error(ErrorCode::resource_constraint, "LLDB's reports passed the limit of 32 MiB");
+        }
         if (!take(*line)) return std::move(reports_);
       }
       reports_.ending.reason = "LLDB ended early: " + last_words();

@@ -13,9 +13,9 @@ struct RunRequest {
   std::string program;
   std::vector<std::string> arguments;
   std::string sha256;  // of the target
-  uint64_t max_hits = 0, frames = 0, timeout_ms = 0;
+  uint64_t max_calls = 0, frames = 0, timeout_ms = 0;
 };
-BOOST_DESCRIBE_STRUCT(RunRequest, (), (program, arguments, sha256, max_hits, frames, timeout_ms))
+BOOST_DESCRIBE_STRUCT(RunRequest, (), (program, arguments, sha256, max_calls, frames, timeout_ms))
 
 // An address in the target, or else the name of a place in another file.
 struct Spot {
@@ -52,18 +52,18 @@ BOOST_DESCRIBE_STRUCT(ReportedStop, (), (signal, cause, fault_address, thread, b
 
 struct Output {
   uint64_t bytes = 0;
-  std::string value;  // its start and its end
+  std::string start, end;  // in hex; `end` is of what came after `start`
 };
-BOOST_DESCRIBE_STRUCT(Output, (), (bytes, value))
+BOOST_DESCRIBE_STRUCT(Output, (), (bytes, start, end))
 
-BOOST_DEFINE_ENUM_CLASS(RunStatus, exited, signalled, deadline, lost)
+BOOST_DEFINE_ENUM_CLASS(RunStatus, exited, signalled, deadline, output_limit, lost)
 
 struct Ending {
   RunStatus status = RunStatus::lost;
   std::optional<int> exit_status;
   std::optional<ReportedStop> crash;
   std::vector<ReportedStop> threads;  // at the deadline
-  std::string reason;                 // for `lost`
+  std::string reason;                 // for the last two
   Observed<Output> output, errors;
   uint64_t unset_breakpoints = 0;
   bool missed_signals = false;

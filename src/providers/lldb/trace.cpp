@@ -52,7 +52,9 @@ class TraceReader {
   }
 
   StoppedThread stopped_thread(const ReportedStop& stop) {
-    StoppedThread row{stop.signal, stop.cause, stop.fault_address, stop.thread};
+    StoppedThread row{.signal = stop.signal, .cause = stop.cause, .thread = stop.thread};
+    if (stop.fault_address || stop.signal == "SIGSEGV" || stop.signal == "SIGBUS") row.fault_address.emplace();
+    if (stop.fault_address) *row.fault_address = *stop.fault_address;
     if (!stop.backtrace.empty()) row.backtrace = backtrace_of(stop.backtrace);
     const auto own = std::ranges::find_if(stop.backtrace, [](const Spot& spot) { return spot.address.has_value(); });
     if (own == stop.backtrace.end()) return row;
@@ -72,20 +74,40 @@ class TraceReader {
     return rows;
   }
 
+  std::vector<OutputLine> lines_of(std::string_view name, const Output& output,
+                                   std::optional<std::vector<OutputLine>>& last_lines) {
+    std::string start = bytes_of_hex(output.start).value_or("");
+    const std::string end = bytes_of_hex(output.end).value_or("");
+    if (start.size() + end.size() < output.bytes) {
+      answer_.coverage.add_gap(fmt::format("{} has {} bytes, of which the first {} and the last {} are listed", name,
+                                           output.bytes, start.size(), end.size()));
+      std::string_view rest = end;
+      last_lines = output_lines(rest);
+    } else {
+      start += end;
+    }
+    std::string_view rest = start;
+    return output_lines(rest);
+  }
+
   void add_ending(const Ending& ending) {
     trace_.ending = ending.status;
     trace_.exit_status = ending.exit_status;
-    trace_.stdout = ending.output;
-    trace_.stderr = ending.errors;
-    if (ending.crash) trace_.crash = stopped_thread(*ending.crash);
+    if (ending.output) trace_.stdout = lines_of("stdout", *ending.output, trace_.stdout_end);
+    if (ending.errors) trace_.stderr = lines_of("stderr", *ending.errors, trace_.stderr_end);
+    if (ending.crash) {
+      StoppedThread crash = stopped_thread(*ending.crash);
+      trace_.signal = std::exchange(crash.signal, std::nullopt);
+      if (crash.backtrace) trace_.crash = std::move(crash);
+    }
     if (ending.status == RunStatus::deadline) {
       trace_.threads = stopped_threads(ending.threads);
       answer_.coverage.add_gap("it was still running at timeout_ms, and was ended");
     }
-    if (ending.status == RunStatus::lost)
+    if (ending.status == RunStatus::lost || ending.status == RunStatus::output_limit)
       answer_.coverage.add_gap("the rest of the run was not seen: " + shortened(ending.reason, 300));
     if (ending.missed_signals && !(plan_.functions.empty() && plan_.sites.empty()))
-      answer_.coverage.add_gap("signals came too often to follow, so hits may be miscounted");
+      answer_.coverage.add_gap("signals came too often to follow, so calls may be miscounted");
     if (ending.unset_breakpoints != 0)
       answer_.coverage.add_gap(counted(ending.unset_breakpoints, "breakpoint") + " could not be set");
   }
@@ -107,14 +129,14 @@ class TraceReader {
     if (call.result && !call.result->is_string()) row.result = named(*call.result);
     if (!call.has_returned) row.return_not_seen = true;
     if (call.thread != 1) row.thread = call.thread;
-    if (!call.backtrace.empty()) row.from = backtrace_of(call.backtrace);
+    if (!call.backtrace.empty()) row.callers = backtrace_of(call.backtrace);
     return row;
   }
 
   void add_calls() {
-    std::vector<FunctionHits>& functions = trace_.functions.emplace();
+    std::vector<FunctionCalls>& functions = trace_.functions.emplace();
     for (const WatchedFunction& function : plan_.functions) {
-      FunctionHits& row = functions.emplace_back(FunctionHits{static_cast<const Place&>(function)});
+      FunctionCalls& row = functions.emplace_back(FunctionCalls{function.name, 0, function.address});
       for (const Slot& parameter : function.parameters) row.parameters.push_back(parameter.name);
       answer_.locations.push_back(Location::at(function.address));
     }
@@ -122,14 +144,14 @@ class TraceReader {
     bool is_inferred = false;
     for (const ReportedCall& call : reports_.calls) {
       calls.push_back(row_of(call));
-      ++functions[call.function].hits;
+      ++functions[call.function].calls;
       is_inferred |= !plan_.functions[call.function].is_declared;
     }
     std::vector<std::string> spent;
     for (const uint64_t number : std::set(reports_.spent_functions.begin(), reports_.spent_functions.end()))
-      spent.push_back(functions.at(number).name);
+      spent.push_back(functions.at(number).function);
     if (!spent.empty())
-      answer_.coverage.add_gap("a limit such as max_hits left out the later calls of " + first_few(spent));
+      answer_.coverage.add_gap("a limit such as max_calls left out the later calls of " + first_few(spent));
     if (is_inferred)
       answer_.limitations.emplace_back("with no prototype, which values are arguments and results is inferred");
   }
@@ -156,7 +178,8 @@ class TraceReader {
     }
     std::ranges::transform(reports_.spent_sites, std::back_inserter(spent), [](Address site) { return hex(site); });
     if (!missed.empty()) answer_.coverage.add_gap("no indirect call was seen at " + first_few(missed));
-    if (!spent.empty()) answer_.coverage.add_gap("later targets were not looked for (max_hits) at " + first_few(spent));
+    if (!spent.empty())
+      answer_.coverage.add_gap("later targets were not looked for (max_calls) at " + first_few(spent));
     if (unread != 0) answer_.coverage.add_gap("the target could not be read of " + counted(unread, "indirect call"));
   }
 

@@ -56,6 +56,9 @@ Summary summarize(Run& run, bool lists_packets, Redactor& redactor, Grounds& gro
 FieldRows tabulate(Run& run, const CaptureQuery& query, Redactor& redactor, Coverage& coverage);
 StreamContent follow(Run& run, std::string_view stream, Redactor& redactor, Coverage& coverage);
 
+// A packet has one of these where bytes before it were not captured.
+inline constexpr std::array hole_fields{"tcp.analysis.lost_segment", "tcp.analysis.ack_lost_segment"};
+
 inline constexpr const char* info_column = "_ws.col.Info";
 // The line that TShark sums a packet up in, less its secrets.
 std::string redacted_info(std::string_view info, Redactor& redactor);

@@ -12,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "providers/tshark/run.h"
 
 namespace rea::tshark {
@@ -65,6 +66,11 @@ class Follower {
   explicit Follower(std::string_view protocol) : protocol_(protocol) {}
 
   void add_line(std::string_view line) {
+    if (const auto frame = has_begun_ ? std::nullopt : parse_unsigned(line, 10)) {
+      if (!first_hole_) first_hole_ = frame;
+      return;
+    }
+    has_begun_ = true;
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos) {
       digits_ += trimmed(line);
@@ -87,6 +93,8 @@ class Follower {
       coverage.add_gap(fmt::format("{} of the stream are not in the capture; a new turn starts after each hole",
                                    counted(missing_, "byte")));
     }
+    if (first_hole_)
+      coverage.add_gap(fmt::format("packets of it are missing or out of order, first before frame {}", *first_hole_));
     content_.passages = std::move(transcript_).passages(redactor, coverage);
     if (content_.client && !tcp_client_.empty()) take_sides_from_tcp();
     return std::move(content_);
@@ -130,15 +138,23 @@ class Follower {
   Speaker speaker_ = Speaker::client;
   std::string host_, digits_, tcp_client_, tcp_server_;
   uint64_t frame_ = 0, missing_ = 0;
-  bool follows_hole_ = false;
+  std::optional<uint64_t> first_hole_;
+  bool has_begun_ = false, follows_hole_ = false;
 };
 
 }  // namespace
 
 StreamContent follow(Run& run, std::string_view stream, Redactor& redactor, Coverage& coverage) {
   const StreamName name(stream);
-  std::vector<std::string> options{"-q", "-z",
-                                   fmt::format("follow,{},yaml,{}", name.protocol, joined(name.numbers, ","))};
+  std::vector<std::string> options{"-z", fmt::format("follow,{},yaml,{}", name.protocol, joined(name.numbers, ","))};
+  // What TCP carries is followed with no word of holes, so the frames that show one are listed before it.
+  if (name.protocol == "http" || name.protocol == "http2" || name.protocol == "tls") {
+    const std::string holes =
+        fmt::format("tcp.stream == {} && ({} || {})", name.numbers[0], hole_fields[0], hole_fields[1]);
+    options.insert(options.end(), {"-Y", holes, "-T", "fields", "-e", "frame.number"});
+  } else {
+    options.emplace_back("-q");
+  }
   // For TLS, peer 0 is whoever first sent an encrypted record. This adds the two ends of the connection, and no data.
   if (name.protocol == "tls")
     options.insert(options.end(), {"-z", fmt::format("follow,tcp,raw,{},{}", name.numbers[0], INT32_MAX)});

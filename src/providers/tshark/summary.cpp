@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "domain/echoes.h"
+#include "providers/tshark/pairing.h"
 #include "providers/tshark/run.h"
 
 namespace rea::tshark {
@@ -29,6 +30,10 @@ std::string utc_text(uint64_t microseconds) {
                      microseconds % microseconds_in_second);
 }
 
+bool shows_hole(const Packet& packet) {
+  return std::ranges::any_of(hole_fields, [&](const char* field) { return !packet.all(field).empty(); });
+}
+
 // Who sent a packet to whom, in which stream.
 struct Route {
   std::string from, to;
@@ -53,27 +58,44 @@ struct Route {
 // Requests of HTTP/1 and HTTP/2, each with the status that answered it.
 class Requests {
  public:
-  static constexpr std::array fields{"http.request.method", "http.request.full_uri",   "http.request.uri",
-                                     "http.request_in",     "http.response.code",      "http2.streamid",
-                                     "http2.type",          "http2.headers.method",    "http2.headers.scheme",
-                                     "http2.headers.path",  "http2.headers.authority", "http2.headers.status"};
+  static constexpr std::array fields{"http.request.method",
+                                     "http.request.full_uri",
+                                     "http.request.uri",
+                                     "tcp.len",
+                                     "http.response.code",
+                                     "http2.streamid",
+                                     "http2.type",
+                                     "http2.headers.method",
+                                     "http2.headers.scheme",
+                                     "http2.headers.path",
+                                     "http2.headers.authority",
+                                     "http2.headers.status"};
 
   explicit Requests(Redactor& redactor) : redactor_(redactor) {}
 
-  void add(const Packet& packet, const std::string& stream) {
+  void add(const Packet& packet, const Route& route) {
     const uint64_t frame = packet.number("frame.number");
-    const auto methods = packet.all("http.request.method");
+    const std::string stream = route.stream.value_or("");
+    const bool is_tcp = stream.starts_with("tcp:");
+    const auto methods = packet.all("http.request.method"), codes = packet.all("http.response.code");
     auto urls = packet.all("http.request.full_uri");
     if (urls.size() != methods.size()) urls = packet.all("http.request.uri");
-    const std::string followed_as = stream.starts_with("tcp:") ? "http" + stream.substr(3) : stream;
     for (size_t index = 0; index < methods.size(); ++index) {
-      // A response names the frame of its request, which does not tell apart several there.
-      ask(methods.size() == 1 ? std::to_string(frame) : "",
-          {frame, followed_as, std::string(methods[index]), std::string(at(urls, index))});
+      const std::optional<size_t> row = ask({frame, is_tcp ? "http" + stream.substr(3) : stream,
+                                             std::string(methods[index]), std::string(at(urls, index))});
+      if (row && is_tcp) pairings_[stream].ask(*row, route.from);
     }
-    const auto answered = packet.all("http.request_in"), codes = packet.all("http.response.code");
-    if (answered.size() == 1 && !codes.empty()) answer(std::string(answered[0]), codes.back());
-    if (stream.starts_with("tcp:")) add_http2(packet, frame, "http2" + stream.substr(3));
+    if (!is_tcp) return;
+    add_http2(packet, frame, "http2" + stream.substr(3));
+    const bool is_of_note = (shows_hole(packet) || !codes.empty()) && pairings_.size() < most_conversations;
+    if (!is_of_note && !pairings_.contains(stream)) return;
+    Pairing& pairing = pairings_[stream];
+    if (shows_hole(packet)) pairing.lose();
+    if (methods.empty() && codes.empty() && packet.number("tcp.len") != 0) pairing.pass_over(route.from);
+    for (const std::string_view code : codes) {
+      const std::optional<uint64_t> status = final_status(code);
+      if (const auto row = status ? pairing.answer() : std::nullopt) rows_[*row].status = *status;
+    }
   }
 
   std::vector<HttpRequest> finish(Coverage& coverage) && {
@@ -98,9 +120,10 @@ class Requests {
     const auto paths = packet.all("http2.headers.path");
     for (size_t index = 0; index < methods.size(); ++index) {
       const bool is_paired = methods.size() == streams.size();
-      ask(is_paired ? streams[index] : "",
-          {frame, is_paired ? streams[index] : "tcp" + connection.substr(5), std::string(methods[index]),
-           fmt::format("{}://{}{}", at(schemes, index), at(hosts, index), at(paths, index))});
+      const std::optional<size_t> row =
+          ask({frame, is_paired ? streams[index] : "tcp" + connection.substr(5), std::string(methods[index]),
+               fmt::format("{}://{}{}", at(schemes, index), at(hosts, index), at(paths, index))});
+      if (row && is_paired) http2_rows_[streams[index]] = *row;
     }
     // Trailers, as gRPC sends, are a second HEADERS frame of the same stream.
     streams.erase(std::ranges::unique(streams).begin(), streams.end());
@@ -108,23 +131,29 @@ class Requests {
       answer(streams[index], codes[index]);
   }
 
-  void ask(const std::string& key, HttpRequest request) {
-    if (!limit_.admits()) return;
-    if (!key.empty()) waiting_[key] = rows_.size();
+  std::optional<size_t> ask(HttpRequest request) {
+    if (!limit_.admits()) return std::nullopt;
     request.method = shortened(request.method, longest_name);
     request.url = glimpse(redactor_, request.url);
     rows_.push_back(std::move(request));
+    return rows_.size() - 1;
   }
 
-  void answer(const std::string& key, std::string_view code) {
-    const auto request = waiting_.find(key);
-    const std::optional<uint64_t> status = parse_unsigned(code.substr(0, 3), 10);
-    if (request != waiting_.end() && status) rows_[request->second].status = *status;
+  // Another response follows one such as 100 Continue.
+  static std::optional<uint64_t> final_status(std::string_view code) {
+    return code.starts_with('1') && code != "101" ? std::nullopt : parse_unsigned(code.substr(0, 3), 10);
+  }
+
+  void answer(const std::string& stream, std::string_view code) {
+    const auto request = http2_rows_.find(stream);
+    const std::optional<uint64_t> status = final_status(code);
+    if (request != http2_rows_.end() && status) rows_[request->second].status = *status;
   }
 
   Redactor& redactor_;
   std::vector<HttpRequest> rows_;
-  std::map<std::string, size_t> waiting_;
+  std::map<std::string, size_t> http2_rows_;
+  std::map<std::string, Pairing> pairings_;
   RowLimit limit_;
 };
 
@@ -138,6 +167,7 @@ class Summarizer {
     std::set<std::string> fields{"frame.time_epoch",    "frame.protocols",  "_ws.col.Source",
                                  "_ws.col.Destination", "_ws.col.Protocol", "http.host"};
     fields.insert(credential_fields.begin(), credential_fields.end());
+    fields.insert(hole_fields.begin(), hole_fields.end());
     fields.insert({"tcp.stream", "tcp.srcport", "tcp.dstport", "udp.stream", "udp.srcport", "udp.dstport",
                    "tls.handshake.extensions_server_name"});
     if (summary_.packets) {
@@ -163,9 +193,10 @@ class Summarizer {
     for (const char* field : credential_fields) {
       if (witness_.secrets().size() < most_credentials) witness_.value("Authorization", packet.last(field));
     }
+    if (route.stream && holed_.size() < most_conversations && shows_hole(packet)) holed_.insert(*route.stream);
     has_tls_ |= std::ranges::count(layers, "tls") != 0;
     if (summary_.packets) return add_row(packet, route, length);
-    requests_.add(packet, route.stream.value_or(""));
+    requests_.add(packet, route);
     add_lookup(packet);
     std::ranges::sort(layers);
     layers.erase(std::ranges::unique(layers).begin(), layers.end());
@@ -184,13 +215,17 @@ class Summarizer {
       summary_.duration_ms = (last_time_ - first_time_) / 1000;
     }
     std::ranges::stable_sort(summary_.conversations, std::greater(),
-                             [](const Conversation& row) { return row.sent + row.received; });
+                             [](const Conversation& row) { return row.bytes_sent + row.bytes_received; });
     RowLimit conversation_limit;
     conversation_limit.apply(summary_.conversations);
     conversation_limit.declare("conversations", coverage);
     if (untracked_ != 0) {
       coverage.add_gap(fmt::format("{} in conversations after the first {} are in none that is listed",
                                    counted(untracked_, "packet"), most_conversations));
+    }
+    if (!holed_.empty()) {
+      coverage.add_gap(fmt::format("packets are missing or out of order in {}, such as {}",
+                                   counted(holed_.size(), "connection"), *holed_.begin()));
     }
     if (has_tls_)
       grounds.limitations.emplace_back("what TLS carries is seen only where tls_keys or the file has its keys");
@@ -237,7 +272,7 @@ class Summarizer {
           {.from = route.from, .to = route.to, .protocol = std::string(protocol), .stream = route.stream});
     Conversation& row = summary_.conversations[place->second];
     ++row.packets;
-    (route.from == row.from ? row.sent : row.received) += length;
+    (route.from == row.from ? row.bytes_sent : row.bytes_received) += length;
     // A ClientHello passes for TLSv1 until the server has chosen.
     if (row.protocol == "TCP" || row.protocol == "UDP" || (row.protocol == "TLSv1" && protocol != "TCP"))
       row.protocol = protocol;
@@ -282,6 +317,7 @@ class Summarizer {
   std::map<std::string, ProtocolRow> protocols_;
   RowLimit packet_limit_, lookup_limit_;
   uint64_t first_time_ = UINT64_MAX, last_time_ = 0, untracked_ = 0;
+  std::set<std::string> holed_;  // streams
   bool has_tls_ = false;
 };
 

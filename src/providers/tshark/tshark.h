@@ -28,11 +28,11 @@ BOOST_DESCRIBE_STRUCT(PacketRow, (), (frame, time, from, to, protocol, length, i
 struct Conversation {
   std::string from, to;  // of its first packet
   std::string protocol;
-  uint64_t packets = 0, sent = 0, received = 0;
+  uint64_t packets = 0, bytes_sent = 0, bytes_received = 0;
   std::optional<std::string> stream;
   std::optional<std::string> host;  // as the client named it
 };
-BOOST_DESCRIBE_STRUCT(Conversation, (), (from, to, protocol, packets, sent, received, stream, host))
+BOOST_DESCRIBE_STRUCT(Conversation, (), (from, to, protocol, packets, bytes_sent, bytes_received, stream, host))
 
 struct HttpRequest {
   uint64_t frame = 0;
