@@ -155,6 +155,12 @@ def test_go_build_information_agrees_with_go_version(rea, tmp_path):
     assert overview["go_settings"] == [
         setting if len(setting) <= 240 else setting[:240] + "…" for kind, setting, *_ in rows if kind == "build"
     ]
+    program = (tmp_path / "app").read_bytes()
+    (tmp_path / "unmarked").write_bytes(program.replace(b"\xff Go buildinf:", bytes(14)))
+    assert (tmp_path / "unmarked").read_bytes() != program
+    unmarked = rea.data("analyze", "unmarked")
+    for field in ("toolchain", "go", "go_modules", "go_settings"):
+        assert unmarked[field] == overview[field]
 
 
 def program_holding(folder, texts):
