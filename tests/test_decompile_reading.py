@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.cli import ROOT
 from tests.support.programs import build_source, output_of
 
 IDIOMS = r"""
@@ -130,3 +131,34 @@ def test_what_is_left_in_a_register_on_some_paths_is_no_result(rea, tmp_path):
         void (*step)(double *, void *) = take;
         int main(void) { return 0; }"""
     assert "void take(" in rea.text("decompile", build_source(tmp_path, "left.c", source).named, "take")
+
+
+MAGIC = """
+unsigned state[2];
+int is_gzip(const unsigned short* head) { return *head == 0x8b1f; }
+int is_mach_o(const unsigned* head) { return *head == 0xfeedfacf; }
+int is_missing(const short* status) { return *status == -2; }
+int is_not_found(const int* status) { return *status == -25300; }
+void start(void) { state[1] = 0xbb67ae85; }
+int main(void) { return 0; }
+"""
+
+
+def test_a_magic_number_is_shown_by_its_bits_and_an_error_code_by_its_sign(rea, tmp_path):
+    program = build_source(tmp_path, "magic.c", MAGIC).named
+    shown = {"is_gzip": "0x8b1f", "is_mach_o": "0xfeedfacf", "is_missing": "-2", "is_not_found": "-25300"}
+    for function, number in {**shown, "start": "0xbb67ae85"}.items():
+        assert f"= {number};" in rea.text("decompile", program, function)
+    assert rea.data("verify-reconstruction", program, "is_gzip", "--max-cases", 200)["verdict"] == "agrees"
+
+
+@pytest.mark.parametrize("processor", ["x64", "ia32", "arm64"])
+def test_microsofts_check_of_the_stack_does_not_take_the_place_of_a_result(rea, processor):
+    """keytar's SetPassword gives SUCCESS, which is 0, or FAIL_ERROR, which is 1."""
+    addon = ROOT / f"node_modules/@github/keytar/prebuilds/win32-{processor}/keytar.node"
+    [hit] = rea.data("search", addon, "--kind", "imports", "--pattern", "CredWriteW")["items"]
+    code = rea.text("decompile", addon, hit["used_by"][0]["address"])
+    results = set(re.findall(r"return (.*);", code))
+    for variable in [result for result in results if result.isidentifier()]:
+        results = results - {variable} | set(re.findall(rf"{variable} = (.*);", code))
+    assert results == {"0", "1"}

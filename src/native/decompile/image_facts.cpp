@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "native/decompile/calls/stack_cookie.h"
 #include "native/decompile/draft.h"
 #include "native/decompile/ssa/simplify.h"
 
@@ -28,6 +29,9 @@ class ImageFacts {
   Value operator()(Value node) const {
     if (node->is(Op::load) || node->is(Op::store)) node->in[0] = as_address(node->in[0]);
     if (node->is(Op::load)) return loaded(node->in[0], node->width);
+    if (node->is(Op::bit_xor) &&
+        (is_salted_cookie(node->in[0], node->in[1]) || is_salted_cookie(node->in[1], node->in[0])))
+      return graph_.make(Op::entry, node->width, {}, stack_guard);
     if (node->is(Op::address)) return past_stub(node);
     if (node->is_constant())
       return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
@@ -46,6 +50,12 @@ class ImageFacts {
  private:
   static bool is_entry(Value value, std::optional<Location> location) {
     return value->is(Op::entry) && value->immediate == location;
+  }
+
+  // Mixed with the frame's address, which would otherwise seem to escape.
+  bool is_salted_cookie(Value cookie, Value salt) const {
+    return salt->is(Op::frame) && cookie->is(Op::load) && cookie->in[0]->is(Op::address) &&
+           is_stack_cookie(subject_, {cookie->in[0]->immediate});
   }
 
   // Half of an unaligned access asks where its address lies in a word, which no loader changes.

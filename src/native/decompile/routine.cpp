@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "native/decompile/calls/stack_cookie.h"
 #include "native/ir/builder.h"
 
 namespace rea::native::decompile {
@@ -206,6 +207,20 @@ class RoutineLifter {
     return length;
   }
 
+  // A guard of the stack is left out, as it is on other systems. True if the call that starts at `first` was one.
+  bool replace_cookie_call(uint32_t first) {
+    ir::Code& code = routine_.code;
+    if (subject_.image.format != Format::pe || code.nodes().back().op != Op::call) return false;
+    const std::optional<Address> target = direct_destination(code, code.nodes().back());
+    const std::optional<int64_t> moved = target ? cookie_routine_at(subject_, *target) : std::nullopt;
+    if (!moved) return false;
+    code.truncate(first);
+    ir::Builder builder(code, subject_.abi.registers);
+    const Location stack = subject_.abi.stack_pointer;
+    if (*moved != 0) builder.set(stack, builder.get(stack) + static_cast<uint64_t>(*moved));
+    return true;
+  }
+
   // False if the run ends with it.
   bool finish_instruction(Address address, const ir::Node& node) {
     const auto has_flow = [&](FlowKind kind) { return std::ranges::count(flows_at(address), kind, &Flow::kind) != 0; };
@@ -244,7 +259,7 @@ class RoutineLifter {
     routine_.is_cut_short |= owners_.size() > most_instructions;
     size_t length =
         routine_.is_cut_short ? 0 : subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
-    const bool has_nodes = code.nodes().size() != piece.first;
+    const bool has_nodes = code.nodes().size() != piece.first && !replace_cookie_call(piece.first);
     if (has_nodes && subject_.abi.builds_addresses) copy_in_routine(address, address + length, piece.first);
     if (has_nodes && subject_.abi.pushed_by_call != 0 && code.nodes().back().op == Op::call)
       length = replace_idiom(address, length, piece.first);

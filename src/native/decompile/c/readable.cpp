@@ -219,12 +219,25 @@ class ReadablePrinter final : public Printer {
     return other->size < literal.type->size || (other->is_signed && !literal.type->is_signed);
   }
 
+  // A magic number or a hash's constant is known by its bits, and means the same beside a value of its own width.
+  static bool is_bit_pattern(const Expression& literal, const Expression& parent) {
+    const uint64_t size = literal.type->size;
+    const int64_t value = extended_value(literal);
+    const bool is_stored = parent.is(ExpressionKind::assign) && parent.op == Operator::none;
+    const bool is_compared = parent.is(ExpressionKind::binary) && precedence_of(parent.op) == Precedence::equality;
+    return (is_stored || is_compared) && size >= 4 && parent.operands[0].type->is(TypeKind::integer) &&
+           parent.operands[0].type->size == size && value < -(int64_t{1} << (8 * size - 12)) && value % 1000 != 0;
+  }
+
   Text integer(const Expression& literal, const Expression* parent) override {
     int64_t value = extended_value(literal);
     const Type type = literal.type;
     const auto named = std::ranges::find(type->enumerators, value, &Enumerator::value);
     if (named != type->enumerators.end()) return {identifier_from(named->name)};
     if (const auto character = literal.is_character ? character_literal(value) : std::nullopt) return {*character};
+
+    if (parent != nullptr && type->is(TypeKind::integer) && type->size <= 8 && is_bit_pattern(literal, *parent))
+      return {hex(type->size == 4 ? static_cast<uint32_t>(value) : static_cast<uint64_t>(value))};
 
     const Operator op = parent == nullptr ? Operator::none : parent->op;
     const bool is_mask = op >= Operator::bit_and && op <= Operator::bit_or;

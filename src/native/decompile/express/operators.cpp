@@ -173,7 +173,7 @@ Expression Writer::comparison(Value node) {
     if (!is_pointer(one.type)) one = with_type(typing_.text(), std::move(one));
     other = with_type(one.type, value(right));
   } else if (is_equality) {
-    one = integer(left);
+    one = is_narrow_pattern(right) ? with_sign(left, false) : integer(left);
     other = integer(right);
     if (left->width < 32) other = with_type(sized(left, one.type->is_signed), std::move(other));
     balance(one, other);

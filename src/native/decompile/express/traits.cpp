@@ -24,6 +24,12 @@ bool is_vague(c::Type type) { return type->is(c::TypeKind::pointer) && type->tar
 
 }  // namespace
 
+bool is_narrow_pattern(Value node) {
+  constexpr int64_t lowest_byte = -8, lowest_short = -256;
+  return node->is_constant() && (node->width == 8 || node->width == 16) &&
+         node->signed_immediate() < (node->width == 8 ? lowest_byte : lowest_short);
+}
+
 bool changes_sign_only(Value node) {
   return node->width >= 32 && node->width <= 64 &&
          ((node->is_by_constant(Op::bit_xor) && node->number() == sign_bit(node->width)) ||
@@ -177,7 +183,8 @@ void TraitTable::observe_operation(Value node) {
                            op == Op::zext || op == Op::from_unsigned || op == Op::rotl || op == Op::rotr;
   const bool is_range_check = (op == Op::ult || op == Op::ule) &&
                               (node->in[0]->is_by_constant(Op::add) || node->in[1]->is_by_constant(Op::add));
-  const int votes = is_signed ? 1 : is_unsigned && !is_range_check ? -1 : 0;
+  const bool tests_pattern = (op == Op::eq || op == Op::ne) && std::ranges::any_of(node->in, is_narrow_pattern);
+  const int votes = is_signed ? 1 : (is_unsigned && !is_range_check) || tests_pattern ? -1 : 0;
   if (!node->is_extension() && op != Op::from_signed && op != Op::from_unsigned) edit(node->id).sign_votes += votes;
   for (Value operand : std::span(node->in.data(), ir::info(op).shape == ir::Shape::shift ? 1 : node->in.size())) {
     if (is_shared_leaf(operand)) continue;

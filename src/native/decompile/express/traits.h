@@ -83,5 +83,7 @@ class TraitTable {
 
 // Flipping or clearing the sign bit, as is done to floats with integer instructions.
 bool changes_sign_only(ssa::Value node);
+// A constant of one or two bytes that is better read as bits than as a negative number, such as 0x8b1f.
+bool is_narrow_pattern(ssa::Value node);
 
 }  // namespace rea::native::decompile
