@@ -158,3 +158,27 @@ def test_a_change_that_cannot_be_placed_is_not_called_none(rea, tmp_path, source
     assert (
         main["status"] != "unchanged" if is_charged else "no function is seen to use" in reply["coverage"]["gaps"][-1]
     )
+
+
+TABLES = """
+#include <stdio.h>
+static const struct { const char* name; long limit; } plans[] = {{"free", 1}, {NAME, 50}, {"gold", LIMIT}};
+int retries = RETRIES;
+__attribute__((noinline)) void show(int plan) { printf("%s %ld", plans[plan].name, plans[plan].limit); }
+int main(int count, char** words) { show(count); return retries--; }
+"""
+
+
+def test_a_diff_gives_the_data_that_changed(rea, tmp_path):
+    old = build_source(tmp_path, "old.c", TABLES, '-DNAME="basic"', "-DLIMIT=0x11", "-DRETRIES=0x33")
+    new = build_source(tmp_path, "new.c", TABLES, '-DNAME="silver"', "-DLIMIT=0x22", "-DRETRIES=0x44")
+    diff = [row["text"] for row in rea.data("compare-artifacts", old.stripped, new.stripped, "--diff")["diff"]]
+    expected = []
+    for sign, build, name, limit, retries in (("-", old, "basic", "11", "33"), ("+", new, "silver", "22", "44")):
+        plans = int(build.address["plans"], 16)
+        expected += [
+            f'{sign}{plans + 16:#x}: -> "{name}"',
+            f"{sign}{plans + 40:#x}: {limit}00000000000000",
+            f"{sign}{build.address['retries']}: {retries}000000",
+        ]
+    assert sorted(line for line in diff if not line.startswith("@@")) == sorted(expected)

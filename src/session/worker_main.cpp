@@ -13,7 +13,9 @@
 #include "domain/fingerprints.h"
 #include "domain/linked_programs.h"
 #include "domain/names.h"
+#include "domain/used_data.h"
 #include "process/host.h"
+#include "session/builds.h"
 #include "session/opened_source.h"
 #include "session/static_places.h"
 
@@ -96,6 +98,7 @@ class WorkerMain {
     if (task == decompile_task) return decompile(from_json<SourceRequest>(arguments), model);
     if (task == locate_task) return to_json(resolve_function(model, text_of(arguments.at("function"))).entry);
     if (task == fingerprint_task) return to_json(fingerprint_build(model));
+    if (task == used_data_task) return to_json(used_data(model, text_of(arguments.at("function"))));
     if (task == find_functions_task)
       return to_json(find_functions(model, from_json<std::vector<std::string>>(arguments.at("names"))));
     if (task == name_places_task)

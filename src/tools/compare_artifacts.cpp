@@ -5,6 +5,7 @@
 #include "domain/function_comparison.h"
 #include "domain/line_diff.h"
 #include "domain/member_comparison.h"
+#include "domain/used_data.h"
 
 #include "session/builds.h"
 #include "session/container.h"
@@ -121,6 +122,16 @@ class Comparison {
     return untyped(answer_);
   }
 
+  std::vector<std::string> data_changes(const Target& one, const Target& other, const FunctionChange& row) {
+    const auto differs_in = [&](Difference part) { return std::ranges::count(*row.differs, part) != 0; };
+    if (!differs_in(Difference::data) || differs_in(Difference::instructions)) return {};
+    const auto data_of = [&](const Target& target, Address function) {
+      return from_json<std::vector<UsedObject>>(
+          session_.ask_worker(target, used_data_task, {{"function", hex(function)}}, caller_));
+    };
+    return diff_data(data_of(one, *row.left), data_of(other, *row.right));
+  }
+
   void add_diff(const Target& one, const Target& other, const FunctionChange& row) {
     const auto lines_of = [&](const Target& target, Address function) {
       const Json code =
@@ -129,7 +140,8 @@ class Comparison {
       return std::vector<std::string>(lines.begin(), lines.end());
     };
     const auto diff_of = other.facts.kind == "javascript" ? diff_source : diff_pseudocode;
-    const LineDiff found = diff_of(lines_of(one, *row.left), lines_of(other, *row.right));
+    LineDiff found = diff_of(lines_of(one, *row.left), lines_of(other, *row.right));
+    std::ranges::move(data_changes(one, other, row), std::back_inserter(found.lines));
     std::vector<DiffText>& text = *answer_.data.diff;
     text.push_back(
         {fmt::format("@@ {}{} {} {}{}", row.member ? *row.member + '#' : "", row.name, hex(*row.left), hex(*row.right),
@@ -261,7 +273,8 @@ Tool compare_artifacts_tool() {
            "to, or which `globals` it uses. `similarity` is in percent. A function is `unknown` if it has no "
            "partner though one is like it, or if it could not be read whole. `left` or `right` is null where a "
            "build has none. The first page of text leaves the unchanged to `next`. `diff` gives the pseudocode "
-           "diffs of the first 50 changes. Members of containers are `changed`, `added`, `removed`, `moved`, `unknown` "
+           "diffs of the first 50 changes, and where only their data differs, its rows. Members of containers are "
+           "`changed`, `added`, `removed`, `moved`, `unknown` "
            "or `unchanged`, and `functions` has those that are not unchanged in each changed program, with their "
            "`member`. The scripts of each container are one program, and so are the DEX files of an app, so a function "
            "is paired whatever file it is in.",
