@@ -115,3 +115,32 @@ def test_leaving_paths_out_is_truncation(rea, tmp_path):
 def test_data_with_no_user_found_is_not_called_unused(rea, notes):
     reply = rea.json("trace-call-path", notes.named, "ratios", "--direction", "callers")
     assert (reply["data"]["functions"], reply["coverage"]["status"]) == ([], "partial")
+
+
+EDITOR = """
+const fs = require("fs"), path = require("path"), { exec } = require("child_process");
+function store(name, text) {
+  if (!name) throw new Error("no name");
+  const file = path.resolve(name), body = JSON.stringify(text);
+  fs.writeFileSync(file, body);
+  exec("sync");
+}
+function check(name, text) { store(name, text); }
+function save(name, text) { check(name, text); }
+function onKey() { save("a", "b"); }
+function onMenu() { save("c", "d"); }
+"""
+
+
+def test_with_no_goal_the_paths_go_to_what_tells_most_and_say_their_start_once(rea, tmp_path):
+    (tmp_path / "editor.js").write_text(EDITOR)
+    ends = [path[-1] for path in names(rea.data("trace-call-path", "editor.js", "save")["paths"])]
+    assert ends == ["fs.writeFileSync", "child_process.exec"]
+    assert len(rea.data("trace-call-path", "editor.js", "save", "--max-paths", 5)["paths"]) == 5
+    text = rea.text("trace-call-path", "editor.js", "save")
+    assert text.count("store(name, text);") == 1
+    assert "\n ... > store@" in text
+    upward = rea.text("trace-call-path", "editor.js", "store", "--direction", "callers")
+    assert upward.count("store(name, text);") == 1
+    assert 'save("c", "d");' in upward
+    assert " > ...\n" in upward

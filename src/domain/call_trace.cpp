@@ -70,10 +70,12 @@ class Walk {
       std::erase_if(ends, [](const Visit& end) { return !end.is_leaf || end.depth == 0; });
       std::ranges::stable_sort(ends, std::greater(), &Visit::depth);
     }
-    if (ends.size() > most) {
-      answer.limitations.push_back(fmt::format("max_paths kept {} of {} paths", most, ends.size()));
+    if (const size_t all = ends.size(); all > most) {
+      if (std::vector<Visit> telling = to_goal ? std::vector<Visit>() : telling_ends(); !telling.empty())
+        ends = std::move(telling);
+      ends.resize(std::min(ends.size(), most));
+      answer.limitations.push_back(fmt::format("max_paths kept {} of {} paths", ends.size(), all));
       answer.data.truncated = to_goal;
-      ends.resize(most);
     }
     std::vector<CallPath> found(ends.size());
     std::ranges::transform(ends, found.begin(), [&](const Visit& end) { return path_to(end); });
@@ -125,6 +127,22 @@ class Walk {
     uint64_t depth;
     bool is_leaf = true;
   };
+
+  // The ends that the walk would have without its routine imports, farthest first.
+  std::vector<Visit> telling_ends() const {
+    std::vector<Visit> ends;
+    std::vector<bool> leads_on(visits_.size());
+    for (size_t place = visits_.size(); place-- > 1;) {
+      const Visit& visit = visits_[place];
+      if (!leads_on[place] && is_import(programs_, visit.link.node) && is_routine(place_of(visit.link.node).name))
+        continue;
+      if (!leads_on[place]) ends.push_back(visit);
+      leads_on[visit.parent] = true;
+    }
+    std::ranges::reverse(ends);
+    std::ranges::stable_sort(ends, std::greater(), &Visit::depth);
+    return ends;
+  }
 
   Place place_of(Node node) const { return place_at(programs_.model(node.program)->index(), node.address); }
 

@@ -18,4 +18,20 @@ bool never_calls_back(std::string_view import) {
   return RE2::FullMatch(import, self_contained);
 }
 
+bool is_routine(std::string_view import) {
+  static const RE2 routine(
+      // C and C++
+      "_*((mem|str|stp|wcs|wmem|mb)[a-z_0-9]+|bzero|bcmp|isw?[a-z]+|tow?(lower|upper)|ctype_[a-z_]+|v?sn?printf(_chk)?|"
+      "(m|c|re)alloc(array)?|free|abort|assert_fail|errno(_location)?|stack_chk_fail|d?c?n?gettext|cxa_\\w+|"
+      "Unwind_Resume|[GS]etLastError|operator (new|delete).*|std::(\\w+::)?(__throw_|basic_string|terminate).*)|"
+      // JavaScript
+      "\\w*Error|(Array|Boolean|Date|JSON|Map|Math|Number|Object|Promise|Reflect|RegExp|Set|String|Symbol|URL|WeakMap|"
+      "console|path|util)(\\..*)?|parse(Int|Float)|isNaN|isFinite|"
+      // .NET and Java
+      "(System|java\\.lang)\\.(Object|String\\w*|Math|Array|Char\\w*|Int\\w+|Long|Boolean|\\w*Exception)\\..*|"
+      "(System\\.(Collections|Linq|Text)|kotlin\\.jvm\\.internal)\\..*|java\\.util\\.\\w*(List|Map|Set|Iterator|Arrays|"
+      "Objects)\\..*");
+  return RE2::FullMatch(import, routine);
+}
+
 }  // namespace rea

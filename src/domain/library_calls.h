@@ -8,4 +8,7 @@ namespace rea {
 // Any other import may run whatever code it was ever given the address of.
 bool never_calls_back(std::string_view import);
 
+// True for what nearly all code calls, in any language, and so says little of it: strings, memory, errors, collections.
+bool is_routine(std::string_view import);
+
 }  // namespace rea

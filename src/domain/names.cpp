@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/reflect.h"
 #include "base/text.h"
+#include "domain/brief_names.h"
 #include "domain/imports.h"
 #include "domain/member_names.h"
 #include "domain/positions.h"
@@ -42,7 +43,8 @@ bool ends_in_part(std::string_view name, std::string_view part) {
 // By destination, so that an import's stub and slots are one candidate.
 std::map<Address, const Symbol*> symbols_named(const CodeIndex& index, std::string_view text) {
   const auto name = [&](const Symbol& symbol) { return index.text(symbol.name); };
-  const std::array<std::function<bool(const Symbol&)>, 4> strictest_first{
+  const bool may_be_brief = text.contains("std::");
+  const std::array<std::function<bool(const Symbol&)>, 6> strictest_first{
       [&](const Symbol& symbol) { return name(symbol) == text || index.text(symbol.mangled) == text; },
       [&](const Symbol& symbol) { return text.contains('\\') && escaped(name(symbol)) == text; },
       [&](const Symbol& symbol) { return name(symbol).starts_with(text) && without_parameters(name(symbol)) == text; },
@@ -51,6 +53,12 @@ std::map<Address, const Symbol*> symbols_named(const CodeIndex& index, std::stri
         const std::string_view bare = without_parameters(name(symbol));
         return ends_in_part(name(symbol), text) || ends_in_part(bare, text) ||
                ends_in_part(without_decoration(bare), text);
+      },
+      [&](const Symbol& symbol) { return may_be_brief && brief_name(name(symbol)) == text; },
+      [&](const Symbol& symbol) {
+        if (!may_be_brief) return false;
+        const std::string brief = brief_name(name(symbol));
+        return ends_in_part(brief, text) || ends_in_part(without_parameters(brief), text);
       }};
   std::map<Address, const Symbol*> found;
   for (const auto& matches : strictest_first) {

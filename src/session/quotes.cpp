@@ -62,6 +62,10 @@ Quotable::Quotable(const Evidence& evidence) {
   Json data = evidence.data();
   drop_comments(data);
   text_ = data_text(evidence, data.get_object());
+  // A path is shown whole at the top of a page.
+  for (const char* list : {"paths", "possible_paths"}) {
+    for (const Json& path : rows_of(member(data, list))) text_ += row_text(path) + '\n';
+  }
   std::string values;
   add_values(data, values);
   forms_ = {single_spaced(text_), single_spaced(values), without_json_spacing(json_text(data))};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "domain/brief_names.h"
 #include "session/reply.h"
 
 namespace rea {
@@ -19,7 +20,7 @@ bool is_call(const JsonObject& object) {
 // main@0x1130, or the name alone where it holds the address. Both are accepted back.
 std::string place_text(const JsonObject& place) {
   const std::string address = escaped(text_of(place.at("address")));
-  const std::string name = escaped(text_of(place.at("name")));
+  const std::string name = escaped(brief_name(text_of(place.at("name"))));
   const bool holds_address =
       name.ends_with(address) || name == fmt::format("sub_{}", address.substr(std::min<size_t>(2, address.size())));
   return holds_address ? name : fmt::format("{}@{}", name, address);
@@ -78,6 +79,10 @@ bool is_targets_text(std::string_view key) {
   return key == "value" || key == "text_preview" || key == "as_text" || key == "result_text" || key == "printed";
 }
 
+bool may_name_functions(std::string_view key) {
+  return key == "name" || key == "note" || key == "reason" || key == "candidates" || key == "near_names";
+}
+
 // Null there means that one side of a comparison has none.
 bool is_side(std::string_view key) {
   return key == "left" || key == "right" || key == "left_size" || key == "right_size";
@@ -107,10 +112,29 @@ std::string path_text(JsonArray steps) {
   return has_code ? source_path_text(std::move(steps)) : list_text("", steps, " > ");
 }
 
+// Where it starts or ends as the path above it does, only the step at which they part or meet is said again.
+std::string path_text_below(const JsonArray& above, JsonArray steps) {
+  const auto shared_start = std::ranges::mismatch(steps, above).in1 - steps.begin();
+  const auto shared_end =
+      std::mismatch(steps.rbegin(), steps.rend(), above.rbegin(), above.rend()).first - steps.rbegin();
+  if (shared_start > 1) {
+    steps.erase(steps.begin(), steps.begin() + shared_start - 1);
+    steps[0] = JsonObject{{"address", member(steps[0], "address")},
+                          {"name", member(steps[0], "name")},
+                          {"member", member(steps[0], "member")}};
+    if (steps[0].at("member").is_null()) steps[0].get_object().stable_erase("member");
+    return "... > " + path_text(std::move(steps));
+  }
+  if (shared_end < 2 || shared_end == std::ssize(steps)) return path_text(std::move(steps));
+  steps.erase(steps.end() - shared_end, steps.end());
+  return path_text(std::move(steps)) + " > ...";
+}
+
 std::string cell(std::string_view key, const Json& value) {
   if (is_run_value(key)) return json_text(value);
   if (value.is_null()) return is_side(key) ? "-" : "unknown";
   if (is_id(key, text_of(value))) return escaped(short_id(text_of(value)));
+  if (value.is_string() && may_name_functions(key)) return escaped(brief_name(value.get_string()));
   if (value.is_string()) return is_targets_text(key) ? in_quotes(value.get_string()) : escaped(value.get_string());
   if (value.is_array()) return list_text(key, value.get_array(), ", ");
   return value.is_object() ? object_text(value.get_object()) : json_text(value);
@@ -249,7 +273,12 @@ class TextForm {
                : std::to_string(rows.size());
     const auto columns = rows.empty() ? std::vector<std::string>() : columns_of({rows.data(), rows.size()});
     text_ += fmt::format("{} ({}):{}{}\n", key, count, columns.empty() ? "" : " ", escaped(joined(columns, " ")));
-    for (const Json& row : rows) text_ += ' ' + row_text(row, columns) + '\n';
+    for (const Json* above = nullptr; const Json& row : rows) {
+      const bool follows_path = key.ends_with("paths") && above != nullptr && above->is_array() && row.is_array();
+      text_ +=
+          ' ' + (follows_path ? path_text_below(above->get_array(), row.get_array()) : row_text(row, columns)) + '\n';
+      above = &row;
+    }
   }
 
   const JsonObject& reply_;
