@@ -20,6 +20,7 @@ NAMES = [
     "wasm",
     "network",
     "workspace",
+    "tokens",
 ]
 
 if sys.argv[1:2] in (["decompiler"], ["replay"]):
