@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "bytecode/method_size.h"
 
 namespace rea::bytecode {
 namespace {
@@ -281,11 +282,13 @@ std::vector<uint32_t> Graph::count_entries() const {
   return entries;
 }
 
+void check_operation_count(size_t count) {
+  if (count > most_instructions)
+    throw Error(ErrorCode::resource_constraint, fmt::format("it has more than {} operations", most_instructions));
+}
+
 Graph make_graph(Method& method) {
-  if (method.instructions.size() > most_instructions) {
-    throw Error(ErrorCode::resource_constraint, fmt::format("it has {} operations, and the limit is {}",
-                                                            method.instructions.size(), most_instructions));
-  }
+  check_operation_count(method.instructions.size());
   return Builder(method).run();
 }
 

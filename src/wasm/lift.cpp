@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "bytecode/method_size.h"
 #include "domain/names.h"
 #include "wasm/body.h"
 #include "wasm/operations.h"
@@ -68,6 +69,7 @@ class Lifter {
         lift_data(step);
       }
       note_zeros(step);
+      bytecode::check_operation_count(method_.instructions.size());
     }
     std::ranges::stable_sort(method_.instructions, {}, &bytecode::Instruction::address);
     return std::move(method_);
