@@ -19,7 +19,7 @@ from tests.support.network import har, har_entry
 from tests.support.programs import GZIP, build_source
 
 MIB, GIB = 1 << 20, 1 << 30
-MEMORY, CPU_SECONDS = 512 * MIB, 20
+MEMORY, CPU_SECONDS = GIB, 20
 RAW = ["--load", '{"architecture": "x86_64", "base": "0x1000", "entry_points": ["0x1000"]}']
 SHF_COMPRESSED = 0x800
 FUNCTIONS = ["--kind", "functions"]
@@ -34,8 +34,11 @@ def saved(content, name="input", size=None):
     return name
 
 
-def folder_of(name, content, size):
-    return Path(saved(content, f"folder/{name}", size)).parent
+def beside_a_script(name, start):
+    """A folder with a small script, and this file of 257 MiB."""
+    saved("f();", "folder/a.js")
+    saved(start, f"folder/{name}", 257 * MIB)
+    return "folder"
 
 
 def from_file(value):
@@ -48,6 +51,23 @@ def edit(**fields):
 
 def program(source, *flags):
     return build_source(Path.cwd(), "subject.c", source + "\nint main(void) { return 0; }\n", *flags).named
+
+
+def repeated(pattern, count):
+    """With a number for each #."""
+    return "".join(pattern.replace("#", str(number)) for number in range(count))
+
+
+def huge_debug_file():
+    target = program("")
+    subprocess.run(["objcopy", "--add-gnu-debuglink", saved("", "subject.debug"), target], check=True)
+    os.truncate("subject.debug", 4 * GIB + 1)
+    return target
+
+
+def two_builds(count):
+    source = repeated("int f#(int x) { return x * FACTOR + #; }", count)
+    return [program(source, "-DFACTOR=3").rename("old"), program(source, "-DFACTOR=77")]
 
 
 def emulation(source, *flags):
@@ -124,8 +144,21 @@ def wasm_body(code):
     return ["function", saved(wasm.procedures(code)), "func0", "--facets", "pseudocode"]
 
 
+def wide_calls(count):
+    """Each takes a thousand values, and gives as many."""
+    signature = b"\x60" + wasm.vector(*[b"\x7f"] * 1000) * 2
+    body = wasm.sized(b"\0" + b"\x20\0" * 1000 + b"\x10\0" * count + b"\x0b")
+    return saved(wasm.module(wasm.section(1, signature), wasm.section(3, b"\0"), wasm.section(10, body)))
+
+
 def dalvik(*members):
     return dex.assemble(Path.cwd() / "classes.dex", dex.smali_class("LA;", *members))
+
+
+def long_lineage(count):
+    call = dex.smali_method("static f()V", "invoke-static {}, LC0;->g()V\nreturn-void")
+    classes = [dex.smali_class(f"LC{n};", parent=f"LC{n + 1};") for n in range(count)]
+    return dex.assemble(Path.cwd() / "classes.dex", dex.smali_class("LA;", call), *classes)
 
 
 def assembly(source):
@@ -162,14 +195,35 @@ def bundle(record):
 # What the reply must say, and the command that passes the limit.
 CASES = {
     "target": ("larger than 4 GiB", lambda: ["analyze", saved("", size=4 * GIB + 1)]),
+    "debug file": ("debug file is unreadable", lambda: ["analyze", huge_debug_file()]),
     "string argument": ("at most 16384 bytes", lambda: ["search", GZIP, "--pattern", "x" * 16385]),
     "string in an edit": ("at most 1048576 bytes", lambda: edit(declare=" " * (MIB + 1))),
     "list argument": ("at most 100000", lambda: ["record-unknown", "?", "--depends-on", from_file(["a"] * 100_001)]),
-    "@file": ("larger than 16 MiB", lambda: ["annotate", GZIP, "@" + saved("[", size=GIB)]),
+    "@file": ("larger than 16 MiB", lambda: ["annotate", GZIP, "@" + saved("[", size=2 * GIB)]),
     "depth of JSON": ("over 128 levels", lambda: ["annotate", GZIP, "@" + saved("[" * MIB)]),
     "read_data": ("1048576", lambda: ["read-data", GZIP, "0x0", "--length", MIB + 1]),
-    "query": ("more than 16 words", lambda: ["trace-feature", GZIP, " ".join(f"word{n}" for n in range(17))]),
-    "hits": ("stopped at 10000", lambda: ["search", saved(b"\xc3" + bytes(MIB)), "--kind", "bytes", "--pattern", "00", *RAW]),
+    "query": ("more than 16 words", lambda: ["trace-feature", GZIP, repeated("word# ", 17)]),
+    "hits": (
+        "stopped at 10000",
+        lambda: ["search", saved(b"\xc3" + bytes(MIB)), "--kind", "bytes", "--pattern", "00", *RAW],
+    ),
+    "hits in a container": (
+        "stopped at 10000",
+        lambda: ["search", saved(cpio([(b"a.txt", b"a word\n" * 10_001)])), "--pattern", "word"],
+    ),
+    "users of a hit": (
+        "there may be more",
+        lambda: [
+            "search",
+            program(
+                'const char* table[] = {"needle"};' + repeated("const char* f#(int n) { return table[n] + #; }", 70)
+            ),
+            "--pattern",
+            "needle",
+        ],
+    ),
+    "code that is waited for": ("its code is large", lambda: ["analyze", saved(b"\xc3", size=4 * MIB + 1), *RAW]),
+    "diffs": ("first 50 changes", lambda: ["compare-artifacts", *two_builds(51), "--diff"]),
     "string in a row": ("x…", lambda: ["search", saved(b"\xc3\0" + b"x" * 401 + b"\0"), "--kind", "strings", *RAW]),
     "name": ("x…", lambda: ["search", program(f"void {'x' * 5000}(void) {{}}"), *FUNCTIONS, "--pattern", "xxx"]),
     "comment": ("at most 4096 bytes", lambda: edit(address="0x4000", comment="x" * 4097)),
@@ -178,7 +232,10 @@ CASES = {
     "depth of a constant": ("more than 32 deep", lambda: edit(declare="typedef int a[" + "(" * 100_000)),
     "size of a type": ("2^48 bytes", lambda: edit(declare="typedef int a[1000000000][1000000000];")),
     "citations": ("at most 200", lambda: ["record-finding", "x", from_file([{"evidence_id": "ev_1"}] * 201)]),
-    "cited file": ("larger than 16 MiB", lambda: ["record-finding", "x", json.dumps([{"file": saved("", size=17 * MIB)}])]),
+    "cited file": (
+        "larger than 16 MiB",
+        lambda: ["record-finding", "x", json.dumps([{"file": saved("", size=17 * MIB)}])],
+    ),
     "bundle": ("larger than 4096 MiB", lambda: ["import-evidence-bundle", saved("{", size=4 * GIB + 1)]),
     "depth of a bundle": ("too deep", lambda: bundle("[" * 99 + "]" * 99)),
     "depth of containers": ("limit of 16 containers", lambda: ["inspect-artifact", nested_archives(40)]),
@@ -199,10 +256,20 @@ CASES = {
     "lines": ("limit of 16 MiB", lambda: ["inspect-artifact", saved(("x" * 999 + "\n") * 17_000)]),
     "mappings": ("mapped over 4 times", lambda: ["analyze", elf(2, [(1, n << 24) for n in range(999)], bytes(MIB))]),
     "debug section": ("over the limit", lambda: ["analyze", debug_section_that_claims_3_gib()]),
-    "notes": ("first 262144 notes", lambda: ["analyze", elf(4, [(4, 0), (1, 0)], struct.pack("<3I", 0, 0, 99) * 270_000)]),
+    "mangled name": (
+        '"name":"_Z4100xxx',
+        lambda: ["search", program(f"void _Z4100{'x' * 4100}v(void) {{}}"), *FUNCTIONS, "--pattern", "xxx"],
+    ),
+    "notes": (
+        "first 262144 notes",
+        lambda: ["analyze", elf(4, [(4, 0), (1, 0)], struct.pack("<3I", 0, 0, 99) * 270_000)],
+    ),
     "blocks of firmware": ("over 65536 separate", lambda: ["analyze", saved(s_records(65_600))]),
     "damaged lines": ("1000 lines are damaged", lambda: ["analyze", saved(s_records(9) + "S3XX\n" * 5000)]),
-    "instructions": ('"size":1000000', lambda: ["function", saved(b"\xf8" * 1_000_100 + b"\xc3"), "0x1000", "--facets", "callees", *RAW]),
+    "instructions": (
+        '"size":1000000',
+        lambda: ["function", saved(b"\xf8" * 1_000_100 + b"\xc3"), "0x1000", "--facets", "callees", *RAW],
+    ),
     "decompiled instructions": (
         "first 200000 instructions",
         lambda: ["function", saved(b"\xf8" + b"\x90" * 200_100 + b"\xc3"), "0x1000", "--facets", "pseudocode", *RAW],
@@ -212,12 +279,26 @@ CASES = {
     "wasm parameters": ("limit is 1000", lambda: wasm_type(b"\x60" + wasm.vector(*[b"\x7f"] * 1001) + b"\0")),
     "wasm fields": ("limit is 10000", lambda: wasm_type(b"\x5f" + wasm.vector(*[b"\x7f\0"] * 10_001))),
     "wasm sections": ("more than 100000", lambda: ["search", saved(wasm.module(b"\0\2\1a" * 100_001)), *FUNCTIONS]),
-    "operations": ("limit is 500000", lambda: wasm_body(b"\x10\0" * 500_001)),
+    "operations of few bytes": ("more than 500000 operations", lambda: ["function", wide_calls(4100), "func0"]),
+    "operations": ("more than 500000 operations", lambda: wasm_body(b"\x10\0" * 500_001)),
     "handlers": ("more than 64 deep", lambda: wasm_body(b"\x06\x40" * 70 + b"\x10\0" + b"\x19\x10\0\x0b" * 70)),
-    "handlers of one place": ("more than 256 handlers", lambda: wasm_body(b"\x1f\x40" + wasm.vector(*[b"\2\0"] * 257) + b"\x10\0\x0b")),
-    "depth of a HAR": ("over 512 levels", lambda: ["inspect-network-capture", saved(har([har_entry("GET", "http://a.test/", _x="@")]).replace('"@"', "[" * 513 + "]" * 513))]),
-    "script": ("limit of 256 MiB", lambda: ["search", folder_of("a.js", "f();\n" * 9999, 257 * MIB), *FUNCTIONS]),
-    "syntax": ("nested over 3000", lambda: ["search", saved("function f() { return " + "f(" * 9000 + ")" * 9000 + "; }", "a.js"), *FUNCTIONS]),
+    "handlers of one place": (
+        "more than 256 handlers",
+        lambda: wasm_body(b"\x1f\x40" + wasm.vector(*[b"\2\0"] * 257) + b"\x10\0\x0b"),
+    ),
+    "depth of a HAR": (
+        "over 512 levels",
+        lambda: [
+            "inspect-network-capture",
+            saved(har([har_entry("GET", "http://a.test/", _x="@")]).replace('"@"', "[" * 513 + "]" * 513)),
+        ],
+    ),
+    "script": ("limit of 256 MiB", lambda: ["search", beside_a_script("b.js", "f();\n" * 9999), *FUNCTIONS]),
+    "source map": ("limit of 256 MiB", lambda: ["search", beside_a_script("a.js.map", "{"), *FUNCTIONS]),
+    "syntax": (
+        "nested over 3000",
+        lambda: ["search", saved("function f() { return " + "f(" * 9000 + ")" * 9000 + "; }", "a.js"), *FUNCTIONS],
+    ),
     "lines of a script": (
         "cut at 100000 lines",
         lambda: ["function", saved("function f() {\n" + "  0;\n" * 100_001 + "}\n", "a.js"), "f"],
@@ -230,9 +311,18 @@ CASES = {
         "more than 32 deep",
         lambda: ["search", dalvik(".field static a:[I = " + "{" * 40 + "}" * 40), *FUNCTIONS],
     ),
+    "Dalvik values": (
+        "4,096 values",
+        lambda: ["search", dalvik(".field static a:[I = {" + "1, " * 4096 + "1}"), *FUNCTIONS],
+    ),
+    "supertypes": ("only 256 supertypes", lambda: ["search", long_lineage(300), *FUNCTIONS]),
     "Android XML": ("more than 1,000 deep", lambda: ["inspect-artifact", android_xml(1001)]),
-    "nested .NET type": ("32 deep", lambda: ["analyze", assembly("".join(f"class C{n} {{" for n in range(40)) + "}" * 40)]),
+    "nested .NET type": ("32 deep", lambda: ["analyze", assembly(repeated("class C# {", 40) + "}" * 40)]),
     ".NET signature": ("depth or size", lambda: ["analyze", assembly(f"class C {{ void F(int{'[]' * 70} a) {{}} }}")]),
+    "dimensions": (
+        "over 32 dimensions",
+        lambda: ["analyze", assembly(f"class C {{ void F(int[{',' * 32}] a) {{}} }}")],
+    ),
     "emulated instructions": ("10000000 instructions", lambda: emulation("void f(void) { for (;;); }")),
     "outward calls": (
         "over 100,000 outward",
@@ -247,10 +337,33 @@ CASES = {
         ),
     ),
     "object": ("1 MiB", lambda: emulation("char f(char* p) { return *p; }", "--arguments", f'[{{"size": {MIB + 1}}}]')),
+    "record by value": (
+        "at most 4 KiB",
+        lambda: emulation("void f(void) {}", "--signature", "struct big { char a[4097]; }; void f(struct big b)"),
+    ),
+    "candidate": (
+        "32 MiB",
+        lambda: [
+            "verify-reconstruction",
+            program("char f(void) { return 0; }"),
+            "f",
+            "--source",
+            "char big[33 << 20]; char f(void) { return big[9]; }",
+        ],
+    ),
+    "calls back": (
+        "nest too deeply",
+        lambda: emulation(
+            "void qsort(void*, long, long, void*); int f(void) { int a[2]; qsort(a, 2, 4, f); return 1; }"
+        ),
+    ),
     "heap": ("256 MiB", lambda: emulation("void* malloc(unsigned long); void* f(void) { return malloc(257 << 20); }")),
     "stack": ("faulted", lambda: emulation("char f(void) { volatile char big[9 << 20]; return big[0] = 1; }")),
     "image": ("too large", lambda: emulation("char big[1100 << 20]; char f(void) { return big[9]; }")),
-    "thread data": ("larger than 16 MiB", lambda: emulation("__thread char big[17 << 20]; char f(void) { return big[9]; }")),
+    "thread data": (
+        "larger than 16 MiB",
+        lambda: emulation("__thread char big[17 << 20]; char f(void) { return big[9]; }"),
+    ),
     "copied files": (
         "more than 2 GiB",
         lambda: ["capture-process", "/bin/true", "--files", json.dumps({"a": saved("", size=2 * GIB + 1)})],
@@ -258,6 +371,8 @@ CASES = {
     "output": ("output_limit", lambda: shell("yes")),
     "written file": ("XFSZ", lambda: shell("exec truncate -s 3G a")),
     "listed lines": ('"total":20000', lambda: shell("seq 100000 130000")),
+    "listed bytes": ("first 1048576 are listed", lambda: shell("seq -f %01000g 2000")),
+    "binary output": ("first 512 are listed", lambda: shell("head -c 9000 /dev/zero")),
     "hooks": (
         "at most 500",
         lambda: ["instrument-with-frida", GZIP, "--functions", json.dumps([f"f{n}" for n in range(501)])],
@@ -266,7 +381,7 @@ CASES = {
         "limit of 1000",
         lambda: [
             "trace-runtime-calls",
-            program("".join(f"void f{n}(void) {{}}" for n in range(1001)), "-O0"),
+            program(repeated("void f#(void) {}", 1001), "-O0"),
             "--functions",
             json.dumps([f"f{n}" for n in range(1001)]),
         ],
@@ -276,7 +391,14 @@ CASES = {
         lambda: ["observe-browser", saved("", "a.html"), "--actions", from_file([{"click": "a"}] * 201)],
     ),
     "rows of a capture": ("only 10000 of 10001", lambda: capture(*[har_entry("GET", "http://a.test/")] * 10_001)),
-    "stream": ("are left out", lambda: [*capture(har_entry("GET", "http://a.test/", text="x " * 3 * MIB)), "--stream", 1]),
+    "values of a field": (
+        "or 200 values",
+        lambda: [*capture(har_entry("GET", "http://a.test/", _notes=[{"a": 1}] * 201)), "--fields", "_notes.a"],
+    ),
+    "stream": (
+        "are left out",
+        lambda: [*capture(har_entry("GET", "http://a.test/", text="x " * 3 * MIB)), "--stream", 1],
+    ),
     "field of a capture": (
         "cut at 2000 bytes",
         lambda: [*capture(har_entry("GET", "http://a.test/" + "u" * MIB)), "--fields", "request.url"],

@@ -113,3 +113,19 @@ def test_the_hard_bound_keeps_the_result_and_gives_a_way_on(rea, serve, bound):
     call = error["details"]["next"]
     assert follow(server, server.reply(call["name"], **call["arguments"])) == lists_in(whole["data"])
     assert max(map(len, server.lines)) <= bound
+
+
+def test_pages_of_a_long_result_are_the_same_from_any_state_of_the_cache(rea, tmp_path):
+    (tmp_path / "text").write_bytes(b"".join(b"string number %d\0" % number for number in range(1500)))
+    whole = rea.json("search", "text", "--kind", "strings", "--load", '{"architecture":"data","base":"0x0"}', "--all")
+
+    def page(offset):
+        return rea.json("inspect-analysis-view", whole["evidence_id"], "--cursor", f"items:{offset}", "--limit", 600)
+
+    first = page(500)
+    assert first["data"]["items"] == whole["data"]["items"][500:1100]
+    assert page(500) == first
+    assert page(1100)["data"]["items"] == whole["data"]["items"][1100:]
+    [block] = [path for path in (rea.home / "cache").iterdir() if b'"string number 600"' in path.read_bytes()]
+    block.unlink()
+    assert page(500) == first
