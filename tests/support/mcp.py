@@ -25,12 +25,12 @@ def eventually(condition):
     return value
 
 
-def status_of(pid):
+def status_of(pid: int | str) -> list[str]:
     """Its state, its parent, and the rest."""
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
-def children_of(pid):
+def children_of(pid: int) -> list[int]:
     children = []
     for name in filter(str.isdigit, os.listdir("/proc")):
         # A process may end at any moment.
@@ -116,7 +116,7 @@ class Server:
     def cancel(self, request_id):
         self.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": request_id}})
 
-    def workers(self):
+    def workers(self) -> list[int]:
         return [worker for keeper in children_of(self.process.pid) for worker in children_of(keeper)]
 
     def close(self) -> Any:
