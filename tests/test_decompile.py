@@ -1,10 +1,13 @@
 """How pseudocode reaches a user. Whether it behaves as the bytes do is in test_decompile_behaviour.py."""
 
+import json
 import re
+import shutil
 import subprocess
 
 import pytest
 
+from tests.support.c_text import pseudocode_functions
 from tests.support.programs import GZIP, build_source, output_of
 
 HOSTILE = r"""
@@ -178,6 +181,31 @@ def test_the_number_of_jobs_changes_nothing(rea, flags):
     code = rea.text("decompile", GZIP, *flags, "--jobs", 1)
     assert "not in gzip format" in code
     assert code == rea.text("decompile", GZIP, *flags, "--jobs", 4)
+
+
+def test_what_one_process_found_serves_the_next_and_changes_nothing(rea):
+    def entries():
+        return {entry.name: entry.stat().st_ino for entry in (rea.home / "cache").iterdir()}
+
+    whole = rea.text("decompile", GZIP)
+    shutil.rmtree(rea.home / "cache")
+    rea.text("search", GZIP, "--kind", "functions")
+    indexed = entries()
+    rea.text("decompile", GZIP, "main")
+    found = entries()
+    assert found.keys() > indexed.keys()
+    rea.text("decompile", GZIP, "main")
+    assert entries() == found
+    for name, text in pseudocode_functions(whole)[::-16]:
+        assert rea.text("decompile", GZIP, name).strip() == text
+    assert rea.text("decompile", GZIP) == whole
+
+
+def test_what_was_found_is_not_used_after_an_edit(rea, tmp_path):
+    program = build_source(tmp_path, "chain.c", HOSTILE, "-O2")
+    assert "int fourth(int a1)" in rea.text("decompile", program.named, "fourth")
+    rea.json("annotate", program.named, json.dumps([{"function": "third", "prototype": "int third(int n, int m)"}]))
+    assert "int fourth(int a1, int a2)" in rea.text("decompile", program.named, "fourth")
 
 
 @pytest.mark.parametrize(

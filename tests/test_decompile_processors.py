@@ -45,6 +45,8 @@ def test_idioms_come_back_from_a_stripped_file(rea, architecture, flags):
         assert expected in functions[name]
         assert not re.search("limitation|undefined|stack_chk|goto|sub_", functions[name])
     assert "system(a1 + 5) + 1" in functions["handle"]
+    # This time the interfaces come from the cache.
+    assert dict(pseudocode_functions(rea.text("decompile", file))) == functions
 
 
 @pytest.mark.parametrize("architecture", ["mips", "thumb", "armel", "riscv64"])

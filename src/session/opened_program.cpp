@@ -15,7 +15,31 @@ OpenedProgram::OpenedProgram(const Workshop& workshop, const ProgramOpening& ope
   ProgramInput input{content_.bytes, opening.load, {}, workshop.opening.setup, progress_};
   for (const FileVersion& file : versions_) input.debug_files.push_back(debug_files_.emplace_back(file).bytes());
   versions_.push_back(std::move(origin));
-  program_ = open_program(workshop.opening.provider, input);
+  auto program = open_program(workshop.opening.provider, input);
+  if (auto* user = dynamic_cast<FindingsUser*>(program.get()))
+    user->take_findings_from([this](const Annotations& annotations) { return open_findings(annotations); });
+  program_ = std::move(program);
+}
+
+std::shared_ptr<Findings> OpenedProgram::open_findings(const Annotations& annotations) {
+  std::string key = "findings " + index_key_ + json_digest(annotations.entries());
+  const auto cached = workshop_.cache.read(key);
+  auto findings = cached ? std::make_shared<Findings>(cached->bytes, cached->owner) : std::make_shared<Findings>();
+  const std::lock_guard lock(keeping_);
+  std::erase_if(findings_, [](const auto& row) { return row.second.expired(); });
+  findings_.emplace_back(std::move(key), findings);
+  return findings;
+}
+
+void OpenedProgram::keep_findings() {
+  const std::lock_guard lock(keeping_);
+  for (const auto& [key, held] : findings_) {
+    const std::shared_ptr<Findings> findings = held.lock();
+    const auto packed = findings != nullptr ? findings->pack_if_grown() : std::nullopt;
+    if (!packed) continue;
+    for (const FileVersion& version : versions_) version.require_current();
+    workshop_.cache.write(key, *packed);
+  }
 }
 
 std::unique_ptr<CodeModel> OpenedProgram::model(const JsonObject& annotations, unsigned jobs) {

@@ -11,8 +11,11 @@ namespace {
 constexpr std::chrono::milliseconds watch_interval{100};
 
 process::Command command_for(const WorkerSpec& spec, const std::filesystem::path& cache_folder, uint64_t memory_limit) {
-  process::Command command{.words = {spec.executable, std::string(worker_command), cache_folder},
-                           .memory_limit = memory_limit};
+  process::Command command{
+      .words = {spec.executable, std::string(worker_command), cache_folder},
+      // Decompiling frees small blocks by the thousand, and glibc would keep only 7 of each size at hand.
+      .environment = {{"GLIBC_TUNABLES", "glibc.malloc.tcache_count=1000"}},
+      .memory_limit = memory_limit};
   for (const FileVersion& file : spec.files) command.words.push_back(file.path);
   return command;
 }

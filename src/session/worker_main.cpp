@@ -71,6 +71,7 @@ class WorkerMain {
       const Json& arguments = message.at("arguments");
       reply["result"] = workshop_.opening.program ? perform(task, arguments.as_object(), model_of(revision))
                                                   : perform(task, from_json<ContainerTask>(arguments));
+      if (workshop_.opening.program) program_->keep_findings();
       send(reply);
     } catch (const std::exception&) {
       reply.erase("result");

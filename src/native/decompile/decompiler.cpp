@@ -16,8 +16,9 @@ using namespace decompile;
 
 struct Decompiler::State {
   Subject subject;
+  Findings* findings;
   Outlines outlines{subject};
-  Interfaces interfaces{subject, outlines};
+  Interfaces interfaces{subject, outlines, findings};
 
   void refine(Draft& draft) const {
     ssa::Graph& graph = draft.graph;
@@ -52,8 +53,10 @@ struct Decompiler::State {
   }
 };
 
-Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules) {
-  if (const Lifter* lifter = lifter_for(image)) state_.reset(new State{{image, index, declared, *lifter, rules}});
+Decompiler::Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules,
+                       Findings* findings) {
+  if (const Lifter* lifter = lifter_for(image))
+    state_.reset(new State{{image, index, declared, *lifter, rules}, findings});
 }
 
 Decompiler::~Decompiler() = default;

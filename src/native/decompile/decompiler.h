@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "domain/code_index.h"
+#include "domain/findings.h"
 #include "native/decompile/c/tree.h"
 #include "native/decompile/calls/signature.h"
 #include "native/decompile/known/declared_types.h"
@@ -15,7 +16,8 @@ namespace rea::native {
 // the calls. The arguments must outlive it, and it must outlive its results.
 class Decompiler {
  public:
-  Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules);
+  Decompiler(const Image& image, const CodeIndex& index, const DeclaredTypes& declared, RuleSet rules,
+             Findings* findings = nullptr);
   ~Decompiler();
 
   // Spreads over threads what `decompile` would otherwise work out alone: the interfaces of the callees.

@@ -23,11 +23,12 @@ namespace {
 class NativePseudocode final : public PseudocodeSource {
  public:
   NativePseudocode(const native::Image& image, const CodeIndex& index, native::DebugFiles debug_files,
-                   const Annotations& annotations, native::RuleSet rules)
+                   const Annotations& annotations, native::RuleSet rules, std::shared_ptr<Findings> findings)
       : image_(image),
         index_(index),
         declared_(native::read_declared_types(image, debug_files, &annotations, &index)),
-        decompiler_(image, index, *declared_, rules) {}
+        findings_(std::move(findings)),
+        decompiler_(image, index, *declared_, rules, findings_.get()) {}
 
   Pseudocode pseudocode(const CodeIndex::Function& function, unsigned jobs) const override {
     decompiler_.prepare(function, jobs);
@@ -47,10 +48,11 @@ class NativePseudocode final : public PseudocodeSource {
   const native::Image& image_;
   const CodeIndex& index_;
   std::unique_ptr<native::DeclaredTypes> declared_;
+  std::shared_ptr<Findings> findings_;
   native::Decompiler decompiler_;
 };
 
-class NativeProgram final : public Program, public RegistrationReader {
+class NativeProgram final : public Program, public RegistrationReader, public FindingsUser {
  public:
   explicit NativeProgram(const ProgramInput& input)
       : input_(input),
@@ -139,9 +141,12 @@ class NativeProgram final : public Program, public RegistrationReader {
   std::unique_ptr<PseudocodeSource> open_decompiler(const CodeIndex& index, const Annotations& annotations,
                                                     std::span<const std::string> without_rules) const override {
     if (native::lifter_for(image_) == nullptr) return nullptr;
-    return std::make_unique<NativePseudocode>(image_, index, input_.debug_files, annotations,
-                                              native::RuleSet::without(without_rules));
+    return std::make_unique<NativePseudocode>(
+        image_, index, input_.debug_files, annotations, native::RuleSet::without(without_rules),
+        open_findings_ && without_rules.empty() ? open_findings_(annotations) : nullptr);
   }
+
+  void take_findings_from(Open open) override { open_findings_ = std::move(open); }
 
   RegisteredFunctions read_registrations(const CodeIndex& index) const override {
     return native::read_registrations(image_, index);
@@ -154,6 +159,7 @@ class NativeProgram final : public Program, public RegistrationReader {
   std::vector<Region> regions_;
   std::unordered_set<Address> entries_;
   std::vector<Bytes> mapped_files_;  // of a core file, for which they are no debug files
+  Open open_findings_;
 };
 
 }  // namespace

@@ -26,6 +26,11 @@ class Drafts {
     return draft;
   }
 
+  bool holds(FunctionRow function) const {
+    const std::lock_guard lock(mutex_);
+    return kept_.contains(function);
+  }
+
   // The draft itself, to be changed, if it is kept and no other thread is reading it.
   std::shared_ptr<Draft> take(FunctionRow function) const {
     const std::lock_guard lock(mutex_);

@@ -193,6 +193,8 @@ std::shared_ptr<Draft> Interfaces::final_draft(FunctionRow function) const {
                               static_cast<size_t>(std::ranges::count_if(site.locations, is_on_stack)) &&
                           std::ranges::all_of(site.doubtful_addresses, is_wanted));
   });
+  // A callee may ask for this once the draft is gone.
+  evident_in(function);
   first.reset();
   std::shared_ptr<Draft> draft = drafts_.take(function);
   if (is_enough) return draft != nullptr ? std::move(draft) : make_draft(subject_, outlines_, function);

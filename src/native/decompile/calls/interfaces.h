@@ -11,8 +11,13 @@ namespace rea::native::decompile {
 // least fixed point over the call graph, so it is the same whichever function is asked for first.
 class Interfaces {
  public:
-  Interfaces(const Subject& subject, const Outlines& outlines)
-      : subject_(subject), outlines_(outlines), drafts_(subject, outlines), results_(subject, outlines, drafts_) {}
+  // `findings` may be null.
+  Interfaces(const Subject& subject, const Outlines& outlines, Findings* findings)
+      : subject_(subject),
+        outlines_(outlines),
+        drafts_(subject, outlines),
+        results_(subject, outlines, drafts_, findings),
+        usages_(subject.index, findings, {Topic::usage, Usage::encode, Usage::decode}) {}
 
   const Signature& of(FunctionRow function) const;
   // Nothing for a call through a pointer, or to an import that is not known.
@@ -29,11 +34,16 @@ class Interfaces {
     Shapes shapes;
 
     bool operator==(const Usage&) const = default;
+    static Findings::Numbers encode(const Usage& usage);
+    static Usage decode(const Findings::Numbers& numbers);
   };
   using Lookup = std::function<const Usage&(FunctionRow)>;
   class Analysis;
 
   const Usage& usage(FunctionRow root) const;
+  // What each call in a function is evidently given, in order of the call's address.
+  using Evident = std::vector<std::pair<Address, Location>>;
+  const Evident& evident_in(FunctionRow caller) const;
   const std::set<Location>& supplied(FunctionRow function) const;
   struct Extent {
     uint64_t size = 0;
@@ -47,7 +57,8 @@ class Interfaces {
   const Outlines& outlines_;
   Drafts drafts_;
   Results results_;
-  Memo<Usage> usages_;
+  LastingMemo<Usage> usages_;
+  Memo<Evident> evident_;
   Memo<std::set<Location>> supplied_;
   Memo<Signature> signatures_;
 };

@@ -13,23 +13,6 @@ constexpr size_t most_callers = 24;
 constexpr size_t most_instructions_after = 48;
 constexpr int deepest_caller = 3;
 
-// Takes from `pending` what one instruction reads or writes, and gives what it reads. A write to part of a register
-// is no reading of the rest.
-Registers step(const ir::Code& code, Registers& pending) {
-  Registers read, written;
-  std::vector<bool> is_used(code.nodes().size());
-  for (auto number = static_cast<ir::Value>(is_used.size()); number-- != 0;) {
-    const ir::Node& node = code[number];
-    if (!is_used[number] && ir::info(node.op).effect < ir::Effect::writes) continue;
-    for (const ir::Value operand : code.operands(node).subspan(node.op == Op::insert ? 1 : 0)) is_used[operand] = true;
-    if (node.op == Op::get) read.set(node.immediate);
-    if (node.op == Op::set) written.set(node.immediate);
-  }
-  read &= pending;
-  pending &= ~(read | written);
-  return read;
-}
-
 }  // namespace
 
 // Gives the registers that reach a return of the caller untouched.
@@ -37,17 +20,14 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
   const Abi& abi = subject_.abi;
   FunctionRow caller = subject_.index.source_of(call);
   ir::Code code;
-  const auto lift = [&](Address address, LiftState& state) {
-    code.truncate(0);
-    return subject_.lifter.lift(subject_.image.bytes_at(address), address, code, state);
-  };
+  const std::vector<Location> arguments = abi.arguments();
   const auto stops = [&](Address address) {
     const auto flows = std::ranges::equal_range(subject_.index.flows(*caller), address, {}, &Flow::from);
     return std::ranges::count(flows, FlowKind::no_return, &Flow::kind) != 0;
   };
-  LiftState settled{caller->is_thumb};
-  const Address start = call.from + lift(call.from, settled);
-  std::vector<std::tuple<Address, Registers, LiftState>> paths{{start, pending, settled}};
+  const Step first = steps_.at(call.from, {caller->is_thumb}, code);
+  const LiftState settled = first.next_state;
+  std::vector<std::tuple<Address, Registers, LiftState>> paths{{call.from + first.length, pending, settled}};
   boost::container::small_vector<std::pair<Address, LiftState>, most_instructions_after> seen;
   Registers returned;
   while (!paths.empty()) {
@@ -55,26 +35,21 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     paths.pop_back();
     if (left.none() || std::ranges::count(seen, std::pair(address, state)) != 0) continue;
     seen.emplace_back(address, state);
-    const size_t length = seen.size() > most_instructions_after ? 0 : lift(address, state);
-    reading.is_open |= length == 0;
-    if (length == 0) continue;
+    const Step step = seen.size() > most_instructions_after ? Step() : steps_.at(address, state, code);
+    reading.is_open |= step.length == 0;
+    if (step.length == 0) continue;
     const Registers if_skipped = left;
-    const Registers read = step(code, left);
+    const Registers read = step.read & left;
+    left &= ~(read | step.written);
     // Where arguments go in registers, a push is most often there to align the stack.
-    const auto moves_stack = [&](const ir::Node& node) {
-      return node.op == Op::set && node.immediate == abi.stack_pointer;
-    };
-    const bool pads =
-        !abi.integer_arguments.empty() && abi.pushed_by_call != 0 && std::ranges::any_of(code.nodes(), moves_stack);
+    const bool pads = !abi.integer_arguments.empty() && abi.pushed_by_call != 0 && step.written[abi.stack_pointer];
     reading.is_open |= pads && read.any();
     if (!pads) reading.read |= read;
-    const Op last = code.nodes().empty() ? Op::constant : code.nodes().back().op;
-    const bool transfers = last == Op::jump || last == Op::branch || last == Op::call;
-    const std::optional<Address> target = transfers ? direct_destination(code, code.nodes().back()) : std::nullopt;
-    if (last == Op::call || (transfers && (!target || subject_.index.function_at(*target) != nullptr))) {
-      const Callee callee = callee_of(subject_, code, code.nodes().back(), address);
-      for (const Location location : abi.arguments()) {
-        if (left[location] && takes(callee, location)) reading.read.set(location);
+    const Op last = step.last;
+    if (step.callee) {
+      const Callee callee = *step.callee;
+      for (const Location location : arguments) {
+        if (left[location] && !reading.read[location] && takes(callee, location)) reading.read.set(location);
       }
       const auto may_be_passed = [&](Location location) {
         return left[location] && abi.is_standard_argument(location);
@@ -82,16 +57,15 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
       reading.is_passed_on |= callee.function == nullptr && may_be_passed(abi.integer_results[0]) &&
                               subject_.prototype_of(callee) == nullptr;
       reading.is_open |= may_be_passed(abi.integer_results[0]) || may_be_passed(abi.float_result()) ||
-                         (last == Op::jump && !target && left[abi.integer_results[0]]);
-      if (last != Op::branch) left &= ~outlines_.written_by(callee);
-    } else if (target) {
-      paths.emplace_back(*target, left, settled);
+                         (last == Op::jump && !step.target && left[abi.integer_results[0]]);
+      if (last != Op::branch && left.any()) left &= ~outlines_.written_by(callee);
+    } else if (step.target) {
+      paths.emplace_back(*step.target, left, settled);
     }
     if (last == Op::ret) returned |= left;
     if (last != Op::jump && last != Op::ret && last != Op::trap && !stops(address))
-      paths.emplace_back(address + length, left, state);
-    if (abi.builds_addresses && last != Op::branch && std::ranges::count(code.nodes(), Op::branch, &ir::Node::op) != 0)
-      paths.emplace_back(address + length, if_skipped, state.after_skip());
+      paths.emplace_back(address + step.length, left, step.next_state);
+    if (step.may_be_skipped) paths.emplace_back(address + step.length, if_skipped, step.next_state.after_skip());
   }
   return returned;
 }

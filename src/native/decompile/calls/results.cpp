@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "native/decompile/calls/arguments.h"
+#include "native/decompile/calls/entry_reads.h"
 #include "native/decompile/ssa/demand.h"
 
 namespace rea::native::decompile {
@@ -21,6 +22,14 @@ Demand own_demand(const Draft& draft) {
         (operand == 0 || draft.calls[user->immediate].is_meant(draft.calls[user->immediate].locations[operand - 1]));
     return takes ? UINT64_MAX : 0;
   });
+}
+
+Registers taken_on_entry(const Draft& draft, const Demand& demand) {
+  Registers taken;
+  for (Value node : draft.frame.named_words ? std::vector<Value>() : live_nodes(draft.graph)) {
+    if (node->is(Op::entry) && node->immediate < taken.size() && (demand.of(node) & 1) != 0) taken.set(node->immediate);
+  }
+  return taken;
 }
 
 bool is_left_over(Value value) {
@@ -60,6 +69,8 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
     const Abi& abi = subject_.abi;
     const std::shared_ptr<const Draft> draft = drafts_.of(function);
     const Demand demand = own_demand(*draft);
+    // This may be asked once the draft is gone.
+    taken_.get(function, [&] { return taken_on_entry(*draft, demand); });
     std::map<Location, Offer> offers;
     for (size_t place = 0; const Location location : abi.results()) {
       Offer& offer = offers[location];
@@ -162,16 +173,12 @@ bool Results::takes(Callee callee, Location location) const {
     const std::optional<Signature> signature = known_signature(subject_, callee);
     return signature && signature->parameter_at(subject_.abi, location) != nullptr;
   }
-  return taken_.get(callee.function, [&] {
-    const std::shared_ptr<const Draft> draft = drafts_.of(callee.function);
-    const Demand demand = own_demand(*draft);
-    Registers taken;
-    for (Value node : draft->frame.named_words ? std::vector<Value>() : live_nodes(draft->graph)) {
-      if (node->is(Op::entry) && node->immediate < taken.size() && (demand.of(node) & 1) != 0)
-        taken.set(node->immediate);
-    }
-    return taken;
-  })[location];
+  FunctionRow function = callee.function;
+  if (const Registers* taken = taken_.find(function)) return (*taken)[location];
+  const auto entry_reads = [&] { return possible_entry_reads(subject_, outlines_, function); };
+  if (!drafts_.holds(function) && !may_take_.get(function, entry_reads)[location]) return false;
+  const std::shared_ptr<const Draft> draft = drafts_.of(function);
+  return taken_.keep(function, taken_on_entry(*draft, own_demand(*draft)))[location];
 }
 
 }  // namespace rea::native::decompile

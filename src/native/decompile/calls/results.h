@@ -6,13 +6,14 @@
 // never read again can only be a result, and one that merely holds a value on every path may be.
 
 #include "native/decompile/calls/drafts.h"
+#include "native/decompile/calls/lasting_memo.h"
+#include "native/decompile/calls/steps.h"
 
 namespace rea::native::decompile {
 
 class Results {
  public:
-  Results(const Subject& subject, const Outlines& outlines, const Drafts& drafts)
-      : subject_(subject), outlines_(outlines), drafts_(drafts) {}
+  Results(const Subject& subject, const Outlines& outlines, const Drafts& drafts, Findings* findings);
 
   const std::vector<Parameter>& of(FunctionRow function) const;
 
@@ -52,9 +53,10 @@ class Results {
   const Subject& subject_;
   const Outlines& outlines_;
   const Drafts& drafts_;
+  Steps steps_;
   Memo<std::map<Location, Offer>> offers_;
-  Memo<std::vector<Parameter>> results_;
-  Memo<Registers> taken_;
+  LastingMemo<std::vector<Parameter>> results_;
+  LastingMemo<Registers> taken_, may_take_;
 };
 
 // Exported, or reached through a pointer, or not reached at all.

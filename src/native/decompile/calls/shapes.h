@@ -26,6 +26,7 @@ class Shapes {
   // From its passing them to a parameter of a known shape.
   void note_argument(const Abi& abi, const Draft& draft, ssa::Value call, Location location, Shape shape);
   void note_pair(const Abi& abi, ssa::Halves halves, bool is_float);
+  void note(Location location, Shape shape);
   void merge(const Shapes& other);
 
   // The parameter that a location is, or is half of, if more is known of it than its location says.
@@ -34,8 +35,6 @@ class Shapes {
   bool operator==(const Shapes&) const = default;
 
  private:
-  void note(Location location, Shape shape);
-
   void note_singles(const Abi& abi, std::span<const ssa::Value> values);
 
   std::map<Location, Shape> shapes_;

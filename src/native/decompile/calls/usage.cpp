@@ -23,19 +23,13 @@ class Interfaces::Analysis {
                 [](Value user, size_t operand) { return user->is(Op::call) && operand == 0 ? UINT64_MAX : 0; }) {}
 
   Usage run() && {
-    const std::vector<Location> results = abi_.results();
-    for (const Parameter& result : interfaces_.results_.of(draft_->function)) {
-      const size_t place = std::ranges::find(results, result.location) - results.begin();
-      for (Value exit : result.is_speculative ? std::vector<Value>() : draft_->return_nodes()) {
-        demand_.add(exit->in[place], ones(result.width));
-        if (result.words(abi_) != 2) continue;
-        demand_.add(exit->in[place + 1], UINT64_MAX);
-        usage_.shapes.note_pair(abi_, {exit->in[place], exit->in[place + 1]}, true);
-      }
+    find_undecided();
+    if (results_matter()) {
+      add_results();
+      find_undecided();
     }
     if (abi_.pairs_registers()) usage_.shapes.note_operations(abi_, nodes_);
     usage_.shapes.note_operands(abi_, draft_->wide_operations);
-    find_undecided();
     for (Value call : draft_->call_nodes()) {
       const bool matters = std::ranges::any_of(call->in, [&](Value operand) { return is_undecided_[operand->id]; });
       if (matters || draft_->calls[call->immediate].is_tail) add_call(call);
@@ -50,6 +44,27 @@ class Interfaces::Analysis {
   }
 
  private:
+  // To find a function's results, its callers and all that they go on to call must be read. That is spared where
+  // nothing that it could return is made from an argument in doubt, and no result can show an argument's shape.
+  bool results_matter() const {
+    return abi_.word == 32 || std::ranges::any_of(draft_->return_nodes(), [&](Value exit) {
+             return std::ranges::any_of(exit->in, [&](Value operand) { return is_undecided_[operand->id]; });
+           });
+  }
+
+  void add_results() {
+    const std::vector<Location> results = abi_.results();
+    for (const Parameter& result : interfaces_.results_.of(draft_->function)) {
+      const size_t place = std::ranges::find(results, result.location) - results.begin();
+      for (Value exit : result.is_speculative ? std::vector<Value>() : draft_->return_nodes()) {
+        demand_.add(exit->in[place], ones(result.width));
+        if (result.words(abi_) != 2) continue;
+        demand_.add(exit->in[place + 1], UINT64_MAX);
+        usage_.shapes.note_pair(abi_, {exit->in[place], exit->in[place + 1]}, true);
+      }
+    }
+  }
+
   bool is_argument(Value node) const {
     const auto location = static_cast<Location>(node->immediate);
     if (!node->is(Op::entry) || (location < abi_.registers.size() && draft_->frame.unnamed_registers[location]))
@@ -213,6 +228,19 @@ const Interfaces::Usage& Interfaces::usage(FunctionRow root) const {
   return *usages_.find(root);
 }
 
+const Interfaces::Evident& Interfaces::evident_in(FunctionRow caller) const {
+  return evident_.get(caller, [&] {
+    const std::shared_ptr<const Draft> draft = drafts_.of(caller);
+    Evident found;
+    for (Value call : draft->call_nodes()) {
+      for (const Location location : evident_arguments(subject_, *draft, call))
+        found.emplace_back(call->origin, location);
+    }
+    std::ranges::sort(found);
+    return found;
+  });
+}
+
 // A register may be set early for some other call, so one caller is not believed against the rest.
 const std::set<Location>& Interfaces::supplied(FunctionRow function) const {
   constexpr size_t most_callers = 3;
@@ -228,12 +256,9 @@ const std::set<Location>& Interfaces::supplied(FunctionRow function) const {
         if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub || voters == most_callers) continue;
         if (edge.kind == ReferenceKind::jump) callees.push_back(caller);
         voters += edge.kind == ReferenceKind::call ? 1 : 0;
-        const std::shared_ptr<const Draft> draft = drafts_.of(caller);
-        for (Value call : draft->call_nodes()) {
-          for (const Location location :
-               call->origin == edge.from ? evident_arguments(subject_, *draft, call) : std::vector<Location>())
-            ++votes[location];
-        }
+        for (const auto& [call, location] :
+             std::ranges::equal_range(evident_in(caller), edge.from, {}, &Evident::value_type::first))
+          ++votes[location];
       }
     }
     std::set<Location> found;

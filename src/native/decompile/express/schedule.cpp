@@ -105,7 +105,7 @@ class Scheduler {
   }
 
   void visit(Value root, std::vector<bool>& seen) {
-    std::vector<std::pair<Value, size_t>> path;
+    boost::container::small_vector<std::pair<Value, size_t>, 16> path;
     const auto reach = [&](Value node) {
       ++counts_[node->id];
       if (node->block == nullptr && !seen[node->id]) path.emplace_back(node, 0);

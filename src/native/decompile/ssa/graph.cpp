@@ -136,21 +136,22 @@ std::vector<Value> live_nodes(const Graph& graph) {
   std::vector<uint8_t> seen(graph.node_count());
   boost::container::small_vector<std::pair<Value, const Value*>, 32> path;
   std::vector<Value> phis;
-  const auto visit = [&](Value root) {
-    if (seen[root->id] != 0) return;
-    seen[root->id] = 1;
-    for (path.emplace_back(root, root->in.data()); !path.empty();) {
-      auto& [node, next] = path.back();
+  const auto visit = [&](Value node) {
+    if (std::exchange(seen[node->id], 1) != 0) return;
+    for (const Value* next = node->in.data();;) {
       const Value* const end = node->is(Op::phi) ? next : node->in.data() + node->in.size();
       while (next != end && seen[(*next)->id] != 0) ++next;
       if (next != end) {
-        Value operand = *next;
-        seen[operand->id] = 1;
-        path.emplace_back(operand, operand->in.data());
+        path.emplace_back(node, next + 1);
+        node = *next;
+        next = node->in.data();
+        seen[node->id] = 1;
         continue;
       }
       if (node->is(Op::phi)) phis.push_back(node);
       order.push_back(node);
+      if (path.empty()) return;
+      std::tie(node, next) = path.back();
       path.pop_back();
     }
   };

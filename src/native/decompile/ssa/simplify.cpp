@@ -179,11 +179,28 @@ bool replace(Graph& graph, const Replacements& replacements) {
 }
 
 void remove_dead_code(Graph& graph) {
-  std::vector<bool> is_live(graph.node_count());
-  for (Value node : live_nodes(graph)) is_live[node->id] = true;
+  // This runs often, and is much quicker than `live_nodes` for needing no order.
+  std::vector<uint8_t> is_live(graph.node_count());
+  boost::container::small_vector<Value, 64> pending;
+  const auto mark = [&](Value root) {
+    is_live[root->id] = 1;
+    for (pending.push_back(root); !pending.empty();) {
+      Value node = pending.back();
+      pending.pop_back();
+      for (Value operand : node->in) {
+        if (std::exchange(is_live[operand->id], 1) == 0 && !operand->in.empty()) pending.push_back(operand);
+      }
+    }
+  };
+  for (const Block* block : graph.blocks) {
+    for (Value effect : block->effects) {
+      if (effect->writes()) mark(effect);
+    }
+    mark(block->exit);
+  }
   for (Block* block : graph.blocks) {
-    std::erase_if(block->phis, [&](Value phi) { return !is_live[phi->id]; });
-    std::erase_if(block->effects, [&](Value effect) { return !is_live[effect->id]; });
+    std::erase_if(block->phis, [&](Value phi) { return is_live[phi->id] == 0; });
+    std::erase_if(block->effects, [&](Value effect) { return is_live[effect->id] == 0; });
   }
 }
 

@@ -16,7 +16,7 @@ unsigned width_of(ZydisRegister reg) { return ZydisRegisterGetWidth(ZYDIS_MACHIN
 
 }  // namespace
 
-std::vector<size_t> registers_of(ZydisRegister reg) {
+boost::container::static_vector<size_t, 5> registers_of(ZydisRegister reg) {
   switch (ZydisRegisterGetClass(reg)) {
     case ZYDIS_REGCLASS_GPR8:
     case ZYDIS_REGCLASS_GPR16:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Zydis/Zydis.h>
+#include <boost/container/static_vector.hpp>
 
 #include <array>
 #include <functional>
@@ -116,7 +117,7 @@ class Lifting : public Builder {
 };
 
 // The registers of the file that hold any part of `reg`; none for one that is not modelled.
-std::vector<size_t> registers_of(ZydisRegister reg);
+boost::container::static_vector<size_t, 5> registers_of(ZydisRegister reg);
 Term parity(Term result);
 
 // By mnemonic. A VEX form with no entry of its own uses that of the name without its v.
