@@ -66,10 +66,30 @@ size_t printable_length(Bytes bytes) {
   return is_printable(bytes[0]) ? Unit : 0;
 }
 
+// The first place from `start` on where a run of this size is not plainly impossible. Its last byte is tried first, so
+// that most of a file is never looked at.
+template <size_t Unit>
+size_t skip_to_room(Bytes file, size_t start, size_t size) {
+  const auto ends_every_run = [&](size_t at) {
+    if (Unit == 1) return file[at] < 0x80 && !is_printable(file[at]);
+    return (file[at] != 0 && file[at - 1] != 0) ||
+           (at >= Unit && (file[at] | file[at - 1] | file[at + 1 - Unit] | file[at - (Unit / 2)]) == 0);
+  };
+  for (size_t seen = start; size <= file.size() - start;) {
+    size_t at = start + size - 1;
+    while (at > seen && !ends_every_run(at)) --at;
+    if (at <= seen) return start;
+    seen = start + size - 1;
+    start = at;
+  }
+  return file.size();
+}
+
 template <size_t Unit>
 bool scan_runs(Bytes file, size_t shortest, const std::function<bool(const TextRun&)>& found) {
   std::string text;
   for (size_t start = 0, end = 0; start < file.size(); start = ++end) {
+    start = end = skip_to_room<Unit>(file, start, shortest * Unit);
     while (const size_t length = printable_length<Unit>(file.subspan(end))) end += length;
     if (end - start < shortest * Unit) continue;
     text = Unit == 1 ? as_text(file.subspan(start, end - start)) : "";

@@ -111,15 +111,18 @@ class Search {
   }
 
   void add_functions(const TextPattern& pattern) {
+    std::optional<Address> address = parse_address(pattern_);
+    if (address && hex(*address) != pattern_) address.reset();
     for (const CodeIndex::Function& function : (query_.kind ? model_.code() : index()).functions()) {
       const auto symbols = index().symbols_at(function.entry);
-      SearchHit hit{.address = function.entry, .kind = label("function"), .name = name_at(index(), function.entry)};
+      std::optional<std::string> name = name_at(index(), function.entry);
       // Among mixed kinds a stub is listed as its import.
       if (!query_.kind && function.origin == FunctionOrigin::stub) continue;
-      if (!pattern.find(*hit.name) && pattern_ != hex(function.entry) &&
+      if (!pattern.find(*name) && address != function.entry &&
           std::ranges::none_of(symbols, [&](auto& other) { return matches(pattern, other); })) {
         continue;
       }
+      SearchHit hit{.address = function.entry, .kind = label("function"), .name = std::move(name)};
       hit.size = index().size(function);
       if (!is_source(model_) && !is_bytecode(model_)) hit.origin = function.origin;
       if (symbols.size() > 1) hit.aliases.emplace();

@@ -67,6 +67,7 @@ class Search {
 
   void settle() {
     for (int round = 0; round < most_rounds && !pending_.empty() && !is_exhausted(); ++round) {
+      claimed_.reset();
       while (!pending_.empty() && !is_exhausted()) trace_wave();
       infer_no_return();
       review_starts();
@@ -109,7 +110,8 @@ class Search {
       }
       if (trace.next_function) propose_from_gap(*trace.next_function);
     }
-    traces_.insert_or_assign(entry, std::move(trace));
+    traces_.insert_or_assign(traces_.end(), entry, std::move(trace));
+    traced_.push_back(entry);
   }
 
   void propose_from_gap(Address entry) {
@@ -121,8 +123,8 @@ class Search {
     const bool is_call = origin == FunctionOrigin::call;
     knowledge_.has_thumb |= is_thumb && origin != FunctionOrigin::pointer;
     is_thumb = knowledge_.image.is_all_thumb || (is_thumb && knowledge_.has_thumb);
-    if (const auto known = knowledge_.starts.find(entry); known != knowledge_.starts.end()) {
-      Start& start = known->second;
+    if (Start* known = knowledge_.starts.find(entry)) {
+      Start& start = *known;
       start.origin = std::min(start.origin, origin);
       start.is_pointed_to |= origin == FunctionOrigin::pointer;
       if (!is_call) return;
@@ -144,7 +146,7 @@ class Search {
                 .is_thumb = is_thumb};
     if (const auto stub = knowledge_.linkage.stub_at(entry, knowledge_.decoder)) start = stub_start(knowledge_, *stub);
     if (start.returns != Returns::maybe) changed_.push_back(entry);
-    knowledge_.starts.emplace(entry, std::move(start));
+    knowledge_.starts[entry] = std::move(start);
     pending_.push_back(entry);
     added_.push_back(entry);
   }
@@ -173,10 +175,20 @@ class Search {
 
   void infer_no_return() {
     std::vector<ReturnQuestion> questions;
-    for (const auto& [entry, trace] : traces_) {
+    const auto ask = [&](Address entry, const Trace& trace) {
       if (knowledge_.start_at(entry)->returns == Returns::maybe && !knowledge_.given_returns.contains(entry))
         questions.push_back({entry, &trace.return_paths});
+    };
+    // Late rounds trace a few functions, and if those return, nothing changes for the others.
+    if (std::vector<Address> fresh = std::exchange(traced_, {}); fresh.size() < traces_.size() / 16) {
+      std::ranges::sort(fresh);
+      fresh.erase(std::ranges::unique(fresh).begin(), fresh.end());
+      for (const Address entry : fresh) {
+        if (const auto trace = traces_.find(entry); trace != traces_.end()) ask(entry, trace->second);
+      }
+      if (never_returning(knowledge_, std::exchange(questions, {})).empty()) return;
     }
+    for (const auto& [entry, trace] : traces_) ask(entry, trace);
     for (const Address entry : never_returning(knowledge_, questions)) {
       knowledge_.starts.at(entry).returns = Returns::never;
       changed_.push_back(entry);
@@ -201,11 +213,13 @@ class Search {
     const auto is_too_long = [&](AddressRange table) {
       return holds_any(knowledge_.referenced, {table.start + 1, table.end});
     };
+    if (std::ranges::any_of(trace.absorbed, is_promoted) || std::ranges::any_of(trace.ranges, holds_new_start) ||
+        std::ranges::any_of(trace.guessed_tables, is_too_long))
+      return true;
     const auto is_misjudged = [&](const Transfer& t) { return t.kind != Transfer::Kind::call && has_changed(t.to); };
-    return std::ranges::any_of(trace.assumed_to_return, has_changed) ||
-           std::ranges::any_of(trace.transfers, is_misjudged) || std::ranges::any_of(trace.neighbours, has_changed) ||
-           std::ranges::any_of(trace.absorbed, is_promoted) || std::ranges::any_of(trace.ranges, holds_new_start) ||
-           std::ranges::any_of(trace.guessed_tables, is_too_long);
+    return !changed_.empty() &&
+           (std::ranges::any_of(trace.assumed_to_return, has_changed) ||
+            std::ranges::any_of(trace.transfers, is_misjudged) || std::ranges::any_of(trace.neighbours, has_changed));
   }
 
   // A case that cannot happen leads to any code at all, where the register that holds the table stands for
@@ -226,9 +240,11 @@ class Search {
     tables = merged(std::move(tables));
     if (tables.empty()) return;
     auto& referenced = knowledge_.referenced;
+    const AddressRange extent{tables.front().start, tables.back().end};
     for (const auto& [entry, trace] : traces_) {
       for (const Reference& reference : trace.references) {
-        if (range_holding(tables, reference.to) != nullptr && !is_through_stale_base(trace, reference))
+        if (extent.contains(reference.to) && range_holding(tables, reference.to) != nullptr &&
+            !is_through_stale_base(trace, reference))
           referenced.push_back(reference.to);
       }
     }
@@ -236,13 +252,14 @@ class Search {
     referenced.erase(std::ranges::unique(referenced).begin(), referenced.end());
   }
 
-  RangeSet claimed() const {
+  const RangeSet& claimed() {
+    if (claimed_) return *claimed_;
     std::vector<AddressRange> ranges = knowledge_.data_in_code;
     for (const auto& [entry, trace] : traces_) {
       ranges.insert(ranges.end(), trace.ranges.begin(), trace.ranges.end());
       ranges.insert(ranges.end(), trace.data.begin(), trace.data.end());
     }
-    return merged(std::move(ranges));
+    return claimed_.emplace(merged(std::move(ranges)));
   }
 
   std::vector<Address> addresses_taken_by_code() const {
@@ -268,22 +285,22 @@ class Search {
 
   // A pointer to code that no function has is the start of one. A pointer into a function is one of its labels.
   bool admit_pointers(const std::vector<Address>& targets) {
-    const RangeSet taken = claimed();
+    const RangeSet& taken = claimed();
     for (const Address pointer : targets) {
       const Address target = untagged(knowledge_.image, pointer);
       // An even address among Thumb code is that of data.
       if (target == pointer && knowledge_.is_thumb_at(target)) continue;
       const Section* section = knowledge_.image.section_at(target);
       if (section == nullptr || !section->executable) continue;
-      const bool is_free = section->role == SectionRole::code && range_holding(taken, target) == nullptr;
-      if (is_free || knowledge_.starts.contains(target))
+      if (knowledge_.start_at(target) != nullptr ||
+          (section->role == SectionRole::code && range_holding(taken, target) == nullptr))
         propose(target, FunctionOrigin::pointer, Confidence::inferred, target != pointer);
     }
     return !pending_.empty();
   }
 
   bool admit_gaps() {
-    const RangeSet taken = claimed();
+    const RangeSet& taken = claimed();
     RangeSet gaps = find_gaps(knowledge_, taken);
     std::erase_if(gaps, [&](AddressRange gap) {
       return std::ranges::binary_search(swept_, gap) || knowledge_.territory_of(gap.start).is_listed;
@@ -305,7 +322,9 @@ class Search {
   unsigned jobs_;
   const Progress& progress_;
   std::map<Address, Trace> traces_;
+  std::optional<RangeSet> claimed_;  // by those traces
   std::vector<Address> pending_;
+  std::vector<Address> traced_;  // since it was last asked which functions return
   // Since traces were last checked: new starts, those withdrawn or found not to return, and those made certain.
   std::vector<Address> added_;
   std::vector<Address> changed_;

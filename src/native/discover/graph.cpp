@@ -61,7 +61,7 @@ Graph::Graph(const Knowledge& knowledge, Address entry, const Hindsight& hindsig
   if (home_.is_listed) listed_parts_.push_back(home_.range);
   const size_t likely_count = std::min<size_t>(home_.range.size() / 3, home_.is_listed ? 20'000 : 200);
   nodes_.reserve(likely_count);
-  node_at_.reserve(likely_count);
+  node_at_.expect(entry, 3 * (likely_count + 1));
   pending_.push_back({no_node, entry, {}});
   drain();
 }
@@ -116,10 +116,10 @@ bool Graph::is_overrun(const Node& call) const {
 }
 
 bool Graph::splits_an_instruction(Address address) const {
-  if (node_at_.contains(address.value)) return false;
+  if (node_at_.find(address) != no_node) return false;
   for (uint64_t back = 1; back < 15; ++back) {
-    const auto found = node_at_.find(address.value - back);
-    if (found != node_at_.end()) return nodes_[found->second].instruction.length > back;
+    if (const NodeId id = node_at_.find({address.value - back}); id != no_node)
+      return nodes_[id].instruction.length > back;
   }
   return false;
 }
@@ -138,8 +138,8 @@ void Graph::drain() {
   while (!pending_.empty()) {
     const Edge edge = pending_.back();
     pending_.pop_back();
-    const auto known = node_at_.find(edge.to.value);
-    const NodeId to = known != node_at_.end() ? known->second : walk_run(edge.to, edge.stack);
+    const NodeId known = node_at_.find(edge.to);
+    const NodeId to = known != no_node ? known : walk_run(edge.to, edge.stack);
     if (to != no_node) nodes_[to].is_leader = true;
     if (edge.from == no_node) continue;
     Node& from = nodes_[edge.from];
@@ -221,10 +221,10 @@ NodeId Graph::walk_run(Address address, Stack stack) {
       territory = enter(address);
     }
     const auto id = static_cast<NodeId>(nodes_.size());
-    const auto [known, is_new] = node_at_.try_emplace(address.value, id);
-    if (previous != no_node) nodes_[previous].next = known->second;
-    if (!is_new) {
-      nodes_[known->second].is_leader = true;
+    const NodeId known = node_at_.find(address);
+    if (previous != no_node) nodes_[previous].next = known != no_node ? known : id;
+    if (known != no_node) {
+      nodes_[known].is_leader = true;
       break;
     }
     if (!home_.range.contains(address)) ++stray_count_;
@@ -232,12 +232,12 @@ NodeId Graph::walk_run(Address address, Stack stack) {
     node.stack = stack;
     if (id >= instruction_limit || has_strayed_too_far() || !decode(territory, address, previous, node)) {
       nodes_.pop_back();
-      node_at_.erase(known);
       if (previous != no_node) nodes_[previous].next = no_node;
       if (previous != no_node) nodes_[previous].exit = Exit::undecodable;
       if (last_call != no_node && id < instruction_limit) end_run_after_call(last_call);
       break;
     }
+    node_at_.set(address, id);
     const Instruction& instruction = node.instruction;
     if (last_call != no_node && instruction.is_padding && instruction.control == Control::trap) {
       end_run_after_call(last_call);
@@ -269,7 +269,7 @@ bool Graph::stops_at_boundary(Address address, NodeId previous, NodeId last_call
 
 // Nothing but padding follows the call, so the compiler knew that it does not return.
 void Graph::end_run_after_call(NodeId call) {
-  for (; nodes_.size() > call + 1; nodes_.pop_back()) node_at_.erase(nodes_.back().instruction.address.value);
+  for (; nodes_.size() > call + 1; nodes_.pop_back()) node_at_.set(nodes_.back().instruction.address, no_node);
   nodes_[call].next = no_node;
   nodes_[call].exit = Exit::no_return;
 }
@@ -392,7 +392,7 @@ void Graph::fill(AddressRange hole, bool may_hold_code) {
     if (instruction.end() != piece.end) return;
     runs_.push_back(piece);
     for (const Address at : code) {
-      if (!node_at_.contains(at.value)) pending_.push_back({no_node, at, {Stack::unknown_gap}});
+      if (node_at_.find(at) == no_node) pending_.push_back({no_node, at, {Stack::unknown_gap}});
       drain();
     }
   }

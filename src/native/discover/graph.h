@@ -61,6 +61,28 @@ struct Hindsight {
   std::vector<Address> dead_ends;  // calls that do not return, in order
 };
 
+// The node at each address. Most lie just after the entry, where an array is quicker than hashing.
+class NodeIndex {
+ public:
+  void expect(Address start, size_t size) {
+    start_ = start;
+    near_.assign(size, no_node);
+  }
+  NodeId find(Address address) const {
+    if (address - start_ < near_.size()) return near_[address - start_];
+    const auto found = far_.find(address.value);
+    return found == far_.end() ? no_node : found->second;
+  }
+  void set(Address address, NodeId id) {
+    (address - start_ < near_.size() ? near_[address - start_] : far_[address.value]) = id;
+  }
+
+ private:
+  Address start_;
+  std::vector<NodeId> near_;
+  boost::unordered_flat_map<uint64_t, NodeId> far_;
+};
+
 class Graph {
  public:
   // Has no nodes if the entry is no instruction.
@@ -143,7 +165,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<Node> slots_;
   boost::unordered_flat_set<uint64_t> literals_;  // the address of each word
-  boost::unordered_flat_map<uint64_t, NodeId> node_at_;
+  NodeIndex node_at_;
   boost::unordered_flat_map<NodeId, std::vector<NodeId>> cases_;
   std::vector<Edge> pending_;
   std::vector<AddressRange> runs_;

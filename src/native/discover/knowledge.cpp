@@ -6,11 +6,6 @@
 
 namespace rea::native {
 
-const Start* Knowledge::start_at(Address address) const {
-  const auto found = starts.find(address);
-  return found == starts.end() ? nullptr : &found->second;
-}
-
 Returns Knowledge::returns(Address callee) const {
   if (const auto given = given_returns.find(callee); given != given_returns.end()) return given->second;
   if (const Slot* slot = linkage.slot_at(callee)) return slot->returns;

@@ -11,28 +11,10 @@
 
 #include "native/arch/decoder.h"
 #include "native/discover/linkage.h"
+#include "native/discover/starts.h"
 #include "native/load/code_tables.h"
 
 namespace rea::native {
-
-enum class Standing : uint8_t {
-  certain,   // named, called, or entered by the loader
-  listed,    // only in a table, which lists cold parts too
-  guessed,   // jumped to, pointed to or found in a gap; withdrawn if it proves to be part of another function
-  fragment,  // a cold part or a funclet
-};
-
-struct Start {
-  Standing standing = Standing::guessed;
-  FunctionOrigin origin = FunctionOrigin::gap;
-  Confidence confidence = Confidence::inferred;
-  Returns returns = Returns::maybe;
-  Address end;                     // by a table; not after the start where no table says
-  std::vector<Address> fragments;  // that a table gives to this function
-  std::optional<Stub> stub;
-  bool is_pointed_to = false;
-  bool is_thumb = false;
-};
 
 // The addresses around one that hold no other start and no edge of a table's range.
 struct Territory {
@@ -45,7 +27,7 @@ struct Knowledge {
   const Image& image;
   const Decoder& decoder;
   const Linkage& linkage;
-  std::map<Address, Start> starts;
+  Starts starts;
   boost::unordered_flat_set<uint64_t> withdrawn;  // guesses that failed, and are not made again
   std::vector<LandingPad> landing_pads;           // in order of their calls
   std::vector<AddressRange> data_in_code;         // in order and disjoint
@@ -56,7 +38,7 @@ struct Knowledge {
   std::map<Address, std::vector<Address>> given_targets;
   bool has_thumb = false;  // some function is known to be Thumb code
 
-  const Start* start_at(Address address) const;
+  const Start* start_at(Address address) const { return starts.find(address); }
   // Of a function, a stub or an import's slot.
   Returns returns(Address callee) const;
   // Empty outside the executable bytes of the file.

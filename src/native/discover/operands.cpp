@@ -7,9 +7,6 @@
 namespace rea::native {
 namespace {
 
-// In an image that is loaded at zero, smaller numbers are far more often just numbers.
-constexpr uint64_t lowest_likely_address = 0x1000;
-
 // Whether a number that the instruction holds is an address. A relocation says so; without any, it is a guess.
 std::optional<Confidence> confidence_in_literal(const Image& image, const Instruction& instruction, Address literal) {
   const bool has_room = instruction.length > 4 && instruction.delay_slot == DelaySlot::none;
@@ -71,7 +68,9 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
   } else if (sum.is_address) {
     add({truncated(sum.displacement, image.data_model.pointer_size)}, kind_of(instruction.access), Confidence::derived);
   } else if (instruction.access != Access::none || operation == Operation::sum) {
-    const Value value = state.is_empty() && !convention.builds_addresses ? Value{} : machine.sum(state, node);
+    const bool may_be_known =
+        convention.builds_addresses || sum.adds_pc || state.knows_any(only(sum.base) | only(sum.index));
+    const Value value = may_be_known ? machine.sum(state, node) : Value{};
     const bool only_indexes =
         instruction.access == Access::none && !value.is_constant() && (sum.displacement == 0 || sum.adds_pc);
     if (value.kind == Value::Kind::import && instruction.access != Access::none) {

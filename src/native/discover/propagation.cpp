@@ -10,20 +10,24 @@ namespace {
 
 // Real code settles in two or three.
 constexpr size_t most_steps_per_node = 24;
+constexpr uint32_t unreached = UINT32_MAX;
 
 class Propagation {
  public:
-  Propagation(const Graph& graph, const Machine& machine) : graph_(graph), nodes_(graph.nodes()), machine_(machine) {}
+  Propagation(const Graph& graph, const Machine& machine)
+      : graph_(graph), nodes_(graph.nodes()), machine_(machine), places_(nodes_.size(), unreached) {
+    leaders_.reserve(std::ranges::count(nodes_, true, &Node::is_leader));
+  }
 
   void settle() {
     for (NodeId root = 0; root < nodes_.size(); ++root) {
-      if (!nodes_[root].is_leader || leaders_.contains(root)) continue;
+      if (!nodes_[root].is_leader || places_[root] != unreached) continue;
       arrive(root, root, root == 0 ? machine_.at_entry() : State());
       while (!queue_.empty()) {
-        if (steps_ > most_steps_per_node * nodes_.size()) return leaders_.clear();
+        if (steps_ > most_steps_per_node * nodes_.size()) return places_.assign(nodes_.size(), unreached);
         const NodeId leader = queue_.top().second;
         queue_.pop();
-        leaders_.at(leader).is_queued = false;
+        leaders_[places_[leader]].is_queued = false;
         carry_from(leader);
       }
     }
@@ -33,13 +37,11 @@ class Propagation {
     State state;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       const Node& node = nodes_[id];
-      if (node.is_leader) {
-        const auto leader = leaders_.find(id);
-        state = leader == leaders_.end() ? State() : std::move(leader->second.state);
-      }
+      if (node.is_leader) state = places_[id] == unreached ? State() : std::move(leaders_[places_[id]].state);
       visit(id, state);
+      if (id + 1 == nodes_.size() || nodes_[id + 1].is_leader) continue;
       machine_.step(state, id);
-      machine_.assume(state, node, false);
+      if (Machine::learns_from(state, node)) machine_.assume(state, node, false);
     }
     return steps_ + nodes_.size();
   }
@@ -51,24 +53,26 @@ class Propagation {
   };
 
   void carry_from(NodeId id) {
-    for (State state = leaders_.at(id).state;; ++id) {
+    // Kept between blocks for the sake of its memory.
+    State& state = carried_;
+    for (state = leaders_[places_[id]].state;; ++id) {
       const Node& node = nodes_[id];
       ++steps_;
       machine_.step(state, id);
-      if (node.taken != no_node && node.instruction.condition == Condition::other && node.instruction.predicate == 0 &&
-          node.slot == no_node) {
+      const bool learns = Machine::learns_from(state, node);
+      if (node.taken != no_node && !learns) {
         arrive(id, node.taken, state);
       } else if (node.taken != no_node) {
-        State taken = state;
-        machine_.assume(taken, node, true);
-        arrive(id, node.taken, taken);
+        taken_ = state;
+        machine_.assume(taken_, node, true);
+        arrive(id, node.taken, taken_);
       }
       if (node.instruction.is_indirect) {
         for (const NodeId target : graph_.cases(id)) arrive(id, target, state);
         steps_ += graph_.cases(id).size() / 16;
       }
       if (node.next == no_node) return;
-      machine_.assume(state, node, false);
+      if (learns) machine_.assume(state, node, false);
       if (nodes_[node.next].is_leader) return arrive(id, node.next, state);
     }
   }
@@ -76,9 +80,12 @@ class Propagation {
   void arrive(NodeId from, NodeId to, const State& state) {
     // Nothing is known in code that is never seen to run, and that must not dilute what is known elsewhere.
     if (from >= graph_.reachable_count() && to < graph_.reachable_count()) return;
-    const auto [found, is_new] = leaders_.try_emplace(to);
-    Leader& leader = found->second;
-    if (is_new) leader.state = state;
+    const bool is_new = places_[to] == unreached;
+    if (is_new) {
+      places_[to] = leaders_.size();
+      leaders_.push_back({state});
+    }
+    Leader& leader = leaders_[places_[to]];
     if ((is_new || leader.state.join(state)) && !std::exchange(leader.is_queued, true)) {
       // Compilers lay blocks out roughly in the order that they run.
       queue_.emplace(nodes_[to].instruction.address, to);
@@ -90,7 +97,9 @@ class Propagation {
   const Graph& graph_;
   const std::vector<Node>& nodes_;
   const Machine& machine_;
-  boost::unordered_flat_map<NodeId, Leader> leaders_;
+  std::vector<uint32_t> places_;  // of each node among the leaders
+  std::vector<Leader> leaders_;
+  State carried_, taken_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
   size_t steps_ = 0;
 };

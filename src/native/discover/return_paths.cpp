@@ -35,7 +35,8 @@ class Solver {
     index_.reserve(questions.size());
     for (uint32_t function = 0; function < questions.size(); ++function) {
       index_[questions[function].entry.value] = function;
-      functions_[function].reached.resize(questions[function].paths->place_count);
+      functions_[function].first_place = reached_.size();
+      reached_.resize(reached_.size() + questions[function].paths->place_count);
       pending_.push_back({function, 0});
     }
   }
@@ -59,7 +60,7 @@ class Solver {
     uint32_t index;
   };
   struct Function {
-    std::vector<bool> reached;
+    size_t first_place = 0;
     std::vector<Place> waiting;  // in its callers, reached once it returns
     bool returns = false;
   };
@@ -72,8 +73,7 @@ class Solver {
       pending_.insert(pending_.end(), function.waiting.begin(), function.waiting.end());
       return;
     }
-    if (function.reached[place.index]) return;
-    function.reached[place.index] = true;
+    if (std::exchange(reached_[function.first_place + place.index], 1) != 0) return;
     const auto& steps = questions_[place.function].paths->steps;
     for (const auto& step : std::ranges::equal_range(steps, place.index, {}, &ReturnPaths::Step::from)) {
       const Place next{place.function, step.to};
@@ -89,6 +89,7 @@ class Solver {
   const Knowledge& knowledge_;
   std::span<const ReturnQuestion> questions_;
   std::vector<Function> functions_;
+  std::vector<uint8_t> reached_;
   boost::unordered_flat_map<uint64_t, uint32_t> index_;
   std::vector<Place> pending_;
 };

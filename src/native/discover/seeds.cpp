@@ -16,7 +16,7 @@ bool holds_code(const Image& image, Address address) {
 void add_tables(Knowledge& knowledge, const CodeTables& tables) {
   for (const CodeRange& code : tables.ranges) {
     if (!holds_code(knowledge.image, code.range.start)) continue;
-    Start& start = knowledge.starts.try_emplace(knowledge.starts.end(), code.range.start)->second;
+    Start& start = knowledge.starts[code.range.start];
     const bool is_fragment = code.is_fragment || start.standing == Standing::fragment;
     start.standing = is_fragment ? Standing::fragment : Standing::listed;
     start.origin = FunctionOrigin::unwind_table;
@@ -25,8 +25,8 @@ void add_tables(Knowledge& knowledge, const CodeTables& tables) {
     knowledge.landing_pads.insert(knowledge.landing_pads.end(), code.landing_pads.begin(), code.landing_pads.end());
   }
   for (const CodeRange& code : tables.ranges) {
-    const auto parent = code.parent ? knowledge.starts.find(*code.parent) : knowledge.starts.end();
-    if (parent != knowledge.starts.end()) parent->second.fragments.push_back(code.range.start);
+    Start* parent = code.parent ? knowledge.starts.find(*code.parent) : nullptr;
+    if (parent != nullptr) parent->fragments.push_back(code.range.start);
   }
   std::ranges::stable_sort(knowledge.landing_pads, {}, [](const LandingPad& pad) { return pad.calls.start; });
 }
@@ -145,9 +145,9 @@ void apply_repairs(Knowledge& knowledge, const std::map<Address, Repair>& repair
       knowledge.removed.insert(address.value);
       knowledge.withdrawn.insert(address.value);
       // What a table lists may still be part of another function.
-      const auto start = knowledge.starts.find(address);
-      if (start != knowledge.starts.end() && start->second.end > address) {
-        start->second.standing = Standing::fragment;
+      Start* start = knowledge.starts.find(address);
+      if (start != nullptr && start->end > address) {
+        start->standing = Standing::fragment;
       } else {
         knowledge.starts.erase(address);
       }

@@ -147,9 +147,21 @@ class Tracer {
     if (const auto offset = machine.offset_in(state, node)) offsets_.push_back(*offset);
   }
 
+  // Three in four go on to the next, and touch only registers or memory that nothing is known of.
+  bool is_plain(const Node& node, const State& state) const {
+    const Instruction& instruction = node.instruction;
+    const Sum& sum = instruction.sum;
+    const auto is_small = [&](int64_t number) { return static_cast<uint64_t>(number) < lowest_likely_address; };
+    const bool holds_no_address =
+        instruction.length <= 4 || (is_small(sum.displacement) && is_small(instruction.immediate));
+    return spells_addresses_out_ && instruction.control == Control::next && node.exit == Exit::none &&
+           holds_no_address && !sum.is_address && !state.knows_any(only(sum.base) | only(sum.index));
+  }
+
   void read(const Machine& machine, const State& state, NodeId id) {
     const Node& node = graph_.nodes()[id];
     const Instruction& instruction = node.instruction;
+    if (is_plain(node, state)) return;
     if (const Node* slot = graph_.slot_of(node)) read_operands(machine, state, *slot);
     const size_t earlier_references = trace_.references.size();
     read_operands(machine, state, node);
@@ -303,6 +315,8 @@ class Tracer {
   const Knowledge& knowledge_;
   Graph graph_;
   Tracking tracking_;
+  const bool spells_addresses_out_ =
+      knowledge_.image.architecture == Architecture::x86_64 || knowledge_.image.architecture == Architecture::x86;
   Trace trace_;
   std::vector<std::pair<NodeId, std::vector<Address>>> switches_;
   std::vector<AddressRange> guessed_tables_;

@@ -67,8 +67,10 @@ Value joined(Value left, Value right) {
 }  // namespace
 
 const Value* State::find(const Location& location) const {
-  const auto found = std::ranges::find(facts_, location, &Fact::location);
-  return found == facts_.end() ? nullptr : &found->value;
+  if (!location.is_memory) return knows_any(only(location.base)) ? &registers_[rank_of(location.base)] : nullptr;
+  if (location.base != no_register && (bases_ & only(location.base)) == 0) return nullptr;
+  const auto found = std::ranges::find(memory_, location, &Fact::location);
+  return found == memory_.end() ? nullptr : &found->value;
 }
 
 Value State::get(const Location& location) const {
@@ -76,25 +78,58 @@ Value State::get(const Location& location) const {
   return value == nullptr ? Value{} : *value;
 }
 
+void State::drop(Register reg) {
+  registers_.erase(registers_.nth(rank_of(reg)));
+  held_ &= ~only(reg);
+}
+
 void State::set(const Location& location, const Value& value) {
-  const auto found = std::ranges::find(facts_, location, &Fact::location);
-  if (found != facts_.end()) facts_.erase(found);
-  if (location.is_memory && facts_.size() >= most_facts && value.is_anchor) {
-    const auto least = std::ranges::find_if(facts_, [](const Fact& fact) { return !fact.value.is_anchor; });
-    if (least != facts_.end()) facts_.erase(least);
+  if (!location.is_memory) {
+    if (knows_any(only(location.base))) drop(location.base);
+    if (value == Value{} || location.base == no_register) return;
+    registers_.insert(registers_.nth(rank_of(location.base)), value);
+    held_ |= only(location.base);
+    return;
   }
-  if (value != Value{} && (!location.is_memory || facts_.size() < most_facts)) facts_.push_back({location, value});
+  if (const auto old = std::ranges::find(memory_, location, &Fact::location); old != memory_.end()) memory_.erase(old);
+  const auto is_full = [&] { return memory_.size() + registers_.size() >= most_facts; };
+  while (is_full() && value.is_anchor) {
+    const auto least = std::ranges::find_if(memory_, [](const Fact& fact) { return !fact.value.is_anchor; });
+    if (least == memory_.end()) break;
+    memory_.erase(least);
+  }
+  if (value == Value{} || is_full()) return;
+  memory_.push_back({location, value});
+  bases_ |= only(location.base);
+}
+
+void State::for_each_value(auto change) {
+  std::ranges::for_each(registers_, change);
+  std::ranges::for_each(memory_, change, &Fact::value);
 }
 
 bool State::join(const State& other) {
   bool changed = comparison_ && comparison_ != other.comparison_;
   if (changed) comparison_.reset();
-  for (Fact& fact : facts_) {
-    const Value both = joined(fact.value, other.get(fact.location));
-    changed |= both != fact.value;
-    fact.value = both;
+  // True if nothing is left of it.
+  const auto weaken = [&](Value& value, const Value* theirs) {
+    if (theirs != nullptr && value == *theirs) return false;
+    const Value both = theirs != nullptr ? joined(value, *theirs) : Value{};
+    changed |= std::exchange(value, both) != both;
+    return both == Value{};
+  };
+  for (RegisterSet rest = held_; rest != 0; rest &= rest - 1) {
+    const auto reg = static_cast<Register>(std::countr_zero(rest));
+    if (weaken(registers_[rank_of(reg)], other.find({.base = reg}))) drop(reg);
   }
-  facts_.erase(std::ranges::remove(facts_, Value{}, &Fact::value).begin(), facts_.end());
+  size_t kept = 0;
+  for (size_t at = 0; at < memory_.size(); ++at) {
+    Fact& fact = memory_[at];
+    // Two ways to one place have mostly stored the same things in the same order.
+    const bool is_opposite = at < other.memory_.size() && other.memory_[at].location == fact.location;
+    if (!weaken(fact.value, is_opposite ? &other.memory_[at].value : other.find(fact.location))) memory_[kept++] = fact;
+  }
+  memory_.resize(kept);
   return changed;
 }
 
@@ -330,41 +365,49 @@ Value Machine::result(const State& state, const Node& node) const {
   return value;
 }
 
+// A compiler that has seen the callee keeps values in any register that it leaves alone. If the register is
+// overwritten after all, it is not read again, unless it holds the result.
+bool Machine::outlives_call(Register reg, const Value& value, const Instruction& call) const {
+  const bool may_be_seen = !call.is_indirect || (call.reads & only(convention_.own_address)) != 0;
+  if (!may_be_seen || ((call.writes | only(convention_.result)) & only(reg)) != 0) return false;
+  // A second register holds the upper half of a result, or a remainder.
+  const bool may_be_result = convention_.builds_addresses && reg == convention_.result + 1 &&
+                             (!value.is_anchored || knowledge_.image.section_at({value.offset}) == nullptr);
+  return value.is_anchor ||
+         (tracks_numbers_ && value.is_constant() && value.offset > largest_small_number && !may_be_result);
+}
+
 // Drops what the instruction may overwrite.
 void Machine::forget(State& state, const Node& node) const {
-  if (state.facts_.empty() && !state.comparison_) return;
   const Instruction& instruction = node.instruction;
   const bool calls = instruction.control == Control::call && instruction.operation != Operation::anchor;
   const RegisterSet lost = instruction.writes | (calls ? convention_.clobbered_by_calls : 0);
-  // A compiler that has seen the callee keeps values in any register that it leaves alone. If the register is
-  // overwritten after all, it is not read again, unless it holds the result.
-  const bool may_be_seen = !instruction.is_indirect || (instruction.reads & only(convention_.own_address)) != 0;
-  const RegisterSet spared = calls && may_be_seen ? ~(instruction.writes | only(convention_.result)) : 0;
+  for (RegisterSet rest = lost & state.held_; rest != 0; rest &= rest - 1) {
+    const auto reg = static_cast<Register>(std::countr_zero(rest));
+    if (!calls || !outlives_call(reg, state.registers_[state.rank_of(reg)], instruction)) state.drop(reg);
+  }
+  if (state.comparison_ && (lost & only(state.comparison_->holder)) != 0) state.comparison_.reset();
   const bool stores = instruction.access == Access::write;
+  const bool may_change_memory = calls || stores || (lost & state.bases_ & ~only(convention_.stack_pointer)) != 0;
+  if (!state.comparison_ && (!may_change_memory || state.memory_.empty())) return;
+
   const auto stored = stores ? memory_location(node) : std::nullopt;
   const bool stores_to_stack = stored && stored->base == convention_.stack_pointer;
-  const auto is_lost = [&](const Location& location, const Value& value) {
-    // A second register holds the upper half of a result, or a remainder.
-    const bool may_be_result = calls && convention_.builds_addresses && location.base == convention_.result + 1 &&
-                               (!value.is_anchored || knowledge_.image.section_at({value.offset}) == nullptr);
-    const bool may_be_kept = value.is_anchor || (tracks_numbers_ && value.is_constant() &&
-                                                 value.offset > largest_small_number && !may_be_result);
-    if (!location.is_memory) return (lost & ~(may_be_kept ? spared : 0) & only(location.base)) != 0;
-    if (location.base != convention_.stack_pointer) {
-      return calls || (stores && stored == location) || (lost & only(location.base)) != 0;
-    }
+  const auto is_lost = [&](const State::Fact& fact) {
+    const auto& [location, value] = fact;
+    if (location.base != convention_.stack_pointer)
+      return calls || stored == location || (lost & only(location.base)) != 0;
     if (stores_to_stack) return static_cast<uint64_t>(location.offset - stored->offset) < instruction.input_size;
     // No source program can name an anchor, so no callee is given its address. A callee owns its arguments.
     const bool is_number =
         value.kind == Kind::variable || (value.is_constant() && value.offset <= largest_small_number);
     return calls && !value.is_anchor && (location.offset >= lowest_escaped_slot_ || is_number);
   };
-  auto& facts = state.facts_;
-  facts.erase(std::ranges::remove_if(facts, [&](const auto& f) { return is_lost(f.location, f.value); }).begin(),
-              facts.end());
-  if (state.comparison_ && (lost & only(state.comparison_->holder)) != 0) state.comparison_.reset();
+  if (may_change_memory) std::erase_if(state.memory_, is_lost);
+  if (!state.comparison_) return;
   // Copies of what was compared may outlive it.
-  if (state.comparison_ && is_lost(state.comparison_->location, {})) state.comparison_->location = {};
+  Location& compared = state.comparison_->location;
+  if (compared.is_memory ? is_lost({compared}) : (lost & only(compared.base)) != 0) compared = {};
 }
 
 std::optional<State::Comparison> Machine::comparison_by(const State& state, const Node& node) const {
@@ -398,6 +441,8 @@ void Machine::step(State& state, NodeId id) const {
 void Machine::execute(State& state, const Node& node, uint32_t identity) const {
   const Instruction& instruction = node.instruction;
   const Operation operation = instruction.operation;
+  const bool is_powerpc = knowledge_.image.architecture == Architecture::ppc;
+  if (operation == Operation::other && !instruction.compares && !is_powerpc) return forget(state, node);
   Value value = result(state, node);
 
   const bool is_address =
@@ -413,8 +458,8 @@ void Machine::execute(State& state, const Node& node, uint32_t identity) const {
   const std::optional<State::Comparison> comparison = comparison_by(state, node);
   // PowerPC's loads and stores can leave their address in the base.
   const Register base = instruction.sum.base;
-  const bool updates_base = knowledge_.image.architecture == Architecture::ppc && instruction.access != Access::none &&
-                            base != instruction.destination && (instruction.writes & only(base)) != 0;
+  const bool updates_base = is_powerpc && instruction.access != Access::none && base != instruction.destination &&
+                            (instruction.writes & only(base)) != 0;
   const Value updated = updates_base ? sum(state, node) : Value{};
 
   forget(state, node);
@@ -438,9 +483,9 @@ void Machine::assume(State& state, const Node& branch, bool is_taken) const {
   if (instruction.control == Control::next || instruction.control == Control::call) return;
   narrow(state, instruction, is_taken);
   if (instruction.predicate != 0) {
-    for (State::Fact& fact : state.facts_) {
-      if (fact.value.predicate == (instruction.predicate ^ (is_taken ? 0 : 1))) fact.value.predicate = 0;
-    }
+    state.for_each_value([&](Value& value) {
+      if (value.predicate == (instruction.predicate ^ (is_taken ? 0 : 1))) value.predicate = 0;
+    });
   }
   const bool runs_slot = instruction.delay_slot == DelaySlot::always || (is_taken && branch.slot != no_node);
   if (runs_slot && instruction.control == Control::branch) execute(state, *graph_.slot_of(branch), 0);
@@ -458,9 +503,9 @@ void Machine::narrow(State& state, const Instruction& branch, bool is_taken) con
   Value narrowed = bounded(compared.limit + (includes_limit ? 1 : 0), true);
   if (narrowed.count == 0) return;
   narrowed.identity = compared.identity;
-  for (State::Fact& fact : state.facts_) {
-    if (compared.identity != 0 && fact.value.identity == compared.identity) fact.value = narrowed;
-  }
+  state.for_each_value([&](Value& value) {
+    if (compared.identity != 0 && value.identity == compared.identity) value = narrowed;
+  });
   if (compared.location != Location{}) state.set(compared.location, narrowed);
 }
 

@@ -48,7 +48,7 @@ class State {
  public:
   // Keeps what holds in both. True if that is less than before.
   bool join(const State& other);
-  bool is_empty() const { return facts_.empty(); }
+  bool knows_any(RegisterSet registers) const { return (held_ & registers) != 0; }
 
  private:
   friend class Machine;
@@ -79,7 +79,14 @@ class State {
   Value get(const Location& location) const;
   void set(const Location& location, const Value& value);
 
-  boost::container::small_vector<Fact, 2> facts_;
+  size_t rank_of(Register reg) const { return std::popcount(held_ & (only(reg) - 1)); }
+  void drop(Register reg);
+  void for_each_value(auto change);
+
+  RegisterSet held_ = 0;
+  boost::container::small_vector<Value, 4> registers_;  // of those held, in their order
+  std::vector<Fact> memory_;                            // the oldest first
+  RegisterSet bases_ = 0;                               // at least those of `memory_`
   std::optional<Comparison> comparison_;
 };
 
@@ -101,6 +108,12 @@ class Machine {
   Value first_argument(const State& state, const Node& node) const;
 
   void step(State& state, NodeId id) const;
+  // False if both ways leave the state as it is.
+  static bool learns_from(const State& state, const Node& branch) {
+    const Instruction& instruction = branch.instruction;
+    return (state.comparison_ && instruction.condition != Condition::other) || instruction.predicate != 0 ||
+           branch.slot != no_node;
+  }
   // Learns from the way that a branch went, and runs its delay slot.
   void assume(State& state, const Node& branch, bool is_taken) const;
 
@@ -117,6 +130,7 @@ class Machine {
   Value literal(Address address) const;
   std::optional<State::Comparison> comparison_by(const State& state, const Node& node) const;
   void forget(State& state, const Node& node) const;
+  bool outlives_call(Register reg, const Value& value, const Instruction& call) const;
   void execute(State& state, const Node& node, uint32_t identity) const;
   void narrow(State& state, const Instruction& branch, bool is_taken) const;
 

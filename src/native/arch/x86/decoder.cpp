@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "native/arch/x86/memo.h"
+
 namespace rea::native {
 namespace {
 
@@ -302,6 +304,18 @@ class Lowering {
   Instruction& out_;
 };
 
+// None for one that depends on its place in a way that the memo cannot follow.
+std::optional<InstructionMemo::Layout> layout_of(const ZydisDecodedInstruction& raw, const Instruction& instruction) {
+  const auto &immediate = raw.raw.imm[0], &second = raw.raw.imm[1];
+  const auto& displacement = raw.raw.disp;
+  const auto head = static_cast<uint8_t>(raw.length - ((displacement.size + immediate.size + second.size) / 8) -
+                                         ((raw.attributes & ZYDIS_ATTRIB_HAS_SIB) != 0 ? 1 : 0));
+  if (immediate.is_relative) return {{head, static_cast<uint8_t>(immediate.size / 8)}};
+  if ((raw.attributes & ZYDIS_ATTRIB_IS_RELATIVE) == 0) return {{head, 0}};
+  const bool ends_with_distance = instruction.sum.is_address && displacement.offset + 4 == raw.length;
+  return ends_with_distance ? std::optional<InstructionMemo::Layout>({head, 4}) : std::nullopt;
+}
+
 class X86Decoder final : public Decoder {
  public:
   explicit X86Decoder(const Convention& convention) : Decoder(convention) {
@@ -318,8 +332,29 @@ class X86Decoder final : public Decoder {
   }
 
   bool decode(Bytes bytes, Address address, Instruction& instruction) const override {
-    ZydisDecoderContext context;
+    const uint8_t word_size = convention().return_address_size;
+    InstructionMemo& memo = InstructionMemo::of_this_thread();
+    if (memo.recall(bytes, address, word_size, instruction)) return true;
     ZydisDecodedInstruction raw;
+    if (!decode_anew(bytes, address, raw, instruction)) return false;
+    if (const auto layout = layout_of(raw, instruction)) memo.remember(bytes, word_size, *layout, instruction);
+    return true;
+  }
+
+  std::string text(Bytes bytes, Address address) const override {
+    ZydisDecodedInstruction raw;
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+    std::array<char, 256> text;
+    const bool formatted =
+        ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, bytes.data(), bytes.size(), &raw, operands.data())) &&
+        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter_, &raw, operands.data(), raw.operand_count_visible,
+                                                     text.data(), text.size(), address.value, nullptr));
+    return formatted ? text.data() : "(bad)";
+  }
+
+ private:
+  bool decode_anew(Bytes bytes, Address address, ZydisDecodedInstruction& raw, Instruction& instruction) const {
+    ZydisDecoderContext context;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder_, &context, bytes.data(), bytes.size(), &raw))) {
       return false;
     }
@@ -338,18 +373,6 @@ class X86Decoder final : public Decoder {
     return true;
   }
 
-  std::string text(Bytes bytes, Address address) const override {
-    ZydisDecodedInstruction raw;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    std::array<char, 256> text;
-    const bool formatted =
-        ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, bytes.data(), bytes.size(), &raw, operands.data())) &&
-        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter_, &raw, operands.data(), raw.operand_count_visible,
-                                                     text.data(), text.size(), address.value, nullptr));
-    return formatted ? text.data() : "(bad)";
-  }
-
- private:
   ZydisDecoder decoder_;
   ZydisFormatter formatter_;
 };
