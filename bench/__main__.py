@@ -6,6 +6,7 @@ import sys
 
 NAMES = [
     "speed",
+    "scale",
     "accuracy",
     "period",
     "lifters",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.programs import GZIP
+from tests.support.programs import GZIP, SQLITE
 
 
 def database(rea):
@@ -72,6 +72,15 @@ def test_the_cache_is_disposable(rea, damage):
         entry.write_bytes(damage(entry.read_bytes()))
     assert rea.json("function", GZIP, "main") == first
     assert rea.data("search", GZIP, "--pattern", "^GZIP$", "--regex")["items"][0]["kind"] == "string"
+
+
+def test_a_large_index_is_checked_again_after_a_write(rea):
+    rea.json("search", SQLITE, "--pattern", "database is locked")
+    index = max((rea.home / "cache").iterdir(), key=lambda entry: entry.stat().st_size)
+    assert index.stat().st_size > 1 << 20
+    index.write_bytes(index.read_bytes().replace(b"out of memory", b"out of MEMORY"))
+    values = [row.get("value") for row in rea.data("search", SQLITE, "--pattern", "out of memory")["items"]]
+    assert ("out of memory" in values, "out of MEMORY" in values) == (True, False)
 
 
 def test_a_repeated_question_starts_no_worker_and_a_new_one_reuses_the_index(rea, serve):

@@ -4,6 +4,7 @@
 
 #include "domain/redaction.h"
 #include "process/host.h"
+#include "session/plain_file.h"
 #include "workspace/host_programs.h"
 
 namespace rea {
@@ -68,9 +69,7 @@ void Launch::declare(Parameters& parameters) {
 }
 
 fs::path Launch::program(const TargetPath& target) {
-  if (!target.member.empty())
-    throw Error(ErrorCode::capability_unavailable, "a member of an archive cannot be run where it is",
-                "Write it out with extract_artifact, and name that file.");
+  require_plain_file(target, "run");
   FileVersion::of(target.file);
   // A program such as BusyBox goes by the name of the link.
   fs::path program = target.given_member.empty() ? target.given : target.file;
