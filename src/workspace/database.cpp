@@ -12,10 +12,28 @@ namespace {
 
 constexpr int busy_milliseconds = 20'000;
 
+// Preparing a statement costs more than running it, so each stays with its connection. There are a few dozen.
+sqlite3_stmt* statement_for(sqlite3* connection, const std::string& sql) {
+  sqlite3_stmt* statement = sqlite3_next_stmt(connection, nullptr);
+  while (statement != nullptr && sql != sqlite3_sql(statement)) statement = sqlite3_next_stmt(connection, statement);
+  if (statement == nullptr) sqlite3_prepare_v2(connection, sql.c_str(), -1, &statement, nullptr);
+  return statement;
+}
+
+void make_ready(sqlite3_stmt* statement) {
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+}
+
+int close_connection(sqlite3* connection) {
+  while (sqlite3_stmt* statement = sqlite3_next_stmt(connection, nullptr)) sqlite3_finalize(statement);
+  return sqlite3_close(connection);
+}
+
 }  // namespace
 
 Database::Database(std::filesystem::path path, std::span<const char* const> migrations)
-    : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
+    : path_(std::move(path)), connection_(nullptr, close_connection) {
   // SQLite would let others read a new file. It gives its journals the mode of this one.
   mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
   sqlite3* connection = nullptr;
@@ -49,9 +67,9 @@ Database::Database(std::filesystem::path path, std::span<const char* const> migr
 }
 
 std::vector<Database::Row> Database::query(const std::string& sql, std::initializer_list<Value> values) {
-  sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+  sqlite3_stmt* statement = statement_for(connection_.get(), sql);
+  if (statement == nullptr) fail();
+  const std::unique_ptr<sqlite3_stmt, void (*)(sqlite3_stmt*)> in_use(statement, make_ready);
   int number = 0;
   for (const Value& value : values) {
     if (const uint64_t* integer = std::get_if<uint64_t>(&value)) {
