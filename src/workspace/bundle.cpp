@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lenient_json.h"
+#include "base/saved_text.h"
 #include "domain/annotations.h"
 #include "domain/unknown.h"
 #include "workspace/bundle_file.h"
@@ -108,13 +110,16 @@ class Outliner {
 
 BundleFile::BundleFile(const std::filesystem::path& path) {
   const std::string name = path.string();
-  const FileVersion version = FileVersion::of(path);
+  // This refuses what is no regular file.
+  FileVersion::of(path);
   // UTF-16 and indentation may make a file several times as large as it was written.
-  text_ = read_text_file(path, 4 * largest_bundle);
+  std::string bytes = read_file(path, 4 * largest_bundle);
+  // Of these bytes and not of the path, which another writer of a snapshot may have replaced by now.
+  rest.sha256 = sha256(as_bytes(bytes));
+  text_ = saved_text(std::move(bytes));
   Outliner outliner(text_, name);
   std::vector<std::string_view> records;
   Json json = outliner.outline(records);
-  rest.sha256 = version.sha256({});
   rest.is_own = is_own_format(json, name);
   list_in(json, "records", name);
   for (size_t index = 0; const std::string_view record : records) {
