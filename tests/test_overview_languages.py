@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from tests.support import loading
-from tests.support.cli import FIXTURES
+from tests.support.cli import FIXTURES, ROOT
 from tests.support.loading import built, edited, nm, patched, run
 
 SHAPES, ACCOUNTS = FIXTURES / "details/shapes.cpp", FIXTURES / "details/accounts.m"
@@ -163,6 +163,12 @@ def test_go_build_information_agrees_with_go_version(rea, tmp_path):
         assert unmarked[field] == overview[field]
 
 
+def test_a_large_go_program_is_entered_at_its_own_main(rea):
+    overview = rea.data("analyze", next((ROOT / "node_modules/@esbuild").glob("*/bin/esbuild")))
+    assert overview["go"]["module"] == "github.com/evanw/esbuild"
+    assert overview["next_calls"][0]["arguments"]["function"] == "main.main"
+
+
 def program_holding(folder, texts):
     (folder / "texts.c").write_text(f"const char *texts = {json.dumps(''.join(texts))};\nint main(void) {{}}\n")
     return built(folder / "texts", "gcc", folder / "texts.c")
@@ -173,6 +179,7 @@ def test_rust_crates_are_read_from_source_paths(rea, tmp_path):
     paths = [
         "/home/me/.cargo/registry/src/index-6f17d22bba15001f/md-5-0.10.6/src/lib.rs",
         "C:\\Users\\me\\.cargo\\registry\\src\\index-6f17d22bba15001f\\toml-0.9.0-beta.1+spec-1.1.0\\src\\de.rs",
+        "/cargo/registry/25cdd57fae9f0462/gimli-0.34.0/src/read/line.rs",
         "/usr/share/cargo/registry/serde_json-1.0.87/src/read.rs",
         "/home/me/.cargo/git/checkouts/my-fork-0123456789abcdef/89abcde/src/lib.rs",
         "the registry is corrupt: see registry/src/notes-1.2/main.rs",
@@ -181,6 +188,7 @@ def test_rust_crates_are_read_from_source_paths(rea, tmp_path):
     assert {row["name"]: row["version"] for row in reply["data"]["rust_crates"]} == {
         "md-5": "0.10.6",
         "toml": "0.9.0-beta.1+spec-1.1.0",
+        "gimli": "0.34.0",
         "serde_json": "1.0.87",
         "my-fork": "git 89abcde",
     }

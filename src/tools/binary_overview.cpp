@@ -133,6 +133,8 @@ std::vector<ToolCall> next_calls(const ProgramOverview& overview, bool has_code)
   const bool is_library = overview.kind == "shared library";
   if (has_code && overview.main) {
     calls.push_back({"analyze_function", {{"function", to_json(overview.main->name)}}});
+  } else if (has_code && overview.go && overview.go->package && !is_library) {
+    calls.push_back({"analyze_function", {{"function", "main.main"}}});
   } else if (has_code && !is_library && !overview.entry_points.empty()) {
     calls.push_back({"analyze_function", {{"function", hex(overview.entry_points.front().address)}}});
   }

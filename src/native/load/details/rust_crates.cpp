@@ -80,6 +80,10 @@ std::optional<NameAndVersion> crate_in(std::string_view text) {
   std::ranges::replace(path, '\\', '/');
   const std::vector<std::string_view> parts = split(path, '/');
   if (parts.size() < 3) return std::nullopt;
+  // With its paths trimmed, a build has registry/HASH/NAME-VERSION.
+  const bool is_hash =
+      parts[1].size() == hash_size && parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  if (parts[0] == "registry" && is_hash && parts.size() > 3) return split_folder(parts[2]);
   if (parts[0] == "registry") return split_folder(parts[parts[1] == "src" && parts.size() > 4 ? 3 : 1]);
   const size_t hyphen = parts[1].rfind('-');
   if (parts[0] != "checkouts" || hyphen == std::string_view::npos || parts[1].size() - hyphen != hash_size + 1)
