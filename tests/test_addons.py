@@ -214,3 +214,11 @@ def test_another_library_registers_nothing(rea, notes):
     rows, gaps = exports_of(rea, notes.named)
     assert rows == []
     assert "add-on" not in gaps
+
+
+def test_a_registered_name_is_accepted_in_traces_and_references(rea, tmp_path):
+    addon = build(tmp_path, TOOLCHAINS["gcc-x64"], SOURCES / "plain.c", "-O2")
+    output_of("strip", addon)
+    row = exports_of(rea, addon)[0][0]
+    assert rea.data("xrefs", addon, row["value"])["symbol"]["address"] == row["address"]
+    assert rea.data("trace-call-path", addon, row["value"])["paths"][0][0]["address"] == row["address"]

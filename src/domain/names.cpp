@@ -200,22 +200,6 @@ std::optional<Address> find_with_offset(const CodeModel& model, std::string_view
       "Give the file's own virtual address, not a file offset or one that was rebased. Headers may be in no section.");
 }
 
-// An add-on's or a JNI library's function is also known by the name under which it is registered.
-Address resolve_as_function(const CodeModel& model, std::string_view text) {
-  if (const auto address = find_in_source(model, text, true)) return *address;
-  try {
-    return resolve(model, text);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::not_found) throw;
-    const std::vector<RegisteredFunction> registered = registered_functions(model).functions;
-    const auto is_meant = [&](const RegisteredFunction& row) {
-      return row.name == text || ('>' + row.name).contains(fmt::format(">{}(", text));
-    };
-    if (std::ranges::count_if(registered, is_meant) != 1) throw;
-    return std::ranges::find_if(registered, is_meant)->function;
-  }
-}
-
 }  // namespace
 
 std::string_view without_parameters(std::string_view name) {
@@ -296,7 +280,8 @@ void require_bytes(const Region& region, Address address) {
 
 const CodeIndex::Function& resolve_function(const CodeModel& model, std::string_view text) {
   const CodeIndex& index = model.code();
-  const Address address = index.destination(resolve_as_function(model, text));
+  const std::optional<Address> in_source = find_in_source(model, text, true);
+  const Address address = index.destination(in_source ? *in_source : resolve_with_registered(model, text));
   const CodeIndex::Function* function = index.function_containing(address);
   if (function != nullptr && !is_variable(model, address)) return *function;
 

@@ -40,4 +40,7 @@ bool is_jni_library(const CodeIndex& index);
 // Nothing, and no gap, for a program that is neither. The work is bounded, and its result is not kept.
 RegisteredFunctions registered_functions(const CodeModel& model);
 
+// As `resolve`, but an add-on's or a JNI library's function is also known by the name under which it is registered.
+Address resolve_with_registered(const CodeModel& model, std::string_view text);
+
 }  // namespace rea

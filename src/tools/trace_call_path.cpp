@@ -1,5 +1,6 @@
 #include "domain/call_questions.h"
 #include "domain/names.h"
+#include "domain/registered_functions.h"
 #include "domain/seen_calls.h"
 #include "domain/source_names.h"
 #include "domain/uses.h"
@@ -13,7 +14,7 @@ Node resolve_end(LinkedPrograms& programs, const std::string& text, bool is_call
   const auto [program, name] = programs.find(text, near);
   const auto model = programs.model(program);
   const std::optional<Address> function = is_called ? std::nullopt : find_in_source(*model, name, true);
-  const Node named{program, model->code().destination(function ? *function : resolve(*model, name))};
+  const Node named{program, model->code().destination(function ? *function : resolve_with_registered(*model, name))};
   if (const Node defined = programs.definition_of(named).node; defined != named) return defined;
   if (is_called && !may_be_code(*model, named.address))
     return {program, object_at(model->index(), named.address).start};

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 #include "domain/linked_programs.h"
 #include "domain/names.h"
+#include "domain/registered_functions.h"
 #include "domain/seen_calls.h"
 #include "domain/uses.h"
 #include "session/tool.h"
@@ -166,7 +167,7 @@ class LinkedXrefFinder {
     const auto [program, name] = programs_.find(text);
     const auto named = programs_.model(program);
     const auto [symbol, confidence] =
-        programs_.definition_of({program, named->code().destination(resolve(*named, name))});
+        programs_.definition_of({program, named->code().destination(resolve_with_registered(*named, name))});
     answer_.rest_on(confidence);
     Answer<Data> own = XrefFinder(*programs_.model(symbol.program), symbol.address).find(direction);
     answer_.data.symbol = own.data.symbol;
@@ -241,7 +242,7 @@ struct Xrefs {
 
   Answer<Data> run(const CodeModel& model) const {
     const CodeIndex& index = model.code();
-    return XrefFinder(model, index.destination(resolve(model, symbol))).find(direction);
+    return XrefFinder(model, index.destination(resolve_with_registered(model, symbol))).find(direction);
   }
 
   Answer<Data> run(const Artifact& artifact) const { return LinkedXrefFinder(artifact).find(symbol, direction); }
