@@ -50,8 +50,9 @@ def test_every_call_in_the_skill_works_through_mcp(serve, rea):
     for line in lines:
         name, arguments = re.search(r"(\w+) (\{.*\})$", line).groups()
         arguments = re.sub(r"ev_\w+", lambda _: replies["search"]["evidence_id"], arguments)
-        replies[name] = server.reply(name, **json.loads(arguments))
-    assert replies["search"]["data"]["items"][0]["used_by"]
+        reply = server.reply(name, **json.loads(arguments))
+        assert name != "search" or reply["data"]["items"][0]["used_by"]
+        replies.setdefault(name, reply)
     assert replies["trace_feature"]["data"]["functions"]
     assert replies["trace_call_path"]["data"]["goal_status"] == "reached"
     assert replies["emulate_function"]["data"]["result"] == 1
