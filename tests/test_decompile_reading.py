@@ -139,6 +139,7 @@ int is_gzip(const unsigned short* head) { return *head == 0x8b1f; }
 int is_mach_o(const unsigned* head) { return *head == 0xfeedfacf; }
 int is_missing(const short* status) { return *status == -2; }
 int is_not_found(const int* status) { return *status == -25300; }
+unsigned long scatter(unsigned long x) { return x * 0x9e3779b185ebca87; }
 void start(void) { state[1] = 0xbb67ae85; }
 int main(void) { return 0; }
 """
@@ -149,6 +150,7 @@ def test_a_magic_number_is_shown_by_its_bits_and_an_error_code_by_its_sign(rea, 
     shown = {"is_gzip": "0x8b1f", "is_mach_o": "0xfeedfacf", "is_missing": "-2", "is_not_found": "-25300"}
     for function, number in {**shown, "start": "0xbb67ae85"}.items():
         assert f"= {number};" in rea.text("decompile", program, function)
+    assert "* 0x9e3779b185ebca87;" in rea.text("decompile", program, "scatter")
     assert rea.data("verify-reconstruction", program, "is_gzip", "--max-cases", 200)["verdict"] == "agrees"
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "native/decompile/calls/go_convention.h"
 #include "native/decompile/calls/stack_cookie.h"
 #include "native/decompile/draft.h"
 #include "native/decompile/ssa/simplify.h"
@@ -14,7 +15,11 @@ namespace {
 
 class ImageFacts {
  public:
-  ImageFacts(const Subject& subject, Draft& draft) : subject_(subject), image_(subject.image), graph_(draft.graph) {
+  ImageFacts(const Subject& subject, Draft& draft)
+      : subject_(subject),
+        image_(subject.image),
+        graph_(draft.graph),
+        write_barrier_flag_(write_barrier_flag(subject, draft.function)) {
     if (!subject.abi.builds_addresses || !subject.has_absolute_addresses()) return;
     for (const CodeIndex::Edge& edge : subject.index.edges(*draft.function)) {
       if (image_.section_at(edge.to) != nullptr || image_.section_at(edge.to - 1) != nullptr)
@@ -32,6 +37,10 @@ class ImageFacts {
     if (node->is(Op::bit_xor) &&
         (is_salted_cookie(node->in[0], node->in[1]) || is_salted_cookie(node->in[1], node->in[0])))
       return graph_.make(Op::entry, node->width, {}, stack_guard);
+    // A goroutine's stack is taken to be large enough, as growing it changes nothing else.
+    if ((node->is(Op::ule) || node->is(Op::ult)) &&
+        std::ranges::any_of(node->in, [&](Value side) { return is_stack_limit(side); }))
+      return graph_.constant(is_stack_limit(node->in[0]) ? 1 : 0, 1);
     if (node->is(Op::address)) return past_stub(node);
     if (node->is_constant())
       return node->width == graph_.word && is_referenced({node->immediate}) ? address({node->immediate}) : nullptr;
@@ -50,6 +59,13 @@ class ImageFacts {
  private:
   static bool is_entry(Value value, std::optional<Location> location) {
     return value->is(Op::entry) && value->immediate == location;
+  }
+
+  bool is_stack_limit(Value value) const {
+    constexpr uint64_t offset_in_goroutine = 16;
+    return value->is(Op::load) && value->in[0]->is_by_constant(Op::add) &&
+           value->in[0]->number() == offset_in_goroutine && value->in[0]->in[0]->is(Op::entry) &&
+           is_entry(value->in[0]->in[0], goroutine_register(subject_.abi));
   }
 
   // Mixed with the frame's address, which would otherwise seem to escape.
@@ -116,6 +132,7 @@ class ImageFacts {
     if (is_entry(place, abi.thread_pointer) && abi.guard_offset && width == abi.word) return place;
     if (!place->is(Op::address)) return nullptr;
     const Address at{place->immediate};
+    if (at == write_barrier_flag_) return graph_.constant(0, width);
     const Section* section = image_.section_at(at);
     if (section == nullptr) return nullptr;
     const Slot* slot = width == abi.word ? subject_.linkage.slot_at(at) : nullptr;
@@ -158,7 +175,8 @@ class ImageFacts {
   const Subject& subject_;
   const Image& image_;
   Graph& graph_;
-  std::vector<Address> referenced_;  // by the function, where addresses are built from numbers
+  std::optional<Address> write_barrier_flag_;  // taken to be off: the collector changes no result
+  std::vector<Address> referenced_;            // by the function, where addresses are built from numbers
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "native/decompile/subject.h"
 
+#include "native/decompile/calls/go_convention.h"
+
 namespace rea::native::decompile {
 
 Subject::Subject(const Image& loaded, const CodeIndex& facts, const DeclaredTypes& types, const Lifter& semantics,
@@ -9,7 +11,7 @@ Subject::Subject(const Image& loaded, const CodeIndex& facts, const DeclaredType
       declared(types),
       lifter(semantics),
       rules(enabled),
-      abi(abi_of(loaded, semantics.registers())),
+      abi(with_go_convention(abi_of(loaded, semantics.registers()), loaded, facts)),
       linkage(loaded) {}
 
 Callee Subject::callee_at(Address address) const {
@@ -51,6 +53,12 @@ std::optional<std::string_view> Subject::literal_at(Address address) const {
   const bool is_among_code = abi.builds_addresses && section->executable && index.string_containing(address) != nullptr;
   if (!is_among_code && (section->writable || section->role == SectionRole::code)) return std::nullopt;
   const std::string_view text = as_text(image.bytes_at(address)).substr(0, longest);
+  if (goroutine_register(abi)) {
+    // Go's strings have no terminator. One more byte says so.
+    const CodeIndex::String* own = index.string_containing(address);
+    const std::string_view start = own != nullptr ? text.substr(0, own->range.end - address + 1) : "";
+    return start.empty() || start.contains('\0') ? std::nullopt : std::optional(start);
+  }
   const size_t end = text.find('\0');
   return end == std::string_view::npos ? std::nullopt : std::optional(text.substr(0, end));
 }

@@ -270,6 +270,16 @@ class ReadablePrinter final : public Printer {
     return call(builtin_name(expression), expression.operation == ir::Op::entry ? operands.first(0) : operands);
   }
 
+  // Go and Rust lay their strings end to end, so the next zero may be pages away.
+  std::string narrow_string(const Expression& literal) const {
+    const Address start{literal.number};
+    const CodeIndex::String* own = index_.string_containing(start);
+    const bool runs_on =
+        own != nullptr && own->encoding != Encoding::utf16 && own->range.end - start < literal.text.size();
+    return runs_on ? string_literal(literal.text.substr(0, own->range.end - start), true) + "..."
+                   : string_literal(literal.text, true);
+  }
+
   static Text floating(const Expression& literal) {
     if (std::optional<Text> text = float_literal(literal)) return std::move(*text);
     const bool is_single = literal.type->size == 4;
@@ -284,7 +294,7 @@ class ReadablePrinter final : public Printer {
         return floating(expression);
       case ExpressionKind::string: {
         const bool is_wide = expression.type->target != nullptr && expression.type->target->size > 1;
-        return {(is_wide ? "L" : "") + string_literal(expression.text, true)};
+        return {is_wide ? 'L' + string_literal(expression.text, true) : narrow_string(expression)};
       }
       case ExpressionKind::variable:
         return {name_of(expression.number)};

@@ -4,6 +4,7 @@
 
 #include "native/decompile/calls/arguments.h"
 #include "native/decompile/calls/entry_reads.h"
+#include "native/decompile/calls/go_convention.h"
 #include "native/decompile/ssa/demand.h"
 
 namespace rea::native::decompile {
@@ -174,6 +175,7 @@ bool Results::takes(Callee callee, Location location) const {
     return signature && signature->parameter_at(subject_.abi, location) != nullptr;
   }
   FunctionRow function = callee.function;
+  if (const auto arguments = go_arguments(subject_, function)) return (*arguments)[location];
   if (const Registers* taken = taken_.find(function)) return (*taken)[location];
   const auto entry_reads = [&] { return possible_entry_reads(subject_, outlines_, function); };
   if (!drafts_.holds(function) && !may_take_.get(function, entry_reads)[location]) return false;

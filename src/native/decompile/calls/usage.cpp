@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "native/decompile/calls/arguments.h"
+#include "native/decompile/calls/go_convention.h"
 #include "native/decompile/calls/interfaces.h"
 #include "native/decompile/ssa/demand.h"
 
@@ -39,6 +40,7 @@ class Interfaces::Analysis {
         usage_.bits[node->immediate] |= demand_.of(node);
     }
     std::erase_if(usage_.passed_on, [&](Location location) { return usage_.bits.contains(location); });
+    if (const auto arguments = go_arguments(subject_, draft_->function)) keep_only(*arguments);
     usage_.is_variadic = draft_->frame.named_words.has_value();
     return std::move(usage_);
   }
@@ -63,6 +65,14 @@ class Interfaces::Analysis {
         usage_.shapes.note_pair(abi_, {exit->in[place], exit->in[place + 1]}, true);
       }
     }
+  }
+
+  void keep_only(const Registers& arguments) {
+    const auto is_other = [&](Location location) {
+      return !is_on_stack(location) && abi_.is_standard_argument(location) && !arguments[location];
+    };
+    std::erase_if(usage_.bits, [&](const auto& use) { return is_other(use.first); });
+    std::erase_if(usage_.passed_on, is_other);
   }
 
   bool is_argument(Value node) const {

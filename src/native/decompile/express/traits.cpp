@@ -183,8 +183,11 @@ void TraitTable::observe_operation(Value node) {
                            op == Op::zext || op == Op::from_unsigned || op == Op::rotl || op == Op::rotr;
   const bool is_range_check = (op == Op::ult || op == Op::ule) &&
                               (node->in[0]->is_by_constant(Op::add) || node->in[1]->is_by_constant(Op::add));
-  const bool tests_pattern = (op == Op::eq || op == Op::ne) && std::ranges::any_of(node->in, is_narrow_pattern);
-  const int votes = is_signed ? 1 : (is_unsigned && !is_range_check) || tests_pattern ? -1 : 0;
+  constexpr int64_t least_plain_factor = -(int64_t{1} << 52);
+  const bool is_hashing = node->is_by_constant(Op::mul) && node->in[1]->signed_immediate() < least_plain_factor;
+  const bool uses_pattern =
+      is_hashing || ((op == Op::eq || op == Op::ne) && std::ranges::any_of(node->in, is_narrow_pattern));
+  const int votes = is_signed ? 1 : (is_unsigned && !is_range_check) || uses_pattern ? -1 : 0;
   if (!node->is_extension() && op != Op::from_signed && op != Op::from_unsigned) edit(node->id).sign_votes += votes;
   for (Value operand : std::span(node->in.data(), ir::info(op).shape == ir::Shape::shift ? 1 : node->in.size())) {
     if (is_shared_leaf(operand)) continue;
