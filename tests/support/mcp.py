@@ -88,10 +88,10 @@ class Server:
     def answer(self, request_id):
         return self.take(lambda message: isinstance(message, dict) and message.get("id") == request_id)
 
-    def request(self, method, params=None):
+    def request(self, method: str, params: Any = None) -> Any:
         return self.answer(self.start(method, params))
 
-    def initialize(self, version="2025-11-25"):
+    def initialize(self, version: str = "2025-11-25") -> Any:
         params = {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
         return self.request("initialize", params)["result"]
 
