@@ -21,6 +21,7 @@ PARTS = {
     "sqlite": scale.sqlite,
     "bash": scale.bash,
     "libstdc++": scale.libstdcxx,
+    "speed": scale.speed,
     "cold": scale.cold_start,
     "readability": readability.run,
 }

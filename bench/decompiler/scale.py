@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
-import time
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench.speed import compare, milliseconds
@@ -18,6 +20,7 @@ from tests.support.native_builds import Build
 from tests.support.round_trip import LIMITATION, RoundTrip, Unbuilt
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+SQLITE, BASH, LIBSTDCXX = LIBRARIES / "libsqlite3.so.0", Path("/usr/bin/bash"), LIBRARIES / "libstdc++.so.6"
 SECONDS = 900
 
 
@@ -66,16 +69,11 @@ def _survey(trip: RoundTrip, target: Path, *, is_c: bool) -> None:
     folder = trip.fresh_folder(target.name)
     trip = replace(trip, home=trip.home / target.name)
     try:
-        started = time.perf_counter()
         code = trip.decompile(target, seconds=SECONDS)
-        seconds = time.perf_counter() - started
-        peer = milliseconds("objdump", "-d", str(target)) / 1000
         (folder / "readable.c").write_text(code)
         total, functions = _count_functions(trip.home, target), pseudocode_functions(code)
         limited = sum(bool(LIMITATION.search(text)) for _, text in functions)
         print(f"{total:,} functions, {total - len(functions)} with no body, {tokens(code).count('goto'):,} gotos.")
-        print(f"{len(functions) / seconds:,.0f} functions a second with one job and an empty workspace:", end=" ")
-        print(f"{seconds:.1f} s, which is {seconds / peer:.1f} times `objdump -d`.")
         print(f"{limited} functions have limitations, in {folder / 'readable.c'}:", flush=True)
         _print_kinds(LIMITATION.findall(code))
         if is_c:
@@ -85,15 +83,32 @@ def _survey(trip: RoundTrip, target: Path, *, is_c: bool) -> None:
 
 
 def sqlite(trip: RoundTrip, _: Namespace) -> None:
-    _survey(trip, LIBRARIES / "libsqlite3.so.0", is_c=True)
+    _survey(trip, SQLITE, is_c=True)
 
 
 def bash(trip: RoundTrip, _: Namespace) -> None:
-    _survey(trip, Path("/usr/bin/bash"), is_c=True)
+    _survey(trip, BASH, is_c=True)
 
 
 def libstdcxx(trip: RoundTrip, _: Namespace) -> None:
-    _survey(trip, LIBRARIES / "libstdc++.so.6", is_c=False)
+    _survey(trip, LIBSTDCXX, is_c=False)
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def speed(trip: RoundTrip, _: Namespace) -> None:
+    print("| File | Functions for each second of CPU | CPU over `objdump -d` |\n|---|---|---|")
+    for target in SQLITE, BASH, LIBSTDCXX:
+        cold = replace(trip, home=trip.home / f"speed-{target.name}")
+        own = _cpu_seconds(partial(cold.decompile, target, seconds=SECONDS))
+        peer = _cpu_seconds(partial(milliseconds, "objdump", "-d", str(target)))
+        rate = _count_functions(cold.home, target) / own
+        print(f"| {target.name.partition('.')[0]} | {rate:,.0f} | {own / peer:.1f} |", flush=True)
 
 
 def cold_start(trip: RoundTrip, _: Namespace) -> None:

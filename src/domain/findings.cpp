@@ -19,7 +19,7 @@ std::optional<Findings::Numbers> Findings::earlier(uint64_t key) const {
 void Findings::add(uint64_t key, Numbers numbers) {
   if (std::ranges::binary_search(earlier_, key, {}, &Row::key)) return;
   const std::lock_guard lock(mutex_);
-  has_grown_ |= added_.try_emplace(key, std::move(numbers)).second;
+  has_grown_ |= added_.emplace(key, std::move(numbers)).second;
 }
 
 std::optional<std::vector<uint8_t>> Findings::pack_if_grown() {

@@ -61,7 +61,6 @@ Results::Results(const Subject& subject, const Outlines& outlines, const Drafts&
     : subject_(subject),
       outlines_(outlines),
       drafts_(drafts),
-      steps_(subject),
       results_(subject.index, findings, {Topic::results, encode_results, decode_results}),
       taken_(subject.index, findings, {Topic::taken, encode_registers, decode_registers}),
       may_take_(subject.index, findings, {Topic::may_take, encode_registers, decode_registers}) {}

@@ -1,5 +1,7 @@
 // Looks at the few instructions after each call to a function, for the registers that they read.
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
 
 #include "native/decompile/calls/results.h"
@@ -13,10 +15,49 @@ constexpr size_t most_callers = 24;
 constexpr size_t most_instructions_after = 48;
 constexpr int deepest_caller = 3;
 
+// What one instruction does to the registers, and where it leads.
+struct Step {
+  Registers read, written;  // a write to part of a register is no reading of the rest
+  std::optional<Address> target;
+  std::optional<Callee> callee;  // if it may go to another function
+  LiftState next_state;
+  size_t length = 0;  // zero if the bytes are no instruction
+  Op last = Op::constant;
+  bool may_be_skipped = false;
+};
+
+void note_registers(const ir::Code& code, Step& step) {
+  boost::container::small_vector<bool, 64> is_used(code.nodes().size());
+  for (auto number = static_cast<ir::Value>(is_used.size()); number-- != 0;) {
+    const ir::Node& node = code[number];
+    if (!is_used[number] && ir::info(node.op).effect < ir::Effect::writes) continue;
+    for (const ir::Value operand : code.operands(node).subspan(node.op == Op::insert ? 1 : 0)) is_used[operand] = true;
+    if (node.op == Op::get) step.read.set(node.immediate);
+    if (node.op == Op::set) step.written.set(node.immediate);
+  }
+}
+
+Step lift_step(const Subject& subject, Address address, LiftState state, ir::Code& code) {
+  Step step{.next_state = state};
+  code.truncate(0);
+  step.length = subject.lifter.lift(subject.image.bytes_at(address), address, code, step.next_state);
+  if (code.nodes().empty()) return step;
+  note_registers(code, step);
+  const ir::Node& last = code.nodes().back();
+  step.last = last.op;
+  step.may_be_skipped = subject.abi.builds_addresses && last.op != Op::branch &&
+                        std::ranges::count(code.nodes(), Op::branch, &ir::Node::op) != 0;
+  if (last.op != Op::jump && last.op != Op::branch && last.op != Op::call) return step;
+  step.target = direct_destination(code, last);
+  if (last.op == Op::call || !step.target || subject.index.function_at(*step.target) != nullptr)
+    step.callee = callee_of(subject, code, last, address);
+  return step;
+}
+
 }  // namespace
 
-// Gives the registers that reach a return of the caller untouched.
-Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Reading& reading) const {
+Results::Sequel Results::read_after(const CodeIndex::Edge& call, Registers pending) const {
+  Reading reading;
   const Abi& abi = subject_.abi;
   FunctionRow caller = subject_.index.source_of(call);
   ir::Code code;
@@ -25,7 +66,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     const auto flows = std::ranges::equal_range(subject_.index.flows(*caller), address, {}, &Flow::from);
     return std::ranges::count(flows, FlowKind::no_return, &Flow::kind) != 0;
   };
-  const Step first = steps_.at(call.from, {caller->is_thumb}, code);
+  const Step first = lift_step(subject_, call.from, {caller->is_thumb}, code);
   const LiftState settled = first.next_state;
   std::vector<std::tuple<Address, Registers, LiftState>> paths{{call.from + first.length, pending, settled}};
   boost::container::small_vector<std::pair<Address, LiftState>, most_instructions_after> seen;
@@ -35,7 +76,7 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
     paths.pop_back();
     if (left.none() || std::ranges::count(seen, std::pair(address, state)) != 0) continue;
     seen.emplace_back(address, state);
-    const Step step = seen.size() > most_instructions_after ? Step() : steps_.at(address, state, code);
+    const Step step = seen.size() > most_instructions_after ? Step() : lift_step(subject_, address, state, code);
     reading.is_open |= step.length == 0;
     if (step.length == 0) continue;
     const Registers if_skipped = left;
@@ -67,7 +108,20 @@ Registers Results::read_after(const CodeIndex::Edge& call, Registers pending, Re
       paths.emplace_back(address + step.length, left, step.next_state);
     if (step.may_be_skipped) paths.emplace_back(address + step.length, if_skipped, step.next_state.after_skip());
   }
-  return returned;
+  return {reading, returned};
+}
+
+// The code after a call is asked about for its callee, and again for each function whose result that one returns.
+Results::Sequel Results::sequel_of(const CodeIndex::Edge& call, Registers pending) const {
+  std::unique_lock lock(mutex_);
+  for (const auto& [asked, sequel] : sequels_[call.from.value]) {
+    if (asked == pending) return sequel;
+  }
+  lock.unlock();
+  const Sequel sequel = read_after(call, pending);
+  lock.lock();
+  sequels_[call.from.value].emplace_back(pending, sequel);
+  return sequel;
 }
 
 void Results::read_by_callers(FunctionRow function, Registers pending, int depth, Reading& reading) const {
@@ -79,7 +133,10 @@ void Results::read_by_callers(FunctionRow function, Registers pending, int depth
     pending &= ~reading.read;
     if (!edge.transfers_control() || caller->origin == FunctionOrigin::stub || pending.none()) continue;
     reading.callers += depth == 0 && edge.kind == ReferenceKind::call ? 1 : 0;
-    const Registers returned = edge.kind == ReferenceKind::jump ? pending : read_after(edge, pending, reading);
+    const auto [found, returned] = edge.kind == ReferenceKind::jump ? Sequel{{}, pending} : sequel_of(edge, pending);
+    reading.read |= found.read;
+    reading.is_open |= found.is_open;
+    reading.is_passed_on |= found.is_passed_on;
     if (returned.none() || caller == function) continue;
     depth < deepest_caller ? read_by_callers(caller, returned, depth + 1, reading) : void(reading.is_open = true);
   }

@@ -87,7 +87,8 @@ const std::map<Location, Results::Offer>& Results::own_offers(FunctionRow functi
       ++place;
       for (Value source : sources_of(values)) {
         if (source->is(Op::result) && source->in[0]->is(Op::call)) {
-          offer.forwarded.emplace_back(draft->callee_of(subject_, source->in[0]), source->immediate);
+          const Callee callee = draft->callee_of(subject_, source->in[0]);
+          offer.forwarded.emplace_back(callee, source->immediate, analysts_signature(subject_, callee).has_value());
           continue;
         }
         const bool is_untouched =
@@ -146,24 +147,24 @@ Results::Offer Results::import_offer(Callee callee, Location location) const {
 }
 
 Results::Offer Results::offer(FunctionRow function, Location location, std::vector<FunctionRow>& followed) const {
-  Offer whole = own_offers(function).at(location);
+  const Offer& own = own_offers(function).at(location);
+  Offer whole = own;
   const bool is_meant_here = whole.grade == Grade::meant;
   followed.push_back(function);
-  for (const auto& [callee, source] : std::exchange(whole.forwarded, {})) {
+  for (const auto& [callee, source, is_given] : std::exchange(whole.forwarded, {})) {
     if (std::ranges::count(followed, callee.function) != 0) continue;
-    const bool is_given = analysts_signature(subject_, callee).has_value();
     const bool follows = callee.function != nullptr && followed.size() < most_forwarded && !is_given;
     const Offer part = follows ? offer(callee.function, source, followed)
                                : import_offer(is_given ? callee : Callee{.import = callee.import}, source);
     whole.grade = std::max(whole.grade, source == location ? part.grade : std::min(part.grade, Grade::defined));
     whole.is_sometimes_unset |= part.grade == Grade::absent;
-    whole.may_come_from_unknown |= part.may_come_from_unknown && !own_offers(function).at(location).is_sometimes_unset;
+    whole.may_come_from_unknown |= part.may_come_from_unknown && !own.is_sometimes_unset;
     whole.float_width = std::max(whole.float_width, part.float_width);
     if (!whole.is_partly_written)
       whole.width = std::max(whole.width, std::min(part.width, subject_.abi.width_of(location)));
   }
-  const bool is_needed_float = whole.grade >= Grade::needed && subject_.abi.is_standard_argument(location) &&
-                               own_offers(function).at(location).forwarded.empty();
+  const bool is_needed_float =
+      whole.grade >= Grade::needed && subject_.abi.is_standard_argument(location) && own.forwarded.empty();
   const bool is_first = location == subject_.abi.integer_results[0] || subject_.abi.is_float(location);
   if (whole.is_sometimes_unset && !(is_first && (is_meant_here || is_needed_float))) whole.grade = Grade::absent;
   return whole;

@@ -7,7 +7,6 @@
 
 #include "native/decompile/calls/drafts.h"
 #include "native/decompile/calls/lasting_memo.h"
-#include "native/decompile/calls/steps.h"
 
 namespace rea::native::decompile {
 
@@ -19,6 +18,12 @@ class Results {
 
  private:
   enum class Grade : uint8_t { absent, passed_through, defined, needed, meant };
+  // A result of a call that is returned as it is.
+  struct Forwarded {
+    Callee callee;
+    Location source;
+    bool is_given;  // an analyst gave the callee's prototype
+  };
   // What a function's own code says of one register.
   struct Offer {
     Grade grade = Grade::absent;
@@ -31,7 +36,7 @@ class Results {
     bool is_an_address = false;  // that the function itself goes through
     bool is_a_number = false;    // other than 0 or 1, somewhere
     Address lateness;
-    std::vector<std::pair<Callee, Location>> forwarded;
+    std::vector<Forwarded> forwarded;
     // Where a register does not tell: the width of the float that it holds, or holds half of.
     ir::Width float_width = 0;
   };
@@ -42,18 +47,25 @@ class Results {
     bool is_passed_on = false;  // to another call, which may take it
     bool is_open = false;       // some caller may read more
   };
+  // Of the registers that a call may leave its results in.
+  struct Sequel {
+    Reading reading;
+    Registers returned;  // those that reach a return of the caller untouched
+  };
 
   const std::map<Location, Offer>& own_offers(FunctionRow function) const;
   Offer offer(FunctionRow function, Location location, std::vector<FunctionRow>& followed) const;
   Offer import_offer(Callee callee, Location location) const;
   void read_by_callers(FunctionRow function, Registers pending, int depth, Reading& reading) const;
-  Registers read_after(const CodeIndex::Edge& call, Registers pending, Reading& reading) const;
+  Sequel read_after(const CodeIndex::Edge& call, Registers pending) const;
+  Sequel sequel_of(const CodeIndex::Edge& call, Registers pending) const;
   bool takes(Callee callee, Location location) const;
 
   const Subject& subject_;
   const Outlines& outlines_;
   const Drafts& drafts_;
-  Steps steps_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<uint64_t, std::vector<std::pair<Registers, Sequel>>> sequels_;  // by call
   Memo<std::map<Location, Offer>> offers_;
   LastingMemo<std::vector<Parameter>> results_;
   LastingMemo<Registers> taken_, may_take_;
