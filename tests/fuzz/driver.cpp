@@ -1,7 +1,10 @@
 #include "driver.h"
 
+#include <sys/mman.h>
+
 #include <stdexcept>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "domain/code_model.h"
 #include "domain/details.h"
@@ -16,19 +19,6 @@ CodeIndex make_index(const Program& program, const Annotations& annotations) {
   const auto packed =
       std::make_shared<const std::vector<uint8_t>>(CodeIndex::pack(program.analyze(annotations, 1, ignore_progress)));
   return {*packed, packed};
-}
-
-void read_headers(const Program& program) {
-  ProgramDetails details;
-  program.add_details(details);
-  program.overview();
-  program.load_gaps();
-  program.types();
-  Address end;
-  for (const Region& region : program.regions()) {
-    if (region.range.start < end || region.range.end < region.range.start) throw std::logic_error("regions overlap");
-    end = region.range.end;
-  }
 }
 
 void read_functions(const CodeModel& model) {
@@ -48,10 +38,30 @@ void read_functions(const CodeModel& model) {
 
 }  // namespace
 
-void exercise(OpenProgram open, Bytes file) {
+void read_headers(const Program& program) {
+  ProgramDetails details;
+  program.add_details(details);
+  program.overview();
+  program.load_gaps();
+  program.types();
+  Address end;
+  for (const Region& region : program.regions()) {
+    if (region.range.start < end || region.range.end < region.range.start) throw std::logic_error("regions overlap");
+    end = region.range.end;
+  }
+}
+
+std::filesystem::path as_file(Bytes content) {
+  static Descriptor file;
+  file = Descriptor(memfd_create("input", MFD_CLOEXEC));
+  if (!write_all(file.get(), as_text(content))) throw std::runtime_error("cannot write the input");
+  return "/proc/self/fd/" + std::to_string(file.get());
+}
+
+void exercise(OpenProgram open, Bytes file, const LoadOptions& load) {
   std::shared_ptr<const Program> program;
   try {
-    program = open({.file = file});
+    program = open({.file = file, .load = load});
   } catch (const Error&) {
     return;
   }

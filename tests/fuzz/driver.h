@@ -8,6 +8,11 @@ using OpenProgram = std::unique_ptr<Program> (*)(const ProgramInput&);
 
 // Asks of the file all that the tools would. It may be refused with an Error when it is opened. After that a bad item
 // must cost only itself, so any exception escapes, and the fuzzer reports it.
-void exercise(OpenProgram open, Bytes file);
+void exercise(OpenProgram open, Bytes file, const LoadOptions& load = {});
+// The part of that which reads no code.
+void read_headers(const Program& program);
+
+// For what reads only files. The path is good until the next call.
+std::filesystem::path as_file(Bytes content);
 
 }  // namespace rea::fuzz
