@@ -38,7 +38,8 @@ def decode_seconds(target: Path, folder: Path) -> float:
 
 def print_large(target: Path, folder: Path, function: str, string: str) -> None:
     overview = cold([REA, "binary-overview", str(target)])[0]
-    seconds, cores, memory = cold(analysis(target))
+    alone = cold(analysis(target, "--jobs=1"))[0]
+    seconds, _, memory = cold(analysis(target))
     queries = [
         ["xrefs", function],
         ["function", function, "--facets", "assembly,callers,callees,strings"],
@@ -49,7 +50,7 @@ def print_large(target: Path, folder: Path, function: str, string: str) -> None:
     later = [watched(REA, tool, str(target), *words)[0] for tool, *words in queries]
     print(
         f"| {target.name} | {text_section(target)[1] / 1e6:.0f} MB | {overview:.2f} s | {seconds:.1f} s "
-        f"| {memory:.0f} MB | {seconds * cores / decode_seconds(target, folder):.1f} |",
+        f"| {memory:.0f} MB | {alone / seconds:.2f} | {alone / decode_seconds(target, folder):.1f} |",
         *(f"{1000 * time:.0f} ms |" for time in later),
         flush=True,
     )
@@ -120,13 +121,11 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["REA_HOME"] = str(folder / "home")
-        print("| File | Code | First overview | Analysis | Memory | CPU over Zydis ", end="")
-        print("| Then `xrefs` | Assembly | Pseudocode | A search | The same again |\n" + "|---" * 11 + "|")
+        print("| File | Code | First overview | Analysis | Memory | Two cores over one | One core over Zydis ", end="")
+        print("| Then `xrefs` | Assembly | Pseudocode | A search | The same again |\n" + "|---" * 12 + "|")
         print_large(LLVM, folder, "LLVMSetTarget", "Invalid bitcode signature")
         print_large(CHROMIUM, folder, "ChromeMain", "remote-debugging-pipe")
-        one, two = (cold(analysis(LLVM, f"--jobs={jobs}"))[0] for jobs in (1, 2))
-        print(f"\n{LLVM.name} takes {one:.1f} s on one core and {two:.1f} s on two: {one / two:.2f} times.\n")
-        print("| Kind | The larger | Time at 1 | At 10 | Ratio | Memory at 1 | At 10 |\n" + "|---" * 7 + "|")
+        print("\n| Kind | The larger | Time at 1 | At 10 | Ratio | Memory at 1 | At 10 |\n" + "|---" * 7 + "|")
         kinds = {"ELF": native, "JavaScript": javascript, ".NET": dotnet, "DEX": dalvik, "WebAssembly": wasm}
         for kind, make in (kinds | {"tar": archive}).items():
             print_growth(kind, make, folder)

@@ -69,9 +69,12 @@ class Search {
     for (int round = 0; round < most_rounds && !pending_.empty() && !is_exhausted(); ++round) {
       claimed_.reset();
       while (!pending_.empty() && !is_exhausted()) trace_wave();
+      std::ranges::sort(traced_);
+      traced_.erase(std::ranges::unique(traced_).begin(), traced_.end());
       infer_no_return();
       review_starts();
       queue_stale_traces();
+      traced_.clear();
     }
   }
 
@@ -110,6 +113,7 @@ class Search {
       }
       if (trace.next_function) propose_from_gap(*trace.next_function);
     }
+    if (jumps_to_uncertain_start(knowledge_, trace)) jumpers_.insert(jumpers_.end(), entry);
     traces_.insert_or_assign(traces_.end(), entry, std::move(trace));
     traced_.push_back(entry);
   }
@@ -161,16 +165,41 @@ class Search {
       knowledge_.withdrawn.insert(entry.value);
     }
     traces_.erase(entry);
+    jumpers_.erase(entry);
     changed_.push_back(entry);
   }
 
   void review_starts() {
-    const Review review = review_uncertain_starts(knowledge_, traces_);
+    std::erase_if(jumpers_, [&](Address entry) { return !jumps_to_uncertain_start(knowledge_, traces_.at(entry)); });
+    const Review review = review_uncertain_starts(knowledge_, traces_, jumpers_);
     for (const Address entry : review.functions) {
       knowledge_.starts.at(entry).standing = Standing::certain;
       promoted_.push_back(entry);
     }
     for (const Address entry : review.parts) withdraw(entry);
+  }
+
+  void for_each_fresh(auto visit) const {
+    for (const Address entry : traced_) {
+      if (const auto found = traces_.find(entry); found != traces_.end()) visit(entry, found->second);
+    }
+  }
+
+  // What `visit(entry, trace, found)` adds for each trace, in their order. A large program is shared among threads.
+  std::vector<Address> gathered(auto visit) const {
+    if (traces_.empty()) return {};
+    const size_t count = (traces_.size() / batch_size) + 1;
+    const Address first = traces_.begin()->first;
+    const uint64_t width = (traces_.rbegin()->first - first) / count;
+    std::vector<std::vector<Address>> parts(count);
+    parallel_for(count, jobs_, [&](size_t part) {
+      const auto end = part + 1 == count ? traces_.end() : traces_.lower_bound(first + ((part + 1) * width));
+      for (auto next = traces_.lower_bound(first + (part * width)); next != end; ++next)
+        visit(next->first, next->second, parts[part]);
+    });
+    std::vector<Address> found;
+    for (const std::vector<Address>& part : parts) found.insert(found.end(), part.begin(), part.end());
+    return found;
   }
 
   void infer_no_return() {
@@ -180,12 +209,8 @@ class Search {
         questions.push_back({entry, &trace.return_paths});
     };
     // Late rounds trace a few functions, and if those return, nothing changes for the others.
-    if (std::vector<Address> fresh = std::exchange(traced_, {}); fresh.size() < traces_.size() / 16) {
-      std::ranges::sort(fresh);
-      fresh.erase(std::ranges::unique(fresh).begin(), fresh.end());
-      for (const Address entry : fresh) {
-        if (const auto trace = traces_.find(entry); trace != traces_.end()) ask(entry, trace->second);
-      }
+    if (traced_.size() < traces_.size() / 16) {
+      for_each_fresh(ask);
       if (never_returning(knowledge_, std::exchange(questions, {})).empty()) return;
     }
     for (const auto& [entry, trace] : traces_) ask(entry, trace);
@@ -196,11 +221,15 @@ class Search {
   }
 
   void queue_stale_traces() {
+    const size_t known_references = knowledge_.referenced.size();
     collect_referenced_data();
+    if (added_.empty() && changed_.empty() && promoted_.empty() && knowledge_.referenced.size() == known_references)
+      return;
     for (auto* addresses : {&added_, &changed_, &promoted_}) std::ranges::sort(*addresses);
-    for (const auto& [entry, trace] : traces_) {
-      if (is_stale(entry, trace)) pending_.push_back(entry);
-    }
+    const std::vector<Address> stale = gathered([&](Address entry, const Trace& trace, std::vector<Address>& found) {
+      if (is_stale(entry, trace)) found.push_back(entry);
+    });
+    pending_.insert(pending_.end(), stale.begin(), stale.end());
     for (auto* addresses : {&added_, &changed_, &promoted_}) addresses->clear();
   }
 
@@ -231,23 +260,32 @@ class Search {
            std::ranges::any_of(trace.guessed_tables, holds);
   }
 
-  // Only what lies inside a guessed table matters.
+  // Only what lies inside a guessed table matters. Older traces are read again only for a table that is new.
   void collect_referenced_data() {
-    std::vector<AddressRange> tables;
-    for (const auto& [entry, trace] : traces_) {
-      tables.insert(tables.end(), trace.guessed_tables.begin(), trace.guessed_tables.end());
-    }
-    tables = merged(std::move(tables));
-    if (tables.empty()) return;
-    auto& referenced = knowledge_.referenced;
-    const AddressRange extent{tables.front().start, tables.back().end};
-    for (const auto& [entry, trace] : traces_) {
+    std::vector<AddressRange> fresh;
+    for_each_fresh([&](Address, const Trace& trace) {
+      for (const AddressRange& table : trace.guessed_tables)
+        std::ranges::copy(uncovered(table, guessed_tables_), std::back_inserter(fresh));
+    });
+    fresh = merged(std::move(fresh));
+    guessed_tables_.insert(guessed_tables_.end(), fresh.begin(), fresh.end());
+    guessed_tables_ = merged(std::move(guessed_tables_));
+    if (guessed_tables_.empty()) return;
+    const auto collect = [&](const RangeSet& tables, const Trace& trace, std::vector<Address>& found) {
+      const AddressRange extent{tables.front().start, tables.back().end};
       for (const Reference& reference : trace.references) {
         if (extent.contains(reference.to) && range_holding(tables, reference.to) != nullptr &&
             !is_through_stale_base(trace, reference))
-          referenced.push_back(reference.to);
+          found.push_back(reference.to);
       }
+    };
+    auto& referenced = knowledge_.referenced;
+    if (!fresh.empty()) {
+      const auto found = gathered([&](Address, const Trace& trace, auto& part) { collect(fresh, trace, part); });
+      referenced.insert(referenced.end(), found.begin(), found.end());
     }
+    if (fresh != guessed_tables_)
+      for_each_fresh([&](Address, const Trace& trace) { collect(guessed_tables_, trace, referenced); });
     std::ranges::sort(referenced);
     referenced.erase(std::ranges::unique(referenced).begin(), referenced.end());
   }
@@ -263,15 +301,13 @@ class Search {
   }
 
   std::vector<Address> addresses_taken_by_code() const {
-    std::vector<Address> addresses;
-    for (const auto& [entry, trace] : traces_) {
+    return gathered([&](Address, const Trace& trace, std::vector<Address>& addresses) {
       for (const Reference& reference : trace.references) {
         const bool is_sure = reference.kind == ReferenceKind::address && reference.confidence != Confidence::inferred;
         const Slot* slot = is_sure ? knowledge_.linkage.slot_at(reference.to) : nullptr;
         if (is_sure) addresses.push_back(slot != nullptr ? slot->definition.value_or(reference.to) : reference.to);
       }
-    }
-    return addresses;
+    });
   }
 
   // Relocations among the code are operands, and come with their instructions.
@@ -324,7 +360,9 @@ class Search {
   std::map<Address, Trace> traces_;
   std::optional<RangeSet> claimed_;  // by those traces
   std::vector<Address> pending_;
-  std::vector<Address> traced_;  // since it was last asked which functions return
+  std::vector<Address> traced_;  // in this round
+  std::set<Address> jumpers_;
+  RangeSet guessed_tables_;  // of any trace so far
   // Since traces were last checked: new starts, those withdrawn or found not to return, and those made certain.
   std::vector<Address> added_;
   std::vector<Address> changed_;

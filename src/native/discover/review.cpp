@@ -25,13 +25,15 @@ bool follows(const Knowledge& knowledge, Address later, Address entry) {
   return false;
 }
 
-std::map<Address, Visitors> find_visitors(const Knowledge& knowledge, const std::map<Address, Trace>& traces) {
+std::map<Address, Visitors> find_visitors(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
+                                          const std::set<Address>& jumpers) {
   const auto is_uncertain = [&](Address entry) {
     const Start* start = knowledge.start_at(entry);
     return start != nullptr && (start->standing == Standing::listed || start->standing == Standing::guessed);
   };
   std::map<Address, Visitors> visitors;
-  for (const auto& [entry, trace] : traces) {
+  for (const Address entry : jumpers) {
+    const Trace& trace = traces.at(entry);
     for (const Address part : trace.absorbed) {
       if (is_uncertain(part)) visitors[part].any_absorbs = true;
     }
@@ -91,9 +93,21 @@ void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Tra
 
 }  // namespace
 
-Review review_uncertain_starts(const Knowledge& knowledge, const std::map<Address, Trace>& traces) {
+bool jumps_to_uncertain_start(const Knowledge& knowledge, const Trace& trace) {
+  const auto is_uncertain = [&](Address entry) {
+    const Start* start = knowledge.start_at(entry);
+    return start == nullptr || start->standing != Standing::certain;
+  };
+  return std::ranges::any_of(trace.absorbed, is_uncertain) ||
+         std::ranges::any_of(trace.transfers, [&](const Transfer& transfer) {
+           return transfer.kind != Transfer::Kind::call && is_uncertain(transfer.to);
+         });
+}
+
+Review review_uncertain_starts(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
+                               const std::set<Address>& jumpers) {
   Review review;
-  for (const auto& [entry, seen] : find_visitors(knowledge, traces)) {
+  for (const auto& [entry, seen] : find_visitors(knowledge, traces, jumpers)) {
     const auto part = traces.find(entry);
     if (part == traces.end()) continue;
     const Start& start = *knowledge.start_at(entry);
