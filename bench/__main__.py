@@ -7,6 +7,7 @@ import sys
 NAMES = [
     "speed",
     "scale",
+    "sweep",
     "accuracy",
     "period",
     "lifters",

@@ -21,7 +21,7 @@ struct Checker final : mcp::Handler {
       if (error.code() != ErrorCode::invalid_request) std::abort();
     }
   }
-  void on_notification(std::string_view /*method*/, const Json& params) override { json_digest(params); }
+  void on_notification(std::string_view /*method*/, const Json& params) override { json_text(params); }
   bool accepts_batches() const override { return true; }
 };
 
