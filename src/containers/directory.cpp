@@ -18,6 +18,12 @@ std::string tidied(std::string_view name) {
   return path.empty() ? "unnamed" : encoded_name(path);
 }
 
+std::strong_ordering order_in_any_case(std::string_view left, std::string_view right) {
+  const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+  return std::lexicographical_compare_three_way(left.begin(), left.end(), right.begin(), right.end(),
+                                                [&](char one, char other) { return lower(one) <=> lower(other); });
+}
+
 }  // namespace
 
 Entry Entry::of(std::string name, Content content) {
@@ -40,6 +46,11 @@ Entry Entry::unreadable(std::string name, uint64_t size, std::string cause) {
   return {std::move(name), size, [cause = std::move(cause)] -> Content { throw damaged(cause); }};
 }
 
+bool Directory::ByName::precedes(std::string_view left, std::string_view right) {
+  const std::strong_ordering order = order_in_any_case(left, right);
+  return order != 0 ? order < 0 : left < right;
+}
+
 void Directory::add(Entry entry) {
   name_bytes_ += entry.name.size() + entry.link.value_or("").size();
   if (entries_.size() == most_members)
@@ -50,12 +61,16 @@ void Directory::add(Entry entry) {
   if (entry.name.starts_with('/')) add_note(entry, "its name is absolute");
   const std::string name = tidied(entry.name);
   entry.name = name;
-  while (!by_name_.emplace(entry.name, entries_.size()).second)
+  auto next = entries_.lower_bound(name);
+  for (; next != entries_.end() && next->name == entry.name; next = entries_.lower_bound(entry.name))
     entry.name = fmt::format("{}~{}", name, ++repeats_[name] + 1);
   if (entry.name != name) add_note(entry, "an earlier member has the same name");
-  if (const auto [twin, is_new] = by_lowercase_.emplace(lowercase(entry.name), entries_.size()); !is_new)
-    add_note(entry, "its name differs only in case from " + entries_[twin->second].name);
-  entries_.push_back(std::move(entry));
+  const auto is_twin = [&](auto other) {
+    return other != entries_.end() && order_in_any_case(other->name, entry.name) == 0;
+  };
+  if (const auto twin = is_twin(next) || next == entries_.begin() ? next : std::prev(next); is_twin(twin))
+    add_note(entry, "its name differs only in case from " + twin->name);
+  in_order_.push_back(&*entries_.insert(next, std::move(entry)));
 }
 
 void Directory::add_remainder(const Content& content, uint64_t end) {
@@ -63,8 +78,8 @@ void Directory::add_remainder(const Content& content, uint64_t end) {
 }
 
 const Entry* Directory::find(std::string_view name) const {
-  const auto found = by_name_.find(name);
-  return found != by_name_.end() ? &entries_[found->second] : nullptr;
+  const auto found = entries_.find(name);
+  return found != entries_.end() ? &*found : nullptr;
 }
 
 }  // namespace rea::containers

@@ -4,6 +4,8 @@
 
 #include <functional>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "containers/content.h"
 #include "domain/members.h"
@@ -11,7 +13,7 @@
 
 namespace rea::containers {
 
-inline constexpr size_t most_members = 200'000, most_name_bytes = 32 << 20;
+inline constexpr size_t most_members = 400'000, most_name_bytes = 64 << 20;
 
 struct Entry {
   std::string name;  // the reader gives its bytes, and the directory encodes it
@@ -36,11 +38,19 @@ struct Entry {
 
 class Directory {
  public:
+  Directory() = default;
+  // A copy would point at the entries of the original.
+  Directory(Directory&&) = default;
+  Directory& operator=(Directory&&) = default;
+
   // A name loses any leading `/` and `./`, and one that is taken gets `~2`. Throws past the limits.
   void add(Entry entry);
   // What follows the end of a container, unless it is padding.
   void add_remainder(const Content& content, uint64_t end);
-  const std::vector<Entry>& entries() const { return entries_; }
+  // As they were added.
+  auto entries() const {
+    return std::views::transform(in_order_, [](const Entry* entry) -> const Entry& { return *entry; });
+  }
   const Entry* find(std::string_view name) const;
 
   std::optional<std::string> kind;  // where the names say more than the format: apk, deb
@@ -49,9 +59,18 @@ class Directory {
   bool is_from_unpacker = false;
 
  private:
-  std::vector<Entry> entries_;
-  std::map<std::string, size_t, std::less<>> by_name_;
-  std::map<std::string, size_t> repeats_, by_lowercase_;
+  // Names that differ only in case are neighbours.
+  struct ByName {
+    using is_transparent = void;
+    static std::string_view key(std::string_view name) { return name; }
+    static std::string_view key(const Entry& entry) { return entry.name; }
+    static bool precedes(std::string_view left, std::string_view right);
+    bool operator()(const auto& left, const auto& right) const { return precedes(key(left), key(right)); }
+  };
+
+  std::set<Entry, ByName> entries_;
+  std::vector<const Entry*> in_order_;
+  std::map<std::string, size_t> repeats_;
   uint64_t name_bytes_ = 0;
 };
 

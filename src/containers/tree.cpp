@@ -36,15 +36,16 @@ const Entry* entry_named(const Directory& directory, const std::string& name, bo
   if (const Entry* entry = path ? directory.find(*path) : nullptr) return entry;
   if (const Entry* link = directory.find(name))
     throw damaged(fmt::format("{} is a link to {}, which is no member", name, *link->link));
+  const auto entries = directory.entries();
   // A region is also named by any spelling of its offset, and a slice by any of its processor.
   if (const auto offset = name.starts_with('@') ? parse_address(name.substr(1)) : std::nullopt) {
-    const auto named = std::ranges::find(directory.entries(), std::optional(offset->value), &Entry::offset);
-    return named != directory.entries().end() ? &*named : directory.find('@' + hex(*offset));
+    const auto named = std::ranges::find(entries, std::optional(offset->value), &Entry::offset);
+    return named != entries.end() ? &*named : directory.find('@' + hex(*offset));
   }
   const native::Architecture wanted = native::architecture_named(name);
-  const auto slice = std::ranges::find(directory.entries(), wanted,
-                                       [](const Entry& entry) { return native::architecture_named(entry.name); });
-  return has_slices && wanted != native::Architecture::other && slice != directory.entries().end() ? &*slice : nullptr;
+  const auto slice =
+      std::ranges::find(entries, wanted, [](const Entry& entry) { return native::architecture_named(entry.name); });
+  return has_slices && wanted != native::Architecture::other && slice != entries.end() ? &*slice : nullptr;
 }
 
 }  // namespace
@@ -58,11 +59,11 @@ class Tree::Lister {
   void add_members(const Directory& directory, const std::string& path, size_t depth) {
     constexpr uint64_t batch_count = 256, batch_bytes = 64 << 20;
     listing_.needs_unpacker |= directory.is_from_unpacker;
-    for (std::span<const Entry> rest = directory.entries(); !rest.empty() && !is_full_;) {
+    const auto entries = directory.entries();
+    for (auto next = entries.begin(); next != entries.end() && !is_full_;) {
       std::vector<Entry> batch;
-      for (uint64_t bytes = 0; batch.size() < std::min(rest.size(), batch_count) && bytes < batch_bytes;)
-        bytes += batch.emplace_back(paid_for(rest[batch.size()])).size;
-      rest = rest.subspan(batch.size());
+      for (uint64_t bytes = 0; next != entries.end() && batch.size() < batch_count && bytes < batch_bytes; ++next)
+        bytes += batch.emplace_back(paid_for(*next)).size;
       std::vector<Node> nodes(batch.size());
       parallel_for(batch.size(), jobs_, [&](size_t index) { nodes[index] = examine(batch[index], true); });
       for (Node& node : nodes) add(std::move(node), directory, path, depth);
@@ -272,6 +273,7 @@ Listing Tree::list(std::string_view member, unsigned jobs, const Progress& progr
   const std::shared_ptr<const Node> node = opened(member);
   Listing listing{node->facts};
   listing.whole.member.clear();
+  listing.members.reserve(node->directory.entries().size());
   Lister(*this, listing, jobs, progress).add_members(node->directory, "", 1);
   if (member.empty() && is_folder_) listing.whole.sha256 = folder_digest(node->directory, listing);
   listing.scripts = describe_scripts(listing);

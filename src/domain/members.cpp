@@ -94,6 +94,8 @@ const MemberFacts* Listing::joint(std::string_view name) const {
 }
 
 std::string encoded_name(std::string_view bytes) {
+  const auto is_plain = [](char letter) { return letter > '%' && letter <= '~' && letter != '\\'; };
+  if (std::ranges::all_of(bytes, is_plain)) return std::string(bytes);
   std::string name;
   while (!bytes.empty()) {
     const CodePoint point = first_code_point(bytes);

@@ -6,6 +6,7 @@
 #include "domain/capture_kinds.h"
 #include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
+#include "session/listing_text.h"
 #include "session/remembered.h"
 
 namespace rea {
@@ -19,10 +20,13 @@ Json ask_source(Session& session, const Target& target, std::string_view name, c
   return session.workers.ask(spec, name, to_json(task).as_object(), caller);
 }
 
-Listing listing_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
+std::string listing_text_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
   const auto known = session.cache.read(listing_key(target.source.key, member));
-  return from_json<Listing>(known ? parse_json(as_text(known->bytes), "a cached listing")
-                                  : ask_source(session, target, list_task, {member}, caller));
+  return std::string(known ? as_text(known->bytes) : text_of(ask_source(session, target, list_task, {member}, caller)));
+}
+
+Listing listing_of(Session& session, const Target& target, const std::string& member, const Caller& caller) {
+  return parse_listing(listing_text_of(session, target, member, caller));
 }
 
 MemberFacts ask_facts(Session& session, const Target& target, const std::string& member, const Caller& caller) {
@@ -92,15 +96,13 @@ void probe(Session& session, Target& target, const Caller& caller) {
 }
 
 Container::Container(Session& session, Target whole, const Caller& caller)
-    : session_(session),
-      whole_(std::move(whole)),
-      caller_(caller),
-      listing_(listing_of(session, whole_, whole_.facts.member, caller)) {
+    : session_(session), whole_(std::move(whole)), caller_(caller) {
+  const std::string text = listing_text_of(session, whole_, whole_.facts.member, caller);
+  listing_ = parse_listing(text);
   whole_.provider = builtin_provider();
   // The same bytes have other members once there is an unpacker, or other files beside them.
   whole_.profile = AnalysisProfile::of(
-      whole_.provider.identity,
-      {{"engine_build", whole_.provider.build_digest}, {"members", sha256(as_bytes(json_text(to_json(listing_))))}});
+      whole_.provider.identity, {{"engine_build", whole_.provider.build_digest}, {"members", sha256(as_bytes(text))}});
 }
 
 Target Container::program(const MemberFacts& row, const std::optional<Provider>& provider) const {

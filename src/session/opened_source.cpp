@@ -15,6 +15,7 @@
 #include "native/load/identify.h"
 #include "providers/builtin/builtin.h"
 #include "providers/builtin/linkage.h"
+#include "session/listing_text.h"
 #include "session/remembered.h"
 
 namespace rea {
@@ -123,14 +124,23 @@ MemberFacts OpenedSource::probe(const std::string& member, const LoadOptions& lo
 std::shared_ptr<const Listing> OpenedSource::list(const std::string& member) {
   const std::lock_guard lock(listing_);
   if (last_listing_.second == nullptr || last_listing_.first != member) {
-    auto listing = remembered<Listing>(workshop_.cache, listing_key(workshop_.opening.key, member), [&] {
-      Listing made = tree_.list(member, workshop_.opening.jobs, workshop_.progress);
+    const std::string key = listing_key(workshop_.opening.key, member);
+    const auto known = workshop_.cache.read(key);
+    Listing listing =
+        known ? parse_listing(as_text(known->bytes)) : tree_.list(member, workshop_.opening.jobs, workshop_.progress);
+    if (!known) {
       root_.require_current();
-      return made;
-    });
+      workshop_.cache.write(key, as_bytes(listing_text(listing)));
+    }
     last_listing_ = {member, std::make_shared<const Listing>(std::move(listing))};
   }
   return last_listing_.second;
+}
+
+std::string OpenedSource::list_as_text(const std::string& member) {
+  const std::shared_ptr<const Listing> listing = list(member);
+  const auto known = workshop_.cache.read(listing_key(workshop_.opening.key, member));
+  return known ? std::string(as_text(known->bytes)) : listing_text(*listing);
 }
 
 std::vector<ExtractedMember> OpenedSource::extract(const std::string& member, const std::optional<std::string>& pattern,

@@ -13,6 +13,7 @@ class OpenedSource {
 
   MemberFacts probe(const std::string& member, const LoadOptions& load);
   std::shared_ptr<const Listing> list(const std::string& member);
+  std::string list_as_text(const std::string& member);
   std::vector<ExtractedMember> extract(const std::string& member, const std::optional<std::string>& pattern,
                                        const std::filesystem::path& folder);
 

@@ -58,25 +58,24 @@ class WorkerMain {
             }};
   }
 
-  void send(const JsonObject& message) {
-    const std::string line = json_text(message) + '\n';
+  // By value, since a JsonObject becomes a Json by a copy unless it is moved.
+  void send(JsonObject message) {
+    const std::string line = json_text(std::move(message)) + '\n';
     const std::lock_guard lock(sending_);
     write_all(output_.get(), line);
   }
 
   void answer(const Json& message, Revision& revision) {
-    JsonObject reply{{"id", message.at("id")}};
     try {
+      JsonObject reply{{"id", message.at("id")}};
       const std::string_view task = text_of(message.at("task"));
       const Json& arguments = message.at("arguments");
       reply["result"] = workshop_.opening.program ? perform(task, arguments.as_object(), model_of(revision))
                                                   : perform(task, from_json<ContainerTask>(arguments));
       if (workshop_.opening.program) program_->keep_findings();
-      send(reply);
+      send(std::move(reply));
     } catch (const std::exception&) {
-      reply.erase("result");
-      reply["error"] = Error::current().to_json();
-      send(reply);
+      send({{"id", message.at("id")}, {"error", Error::current().to_json()}});
     }
   }
 
@@ -114,7 +113,7 @@ class WorkerMain {
     if (!task.programs.empty() && task.programs[0].member == task.member)
       return perform(name, arguments, *source().model(task.programs[0], workshop_.opening.jobs));
     if (name == probe_task) return to_json(source().probe(task.member, from_json<LoadOptions>(arguments)));
-    if (name == list_task) return to_json(*source().list(task.member));
+    if (name == list_task) return Json(source().list_as_text(task.member));
     if (name == extract_task) {
       return to_json(source().extract(task.member, from_json<std::optional<std::string>>(arguments.at("pattern")),
                                       decoded_name(text_of(arguments.at("folder")))));

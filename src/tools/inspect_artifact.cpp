@@ -37,17 +37,21 @@ struct InspectArtifact {
     return rows;
   }
 
-  Answer<Data> run(const Artifact& artifact) const {
+  // Each member goes straight into JSON, since there may be too many to hold once more.
+  Answer<Json> run(const Artifact& artifact) const {
     const Listing& listing = artifact.listing();
-    Answer<Data> answer;
+    Answer<Json> answer;
     answer.coverage = listing.coverage();
-    answer.data = {listing.whole.kind, listing.whole.size, listing.whole.note};
-    for (const MemberFacts& row : members_matching(listing, pattern)) {
-      answer.data.members.push_back(row);
+    Data data{listing.whole.kind, listing.whole.size, listing.whole.note};
+    if (auto lines = artifact.lines(answer.coverage)) data.lines = matching(std::move(*lines));
+    answer.data = to_json(data);
+    const std::vector<MemberFacts> matches = pattern ? members_matching(listing, pattern) : std::vector<MemberFacts>();
+    for (const MemberFacts& row : pattern ? matches : listing.members) {
+      Member shown = row;
       if (row.entropy_percent || row.guess) answer.rest_on(Confidence::inferred);
-      if (row.guess) answer.data.members.back().note = (row.note ? *row.note + "; " : "") + *row.guess;
+      if (row.guess) shown.note = (row.note ? *row.note + "; " : "") + *row.guess;
+      answer.data.at("members").as_array().push_back(to_json(shown));
     }
-    if (auto lines = artifact.lines(answer.coverage)) answer.data.lines = matching(std::move(*lines));
     return answer;
   }
 };
@@ -68,7 +72,9 @@ Tool inspect_artifact_tool() {
           "analysed.",
       .example = "/usr/share/common-licenses --pattern GPL"};
   Tool tool{info, parameters_of<TargetName, InspectArtifact, Paging>(), schema_of<Data>, run_analysis};
-  tool.analyze_artifact = run_in_worker<InspectArtifact, Artifact>;
+  tool.analyze_artifact = [](const JsonObject& arguments, const Artifact& artifact) {
+    return arguments_from<InspectArtifact>(arguments).run(artifact);
+  };
   tool.takes_snapshot = true;
   return tool;
 }

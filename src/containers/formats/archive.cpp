@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <clocale>
+#include <deque>
 #include <numeric>
 
 #include "base/text.h"
@@ -132,7 +133,10 @@ class ArchiveReader {
   void publish(Directory& directory) {
     const Content buffer = buffer_.finish();
     // Of hard links, tar stores the data with the first and cpio with the last.
-    std::map<std::string, const Entry*> holders;
+    std::map<std::string, Entry> holders;
+    std::set<std::string> linked, present;
+    for (const Item& item : items_) linked.insert(item.linked_to);
+    linked.erase("");
     const auto group = [](const Item& item) { return item.linked_to.empty() ? item.entry.name : item.linked_to; };
     for (Item& item : items_) {
       if (item.buffered) {
@@ -141,20 +145,16 @@ class ArchiveReader {
         item.entry.size = data.bytes.size();
         item.entry.read = [data] { return data; };
       }
-      if (item.entry.size != 0) holders.emplace(group(item), &item.entry);
+      if (item.entry.size != 0 && linked.contains(group(item))) holders.emplace(group(item), item.entry);
+      if (linked.contains(item.entry.name)) present.insert(item.entry.name);
     }
-    std::set<std::string> linked, names;
-    for (const Item& item : items_) {
-      linked.insert(item.linked_to);
-      names.insert(item.entry.name);
-    }
-    for (const Item& item : items_) {
+    for (; !items_.empty(); items_.pop_front()) {
+      const Item& item = items_.front();
       // Where a name is repeated, a link is to the latest before it.
-      if (item.entry.size != 0) holders[group(item)] = &item.entry;
       const auto holder = holders.find(group(item));
-      const bool borrows = item.entry.size == 0 && holder != holders.end() && linked.contains(group(item));
-      Entry entry = borrows ? *holder->second : item.entry;
-      if (entry.size == 0 && !names.contains(group(item)))
+      if (holder != holders.end() && item.entry.size != 0) holder->second = item.entry;
+      Entry entry = holder != holders.end() ? holder->second : item.entry;
+      if (entry.size == 0 && !item.linked_to.empty() && !present.contains(item.linked_to))
         entry = Entry::unreadable(
             "", 0, fmt::format("it is a hard link to {}, which is no member", encoded_name(item.linked_to)));
       entry.name = item.entry.name;
@@ -167,7 +167,7 @@ class ArchiveReader {
   const Content& content_;
   Budget& budget_;
   Buffer buffer_;
-  std::vector<Item> items_;
+  std::deque<Item> items_;
   bool has_stopped_ = false;
 };
 

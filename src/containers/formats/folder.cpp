@@ -27,8 +27,11 @@ void read_folder(const std::filesystem::path& folder, Directory& directory, cons
     } else if (S_ISLNK(item.mode)) {
       directory.add(Entry::link_to(item.name, std::filesystem::read_symlink(item.version.path, gone).native()));
     } else if (S_ISREG(item.mode)) {
-      directory.add(
-          {item.name, item.version.size, [owner, file = item.version] { return read_item(file); }, item.mode});
+      // A path keeps each of its parts as a path too, which takes several times the room of its text.
+      auto read = [owner, path = item.version.path.native(), stamp = item.version.stamp, size = item.version.size] {
+        return read_item({path, stamp, size});
+      };
+      directory.add({item.name, item.version.size, std::move(read), item.mode});
     } else {
       directory.add(Entry::special(item.name, item.mode));
     }
