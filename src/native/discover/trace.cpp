@@ -4,6 +4,7 @@
 #include "native/discover/trace.h"
 
 #include <algorithm>
+#include <set>
 
 #include "native/discover/jump_tables.h"
 #include "native/discover/operands.h"
@@ -229,7 +230,7 @@ class Tracer {
       if (!rungs.empty()) switches_.emplace_back(id, std::move(rungs));
     }
     for (const NodeId target : graph_.cases(id)) add_flow(node, FlowKind::switch_case, address_of(target));
-    if (graph_.cases(id).empty()) add_flow(node, FlowKind::unresolved_jump);
+    if (graph_.cases(id).empty() || cut_switches_.contains(id)) add_flow(node, FlowKind::unresolved_jump);
     return false;
   }
 
@@ -268,6 +269,7 @@ class Tracer {
     table_entries_ += entries;
     work_ += entries;
     if (table.targets.empty()) return;
+    if (entries == most_table_entries && !destination.is_tested) cut_switches_.insert(id);
     graph_.add_data(table.range);
     if (table.is_guessed) guessed_tables_.push_back(table.range);
     switches_.emplace_back(id, std::move(table.targets));
@@ -319,6 +321,7 @@ class Tracer {
       knowledge_.image.architecture == Architecture::x86_64 || knowledge_.image.architecture == Architecture::x86;
   Trace trace_;
   std::vector<std::pair<NodeId, std::vector<Address>>> switches_;
+  std::set<NodeId> cut_switches_;  // whose tables may go on past what was read
   std::vector<AddressRange> guessed_tables_;
   std::vector<Address> dead_ends_;
   std::vector<Address> callees_;

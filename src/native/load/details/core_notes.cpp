@@ -137,7 +137,9 @@ CoreNotes read_core_notes(const elf::File& file, Gaps& gaps) {
       if (type == NT_AUXV) read_entry(note, file.word_size, notes);
       if (type == NT_FILE) read_modules(note, file.word_size, notes.modules);
     });
-    if (!is_read && ++damaged == most_damaged) break;
+    if (is_read || ++damaged < most_damaged) continue;
+    gaps.push_back(fmt::format("{} notes are damaged; the rest are not read", most_damaged));
+    break;
   }
   if (notes.threads.empty()) add_gap(gaps, "the core file has no note of a Linux thread");
   return notes;
