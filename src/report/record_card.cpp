@@ -164,13 +164,14 @@ class RecordCard {
     }
     Table table{shown.size() == rows.size() ? std::string(name)
                                             : fmt::format("{}: {} of {}", name, shown.size(), rows.size())};
+    std::set<std::string> keys;
     for (const size_t index : shown) {
       for (const auto& field : rows[index].is_object() ? rows[index].get_object() : JsonObject{{"path", nullptr}}) {
         const std::string_view key = field.key();
-        if (table.columns.size() < most_columns && key != "probe" && std::ranges::count(table.columns, key) == 0)
-          table.columns.emplace_back(key);
+        if (key != "probe" && keys.emplace(key).second && keys.size() <= most_columns) table.columns.emplace_back(key);
       }
     }
+    if (keys.size() > most_columns) table.caption += fmt::format(", in {} of {} columns", most_columns, keys.size());
     for (const size_t index : shown) {
       const Json& row = rows[index];
       std::vector<Line>& cells = table.rows.emplace_back(std::vector<Line>(), quoted[index]).cells;

@@ -179,7 +179,7 @@ class TraceReader {
     std::ranges::transform(reports_.spent_sites, std::back_inserter(spent), [](Address site) { return hex(site); });
     if (!missed.empty()) answer_.coverage.add_gap("no indirect call was seen at " + first_few(missed));
     if (!spent.empty())
-      answer_.coverage.add_gap("later targets were not looked for (max_calls) at " + first_few(spent));
+      answer_.coverage.add_gap("a limit such as max_calls left out the later targets at " + first_few(spent));
     if (unread != 0) answer_.coverage.add_gap("the target could not be read of " + counted(unread, "indirect call"));
   }
 
