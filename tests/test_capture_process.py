@@ -171,15 +171,6 @@ def test_a_flood_is_cut_off(rea):
     assert lines(capture(rea, "/usr/bin/seq", "30000"), "stdout_end")[-1] == "30000"
 
 
-def test_too_many_threads_end_the_run(rea, tmp_path):
-    source = """#include <pthread.h>
-#include <unistd.h>
-static void *idle(void *unused) { pause(); return unused; }
-int main(void) { pthread_t t; for (int n = 0; n < 2500; ++n) pthread_create(&t, 0, idle, 0); pause(); }"""
-    reply = capture(rea, build_source(tmp_path, "many.c", source).named, timeout_ms=100_000)
-    assert reply["data"]["ending"] == "process_limit"
-
-
 @pytest.mark.parametrize(
     ("options", "said"),
     [

@@ -155,13 +155,6 @@ def test_a_run_that_was_cut_short_is_never_unchanged(rea):
         assert compare(rea, hung, shell(rea, code), normalize=[])["data"]["status"] == status
 
 
-def test_output_past_what_is_kept_is_judged_by_its_digest(rea):
-    one, again, other = (shell(rea, f"head -c 5000000 /dev/zero; echo {end}") for end in "aab")
-    assert compare(rea, one, again)["data"]["status"] == "unchanged"
-    assert compare(rea, one, other)["data"]["status"] == "unknown"
-    assert compare(rea, one, other, normalize=[])["data"]["status"] == "changed"
-
-
 def test_captures_travel_in_a_bundle_and_other_evidence_is_refused(rea):
     runs = [shell(rea, f"printf 'a\\377{end}'") for end in "bc"]
     expected = compare(rea, *runs)

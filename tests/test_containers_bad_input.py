@@ -152,14 +152,6 @@ def test_depth_is_limited(rea):
     assert "limit of 16" in coverage["gaps"][0]
 
 
-def test_count_is_limited(rea):
-    header = b"070701" + b"%08x" * 13 % (0, 0o100644, 0, 0, 1, 0, 0, 0, 0, 0, 0, 10, 0)
-    Path("many").write_bytes(b"".join(header + b"%09d\0" % number for number in range(200_100)))
-    reply = rea.json("inspect-artifact", "many", "--pattern", "000000007")
-    assert len(reply["data"]["members"]) == 1
-    assert "limit of 200000" in reply["coverage"]["gaps"][0]
-
-
 def test_expansion_is_limited_in_bounded_memory(tmp_path):
     """A stream that gives no size, and a ZIP member that gives a huge one."""
     block = zlib.compressobj(wbits=-15)

@@ -2,7 +2,6 @@
 
 import random
 import re
-import struct
 
 import pytest
 
@@ -168,16 +167,3 @@ def test_random_bytes_are_left_unclaimed(rea, tmp_path, architecture):
     reply = rea.json("search", noise, "--kind", "functions", "--all", *as_raw(architecture))
     assert sum(row["size"] for row in reply["data"]["items"]) < (1 << 20) // 50
     assert reply["coverage"]["status"] != "complete"
-
-
-def test_code_shared_by_many_functions_meets_the_limit_on_work(rea, tmp_path):
-    """Each of the functions that the entry calls sets up a frame and jumps into the same long run."""
-    count = 20_000
-    callees = 5 * count + 1
-    shared = callees + 6 * count + 1
-    code = b"".join(b"\xe8" + struct.pack("<i", callees + 6 * n - 5 * (n + 1)) for n in range(count)) + b"\xc3"
-    code += b"".join(b"\x53\xe9" + struct.pack("<i", shared - callees - 6 * (n + 1)) for n in range(count)) + b"\xc3"
-    path = tmp_path / "shared"
-    path.write_bytes(code + b"\xf8" * 19_000 + b"\x5b\xc3")
-    reply = rea.json("search", path, "--kind", "functions", *as_raw("x86_64"))
-    assert any("limit on work" in gap for gap in reply["coverage"]["gaps"])

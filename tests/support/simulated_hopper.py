@@ -363,6 +363,9 @@ def garble_replies(simulation):
             line = json.dumps({**json.loads(line), "result": {"lines": 7}}).encode() + b"\n"
         if b'"lines"' in line and simulation.has("oversized"):
             line = b" " * (33 << 20) + line
+        if b'"functions"' in line and simulation.has("huge inventory"):
+            for _ in range(513):
+                send(client, b" " * (1 << 20))
         send(client, line)
 
     socket.socket.sendall = send_garbled
