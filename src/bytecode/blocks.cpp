@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
+
 namespace rea::bytecode {
 namespace {
 
@@ -50,8 +52,7 @@ std::vector<BasicBlock> basic_blocks(std::span<const Step> steps, std::span<cons
   add_handler_edges(blocks, handlers);
   for (BasicBlock& block : blocks) {
     std::erase_if(block.successors, [&](Address successor) { return !starts.contains(successor); });
-    std::ranges::sort(block.successors);
-    block.successors.erase(std::ranges::unique(block.successors).begin(), block.successors.end());
+    sort_unique(block.successors);
   }
   return blocks;
 }

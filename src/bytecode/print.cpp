@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "bytecode/tree.h"
 #include "bytecode/value_text.h"
@@ -40,8 +41,7 @@ class Printer {
 
  private:
   void add(const std::string& text, std::vector<Address> origins = {}) {
-    std::ranges::sort(origins);
-    origins.erase(std::ranges::unique(origins).begin(), origins.end());
+    sort_unique(origins);
     lines_.push_back({std::string(2 * depth_, ' ') + text, std::move(origins)});
   }
 

@@ -2,21 +2,19 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+
 namespace rea::dalvik {
 namespace {
 
 constexpr size_t most_listed = 16, most_in_small_class = 4;
 
-bool is_any_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::ranges::count(choices, text) != 0;
-}
-
 bool is_object_method(std::string_view name) {
-  return is_any_of(name, {"toString", "equals", "hashCode", "clone", "finalize"});
+  return is_among(name, {"toString", "equals", "hashCode", "clone", "finalize"});
 }
 
 bool is_serialization_hook(std::string_view name) {
-  return is_any_of(name, {"readObject", "writeObject", "readObjectNoData", "readResolve", "writeReplace"});
+  return is_among(name, {"readObject", "writeObject", "readObjectNoData", "readResolve", "writeReplace"});
 }
 
 bool is_event(std::string_view name) {
@@ -24,13 +22,13 @@ bool is_event(std::string_view name) {
 }
 
 bool is_task(std::string_view name) {
-  return is_any_of(name, {"run", "call", "doInBackground", "handleMessage", "doWork", "invokeSuspend"});
+  return is_among(name, {"run", "call", "doInBackground", "handleMessage", "doWork", "invokeSuspend"});
 }
 
 bool has_unknown_methods(const ClassNode* node) {
   return node->is_foreign() && !node->is_object() &&
-         !is_any_of(node->type, {"Ljava/io/Serializable;", "Ljava/lang/Cloneable;", "Ljava/util/RandomAccess;",
-                                 "Ljava/lang/Enum;", "Ljava/lang/Record;"});
+         !is_among(node->type, {"Ljava/io/Serializable;", "Ljava/lang/Cloneable;", "Ljava/util/RandomAccess;",
+                                "Ljava/lang/Enum;", "Ljava/lang/Record;"});
 }
 
 bool is_visible(const MethodNode& method) { return method.access.has(Access::is_public | Access::is_protected); }
@@ -108,7 +106,7 @@ MethodList listener_methods(Hierarchy& hierarchy, const ClassNode& node, std::st
     });
     if (!named.empty()) return named;
   }
-  const bool takes_task = is_any_of(stem, {"Runnable;", "Callable;"});
+  const bool takes_task = is_among(stem, {"Runnable;", "Callable;"});
   return methods_where(hierarchy, node, [&](const MethodNode& method) {
     return method.access.has(Access::is_public) && (is_task(method.name) || (!takes_task && is_event(method.name)));
   });
@@ -116,8 +114,8 @@ MethodList listener_methods(Hierarchy& hierarchy, const ClassNode& node, std::st
 
 MethodList event_methods(Hierarchy& hierarchy, const ClassNode& node) {
   return methods_where(hierarchy, node, [](const MethodNode& method) {
-    return is_any_of(method.name, {"onCreate", "onStart", "onResume", "onNewIntent", "onStartCommand", "onBind",
-                                   "onHandleIntent", "onReceive"});
+    return is_among(method.name, {"onCreate", "onStart", "onResume", "onNewIntent", "onStartCommand", "onBind",
+                                  "onHandleIntent", "onReceive"});
   });
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/json_list.h"
+#include "base/lists.h"
 #include "domain/seen_calls.h"
 
 namespace rea {
@@ -131,9 +132,7 @@ std::optional<std::string> analyst_names_in(const Json& result, const Annotation
   NameFinder finder(annotations);
   finder.look_in(result);
   if (finder.found.empty()) return std::nullopt;
-  const std::vector<std::string> names(finder.found.begin(), finder.found.end());
-  const std::string rest = names.size() > most_listed ? fmt::format(" and {} more", names.size() - most_listed) : "";
-  return "an analyst named " + joined(std::span(names).first(std::min(names.size(), most_listed)), ", ") + rest;
+  return "an analyst named " + listed_briefly(finder.found, most_listed);
 }
 
 void declare_annotations(const Annotations& annotations, Answer<Json>& answer) {

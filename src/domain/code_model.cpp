@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "domain/annotated_text.h"
 
@@ -132,8 +133,7 @@ std::vector<Reference> CodeModel::resolved_calls(const CodeIndex::Function& func
     }
   }
   const auto ends = [](const Reference& call) { return std::pair(call.from, call.to); };
-  std::ranges::sort(calls, {}, ends);
-  calls.erase(std::ranges::unique(calls, {}, ends).begin(), calls.end());
+  sort_unique(calls, ends);
   return resolved_calls_[function.entry] = std::move(calls);
 }
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/lists.h"
 
 namespace rea {
 namespace {
@@ -27,11 +28,6 @@ struct Bar {
 };
 constexpr std::array<Bar, 5> bars{{{0.75, 0.10}, {0.6, 0.08}, {0.5, 0.06}, {0.42, 0.05}, {0.34, 0.05}}};
 constexpr double least_for_doubt = 0.34;
-
-void sort_unique(std::vector<uint32_t>& items) {
-  std::ranges::sort(items);
-  items.erase(std::ranges::unique(items).begin(), items.end());
-}
 
 struct Weighted {
   uint32_t feature;

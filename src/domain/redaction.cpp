@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace rea {
@@ -17,10 +18,6 @@ bool is_word(char letter) {
   return is_upper(letter) || is_lower(letter) || is_digit(letter) || letter == '_' || letter == '-';
 }
 bool is_in_name(char letter) { return is_word(letter) || std::string_view(".[]%").contains(letter); }
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 // Of "X-Api-Key", "apiKey2" and "user%5Bapi_key%5D": "xapikey", "apikey" and "userapikey", each ending in "key".
 struct Spelling {

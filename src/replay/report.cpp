@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/lists.h"
 #include "base/reflect.h"
 #include "domain/names.h"
 #include "replay/models/models.h"
@@ -20,9 +21,7 @@ bool is_text(std::string_view bytes) {
 
 std::string listed(const std::set<std::string>& names) {
   constexpr size_t most = 12;
-  std::vector<std::string> first;
-  for (const std::string& name : names | std::views::take(most)) first.push_back(shortened(name, 80));
-  return joined(first, ", ") + (names.size() > most ? fmt::format(" and {} more", names.size() - most) : "");
+  return listed_briefly(names, most, [](const std::string& name) { return shortened(name, 80); });
 }
 
 }  // namespace

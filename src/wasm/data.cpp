@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "native/discover/strings.h"
 #include "native/load/damage.h"
 
@@ -80,8 +81,7 @@ void add_strings_and_pointers(const Image& image, CodeFacts& facts) {
       if (reference.kind == ReferenceKind::address) referenced.push_back(reference.to);
     }
   }
-  std::ranges::sort(referenced);
-  referenced.erase(std::ranges::unique(referenced).begin(), referenced.end());
+  sort_unique(referenced);
   for (const Region* region : regions) {
     // The zero that ends a segment's last string is not stored.
     std::vector<uint8_t> bytes(region->bytes.begin(), region->bytes.end());

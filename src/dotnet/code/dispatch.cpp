@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "dotnet/metadata/declarations.h"
 
 namespace rea::dotnet {
@@ -142,8 +143,7 @@ std::vector<uint32_t> Dispatch::overriders(const Member& declared, const std::st
     });
   }
   allowance_.spend(rows.size());
-  std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  sort_unique(rows);
   return rows;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/lists.h"
 #include "base/memory.h"
 #include "base/reflect.h"
 
@@ -141,10 +142,7 @@ void Platform::add_findings(const Attribution& attribution, std::span<const Effe
       std::ranges::copy(attribution.functions_behind(listener), std::back_inserter(facts.functions));
     for (auto pair = pairs_.lower_bound({number, 0}); pair != pairs_.end() && pair->first == number; ++pair)
       std::ranges::copy(places[pair->second], std::back_inserter(facts.partners));
-    for (std::vector<Address>* list : {&facts.functions, &facts.partners}) {
-      std::ranges::sort(*list);
-      list->erase(std::ranges::unique(*list).begin(), list->end());
-    }
+    for (std::vector<Address>* list : {&facts.functions, &facts.partners}) sort_unique(*list);
     if (channels_.contains(number))
       findings.references.push_back({at, channels_[number],
                                      facts.end == ChannelEnd::sends ? ReferenceKind::write : ReferenceKind::read,

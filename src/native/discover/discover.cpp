@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "native/discover/functions.h"
 #include "native/discover/gaps.h"
@@ -96,8 +97,7 @@ std::vector<Address> addresses_taken(const CodeFacts& facts) {
     }
   }
   for (const Reference& pointer : facts.pointers) addresses.push_back(pointer.to);
-  std::ranges::sort(addresses);
-  addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
+  sort_unique(addresses);
   return addresses;
 }
 

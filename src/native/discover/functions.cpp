@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "base/tally.h"
 #include "base/text.h"
@@ -69,8 +70,7 @@ class Search {
     for (int round = 0; round < most_rounds && !pending_.empty() && !is_exhausted(); ++round) {
       claimed_.reset();
       while (!pending_.empty() && !is_exhausted()) trace_wave();
-      std::ranges::sort(traced_);
-      traced_.erase(std::ranges::unique(traced_).begin(), traced_.end());
+      sort_unique(traced_);
       infer_no_return();
       review_starts();
       queue_stale_traces();
@@ -80,8 +80,7 @@ class Search {
 
   void trace_wave() {
     std::vector<Address> wave = std::exchange(pending_, {});
-    std::ranges::sort(wave);
-    wave.erase(std::ranges::unique(wave).begin(), wave.end());
+    sort_unique(wave);
     std::erase_if(wave, [&](Address entry) { return !is_function(entry); });
     if (wave.size() > batch_size) progress_("tracing functions");
     Tally tally(progress_, "tracing functions", wave.size());
@@ -286,8 +285,7 @@ class Search {
     }
     if (fresh != guessed_tables_)
       for_each_fresh([&](Address, const Trace& trace) { collect(guessed_tables_, trace, referenced); });
-    std::ranges::sort(referenced);
-    referenced.erase(std::ranges::unique(referenced).begin(), referenced.end());
+    sort_unique(referenced);
   }
 
   const RangeSet& claimed() {

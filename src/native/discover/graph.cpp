@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "native/arch/arm.h"
 #include "native/discover/thumb_calls.h"
 
@@ -129,8 +130,7 @@ bool Graph::add_cases(NodeId jump, std::span<const Address> targets) {
   for (const Address target : targets) pending_.push_back({jump, target, nodes_[jump].stack});
   drain();
   std::vector<NodeId>& all = cases_[jump];
-  std::ranges::sort(all);
-  all.erase(std::ranges::unique(all).begin(), all.end());
+  sort_unique(all);
   return all.size() > known;
 }
 

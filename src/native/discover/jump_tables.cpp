@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+
 namespace rea::native {
 namespace {
 
@@ -70,8 +72,7 @@ JumpTable read_jump_table(const Knowledge& knowledge, const Graph& graph, const 
     if (*target > table.range.start) first_case_after = std::min(first_case_after, *target);
   }
   if (may_hold_functions && (inside < 2 || 2 * inside <= table.targets.size())) table.targets.clear();
-  std::ranges::sort(table.targets);
-  table.targets.erase(std::ranges::unique(table.targets).begin(), table.targets.end());
+  sort_unique(table.targets);
   return table;
 }
 

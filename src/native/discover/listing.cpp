@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "base/lists.h"
 #include "native/arch/decoder.h"
 #include "native/discover/ranges.h"
 
@@ -43,10 +44,7 @@ class BlockFinder {
       is_entered = falls_through(last) || (is_leader && &last != &instruction);
       is_open = block.successors.empty() && last.control <= Control::call;
     }
-    for (BasicBlock& block : blocks) {
-      std::ranges::sort(block.successors);
-      block.successors.erase(std::ranges::unique(block.successors).begin(), block.successors.end());
-    }
+    for (BasicBlock& block : blocks) sort_unique(block.successors);
     return blocks;
   }
 

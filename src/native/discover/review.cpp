@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+
 namespace rea::native {
 namespace {
 
@@ -87,8 +89,7 @@ void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Tra
     const bool is_swept = start.standing == Standing::guessed && start.origin == FunctionOrigin::gap;
     if (is_swept && range_holding(data, entry) != nullptr) parts.push_back(entry);
   }
-  std::ranges::sort(parts);
-  parts.erase(std::ranges::unique(parts).begin(), parts.end());
+  sort_unique(parts);
 }
 
 }  // namespace

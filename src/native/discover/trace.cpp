@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.h"
 #include "native/discover/jump_tables.h"
 #include "native/discover/operands.h"
 #include "native/discover/propagation.h"
@@ -17,12 +18,6 @@ constexpr int most_walks = 4;
 constexpr int deepest_switch_nesting = 24;
 // The most table entries read for one function; its further tables stay unresolved.
 constexpr size_t table_entry_limit = 2'000'000;
-
-template <class T>
-void sort_unique(std::vector<T>& items) {
-  std::ranges::sort(items);
-  items.erase(std::ranges::unique(items).begin(), items.end());
-}
 
 Address named_by(const Instruction& instruction) {
   return {static_cast<uint64_t>(instruction.sum.is_address ? instruction.sum.displacement : instruction.immediate)};

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/lists.h"
 #include "native/load/debug/debug_info.h"
 
 namespace rea::native {
@@ -16,8 +17,7 @@ Observed<std::vector<TypeFacts>> read_types(const Image& image, DebugFiles debug
 
   // Each source file repeats the types of its headers.
   const auto identity = [](const TypeFacts& type) { return std::tie(type.name, type.kind, type.size); };
-  std::ranges::sort(types, {}, identity);
-  types.erase(std::ranges::unique(types, {}, identity).begin(), types.end());
+  sort_unique(types, identity);
   return types;
 }
 

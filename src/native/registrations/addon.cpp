@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "native/arch/decoder.h"
 #include "native/registrations/constructors.h"
@@ -38,11 +39,7 @@ Role role_of(const CodeIndex& index, const CodeIndex::Symbol& symbol) {
 
 std::string listed(const std::set<Address>& addresses) {
   constexpr size_t most_shown = 3;
-  std::vector<std::string> shown;
-  for (auto next = addresses.begin(); next != addresses.end() && shown.size() < most_shown; ++next)
-    shown.push_back(hex(*next));
-  return joined(shown, ", ") +
-         (addresses.size() > most_shown ? fmt::format(" and {} more", addresses.size() - most_shown) : "");
+  return listed_briefly(addresses, most_shown, [](Address address) { return hex(address); });
 }
 
 // What the paths through an initializer have in common, and what only some of them have.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "domain/names.h"
 
@@ -117,8 +118,7 @@ Pseudocode pseudocode_from(EnginePseudocode code, Address entry, const CodeIndex
     return is_ghidras ? place_at(index, *address).name : std::string(word);
   };
   for (auto& [text, addresses] : code.lines) {
-    std::ranges::sort(addresses);
-    addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
+    sort_unique(addresses);
     if (!trimmed(text).empty())
       made.lines.push_back({escaped(with_words(valid_utf8(text), renamed)), std::move(addresses)});
   }

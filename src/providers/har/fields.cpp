@@ -4,16 +4,14 @@
 
 #include <charconv>
 
+#include "base/lists.h"
+
 namespace rea::har {
 namespace {
 
 constexpr std::string_view grammar =
     R"(For a HAR, give text to find, or compare fields: response.status >= 400 && request.url contains "/api". )"
     "A field is a path into an entry, such as request.headers.user-agent or response.content.mimeType.";
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::string plain_text(const Json& json) {
   if (json.is_string()) return std::string(json.get_string());

@@ -4,17 +4,14 @@
 
 #include <set>
 
+#include "base/lists.h"
 #include "domain/names.h"
 #include "domain/static_places.h"
 
 namespace rea::lldb {
 namespace {
 
-std::string first_few(const std::vector<std::string>& names) {
-  constexpr size_t most = 6;
-  const std::string rest = names.size() > most ? fmt::format(" and {} more", names.size() - most) : "";
-  return joined(std::span(names).first(std::min(names.size(), most)), ", ") + rest;
-}
+constexpr size_t most_listed = 6;
 
 class TraceReader {
  public:
@@ -151,7 +148,8 @@ class TraceReader {
     for (const uint64_t number : std::set(reports_.spent_functions.begin(), reports_.spent_functions.end()))
       spent.push_back(functions.at(number).function);
     if (!spent.empty())
-      answer_.coverage.add_gap("a limit such as max_calls left out the later calls of " + first_few(spent));
+      answer_.coverage.add_gap("a limit such as max_calls left out the later calls of " +
+                               listed_briefly(spent, most_listed));
     if (is_inferred)
       answer_.limitations.emplace_back("with no prototype, which values are arguments and results is inferred");
   }
@@ -177,9 +175,11 @@ class TraceReader {
       if (!reached.contains(site)) missed.push_back(hex(site));
     }
     std::ranges::transform(reports_.spent_sites, std::back_inserter(spent), [](Address site) { return hex(site); });
-    if (!missed.empty()) answer_.coverage.add_gap("no indirect call was seen at " + first_few(missed));
+    if (!missed.empty())
+      answer_.coverage.add_gap("no indirect call was seen at " + listed_briefly(missed, most_listed));
     if (!spent.empty())
-      answer_.coverage.add_gap("a limit such as max_calls left out the later targets at " + first_few(spent));
+      answer_.coverage.add_gap("a limit such as max_calls left out the later targets at " +
+                               listed_briefly(spent, most_listed));
     if (unread != 0) answer_.coverage.add_gap("the target could not be read of " + counted(unread, "indirect call"));
   }
 

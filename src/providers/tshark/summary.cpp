@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "base/lists.h"
 #include "domain/echoes.h"
 #include "providers/tshark/pairing.h"
 #include "providers/tshark/run.h"
@@ -198,8 +199,7 @@ class Summarizer {
     if (summary_.packets) return add_row(packet, route, length);
     requests_.add(packet, route);
     add_lookup(packet);
-    std::ranges::sort(layers);
-    layers.erase(std::ranges::unique(layers).begin(), layers.end());
+    sort_unique(layers);
     for (const std::string_view layer : layers) {
       if (layer == "ethertype" || layer.empty()) continue;
       ProtocolRow& row = protocols_[std::string(layer)];

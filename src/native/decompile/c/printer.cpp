@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "native/decompile/c/algebra.h"
 
@@ -160,8 +161,7 @@ std::string Printer::leave(const Statement& statement) {
 }
 
 void Printer::add_line(size_t depth, std::string_view text, std::vector<Address> addresses) {
-  std::ranges::sort(addresses);
-  addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
+  sort_unique(addresses);
   lines_.push_back({std::string(2 * std::min(depth, deepest_indent), ' ').append(text), std::move(addresses)});
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+
 namespace rea::native::decompile {
 
 using namespace ssa;
@@ -82,8 +84,7 @@ Expression Writer::mark_character(Expression value, c::Type beside) {
 }
 
 std::vector<Address> Writer::take_origins() {
-  std::ranges::sort(origins_);
-  origins_.erase(std::ranges::unique(origins_).begin(), origins_.end());
+  sort_unique(origins_);
   return std::exchange(origins_, {});
 }
 

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace rea::native {
 namespace {
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 // Most of these keywords have spellings with underscores before and after.
 std::string_view bare(std::string_view word) {
