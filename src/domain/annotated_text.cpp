@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/ascii.h"
 #include "base/json_list.h"
 #include "base/lists.h"
 #include "domain/seen_calls.h"
@@ -100,19 +101,16 @@ class NameFinder {
 
  private:
   void look_in_text(std::string_view text) {
-    const auto is_in_word = [](char letter) {
-      return std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_';
-    };
-    const auto is_in_name = [&](char letter) {
-      return is_in_word(letter) || std::string_view(":.~$").contains(letter);
+    const auto is_in_name = [](char letter) {
+      return is_word_letter(letter) || std::string_view(":.~$").contains(letter);
     };
     for (const auto* start = text.begin(); start != text.end();) {
-      const std::string_view word(start, std::find_if_not(start, text.end(), is_in_word));
+      const std::string_view word(start, std::find_if_not(start, text.end(), is_word_letter));
       for (const std::string_view name :
            {word, std::string_view(start, std::find_if_not(start, text.end(), is_in_name))}) {
         if (names_.contains(name)) found.emplace(name);
       }
-      start = std::find_if(word.end(), text.end(), is_in_word);
+      start = std::find_if(word.end(), text.end(), is_word_letter);
     }
   }
 

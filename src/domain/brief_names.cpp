@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "base/ascii.h"
+
 namespace rea {
 namespace {
 
@@ -14,9 +16,7 @@ constexpr std::array long_prefixes{"std::__1::"sv,  "std::__2::"sv,  "std::__ndk
 constexpr std::array containers{"vector"sv, "deque"sv,    "list"sv, "forward_list"sv, "unique_ptr"sv,
                                 "set"sv,    "multiset"sv, "map"sv,  "multimap"sv};
 
-bool is_in_name(char letter) {
-  return std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_' || letter == ':';
-}
+bool is_in_name(char letter) { return is_word_letter(letter) || letter == ':'; }
 
 // Of the library's template whose name ends here, without its scope. Empty for any other.
 std::string_view template_before(std::string_view text) {

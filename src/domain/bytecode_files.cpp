@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "domain/script_files.h"
 
 namespace rea {
@@ -19,7 +20,7 @@ std::string_view package_root(std::string_view member) {
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words(1);
   for (const char letter : text) {
-    if (std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_') {
+    if (is_word_letter(letter)) {
       words.back() += letter;
     } else if (!words.back().empty()) {
       words.emplace_back();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
+
 namespace rea {
 namespace {
 
@@ -9,7 +11,6 @@ constexpr size_t shortest_token = 12, longest_token = 4096;
 
 // A cookie may as well hold a word, a time or a URL, which mean nothing secret elsewhere.
 bool is_token(std::string_view secret) {
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   return secret.size() >= shortest_token && secret.size() <= longest_token && std::ranges::any_of(secret, is_digit) &&
          secret.find_first_not_of("0123456789.-") != std::string_view::npos &&
          secret.find_first_of(" :") == std::string_view::npos;

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/names.h"
@@ -26,8 +27,6 @@ using Function = CodeIndex::Function;
 constexpr size_t most_words = 16;
 
 bool is_word_byte(char byte) { return std::isalnum(static_cast<uint8_t>(byte)) != 0 || (byte & 0x80) != 0; }
-bool is_upper(char byte) { return byte >= 'A' && byte <= 'Z'; }
-bool is_lower(char byte) { return byte >= 'a' && byte <= 'z'; }
 
 // Words part at punctuation, between letters and digits, and where camelCase rises.
 bool is_boundary(std::string_view text, size_t at) {

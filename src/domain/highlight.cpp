@@ -2,11 +2,10 @@
 
 #include <set>
 
+#include "base/ascii.h"
+
 namespace rea {
 namespace {
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
 TokenKind kind_of_c_word(std::string_view word, std::string_view rest) {
   static const std::set<std::string_view> keywords{"break", "case", "continue", "default", "do",     "else", "for",
@@ -27,9 +26,9 @@ Token first_token(std::string_view text, Language language, bool starts_line) {
     while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
     return {TokenKind::string, text.substr(0, end + 1)};
   }
-  if (!is_in_word(text[0])) return {TokenKind::plain, text.substr(0, 1)};
+  if (!is_word_letter(text[0])) return {TokenKind::plain, text.substr(0, 1)};
   const bool takes_point = is_digit(text[0]) || language == Language::assembly;
-  while (end < text.size() && (is_in_word(text[end]) || (takes_point && text[end] == '.'))) ++end;
+  while (end < text.size() && (is_word_letter(text[end]) || (takes_point && text[end] == '.'))) ++end;
   const std::string_view word = text.substr(0, end);
   if (is_digit(text[0])) return {TokenKind::number, word};
   if (language == Language::c) return {kind_of_c_word(word, text.substr(end)), word};

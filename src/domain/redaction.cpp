@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/lists.h"
 #include "base/text.h"
 
@@ -11,12 +12,7 @@ namespace {
 constexpr size_t longest_name = 100;
 constexpr size_t nowhere = std::string_view::npos;
 
-bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
-bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_word(char letter) {
-  return is_upper(letter) || is_lower(letter) || is_digit(letter) || letter == '_' || letter == '-';
-}
+bool is_word(char letter) { return is_word_letter(letter) || letter == '-'; }
 bool is_in_name(char letter) { return is_word(letter) || std::string_view(".[]%").contains(letter); }
 
 // Of "X-Api-Key", "apiKey2" and "user%5Bapi_key%5D": "xapikey", "apikey" and "userapikey", each ending in "key".

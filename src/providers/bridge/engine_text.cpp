@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "domain/names.h"
 
 namespace rea::bridge {
 namespace {
-
-bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
 // Leaves quoted text and the names of fields alone.
 std::string with_words(std::string_view text, const std::function<std::string(std::string_view)>& replace) {
@@ -76,7 +75,7 @@ bool mentions_number(std::string_view instruction, uint64_t value) {
   bool is_found = false;
   with_words(instruction, [&](std::string_view word) {
     const bool is_negative = word.data() != instruction.data() && word.data()[-1] == '-';
-    if (const auto number = std::isdigit(static_cast<unsigned char>(word[0])) != 0 ? number_in(word) : std::nullopt)
+    if (const auto number = is_digit(word[0]) ? number_in(word) : std::nullopt)
       is_found |= is_negative ? value == -*number || value == static_cast<uint32_t>(-*number) : value == *number;
     return "";
   });

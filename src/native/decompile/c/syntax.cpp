@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/text.h"
 
 namespace rea::native::c {
@@ -31,8 +32,6 @@ const OperatorRow& row_of(Operator op) {
   static_assert(rows.size() == static_cast<size_t>(Operator::comma) + 1);
   return rows.at(static_cast<size_t>(op));
 }
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 std::optional<std::string> short_escape(int64_t value) {
   constexpr std::string_view plain = "\a\b\t\n\v\f\r\\";

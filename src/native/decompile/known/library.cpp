@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "native/decompile/known/parse/tokens.h"
 
 namespace rea::native {

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace rea::native {
 namespace {
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 size_t token_length(std::string_view text) {
   if (text.empty()) return 0;
@@ -25,10 +24,6 @@ size_t token_length(std::string_view text) {
 }
 
 }  // namespace
-
-bool is_word_letter(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit(letter) || letter == '_';
-}
 
 bool Tokens::at_word() const { return !at_end() && is_word_letter(current_.front()) && !is_digit(current_.front()); }
 

@@ -28,6 +28,4 @@ class Tokens {
   std::string_view current_;
 };
 
-bool is_word_letter(char letter);
-
 }  // namespace rea::native
