@@ -74,7 +74,6 @@ inline bool is_padding(Bytes bytes) { return is_filled_with(bytes, 0) || is_fill
 inline bool has_at(Bytes bytes, uint64_t offset, std::string_view text) {
   return as_text(clipped(bytes, offset)).starts_with(text);
 }
-inline uint64_t aligned_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 uint32_t crc32_of(Bytes bytes, uint32_t so_far = 0);
 
 }  // namespace rea::containers

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/rounding.h"
 #include "containers/codecs.h"
 #include "containers/formats/readers.h"
 
@@ -70,7 +71,7 @@ Size cpio(Bytes bytes, Effort& effort) {
     if (!size || !name_size || *name_size == 0 || *name_size > 4096) return only_if(true, at);
     effort.spend(header_size);
     const bool is_last = has_at(bytes, at + header_size, "TRAILER!!!\0"sv);
-    at = aligned_up(aligned_up(at + header_size + *name_size, 4) + *size, 4);
+    at = round_up(round_up(at + header_size + *name_size, 4) + *size, 4);
     if (is_last) return at;
   }
 }
@@ -80,7 +81,7 @@ Size tar(Bytes bytes, Effort& effort) {
   uint64_t at = 0;
   for (; is_tar(clipped(bytes, at)); effort.spend(block)) {
     std::string_view digits = padded_text(bytes.subspan(at + 124, 12));
-    at += block + aligned_up(parse_unsigned(digits.substr(0, digits.find(' ', 1)), 8).value_or(0), block);
+    at += block + round_up(parse_unsigned(digits.substr(0, digits.find(' ', 1)), 8).value_or(0), block);
   }
   return only_if(at != 0, at + (is_filled_with(clipped(bytes, at, 2 * block), 0) ? 2 * block : 0));
 }
@@ -160,7 +161,7 @@ Size jffs2(Bytes bytes, Effort& effort) {
     summed[order == big ? 2 : 3] |= is_in_use >> 8;
     const uint32_t size = node.seek(4).u32();
     if (node.u32() != ~crc32_of(summed, UINT32_MAX) || size < header_size) break;
-    end = at = aligned_up(at + size, 4);
+    end = at = round_up(at + size, 4);
     ++nodes;
   }
   effort.spend(nodes * header_size);

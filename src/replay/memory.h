@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/rounding.h"
 #include "replay/stop.h"
 #include "replay/words.h"
 
@@ -23,8 +24,6 @@ struct Span {
     return address - start < size && length <= end() - address;
   }
 };
-
-constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 // Each object of a case has a slot to itself, of which only a window is valid. The odd stride spreads them in the TLB.
 inline constexpr uint64_t most_objects = 128, object_stride = 0x103000, largest_object = 1 << 20;

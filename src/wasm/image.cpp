@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/rounding.h"
 #include "base/text.h"
 #include "native/load/damage.h"
 #include "wasm/constants.h"
@@ -15,8 +16,6 @@ namespace {
 
 constexpr uint64_t page_size = 1 << 16, base_alignment = 1 << 28, highest_data = uint64_t{1} << 48;
 constexpr size_t longest_region_name = 80;
-
-uint64_t aligned_up(uint64_t value, uint64_t alignment) { return (value + alignment - 1) / alignment * alignment; }
 
 Region region_of(const Module& module, const DataSegment& segment, Address start, uint64_t skipped, uint64_t size) {
   const std::string name = segment.name.empty() ? fmt::format("data[{}]", &segment - module.data.data())
@@ -89,7 +88,7 @@ void Image::place_passive_segments() {
 void Image::map_memory() {
   std::map<uint64_t, Region> parts = visible_data(module_);
   if (!parts.empty()) placed_data_ = {parts.begin()->second.range.start, {parts.rbegin()->first}};
-  file_base_ = {aligned_up(placed_data_.end.value + 1, base_alignment)};
+  file_base_ = {round_up(placed_data_.end.value + 1, base_alignment)};
   const uint64_t pages = module_.memories.empty() ? 0 : module_.memories[0].limits.least;
   // What is loaded anywhere does not say by its memory how much room it takes.
   memory_end_ = module_.memory_base ? file_base_.value : std::min(pages, file_base_.value / page_size) * page_size;
@@ -122,7 +121,7 @@ void Image::map_file() {
     if (!segment.address && !segment.bytes.empty())
       regions_.push_back(region_of(module_, segment, at(segment.offset), 0, segment.bytes.size()));
   }
-  globals_base_ = at(aligned_up(module_.file.size() + 1, base_alignment));
+  globals_base_ = at(round_up(module_.file.size() + 1, base_alignment));
   if (!module_.globals.empty())
     regions_.push_back(
         {.name = "globals", .range = {globals_base_, global_address(module_.globals.size())}, .writable = true});

@@ -1,5 +1,6 @@
 // Compressed streams, and RPM, which is some headers and then one.
 
+#include "base/rounding.h"
 #include "containers/codecs.h"
 #include "containers/formats/readers.h"
 
@@ -29,7 +30,7 @@ void read_rpm(const Content& content, Surroundings& surroundings, Directory& dir
     reader.take(4);
     const uint64_t count = reader.u32();
     reader.take(count * index_entry_size + reader.u32());
-    if (is_signature) reader.seek(aligned_up(reader.offset(), 8));
+    if (is_signature) reader.seek(round_up(reader.offset(), 8));
   }
   const Content payload = content.rest(reader.offset());
   (codec_of(payload.bytes) ? read_stream : read_archive)(payload, surroundings, directory);

@@ -7,6 +7,7 @@ extern "C" {
 }
 
 #include "base/digest.h"
+#include "base/rounding.h"
 #include "base/text.h"
 #include "containers/codecs.h"
 #include "containers/formats/readers.h"
@@ -98,7 +99,7 @@ class FitReader {
   // From the start of the file, for data that lies after the tree.
   std::optional<uint64_t> outer_offset(int node) const {
     const std::optional<uint64_t> after = number(node, "data-offset");
-    return after ? aligned_up(tree_.bytes.size(), 4) + *after : number(node, "data-position");
+    return after ? round_up(tree_.bytes.size(), 4) + *after : number(node, "data-position");
   }
   uint64_t outer_size(int node) const { return number(node, "data-size").value_or(0); }
 
@@ -189,7 +190,7 @@ void read_uimage(const Content& content, Surroundings& surroundings, Directory& 
     if (one.type == "multi") one.name = one.type = "kernel";
     one.data = image.data.slice(offset, part);
     add_image(one, surroundings.budget, directory);
-    offset += aligned_up(part, 4);
+    offset += round_up(part, 4);
   }
 }
 

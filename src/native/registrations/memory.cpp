@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/rounding.h"
+
 namespace rea::native::registrations {
 namespace {
 
@@ -10,8 +12,6 @@ constexpr uint64_t longest_text = 4096;
 constexpr uint64_t longest_copy = mebibyte;
 // A null pointer with a small offset must not read a library's header.
 constexpr uint64_t lowest_address = 256;
-
-uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 Partial take(uint64_t& top, uint64_t end, Partial size, uint64_t alignment) {
   if (!size.number() || size.bits > end - top || alignment == 0 || alignment > end - top) return {};

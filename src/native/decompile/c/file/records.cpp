@@ -5,14 +5,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/rounding.h"
 #include "base/text.h"
 
 namespace rea::native::c {
-namespace {
-
-uint64_t rounded_up(uint64_t value, uint64_t alignment) { return (value + alignment - 1) / alignment * alignment; }
-
-}  // namespace
 
 Records::Records(const Image& image, Identifiers& identifiers)
     : image_(image), identifiers_(identifiers), spelling_{[this](Type type) { return name_of(type); }, true} {}
@@ -53,7 +49,7 @@ Records::Record& Records::record_of(Type type) {
 uint64_t Records::size_of(Type type) const {
   if (type->is(TypeKind::array) && type->target->size != 0)
     return type->size / type->target->size * size_of(type->target);
-  return type->is(TypeKind::floating) && type->size == 10 ? rounded_up(10, image_.data_model.pointer_size) : type->size;
+  return type->is(TypeKind::floating) && type->size == 10 ? round_up(10, image_.data_model.pointer_size) : type->size;
 }
 
 uint64_t Records::alignment_of(Type type) {
@@ -67,11 +63,11 @@ void Records::lay_out(Record& record) {
   uint64_t end = 0;
   uint64_t alignment = 1;
   for (const Field& field : record.fields) {
-    if (field.type->size == 0 || field.offset != rounded_up(end, alignment_of(field.type))) return;
+    if (field.type->size == 0 || field.offset != round_up(end, alignment_of(field.type))) return;
     end = field.offset + size_of(field.type);
     alignment = std::max(alignment, alignment_of(field.type));
   }
-  record.is_natural = rounded_up(end, alignment) == record.size;
+  record.is_natural = round_up(end, alignment) == record.size;
   if (record.is_natural) record.alignment = alignment;
 }
 

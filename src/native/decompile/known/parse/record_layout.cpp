@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
+#include "base/rounding.h"
+
 namespace rea::native {
-namespace {
-
-uint64_t rounded_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
-
-}  // namespace
 
 uint64_t RecordLayout::add_field(uint64_t size, uint64_t alignment) {
   if (is_packed_) alignment = 1;
-  const uint64_t start = rounded_up(next_bit_, 8 * alignment);
+  const uint64_t start = round_up(next_bit_, 8 * alignment);
   alignment_ = std::max(alignment_, alignment);
   unit_size_ = 0;
   end_at(start + 8 * size);
@@ -23,7 +20,7 @@ void RecordLayout::add_bit_field(c::Type type, uint64_t width, bool is_named) {
   if (is_packed_ && width != 0) return end_at(next_bit_ + width);
   const uint64_t alignment = platform_.scalar_alignment(type);
   const bool straddles = next_bit_ % (8 * alignment) + width > 8 * type->size;
-  end_at((width == 0 || straddles ? rounded_up(next_bit_, 8 * alignment) : next_bit_) + width);
+  end_at((width == 0 || straddles ? round_up(next_bit_, 8 * alignment) : next_bit_) + width);
   if (is_named || (platform_.is_arm() && platform_.system == System::gnu)) alignment_ = std::max(alignment_, alignment);
 }
 
@@ -41,7 +38,7 @@ void RecordLayout::add_microsoft_bit_field(c::Type type, uint64_t width) {
   unit_bits_left_ -= width;
 }
 
-uint64_t RecordLayout::size() const { return rounded_up(size_in_bits_, 8 * alignment_) / 8; }
+uint64_t RecordLayout::size() const { return round_up(size_in_bits_, 8 * alignment_) / 8; }
 
 void RecordLayout::end_at(uint64_t bit) {
   size_in_bits_ = std::max(size_in_bits_, bit);
