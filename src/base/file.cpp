@@ -10,6 +10,7 @@
 #include <chrono>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/error.h"
@@ -94,7 +95,7 @@ std::string FileVersion::sha256(const std::stop_token& stop) const {
   Sha256 digest;
   std::vector<uint8_t> buffer(128 << 10);
   for (uint64_t left = size; left > 0;) {
-    if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
+    throw_if_cancelled(stop);
     const ssize_t count = read(file.get(), buffer.data(), std::min<uint64_t>(buffer.size(), left));
     if (count < 0) throw unreadable(path);
     if (count == 0) throw changed(*this);

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/lists.h"
 
@@ -282,7 +283,7 @@ class Matcher {
       }
     }
     for (uint32_t one = 0; one < left_.partner.size(); ++one) {
-      if (stop_.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
+      throw_if_cancelled(stop_);
       for (const uint32_t other : left_.is_free(one) ? candidates_for(one) : std::vector<uint32_t>())
         visit(one, other, score(one, other));
     }

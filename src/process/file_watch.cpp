@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 
 namespace rea::process {
@@ -43,7 +44,7 @@ FileWatch::States FileWatch::scan() {
   std::vector<std::pair<fs::path, fs::path>> pending{{stage_.shared_memory(), "/dev/shm"}, {stage_.work(), ""}};
   for (const fs::path& path : stage_.writable()) pending.emplace(pending.begin(), path, path);
   for (size_t count = 0; !pending.empty(); ++count) {
-    if (stop_.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
+    throw_if_cancelled(stop_);
     if (count == most_files) {
       gap_ = fmt::format("there are more than {} files", most_files);
       break;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "process/loopback_socket.h"
 
@@ -96,7 +97,7 @@ Ending Client::run(std::vector<std::string> arguments, uint64_t most_bytes, cons
     if (error.code() != ErrorCode::provider_timeout) throw;
     ending.cut = fmt::format("it did not finish within {} ms", setup_.time.count());
   }
-  if (setup_.stop.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
+  throw_if_cancelled(setup_.stop);
   ending.errors = adb.error_tail();
   return ending;
 }

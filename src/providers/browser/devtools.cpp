@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/cancellation.h"
 #include "base/lenient_json.h"
 #include "base/text.h"
 
@@ -42,7 +43,7 @@ Json DevTools::call(const std::string& session, std::string_view method, JsonObj
 
 bool DevTools::wait_until(const std::function<bool()>& condition, Deadline deadline) {
   while (!condition()) {
-    if (stop_.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
+    throw_if_cancelled(stop_);
     if (end_) throw Error(*end_);
     if (Clock::now() >= deadline) return false;
     std::optional<std::string> message;
