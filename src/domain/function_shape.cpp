@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "domain/generated_names.h"
+#include "domain/imports.h"
 #include "domain/names.h"
 #include "domain/script_files.h"
 #include "domain/source_code.h"
@@ -18,13 +19,6 @@ constexpr unsigned deepest_pointer = 3;
 constexpr size_t most_functions_of_table = 256;
 
 std::string short_digest(std::string_view text) { return sha256(as_bytes(text)).substr(0, 32); }
-
-// An import's own symbol may be one of several at its address.
-std::optional<std::string> import_at(const CodeIndex& index, Address address) {
-  const auto symbols = index.symbols_at(address);
-  const auto import = std::ranges::find(symbols, SymbolKind::import, &CodeIndex::Symbol::kind);
-  return import != symbols.end() ? std::optional(std::string(index.text(import->name))) : std::nullopt;
-}
 
 // A minifier chooses it, it is made of such names, or it is that of a file, in which a bundler puts a hash.
 bool changes_between_builds(const CodeIndex& index, const CodeIndex::Symbol& symbol) {
@@ -122,8 +116,8 @@ class Shaper::Maker {
   void add_referent(ShapeLine& line, const CodeIndex::Edge& edge, uint64_t size) {
     const Address to = edge.to;
     const Region* region = shaper_.model_.region_at(to);
-    if (const auto import = import_at(index_, to)) {
-      line.code += ' ' + *import;
+    if (const auto* import = import_at(index_, to)) {
+      line.code += ' ' + std::string(index_.text(import->name));
     } else if (index_.function_at(to) != nullptr) {
       shape_.functions.push_back(to);
     } else if (size == 0 && index_.function_containing(to) == &function_) {
@@ -224,15 +218,16 @@ Shaper::Content Shaper::read_content(Address address, uint64_t least, unsigned d
   const auto pointers = index_.pointers_in({address, address + bytes.size()});
   for (const CodeIndex::Edge& pointer : pointers) {
     // A table of offsets has entries narrower than a pointer.
-    const bool is_whole = model_.program().pointer_at(pointer.from) == pointer.to || import_at(index_, pointer.to);
+    const bool is_whole =
+        model_.program().pointer_at(pointer.from) == pointer.to || import_at(index_, pointer.to) != nullptr;
     const size_t offset = pointer.from - address;
     // A real-mode pointer is an offset, and a segment too if it is relocated.
     const size_t word = model_.program().data_model().pointer_size;
     const bool is_near = word == 2 && pointer.confidence == Confidence::inferred;
     const size_t size = std::min(is_near ? 2 : is_whole ? std::max<size_t>(word, 4) : 4, bytes.size() - offset);
     bytes.replace(offset, size, size, '\1');
-    if (const auto import = import_at(index_, pointer.to)) {
-      pointed_to += *import;
+    if (const auto* import = import_at(index_, pointer.to)) {
+      pointed_to += index_.text(import->name);
     } else if (const CodeIndex::Function* function = index_.function_containing(pointer.to)) {
       if (depth == 0 && function->entry == pointer.to && found.functions.size() < most_functions_of_table)
         found.functions.push_back(pointer.to);

@@ -25,9 +25,7 @@ FileType kind_of(uint32_t mode) {
 
 std::optional<std::string> preview_of(std::string_view start) {
   constexpr size_t longest = 100;
-  const std::string preview = shortened(start, longest);
-  const bool is_text = !preview.empty() && !preview.contains('\0') && valid_utf8(preview) == preview;
-  return is_text ? std::optional(preview) : std::nullopt;
+  return start.empty() ? std::nullopt : ExactBytes::of(shortened(start, longest)).text;
 }
 
 }  // namespace

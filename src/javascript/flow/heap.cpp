@@ -19,16 +19,9 @@ Atom Heap::atom(std::string_view name) {
   return atoms_[spellings_.emplace_back(name)] = made;
 }
 
-Value Heap::text(std::string_view value, Address literal) {
-  const Atom own = atom(value);
-  const auto [known, is_new] = text_numbers_.try_emplace({own, literal.value}, texts_.size());
-  if (is_new) texts_.push_back({own, literal});
-  return {Sort::text, known->second};
-}
-
-Value Heap::text(Atom value) {
-  const auto [known, is_new] = text_numbers_.try_emplace({value, nowhere.value}, texts_.size());
-  if (is_new) texts_.push_back({value, nowhere});
+Value Heap::text(Atom value, Address literal) {
+  const auto [known, is_new] = text_numbers_.try_emplace({value, literal.value}, texts_.size());
+  if (is_new) texts_.push_back({value, literal});
   return {Sort::text, known->second};
 }
 

@@ -66,8 +66,8 @@ class Heap : public Cells {
   const std::string& spelling(Atom atom) const { return spellings_[std::to_underlying(atom)]; }
 
   // `literal` is where it is written, if it is.
-  Value text(std::string_view value, Address literal = nowhere);
-  Value text(Atom value);
+  Value text(Atom value, Address literal = nowhere);
+  Value text(std::string_view value, Address literal = nowhere) { return text(atom(value), literal); }
   // Of a text or a number.
   std::optional<Atom> atom_of(Value value) const;
   std::optional<Address> literal_of(Value text) const;
