@@ -6,6 +6,7 @@
 
 #include "native/arch/aarch64_encoding.h"
 #include "native/arch/disassembler.h"
+#include "native/arch/lowering.h"
 
 namespace rea::native {
 namespace {
@@ -15,12 +16,11 @@ constexpr Register link_register = 30;
 constexpr Register stack_pointer = 31;
 
 // Each method lowers one group, and returns false for an unallocated encoding.
-class Lowering : aarch64::Encoding {
+class Aarch64Lowering : Lowering {
  public:
-  Lowering(uint32_t word, Instruction& out) : Encoding(word), out_(out) {}
+  Aarch64Lowering(uint32_t word, Instruction& out) : Lowering(word, out, word >> 31 != 0 ? 8 : 4) {}
 
   bool lower() {
-    out_.width = out_.input_size = bit(31) ? 8 : 4;
     if (bits(28, 26) == 0b100) return data_immediate();
     if (bits(28, 26) == 0b101) return branch_or_system();
     if (bit(27) && !bit(25)) return load_or_store();
@@ -37,20 +37,7 @@ class Lowering : aarch64::Encoding {
   Register register_or_sp(unsigned low) const { return static_cast<Register>(bits(low + 4, low)); }
   Register register_at(unsigned low) const { return bits(low + 4, low) == 31 ? no_register : register_or_sp(low); }
 
-  Register read(Register reg) {
-    out_.reads |= only(reg);
-    return reg;
-  }
-  void write(Register reg, Operation operation = Operation::other) {
-    out_.writes |= only(reg);
-    out_.destination = reg;
-    out_.operation = reg == no_register ? Operation::other : operation;
-  }
   void set_flags_if(bool sets) { out_.writes |= sets ? only(flags_register) : 0; }
-  void set_immediate(uint64_t value) {
-    out_.has_immediate = true;
-    out_.immediate = static_cast<int64_t>(value);
-  }
   int64_t relative(int64_t offset) const { return static_cast<int64_t>(out_.address.value + offset); }
 
   bool data_immediate() {
@@ -67,8 +54,7 @@ class Lowering : aarch64::Encoding {
       case 0b110:
         return bit_field();
       default:
-        write(register_at(0));
-        return true;
+        return write(register_at(0));
     }
   }
 
@@ -87,7 +73,7 @@ class Lowering : aarch64::Encoding {
   bool add_immediate() {
     const bool subtracts = bit(30);
     const bool sets_flags = bit(29);
-    set_immediate(uint64_t{bits(21, 10)} << (bit(22) ? 12 : 0));
+    set_immediate(int64_t{bits(21, 10)} << (bit(22) ? 12 : 0));
     out_.source = read(register_or_sp(5));
     out_.sum = {.displacement = subtracts ? -out_.immediate : out_.immediate, .base = out_.source};
     out_.compares = subtracts && sets_flags;
@@ -97,9 +83,9 @@ class Lowering : aarch64::Encoding {
   }
 
   bool logical_immediate() {
-    const auto mask = bit_mask();
+    const auto mask = aarch64::Encoding(word()).bit_mask();
     if (!mask) return false;
-    set_immediate(truncated(*mask, out_.width));
+    set_immediate(static_cast<int64_t>(truncated(*mask, out_.width)));
     out_.source = read(register_at(5));
     const uint32_t opc = bits(30, 29);
     const bool is_and = opc == 0b00 || opc == 0b11;
@@ -114,7 +100,7 @@ class Lowering : aarch64::Encoding {
     const uint32_t opc = bits(30, 29);
     out_.sum.shift = static_cast<uint8_t>(16 * bits(22, 21));
     const uint64_t part = uint64_t{bits(20, 5)} << out_.sum.shift;
-    set_immediate(truncated(opc == 0b00 ? ~part : part, out_.width));
+    set_immediate(static_cast<int64_t>(truncated(opc == 0b00 ? ~part : part, out_.width)));
     write(register_at(0), opc == 0b11 ? Operation::insert : Operation::move);
     return opc != 0b01 && (bit(31) || !bit(22));
   }
@@ -142,7 +128,7 @@ class Lowering : aarch64::Encoding {
     return opc != 0b11 && bit(22) == bit(31);
   }
 
-  bool transfer(Control control, int64_t words) {
+  bool transfer_by(Control control, int64_t words) {
     out_.control = control;
     out_.target = {static_cast<uint64_t>(relative(words * 4))};
     if (control == Control::call) out_.writes = only(link_register);
@@ -150,10 +136,10 @@ class Lowering : aarch64::Encoding {
   }
 
   bool branch_or_system() {
-    if (bits(30, 26) == 0b00101) return transfer(bit(31) ? Control::call : Control::jump, signed_bits(25, 0));
+    if (bits(30, 26) == 0b00101) return transfer_by(bit(31) ? Control::call : Control::jump, signed_bits(25, 0));
     if (bits(30, 26) == 0b01101) {
       read(register_at(0));
-      return transfer(Control::branch, bit(25) ? signed_bits(18, 5) : signed_bits(23, 5));
+      return transfer_by(Control::branch, bit(25) ? signed_bits(18, 5) : signed_bits(23, 5));
     }
     if (bits(31, 24) == 0x54) return conditional_branch();
     if (bits(31, 25) == 0b1101011) return branch_to_register();
@@ -187,7 +173,7 @@ class Lowering : aarch64::Encoding {
       default:
         break;
     }
-    return transfer(Control::branch, signed_bits(23, 5));
+    return transfer_by(Control::branch, signed_bits(23, 5));
   }
 
   bool branch_to_register() {
@@ -208,16 +194,14 @@ class Lowering : aarch64::Encoding {
   }
 
   // Transfers the register in the lowest field, unless that is a vector register.
-  void access(bool loads, unsigned size) {
-    out_.access = loads ? Access::read : Access::write;
-    out_.input_size = static_cast<uint8_t>(size);
+  void access_register(bool loads, unsigned size) {
+    access(loads ? Access::read : Access::write, size);
     out_.width = 8;
     if (bit(26)) return;
     if (loads) {
       write(register_at(0), Operation::move);
     } else {
-      out_.operation = Operation::store;
-      out_.source = read(register_at(0));
+      store(register_at(0), size);
     }
   }
 
@@ -225,14 +209,14 @@ class Lowering : aarch64::Encoding {
     if (bits(29, 28) == 0b01 && !bit(24)) {
       out_.sum = {.displacement = relative(signed_bits(23, 5) * 4), .is_address = true};
       out_.sign_extends = bit(31);
-      if (bits(31, 30) != 0b11) access(true, bit(31) && !bit(26) ? 4 : 4U << bits(31, 30));
+      if (bits(31, 30) != 0b11) access_register(true, bit(31) && !bit(26) ? 4 : 4U << bits(31, 30));
       return true;
     }
     out_.sum.base = read(register_or_sp(5));
     if (bits(29, 28) == 0b11) return single_register();
     if (bits(29, 28) == 0b10) return register_pair();
     // Exclusive, ordered and structure accesses.
-    access(bit(22), 1U << bits(31, 30));
+    access_register(bit(22), 1U << bits(31, 30));
     out_.operation = Operation::other;
     if (bit(26) && bit(23)) out_.writes |= only(out_.sum.base);
     if (!bit(26)) out_.writes |= only(register_at(16)) | (bit(22) ? only(register_at(10)) : 0);
@@ -242,7 +226,7 @@ class Lowering : aarch64::Encoding {
   bool register_pair() {
     const unsigned size = bit(26) ? 4U << bits(31, 30) : (bit(31) ? 8 : 4);
     const int64_t offset = signed_bits(21, 15) * size;
-    access(bit(22), 2 * size);
+    access_register(bit(22), 2 * size);
     if (bit(22)) out_.operation = Operation::other;
     if (!bit(26)) (bit(22) ? out_.writes : out_.reads) |= only(register_at(10));
     if (bits(24, 23) != 0b01) out_.sum.displacement = offset;
@@ -259,7 +243,7 @@ class Lowering : aarch64::Encoding {
       return !bit(26);
     }
     const bool is_prefetch = !bit(26) && scale == 3 && bit(23);
-    if (!is_prefetch) access(bit(26) ? bit(22) : bits(23, 22) != 0, 1U << scale);
+    if (!is_prefetch) access_register(bit(26) ? bit(22) : bits(23, 22) != 0, 1U << scale);
     out_.sign_extends = !bit(26) && bit(23);
     if (bit(24)) {
       out_.sum.displacement = bits(21, 10) << scale;
@@ -326,8 +310,6 @@ class Lowering : aarch64::Encoding {
     set_flags_if(bits(31, 25) == 0b0010010);
     return true;
   }
-
-  Instruction& out_;
 };
 
 class Aarch64Decoder final : public Decoder {
@@ -345,7 +327,7 @@ class Aarch64Decoder final : public Decoder {
   bool decode(Bytes bytes, Address address, Instruction& instruction) const override {
     if (bytes.size() < 4 || address.value % 4 != 0) return false;
     instruction = {.address = address, .length = 4};
-    return Lowering(ByteReader(bytes, "instruction").u32(), instruction).lower();
+    return Aarch64Lowering(ByteReader(bytes, "instruction").u32(), instruction).lower();
   }
 
   std::string text(Bytes bytes, Address address) const override { return aarch64_text(bytes, address); }
