@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/digest.h"
-#include "domain/capture_kinds.h"
 #include "domain/script_files.h"
 #include "providers/builtin/builtin.h"
 #include "session/listing_text.h"
@@ -168,18 +167,6 @@ Json ask_shared_worker(Session& session, const Target& program, std::string_view
                        const Caller& caller) {
   return ask_source(session, program, task, {program.facts.member, arguments, {member_opening(session, program)}},
                     caller);
-}
-
-void refuse_bytecode(const Target& target) {
-  if (is_capture_kind(target.facts.kind))
-    throw Error(
-        ErrorCode::unsupported_target,
-        fmt::format("{} is a capture of network traffic ({}), and no program", target.subject.name, target.facts.kind),
-        "Read it with inspect_network_capture.");
-  if (target.facts.kind != bytecode_kind) return;
-  throw Error(ErrorCode::unsupported_target,
-              target.subject.name + " is V8 bytecode (a code cache, as bytenode writes), which holds no source",
-              R"(Its names and strings can be searched with load {"architecture": "data", "base": "0x0"}.)");
 }
 
 void require_program(Session& session, const Target& target, const Caller& caller) {

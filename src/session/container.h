@@ -44,9 +44,6 @@ Target joint_like(Session& session, const Target& container, const Target& joint
 Json ask_shared_worker(Session& session, const Target& program, std::string_view task, const JsonObject& arguments,
                        const Caller& caller);
 
-// Throws if the target is V8 bytecode or a network capture, which can be read only as data.
-void refuse_bytecode(const Target& target);
-
 // Throws `ambiguous`, naming its programs, if the target is a container, and names the damage of a member that
 // is no program.
 void require_program(Session& session, const Target& target, const Caller& caller);

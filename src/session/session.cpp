@@ -28,6 +28,19 @@ void require_digest(const Target& target, const std::string& expected) {
       .not_retryable();
 }
 
+// Network captures and V8 bytecode are recognised, and can be read only as data.
+void refuse_capture_or_code_cache(const Target& target) {
+  if (is_capture_kind(target.facts.kind))
+    throw Error(
+        ErrorCode::unsupported_target,
+        fmt::format("{} is a capture of network traffic ({}), and no program", target.subject.name, target.facts.kind),
+        "Read it with inspect_network_capture.");
+  if (target.facts.kind != bytecode_kind) return;
+  throw Error(ErrorCode::unsupported_target,
+              target.subject.name + " is V8 bytecode (a code cache, as bytenode writes), which holds no source",
+              R"(Its names and strings can be searched with load {"architecture": "data", "base": "0x0"}.)");
+}
+
 // Unicorn is under the GPL, so it is linked only into a program of its own, which lies beside this one.
 std::string emulator_executable() {
   std::error_code problem;
@@ -186,7 +199,7 @@ Json Session::ask_worker(const Target& target, std::string_view task, const Json
   require_program(*this, target, caller);
   const bool reads_data =
       target.load.architecture && (task == "search" || task == "read_data" || task == "binary_overview");
-  if (!reads_data) refuse_bytecode(target);
+  if (!reads_data) refuse_capture_or_code_cache(target);
   if (tool != nullptr && tool->emulates && is_joint(target.facts))
     throw Error(ErrorCode::capability_unavailable, "only machine code can be run, and this is bytecode or source code",
                 "Read it with analyze_function, or name a native library.");
