@@ -46,6 +46,37 @@ void drop_patterns(Json& schema) {
   }
 }
 
+std::span<Json> rows_to_change(Json& data, std::string_view list) {
+  Json* rows = data.as_object().if_contains(list);
+  return rows != nullptr && rows->is_array() ? std::span(rows->get_array()) : std::span<Json>();
+}
+
+JsonObject* object_at(Json& json, std::string_view pointer) {
+  std::error_code absent;
+  Json* found = json.find_pointer(pointer, absent);
+  return found != nullptr ? found->if_object() : nullptr;
+}
+
+// A record's data holds no path of this machine, so the calls that it suggests get theirs when they are shown.
+void add_targets_to_calls(Json& data, const Evidence& evidence) {
+  for (const auto& [list, pointer] :
+       {std::pair("next_calls", "/arguments"), std::pair("residual_unknowns", "/probe/arguments")}) {
+    for (Json& row : rows_to_change(data, list)) {
+      if (JsonObject* arguments = object_at(row, pointer)) aim_at_subject(*arguments, evidence);
+    }
+  }
+  // A run takes no `load`.
+  if (JsonObject* arguments = object_at(data, "/runtime_probe/arguments"))
+    (*arguments)["target"] = member(member(evidence.record(), "subject"), "local_path");
+}
+
+void add_targets_to_members(Json& data, const Subject& container) {
+  for (Json& row : rows_to_change(data, "members")) {
+    if (is_member_row(row))
+      row.as_object()["target"] = container.local_path + '!' + std::string(text_of(row.at("member")));
+  }
+}
+
 }  // namespace
 
 void aim_at_subject(JsonObject& arguments, const Evidence& evidence) {
@@ -72,26 +103,8 @@ JsonObject reply_json(const Reply& reply) {
   if (reply.page.next) envelope.next = *reply.page.next;
   JsonObject json = to_json(envelope).as_object();
   json["data"] = reply.page.data;
-  for (const auto& [list, path] :
-       {std::pair("next_calls", "/arguments"), std::pair("residual_unknowns", "/probe/arguments")}) {
-    Json* rows = json["data"].as_object().if_contains(list);
-    for (Json& row : rows != nullptr && rows->is_array() ? std::span(rows->get_array()) : std::span<Json>()) {
-      std::error_code absent;
-      if (Json* arguments = row.find_pointer(path, absent); arguments != nullptr && arguments->is_object())
-        aim_at_subject(arguments->get_object(), reply.evidence);
-    }
-  }
-  std::error_code no_probe;
-  if (Json* arguments = json["data"].find_pointer("/runtime_probe/arguments", no_probe);
-      arguments != nullptr && arguments->is_object())
-    arguments->get_object()["target"] = member(member(reply.evidence.record(), "subject"), "local_path");
-  if (Json* rows = json["data"].as_object().if_contains("members");
-      rows != nullptr && rows->is_array() && question.subject) {
-    for (Json& row : rows->get_array()) {
-      if (is_member_row(row))
-        row.as_object()["target"] = question.subject->local_path + '!' + std::string(text_of(row.at("member")));
-    }
-  }
+  add_targets_to_calls(json["data"], reply.evidence);
+  if (question.subject) add_targets_to_members(json["data"], *question.subject);
   return json;
 }
 
