@@ -52,7 +52,6 @@ struct Column {
 // Those that are read.
 namespace column {
 using enum Table;
-inline constexpr Column module_name{module, 1}, module_id{module, 2};
 inline constexpr Column type_ref_scope{type_ref, 0}, type_ref_name{type_ref, 1}, type_ref_namespace{type_ref, 2};
 inline constexpr Column type_flags{type_def, 0}, type_name{type_def, 1}, type_namespace{type_def, 2},
     type_base{type_def, 3}, type_fields{type_def, 4}, type_methods{type_def, 5};
@@ -67,15 +66,14 @@ inline constexpr Column attribute_owner{custom_attribute, 0}, attribute_construc
     attribute_value{custom_attribute, 2};
 inline constexpr Column layout_size{class_layout, 1}, layout_owner{class_layout, 2};
 inline constexpr Column signature_blob{signature, 0};
-inline constexpr Column semantics_flags{method_semantics, 0}, semantics_method{method_semantics, 1},
-    semantics_owner{method_semantics, 2};
+inline constexpr Column semantics_method{method_semantics, 1}, semantics_owner{method_semantics, 2};
 inline constexpr Column override_body{method_impl, 1}, override_declaration{method_impl, 2};
 inline constexpr Column module_ref_name{module_ref, 0};
 inline constexpr Column type_spec_blob{type_spec, 0};
 inline constexpr Column import_flags{impl_map, 0}, import_member{impl_map, 1}, import_name{impl_map, 2},
     import_module{impl_map, 3};
 inline constexpr Column data_rva{field_rva, 0}, data_field{field_rva, 1};
-inline constexpr Column assembly_version{assembly, 1}, assembly_key{assembly, 6}, assembly_name{assembly, 7};
+inline constexpr Column assembly_version{assembly, 1}, assembly_name{assembly, 7};
 inline constexpr Column reference_version{assembly_ref, 0}, reference_name{assembly_ref, 6};
 inline constexpr Column file_name{file, 1};
 inline constexpr Column exported_name{exported_type, 2}, exported_namespace{exported_type, 3},
