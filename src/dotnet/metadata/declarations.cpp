@@ -110,14 +110,13 @@ std::vector<std::string> attribute_lines(const Assembly& assembly, const Member&
 }
 
 std::vector<Parameter> parameters_of(const Assembly& assembly, const Member& method) {
-  constexpr uint32_t in = 1, out = 2;
   const Tables& tables = assembly.tables;
   std::vector<Parameter> parameters(method.signature.parameters.size() + 1);
   for (const uint32_t row : tables.run(column::method_params, method.token.row, parameters.size())) {
     const uint32_t position = tables.number(column::param_position, row);
     if (position >= parameters.size()) continue;
     Parameter& parameter = parameters[position];
-    parameter = {{Table::param, row}, "", (tables.number(column::param_flags, row) & (in | out)) == out};
+    parameter = {{Table::param, row}};
     Gaps ignored;
     attempt(ignored, [&] {
       if (const std::string_view name = tables.text(column::param_name, row); !name.empty())

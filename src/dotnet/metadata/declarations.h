@@ -25,7 +25,6 @@ std::vector<std::string> attribute_lines(const Assembly& assembly, const Member&
 struct Parameter {
   Token token;  // null where the file says nothing of it
   std::string name;
-  bool is_out = false;
 };
 // The result comes first.
 std::vector<Parameter> parameters_of(const Assembly& assembly, const Member& method);

@@ -58,7 +58,7 @@ inline constexpr Column type_flags{type_def, 0}, type_name{type_def, 1}, type_na
 inline constexpr Column field_flags{field, 0}, field_name{field, 1}, field_signature{field, 2};
 inline constexpr Column method_rva{method, 0}, method_impl_flags{method, 1}, method_flags{method, 2},
     method_name{method, 3}, method_signature{method, 4}, method_params{method, 5};
-inline constexpr Column param_flags{param, 0}, param_position{param, 1}, param_name{param, 2};
+inline constexpr Column param_position{param, 1}, param_name{param, 2};
 inline constexpr Column interface_owner{interface_impl, 0}, interface_type{interface_impl, 1};
 inline constexpr Column member_parent{member_ref, 0}, member_name{member_ref, 1}, member_signature{member_ref, 2};
 inline constexpr Column constant_type{constant, 0}, constant_owner{constant, 1}, constant_value{constant, 2};
