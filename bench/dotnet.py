@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bench.containers import watched
 from tests.support.cli import REA, Cli
+from tests.support.commands import output_of
 from tests.support.dotnet import MSCORLIB, Method, differences, our_methods
 from tests.support.ilasm import member_name
-from tests.support.toolchains import output_of
 
 ORACLE = Path(__file__).with_name("dotnet_tools") / "Oracle.cs"
 SDK = Path.home() / ".cache/rea-dev/dotnet-sdk"

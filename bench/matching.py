@@ -12,9 +12,9 @@ from pathlib import Path
 
 from bench.speed import REA, SQLITE, compare, milliseconds
 from tests.support.cli import Cli
+from tests.support.commands import output_of
 from tests.support.matching import function_names, score
 from tests.support.native_builds import ARCHITECTURES, SHARED, Build, cached
-from tests.support.toolchains import output_of
 
 # These npm packages carry the libraries' own sources.
 ZLIB = {"1.2.11": "zlib-sync@0.1.3", "1.3.1": "zlib-sync@0.1.10"}

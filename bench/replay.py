@@ -16,9 +16,10 @@ from typing import Any, TypeVar
 
 from bench.speed import REA, SQLITE, compare, milliseconds
 from tests.support.cli import Cli
+from tests.support.commands import output_of
 from tests.support.mcp import Server
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
-from tests.support.toolchains import BARE_METAL, TOOLCHAINS, output_of
+from tests.support.toolchains import BARE_METAL, TOOLCHAINS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bench.containers import watched
 from bench.speed import REA, ROOT
+from tests.support.commands import output_of
 from tests.support.programs import LLVM
-from tests.support.toolchains import output_of
 
 CHROMIUM = Path("/usr/lib/chromium/chromium")
 UNITS = 10_000

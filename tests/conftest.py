@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.accounts import Account
 from tests.support.cli import FIXTURES, Cli
 from tests.support.mcp import Server
 from tests.support.programs import build_program
@@ -33,6 +34,19 @@ def with_device(tmp_path):
     with AdbServer(tmp_path / "adb") as server:
         server.plug_in()
         yield server.variables
+
+
+@pytest.fixture
+def temporary(rea, tmp_path):
+    """Where rea makes its private folders."""
+    (tmp_path / "temporary").mkdir()
+    rea.environment["TMPDIR"] = str(tmp_path / "temporary")
+    return tmp_path / "temporary"
+
+
+@pytest.fixture
+def account(tmp_path):
+    return Account(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FIXTURES, ROOT
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.commands import output_of
+from tests.support.toolchains import TOOLCHAINS
 
 SOURCES = FIXTURES / "addons"
 PACKAGES = ROOT / "node_modules"

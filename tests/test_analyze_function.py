@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from tests.support.programs import build_source, output_of
+from tests.support.commands import output_of
+from tests.support.programs import build_source
 
 OVERLOADS = """
 namespace shop {

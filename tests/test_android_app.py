@@ -14,7 +14,7 @@ from loguru import logger
 
 from tests.support import android_chunks as chunks
 from tests.support.android import FRAMEWORK, build_apk, build_bundle, files_in, link_resources, manifest, write_zip
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 logger.disable("androguard")
 
@@ -129,13 +129,9 @@ def app_of(rea, target):
     return {part: overview[part] for part in APP_PARTS}
 
 
-def lines_of(rea, target):
-    return [row["text"] for row in rea.data("inspect-artifact", target)["lines"]]
-
-
 def values_of(rea, target):
     """{(id, name, configuration): value}"""
-    rows = (re.fullmatch(r"(0x\w{8}) (\S+)(?: \[(\S+)\])? = (.*)", line) for line in lines_of(rea, target))
+    rows = (re.fullmatch(r"(0x\w{8}) (\S+)(?: \[(\S+)\])? = (.*)", line) for line in rea.lines(target))
     return {(row[1], row[2], row[3] or ""): row[4] for row in rows if row}
 
 
@@ -253,7 +249,7 @@ def test_the_frameworks_resources_agree_with_aapt2(rea):
 
 def test_the_frameworks_manifest_has_aapts_elements_and_attributes(rea):
     tree = output_of("aapt", "dump", "xmltree", FRAMEWORK, "AndroidManifest.xml")
-    text = "\n".join(lines_of(rea, f"{FRAMEWORK}!AndroidManifest.xml"))
+    text = "\n".join(rea.lines(f"{FRAMEWORK}!AndroidManifest.xml"))
     ours = re.findall(r"<([\w-]+)| ([\w:.]+)=", re.sub(r'"[^"]*"', "", text))
     assert ours == re.findall(r"^ *(?:E: (\S+)|A: ([\w:.]+))", tree, re.MULTILINE)
     assert re.findall(r'="([^"]*)"', text) == re.findall(r'A: [^=]+="([^"]*)"', tree)
@@ -268,15 +264,15 @@ def test_sparse_and_compact_tables_read_as_the_plain_one(rea, apk, tmp_path):
     for name, table in {"sparse": sparse, "compact": compact}.items():
         assert len(table) < len(plain)
         (tmp_path / name).write_bytes(table)
-        assert lines_of(rea, name) == lines_of(rea, f"{apk}!resources.arsc")
+        assert rea.lines(name) == rea.lines(f"{apk}!resources.arsc")
 
 
 def test_a_bundle_reads_as_its_apk(rea, apk, bundle):
     assert app_of(rea, bundle) == app_of(rea, apk)
     assert values_of(rea, f"{bundle}!base/resources.pb") == values_of(rea, f"{apk}!resources.arsc")
-    assert lines_of(rea, f"{bundle}!base/manifest/AndroidManifest.xml") == lines_of(rea, f"{apk}!AndroidManifest.xml")
+    assert rea.lines(f"{bundle}!base/manifest/AndroidManifest.xml") == rea.lines(f"{apk}!AndroidManifest.xml")
     for target in (f"{apk}!res/xml/network.xml", f"{bundle}!base/res/xml/network.xml"):
-        assert lines_of(rea, target) == ["<config>", "  <domain includeSubdomains=true>", '    "pinned.example"']
+        assert rea.lines(target) == ["<config>", "  <domain includeSubdomains=true>", '    "pinned.example"']
 
 
 def test_splits_are_one_app(rea, apk, tmp_path):
@@ -331,7 +327,7 @@ def test_an_attribute_without_its_id_is_a_decoy(rea, tmp_path):
     decoy = files["AndroidManifest.xml"].replace(struct.pack("<I", 0x01010010), bytes(4))
     path = write_zip(tmp_path / "decoy.apk", files | {"AndroidManifest.xml": decoy})
     assert rea.data("analyze", path)["components"][0]["exported"] is False
-    assert "android:exported(no id)=true" in lines_of(rea, f"{path}!AndroidManifest.xml")[-1]
+    assert "android:exported(no id)=true" in rea.lines(f"{path}!AndroidManifest.xml")[-1]
 
 
 def test_a_false_compression_method_is_seen_through(rea, apk, tmp_path):

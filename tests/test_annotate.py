@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.programs import build_program, build_source, output_of
+from tests.support.commands import output_of
+from tests.support.programs import build_program, build_source
 
 BOOK = "struct book { int year; short copies; const char *title; struct book *next; };"
 

@@ -7,8 +7,8 @@ import pytest
 from tests.support import recompiling
 from tests.support.android import build_dex
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.random_methods import random_methods
-from tests.support.toolchains import output_of
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.matching import function_names, score
-from tests.support.programs import SQLITE, build_program, build_source, output_of
+from tests.support.programs import SQLITE, build_program, build_source
 from tests.support.toolchains import TOOLCHAINS
 
 SOURCE = FIXTURES / "patched.c"

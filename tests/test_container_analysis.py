@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.containers import router_image, router_root, run, write_tree
+from tests.support.commands import output_of
+from tests.support.containers import router_image, router_root, write_tree
 from tests.support.loading import mach_o
 
 
@@ -117,7 +118,7 @@ def test_an_import_is_bound_by_dependency_and_processor_and_not_by_name_alone(re
     shutil.copytree(root, both / "mips", symlinks=True)
     write_tree(both, {"mips/usr/lib/libauth.so.1": "libauth.so.1.2"})
     router_root(both / "x64", "gcc")
-    run("gcc", "-shared", "-fPIC", "-O1", FIXTURES / "router/auth.c", "-o", both / "x64/usr/lib/libother.so")
+    output_of("gcc", "-shared", "-fPIC", "-O1", FIXTURES / "router/auth.c", "-o", both / "x64/usr/lib/libother.so")
     for system in ("mips", "x64"):
         symbol = rea.data("xrefs", both, f"{system}/usr/sbin/httpd#check_password")["symbol"]
         assert symbol["member"] == f"{system}/usr/lib/libauth.so.1.2"
@@ -128,8 +129,8 @@ def test_an_import_is_bound_by_dependency_and_processor_and_not_by_name_alone(re
 def test_dlls_and_dylibs_are_followed_too(rea, tmp_path):
     sources, compiler = FIXTURES / "router", ["x86_64-w64-mingw32-gcc", "-O2"]
     Path("windows").mkdir()
-    run(*compiler, "-shared", sources / "auth.c", "-o", "windows/auth.dll")
-    run(*compiler, sources / "telnetd.c", "windows/auth.dll", "-o", "windows/telnetd.exe")
+    output_of(*compiler, "-shared", sources / "auth.c", "-o", "windows/auth.dll")
+    output_of(*compiler, sources / "telnetd.c", "windows/auth.dll", "-o", "windows/telnetd.exe")
     Path("windows/auth.dll").rename("windows/AUTH.DLL")
     path = rea.data("trace-call-path", "windows", "telnetd.exe#main", "--goal", "strcmp")["paths"][0]
     assert route(path) == [("telnetd.exe", "main"), ("AUTH.DLL", "check_password"), ("AUTH.DLL", "strcmp")]
@@ -140,7 +141,7 @@ def test_dlls_and_dylibs_are_followed_too(rea, tmp_path):
     flags = ["-dylib", "-install_name", "@rpath/libauth.dylib"]
     slices = [mach_o(tmp_path / cpu, cpu, [tmp_path / "auth.c"], *flags) for cpu in ("x86_64", "arm64")]
     Path("mac").mkdir()
-    run("llvm-lipo-19", "-create", *slices, "-output", "mac/libauth.dylib")
+    output_of("llvm-lipo-19", "-create", *slices, "-output", "mac/libauth.dylib")
     mach_o(tmp_path / "mac/telnetd", "arm64", [sources / "telnetd.c"], slices[1])
     assert rea.data("xrefs", "mac", "telnetd#check_password")["symbol"]["member"] == "libauth.dylib!arm64"
 
@@ -173,10 +174,10 @@ def test_two_images_are_compared_by_member_and_then_by_function(rea, root, image
 
 def test_unchanged_needs_a_complete_traversal_of_both(rea, tmp_path):
     write_tree(tmp_path, {"a": b"same\n", "b": b"secret\n"})
-    run("zip", "-q", "inner.zip", "a", "b")
-    run("zip", "-q", "plain.zip", "a", "inner.zip")
-    run("zip", "-q", "locked.zip", "a")
-    run("zip", "-q", "-P", "password", "locked.zip", "inner.zip")
+    output_of("zip", "-q", "inner.zip", "a", "b")
+    output_of("zip", "-q", "plain.zip", "a", "inner.zip")
+    output_of("zip", "-q", "locked.zip", "a")
+    output_of("zip", "-q", "-P", "password", "locked.zip", "inner.zip")
     assert rea.data("compare-artifacts", "plain.zip", "plain.zip")["status"] == "unchanged"
     assert rea.data("compare-artifacts", "locked.zip", "locked.zip")["status"] == "unknown"
     rows = rea.data("compare-artifacts", "plain.zip", "locked.zip")["members"]
@@ -222,12 +223,12 @@ def test_every_version_of_a_symbol_and_every_forwarder_is_followed(rea, tmp_path
     )
     Path("app.c").write_text("int entry(void); int main(void) { return entry() + 1; }")
     Path("map").write_text("V1 { global: entry; danger; local: *; }; V2 { global: entry; } V1;")
-    run("gcc", "-shared", "-fPIC", "v.c", "-Wl,--version-script=map,-soname,libv.so", "-o", "elf/libv.so")
-    run("gcc", "app.c", "elf/libv.so", "-o", "elf/app")
+    output_of("gcc", "-shared", "-fPIC", "v.c", "-Wl,--version-script=map,-soname,libv.so", "-o", "elf/libv.so")
+    output_of("gcc", "app.c", "elf/libv.so", "-o", "elf/app")
     Path("a.def").write_text("LIBRARY a.dll\nEXPORTS\nentry = b.new\n")
-    run("x86_64-w64-mingw32-gcc", "-shared", "l.c", "-o", "pe/b.dll")
-    run("x86_64-w64-mingw32-gcc", "-shared", "a.def", "-o", "pe/a.dll", "-Wl,--out-implib,a.lib")
-    run("x86_64-w64-mingw32-gcc", "app.c", "a.lib", "-o", "pe/app.exe")
+    output_of("x86_64-w64-mingw32-gcc", "-shared", "l.c", "-o", "pe/b.dll")
+    output_of("x86_64-w64-mingw32-gcc", "-shared", "a.def", "-o", "pe/a.dll", "-Wl,--out-implib,a.lib")
+    output_of("x86_64-w64-mingw32-gcc", "app.c", "a.lib", "-o", "pe/app.exe")
     for folder, program in (("elf", "app"), ("pe", "app.exe")):
         assert rea.data("trace-call-path", folder, f"{program}#main", "--goal", "danger")["goal_status"] == "reached"
 

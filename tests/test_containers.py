@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.containers import files_in, files_listed, noise, run, sha256, squashfs, write_tree
+from tests.support.commands import bytes_from, output_of
+from tests.support.containers import files_in, files_listed, noise, sha256, squashfs, write_tree
 from tests.support.programs import GZIP
 
 FILES = {
@@ -41,7 +42,7 @@ def members(rea, target, *flags):
 
 def by_bsdtar(archive, folder):
     folder.mkdir()
-    run("env", "LC_ALL=C.UTF-8", "bsdtar", "-xf", archive, "-C", folder)
+    output_of("env", "LC_ALL=C.UTF-8", "bsdtar", "-xf", archive, "-C", folder)
     return files_in(folder)
 
 
@@ -61,7 +62,7 @@ def by_bsdtar(archive, folder):
 )
 def test_archives_agree_with_bsdtar(rea, tree, tmp_path, flags, kind):
     archive = tmp_path / "archive"
-    run("env", "LC_ALL=C.UTF-8", "bsdtar", "-cf", archive, *flags.split(), "-C", tree, ".")
+    output_of("env", "LC_ALL=C.UTF-8", "bsdtar", "-cf", archive, *flags.split(), "-C", tree, ".")
     expected = by_bsdtar(archive, tmp_path / "oracle")
     assert len(expected) == len(FILES) + 1
     assert files_listed(members(rea, archive)) == expected
@@ -75,7 +76,7 @@ def test_archives_agree_with_bsdtar(rea, tree, tmp_path, flags, kind):
 )
 def test_squashfs_agrees_with_unsquashfs(rea, tree, tmp_path, flags):
     image = squashfs(shutil.copytree(tree, tmp_path / "root", symlinks=True), *flags.split())
-    run("unsquashfs", "-d", tmp_path / "oracle", image)
+    output_of("unsquashfs", "-d", tmp_path / "oracle", image)
     assert files_listed(members(rea, image)) == files_in(tmp_path / "oracle")
 
 
@@ -87,13 +88,13 @@ def test_asar_agrees_with_its_packer_and_checks_integrity(rea, tmp_path):
         "y.js": "main.js",
     }
     archive = tmp_path / "app.asar"
-    run("asar", "pack", write_tree(tmp_path / "app", files), archive, "--unpack", "*.node")
-    run("asar", "extract", archive, tmp_path / "oracle")
+    output_of("asar", "pack", write_tree(tmp_path / "app", files), archive, "--unpack", "*.node")
+    output_of("asar", "extract", archive, tmp_path / "oracle")
     rows = members(rea, archive)
     assert files_listed(rows) == files_in(tmp_path / "oracle")
     assert {row["integrity"] for row in rows if "link" not in row} == {"matches"}
     assert rea.data("analyze", f"{archive}!a.node")["format"] == "elf"
-    run("zip", "-qr", "app.zip", "app.asar", "app.asar.unpacked", cwd=tmp_path)
+    output_of("zip", "-qr", "app.zip", "app.asar", "app.asar.unpacked", cwd=tmp_path)
     assert files_listed(members(rea, "app.zip"), "app.asar") == files_listed(rows)
 
     (tmp_path / "app.asar.unpacked/a.node").write_bytes(files["a.node"][:-1] + b"!")
@@ -111,7 +112,7 @@ def test_packages_agree_with_bsdtar(rea, tmp_path):
         "%global _build_id_links none\n%description\nd\n"
         f"%install\ncp -r {root}/. %buildroot\n%files\n/usr/bin/*\n/etc/*\n"
     )
-    run("rpmbuild", "-bb", "--define", f"_topdir {tmp_path}/rpm", tmp_path / "spec")
+    output_of("rpmbuild", "-bb", "--define", f"_topdir {tmp_path}/rpm", tmp_path / "spec")
     (rpm,) = tmp_path.glob("rpm/RPMS/*/*.rpm")
     assert by_bsdtar(rpm, tmp_path / "oracle") == files_in(root)
     rows = members(rea, rpm)
@@ -121,7 +122,7 @@ def test_packages_agree_with_bsdtar(rea, tmp_path):
     write_tree(
         root, {"DEBIAN/control": b"Package: demo\nVersion: 1\nArchitecture: all\nMaintainer: d\nDescription: d\n"}
     )
-    run("dpkg-deb", "--build", "--root-owner-group", root, tmp_path / "demo.deb")
+    output_of("dpkg-deb", "--build", "--root-owner-group", root, tmp_path / "demo.deb")
     rows = members(rea, "demo.deb")
     assert files_listed(rows) == by_bsdtar(tmp_path / "demo.deb", tmp_path / "parts")
     assert files_listed(rows, "data.tar.xz") == expected
@@ -145,9 +146,9 @@ def test_the_family_of_zip_is_told_by_content(rea, name, kind):
 
 
 def test_a_member_at_any_depth_is_the_same_subject_as_its_file(rea, tree, tmp_path):
-    run("bsdtar", "-czf", tmp_path / "inner.tgz", "-C", tree, ".")
+    output_of("bsdtar", "-czf", tmp_path / "inner.tgz", "-C", tree, ".")
     (tmp_path / "folder").mkdir()
-    run("zip", "-q", "folder/outer!.zip", "inner.tgz", cwd=tmp_path)
+    output_of("zip", "-q", "folder/outer!.zip", "inner.tgz", cwd=tmp_path)
     (row,) = [row for row in members(rea, "folder") if row["kind"] == "elf"]
     assert row["member"] == "outer%21.zip!inner.tgz!bin/tool"
     spellings = [GZIP, row["target"], "folder!tool", "folder/outer!.zip!inner.tgz!sbin/alias"]
@@ -167,33 +168,29 @@ def test_a_folder_has_the_digest_of_what_it_holds(rea, tree, tmp_path):
     assert members(rea, copy, "--pattern", "MOTD")[0]["sha256"] == sha256(b"WELCOME\n")
 
 
-def lines(rea, target, *flags):
-    return [row["text"] for row in rea.data("inspect-artifact", target, *flags)["lines"]]
-
-
 def test_property_lists_and_sqlite_schemas_are_readable(rea, tmp_path):
     info = {"CFBundleName": "Démo <1>", "Schemes": [{"Name": "demo", "Open": True}], "Build": -42}
     forms = {"Contents/Info.plist": plistlib.FMT_XML, "Contents/Resources/b.plist": plistlib.FMT_BINARY}
     app = write_tree(tmp_path / "Demo.app", {name: plistlib.dumps(info, fmt=form) for name, form in forms.items()})
     expected = ["Build = -42", 'CFBundleName = "Démo <1>"', 'Schemes[0].Name = "demo"', "Schemes[0].Open = true"]
-    assert [lines(rea, f"{app}!{name}") for name in forms] == [expected, expected]
+    assert [rea.lines(f"{app}!{name}") for name in forms] == [expected, expected]
     assert rea.data("analyze", app)["format"] == "app-bundle"
-    assert lines(rea, app / "Contents/Info.plist", "--pattern", "schemes") == expected[2:]
+    assert rea.lines(app / "Contents/Info.plist", "--pattern", "schemes") == expected[2:]
 
     schema = ["CREATE TABLE users(name TEXT PRIMARY KEY, token BLOB)", "CREATE INDEX by_token ON users(token)"]
     database = sqlite3.connect("state")
     database.executescript("PRAGMA journal_mode=wal;" + ";".join(schema))
     database.close()
     Path("state.gz").write_bytes(gzip.compress(Path("state").read_bytes()))
-    assert [line.rstrip(";") for line in lines(rea, "state.gz!data")] == schema
+    assert [line.rstrip(";") for line in rea.lines("state.gz!data")] == schema
 
 
 def test_the_resources_of_a_pe_file_are_members(rea, tmp_path):
     shutil.copy(GZIP, "payload")
     Path("a.rc").write_text('LANGUAGE 9, 1\nDROPPED RCDATA "payload"\n')
     Path("a.c").write_text("int main(void) { return 0; }\n")
-    run("x86_64-w64-mingw32-windres", "a.rc", "resources.o")
-    run("x86_64-w64-mingw32-gcc", "-s", "a.c", "resources.o", "-o", "a.exe")
+    output_of("x86_64-w64-mingw32-windres", "a.rc", "resources.o")
+    output_of("x86_64-w64-mingw32-gcc", "-s", "a.c", "resources.o", "-o", "a.exe")
     rows = {row["member"]: row for row in members(rea, "a.exe")}
     assert rows["resources/rcdata/DROPPED/1033"]["sha256"] == sha256(Path(GZIP).read_bytes())
     assert rea.data("analyze", rows["resources/rcdata/DROPPED/1033"]["target"])["format"] == "elf"
@@ -212,10 +209,10 @@ def test_extraction_is_into_a_new_folder_only(rea, tree, tmp_path):
 
 def test_a_static_library_agrees_with_bsdtar(rea, tmp_path):
     Path("a.c").write_text("int answer(void) { return 42; }")
-    run("gcc", "-c", "a.c", "-o", "a-name-of-more-than-sixteen-bytes.o")
-    run("ar", "rcsD", "liba.a", "a-name-of-more-than-sixteen-bytes.o")
+    output_of("gcc", "-c", "a.c", "-o", "a-name-of-more-than-sixteen-bytes.o")
+    output_of("ar", "rcsD", "liba.a", "a-name-of-more-than-sixteen-bytes.o")
     (row,) = members(rea, "liba.a")
-    assert row["sha256"] == sha256(run("bsdtar", "-xOf", "liba.a", row["member"]))
+    assert row["sha256"] == sha256(bytes_from("bsdtar", "-xOf", "liba.a", row["member"]))
     assert "42" in rea.text("function", "liba.a", "answer")
 
 
@@ -225,8 +222,8 @@ def test_what_follows_an_archive_is_a_member_too(rea, tmp_path, first):
         tmp_path, {"one": b"first\n", "two": b"a needle\n" + b"hay\n" * 99, "head": b"\x89PNG\r\n\x1a\n" + noise(99)}
     )
     if first != "picture":
-        run("bsdtar", "-cf", "head", *first.split(), "one")
-    run("bsdtar", "-cf", "tail", "--format=newc", "--gzip", "two")
+        output_of("bsdtar", "-cf", "head", *first.split(), "one")
+    output_of("bsdtar", "-cf", "tail", "--format=newc", "--gzip", "two")
     Path("both").write_bytes(Path("head").read_bytes() + Path("tail").read_bytes())
     found = {row["member"].rpartition("!")[2]: row["sha256"] for row in members(rea, "both")}
     assert found["two"] == sha256(Path("two").read_bytes())

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.containers import files_in, noise, run, sha256, squashfs, u_image, write_tree
+from tests.support.commands import output_of
+from tests.support.containers import files_in, noise, sha256, squashfs, u_image, write_tree
 
 
 def tar(*rows):
@@ -90,8 +91,8 @@ def test_every_odd_name_gives_its_own_bytes(rea, tmp_path):
 
 def test_encrypted_and_corrupt_members_are_named_with_their_cause(rea, tmp_path):
     write_tree(tmp_path, {"open": b"readable needle\n", "locked": b"hidden needle\n", "rotten": b"rotten needle\n"})
-    run("zip", "-q0", "a.zip", "open", "rotten")
-    run("zip", "-q", "-P", "password", "a.zip", "locked")
+    output_of("zip", "-q0", "a.zip", "open", "rotten")
+    output_of("zip", "-q", "-P", "password", "a.zip", "locked")
     rows, coverage = listed(rea, Path("a.zip").read_bytes().replace(b"rotten needle", b"ROTTEN needle"))
     assert "problem" not in rows["open"]
     assert "encrypted" in rows["locked"]["problem"]
@@ -112,9 +113,9 @@ def samples(tmp_path_factory):
     root = write_tree(folder / "root", {"a": b"first\n", "b": noise(30_000), "c/d": b"last\n" * 100, "e": "a"})
     found = {"squashfs": squashfs(root, "gzip", "-nopad").read_bytes()}
     for flags in ("--format=ustar", "--format=zip", "--format=newc", "--format=7zip", "--gzip", "--xz", "--zstd"):
-        run("bsdtar", "-cf", folder / "archive", flags, "-C", root, "a", "b", "c", "e")
+        output_of("bsdtar", "-cf", folder / "archive", flags, "-C", root, "a", "b", "c", "e")
         found[flags] = (folder / "archive").read_bytes()
-    run("asar", "pack", root, folder / "a.asar")
+    output_of("asar", "pack", root, folder / "a.asar")
     found["asar"] = (folder / "a.asar").read_bytes()
     found["uimage"] = u_image(folder / "kernel", found["--gzip"], "-A", "arm", "-C", "gzip").read_bytes()
     return found

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.android import build_apk, build_bundle, files_in, link_resources, manifest, write_zip
-from tests.support.containers import run, write_tree
-from tests.support.programs import output_of
+from tests.support.commands import output_of
+from tests.support.containers import write_tree
 
 JDK = Path(shutil.which("javac")).resolve().parents[1] / "include"
 JNI_FLAGS = ["-shared", "-fPIC", "-I", JDK, "-I", JDK / "linux"]
@@ -66,7 +66,7 @@ def compiled(path, source, *flags, compiler="gcc"):
     path.parent.mkdir(parents=True, exist_ok=True)
     text = path.with_name(f"{path.name}.c")
     text.write_text(source)
-    run(compiler, "-O2", *flags, "-o", path, text)
+    output_of(compiler, "-O2", *flags, "-o", path, text)
     text.unlink()
     return path
 
@@ -95,7 +95,7 @@ def test_registered_methods_of_a_library(rea, tmp_path, compiler, level):
     rows = map(str.split, output_of("llvm-nm-19", "--defined-only", library).splitlines())
     thumb_bit = 1 if compiler.startswith("arm") else 0
     address = {name: hex(int(value, 16) & ~thumb_bit) for value, _, name in rows}
-    run("llvm-strip-19", library)
+    output_of("llvm-strip-19", library)
     hits = rea.data("search", library, "--kind", "exports")["items"]
     assert {(hit["value"], hit["address"], hit.get("confidence")) for hit in hits if hit["kind"] == "registered"} == {
         ("Lcom/example/Main;->check(I)I", address["main_check"], None),
@@ -253,7 +253,7 @@ APP = """class Program {
 def assembly(folder, name, source, *flags):
     text = folder.parent / f"{name}.cs"
     text.write_text(source)
-    run("mcs", f"-target:{'library' if name.endswith('.dll') else 'exe'}", f"-out:{folder / name}", *flags, text)
+    output_of("mcs", f"-target:{'library' if name.endswith('.dll') else 'exe'}", f"-out:{folder / name}", *flags, text)
     return folder / name
 
 
@@ -364,7 +364,7 @@ def test_javascript_leads_into_a_module(rea, tmp_path):
     (tmp_path / "calc.wat").write_text("""(module
         (func $inner (result i32) i32.const 4)
         (func $outer (export "sum") (result i32) call $inner))""")
-    run("wat2wasm", "--debug-names", tmp_path / "calc.wat", "-o", folder / "calc.wasm")
+    output_of("wat2wasm", "--debug-names", tmp_path / "calc.wat", "-o", folder / "calc.wasm")
     [path] = paths(rea, folder, "total", "inner")
     assert [step["member"] for step in path] == ["index.js", "calc.wasm", "calc.wasm"]
     for name in ("total", "inner"):

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.android import build_apk, build_dex, files_in, manifest, write_zip
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.dex import assemble, disagreements, dumped_methods, smali_class, smali_method
-from tests.support.toolchains import output_of
 
 SOURCES = {
     "com/example/Main.java": """
@@ -91,16 +91,6 @@ def callees(rea, target, function):
     return {row["name"]: (row.get("kind"), row.get("confidence")) for row in rows}
 
 
-def pseudocode(rea, target, function):
-    return "\n".join(line["text"] for line in rea.data("function", target, function)["pseudocode"])
-
-
-def path_to(rea, target, start, goal):
-    trace = rea.data("trace-call-path", target, start, "--goal", goal)
-    assert trace["goal_status"] == "reached", trace
-    return [step["name"] for step in trace["paths"][0]]
-
-
 def test_each_dex_file_of_the_app_is_listed_as_dexdump_lists_it(serve, app, tmp_path):
     for name in ("classes.dex", "classes2.dex"):
         (dex := tmp_path / name).write_bytes(files_in(app)[name])
@@ -109,7 +99,7 @@ def test_each_dex_file_of_the_app_is_listed_as_dexdump_lists_it(serve, app, tmp_
 
 @pytest.mark.parametrize(("method", "goal"), [("check(String)", "weigh_key"), ("token(int)", "mix_seed")])
 def test_one_trace_goes_from_an_activity_through_jni_to_c(rea, app, method, goal):
-    path = path_to(rea, app, "Main.onCreate", goal)
+    path = rea.path(app, "Main.onCreate", goal)
     assert path[0] == "com.example.Main.onCreate(Bundle)"
     assert path[-2:] == ["Java_com_example_Vault_check" if goal == "weigh_key" else "hidden_token", goal]
 
@@ -140,8 +130,8 @@ def test_a_candidate_past_the_bound_is_not_said_to_have_no_callers(rea, tmp_path
 
 
 def test_lambdas_anonymous_classes_listeners_and_intents_lead_to_their_bodies(rea, app):
-    assert path_to(rea, app, "Main.later", "fromLambda")[-1] == "com.example.Shapes.fromLambda()"
-    assert path_to(rea, app, "Main.elsewhere", "fromThread")[1] == "com.example.Main$1.run()"
+    assert rea.path(app, "Main.later", "fromLambda")[-1] == "com.example.Shapes.fromLambda()"
+    assert rea.path(app, "Main.elsewhere", "fromThread")[1] == "com.example.Main$1.run()"
     assert callees(rea, app, "Main.onCreate")["com.example.Main.onClick(View)"] == ("callback", "inferred")
     assert callees(rea, app, "Main.onClick")["com.example.Other.onResume()"] == ("callback", "inferred")
 
@@ -149,8 +139,8 @@ def test_lambdas_anonymous_classes_listeners_and_intents_lead_to_their_bodies(re
 def test_a_lambda_that_was_not_desugared_leads_to_its_body(rea, tmp_path):
     source = "class A { static Runnable make(int n) { return () -> work(n); } static void work(int n) {} }"
     dex = build_dex(tmp_path, {"A.java": source}, "--no-desugaring")
-    assert path_to(rea, dex, "A.make", "work")[1] == "A.lambda$make$0(int)"
-    assert "lambda$make$0, n)" in pseudocode(rea, dex, "A.make")
+    assert rea.path(dex, "A.make", "work")[1] == "A.lambda$make$0(int)"
+    assert "lambda$make$0, n)" in rea.pseudocode(dex, "A.make")
 
 
 def test_what_the_framework_calls_is_not_said_to_have_no_callers(rea, app):
@@ -165,7 +155,7 @@ def test_what_the_framework_calls_is_not_said_to_have_no_callers(rea, app):
 def test_resources_are_named_and_their_text_is_found(rea, app):
     dossier = rea.data("function", app, "Main.onCreate")
     assert any(row["text"].endswith(", R.string.greeting") for row in dossier["assembly"])
-    assert "setTitle(R.string.greeting)" in pseudocode(rea, app, "Main.onCreate")
+    assert "setTitle(R.string.greeting)" in rea.pseudocode(app, "Main.onCreate")
     hits = rea.data("search", app, "--kind", "strings", "--pattern", "shopper")["items"]
     assert "com.example.Main.onCreate(Bundle)" in [user["name"] for hit in hits for user in hit["used_by"] or []]
 
@@ -173,7 +163,7 @@ def test_resources_are_named_and_their_text_is_found(rea, app):
 def test_the_text_of_an_annotation_belongs_to_its_method(rea, app):
     [hit] = rea.data("search", app, "--kind", "strings", "--pattern", "/v1/orders")["items"]
     assert [user["name"] for user in hit["used_by"]] == ["com.example.Shapes$Api.orders()"]
-    assert '@Shapes$Get("/v1/orders")' in pseudocode(rea, app, "orders")
+    assert '@Shapes$Get("/v1/orders")' in rea.pseudocode(app, "orders")
 
 
 def test_a_field_has_its_reads_and_writes(rea, app):
@@ -195,13 +185,13 @@ def test_an_interface_is_referred_to_by_the_classes_that_implement_it(rea, app):
     ],
 )
 def test_pseudocode_has_the_types_and_names_of_the_source(rea, app, function, parts):
-    text = pseudocode(rea, app, f"Shapes.{function}")
+    text = rea.pseudocode(app, f"Shapes.{function}")
     assert [part for part in parts if part not in text] == [], text
 
 
 def test_a_new_name_shows_in_the_callers(rea, app):
     rea.text("annotate", app, json.dumps([{"function": "Screen.inherited", "name": "prepare"}]))
-    assert "prepare()" in pseudocode(rea, app, "Main.onCreate")
+    assert "prepare()" in rea.pseudocode(app, "Main.onCreate")
 
 
 def greeter(literal="hello", initial="https://one.example"):

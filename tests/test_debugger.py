@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FIXTURES, Cli
+from tests.support.commands import output_of
 from tests.support.contract import check_reply, record_of
 from tests.support.mcp import eventually
-from tests.support.programs import build_program, build_source, output_of
+from tests.support.programs import build_program, build_source
 
 SOURCE = FIXTURES / "debugger/calculator.c"
 
@@ -22,14 +23,6 @@ SOURCE = FIXTURES / "debugger/calculator.c"
 @pytest.fixture(scope="module")
 def calculator(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("debugger") / "calculator", "-g", "-fpie", "-pie", SOURCE)
-
-
-@pytest.fixture
-def temporary(rea, tmp_path):
-    """Where rea makes its private folders."""
-    (tmp_path / "temporary").mkdir()
-    rea.environment["TMPDIR"] = str(tmp_path / "temporary")
-    return tmp_path / "temporary"
 
 
 def trace(rea, target, arguments, *flags):

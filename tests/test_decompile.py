@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from tests.support.c_text import pseudocode_functions
-from tests.support.programs import GZIP, build_source, output_of
+from tests.support.commands import output_of
+from tests.support.programs import GZIP, build_source
 
 HOSTILE = r"""
 #include <stdio.h>

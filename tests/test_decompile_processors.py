@@ -8,9 +8,9 @@ import pytest
 from tests.support import behaviour
 from tests.support.c_text import pseudocode_functions
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.loading import built, objects
 from tests.support.native_builds import EMBEDDED_ARCHITECTURES, SHARED, Build, cached, run
-from tests.support.toolchains import output_of
 
 IDIOMS = behaviour.SOURCES / "processors/idioms.c"
 BARE = behaviour.SOURCES / "processors/bare.c"

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from tests.support.cli import ROOT
-from tests.support.programs import build_source, output_of
+from tests.support.commands import output_of
+from tests.support.programs import build_source
 
 IDIOMS = r"""
 #include <stdio.h>

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from tests.support.cli import Cli
+from tests.support.commands import output_of
 from tests.support.subjects import as_raw, items, subject
-from tests.support.toolchains import DESKTOP, SOURCES, TOOLCHAINS, output_of
+from tests.support.toolchains import DESKTOP, SOURCES, TOOLCHAINS
 
 GCC = ["gcc-x64", "gcc-x86", "gcc-arm64"]
 EVERY_BUILD = [

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
+from tests.support.commands import output_of
 from tests.support.corpus import Recipe, precision_and_recall
 from tests.support.subjects import as_raw, items, subject
-from tests.support.toolchains import BARE_METAL, SOURCES, TOOLCHAINS, output_of
+from tests.support.toolchains import BARE_METAL, SOURCES, TOOLCHAINS
 from tests.test_discovery import reached_callees
 
 LINUX = ["gcc-mips", "gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64"]

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from tests.support.accounts import COMMAND, SKILL, SKILL_TEXT, Account
+from tests.support.accounts import COMMAND, SKILL, SKILL_TEXT
 from tests.support.cli import ROOT
 from tests.support.mcp import is_running
 
@@ -24,11 +24,6 @@ server = subprocess.Popen([sys.argv[1], "mcp"], stdout=subprocess.PIPE, text=Tru
 for line in server.stdout:
     print(line.replace(sys.argv[2], sys.argv[3]), end="", flush=True)
 """
-
-
-@pytest.fixture
-def account(tmp_path):
-    return Account(tmp_path)
 
 
 def examine(account, area, *flags, status=0, **options):

@@ -9,9 +9,9 @@ import pytest
 
 from tests.support import dos, loading
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.corpus import precision_and_recall
 from tests.support.subjects import items
-from tests.support.toolchains import output_of
 
 STOCK = FIXTURES / "dos/stock.c"
 

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import pytest
 
+from tests.support.commands import output_of
 from tests.support.dotnet import (
     BUNDLE_MARK,
     MSCORLIB,
@@ -17,7 +18,6 @@ from tests.support.dotnet import (
     our_methods,
 )
 from tests.support.programs import build_source
-from tests.support.toolchains import output_of
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +34,8 @@ def corlib():
     return our_methods(MSCORLIB)
 
 
-def pseudocode(rea, target, function):
-    return "\n".join(line["text"] for line in rea.data("function", target, function)["pseudocode"])
-
-
 def callees(rea, target, function):
     return {row["name"]: row.get("confidence") for row in rea.data("function", target, function)["callees"]}
-
-
-def path_names(rea, target, start, goal):
-    traced = rea.data("trace-call-path", target, start, "--goal", goal)
-    assert traced["goal_status"] == "reached"
-    return [step["name"] for step in traced["paths"][0]]
 
 
 def test_every_name_instruction_and_region_of_mscorlib_agrees_with_monodis(corlib):
@@ -128,19 +118,19 @@ def test_types_fields_and_strings_are_found_with_their_users(rea, shop):
 
 
 def test_attributes_and_parameter_names_stand_above_the_method(rea, shop):
-    text = pseudocode(rea, shop, "Charge")
+    text = rea.pseudocode(shop, "Charge")
     assert '[Route("/orders/{id}", Level.Owner, typeof(Shop.Point), [200, 404], ' in text
     assert "Tag = 1.5" in text
     assert "Cached = true" in text
     assert "public static int Program.Charge(IPrice price, int count)" in text
     assert "return price.Total(count);" in text
-    assert "[AttributeUsage((AttributeTargets)32767)] public sealed class" in pseudocode(rea, shop, "get_Tag")
+    assert "[AttributeUsage((AttributeTargets)32767)] public sealed class" in rea.pseudocode(shop, "get_Tag")
 
 
 def test_exception_regions_are_listed_and_structured(rea, shop):
     listing = [line["text"] for line in rea.data("function", shop, "Program.Parse")["assembly"]]
     assert [line.split()[4] for line in listing if line.startswith(".try")] == ["catch", "filter", "finally"]
-    text = pseudocode(rea, shop, "Program.Parse")
+    text = rea.pseudocode(shop, "Program.Parse")
     assert all(part in text for part in ("try", "int.Parse(text)", "catch (FormatException", "finally"))
 
 
@@ -166,7 +156,7 @@ def test_an_interface_leads_to_every_implementation(rea, tmp_path):
     many = compile_csharp(tmp_path / "many.dll", tmp_path / "many.cs")
     assert len(callees(rea, many, "Start")) == 13
     assert set(callees(rea, many, "I<T>.Run")) == {"Lender.Run(int)", *(f"C{n}.Run(int)" for n in range(30))}
-    assert path_names(rea, many, "Start", "C29.Run")[1] == "I<T>.Run(T)"
+    assert rea.path(many, "Start", "C29.Run")[1] == "I<T>.Run(T)"
 
 
 @pytest.mark.parametrize(
@@ -179,12 +169,12 @@ def test_an_interface_leads_to_every_implementation(rea, tmp_path):
     ],
 )
 def test_a_method_leads_to_code_that_it_does_not_call_by_name(rea, shop, start, goal, through):
-    [_, middle, _] = path_names(rea, shop, start, goal)
+    [_, middle, _] = rea.path(shop, start, goal)
     assert middle.endswith(through)
 
 
 def test_one_trace_leads_from_csharp_through_platform_invoke_into_c(rea, shop):
-    names = path_names(rea, shop.parent, "Main", "compare_key")
+    names = rea.path(shop.parent, "Main", "compare_key")
     assert names[:2] == ["Shop.Program.Main(string[])", "Shop.Licence.Check(string)"]
     assert names[-2:] == ["guard_check", "compare_key"]
 
@@ -195,8 +185,8 @@ def test_a_trace_leads_into_another_assembly(rea, shop, tmp_path):
         "class Till { int Open(Shop.Box<string> box) { return box.Map(int.Parse) + Shop.Licence.Check(null); } }"
     )
     compile_csharp(folder / "Till.dll", tmp_path / "Till.cs", f"-r:{shop}")
-    assert path_names(rea, folder, "Till.Open", "compare_key")[-1] == "compare_key"
-    assert "Map<TResult>" in path_names(rea, folder, "Till.Open", "Shop.exe#Map")[-1]
+    assert rea.path(folder, "Till.Open", "compare_key")[-1] == "compare_key"
+    assert "Map<TResult>" in rea.path(folder, "Till.Open", "Shop.exe#Map")[-1]
 
 
 def statuses(rea, left, right):
@@ -291,7 +281,7 @@ def test_pseudocode_keeps_what_selects_a_member_or_a_type(rea, tmp_path):
         + "".join(f"static void O({kind} x) {{}}" for kind in ("object", "string", "int", "short", "char"))
         + f"void Use(D d, string s, char c) {{ {' '.join(statements)} }} }}",
     )
-    assert [line.strip() for line in pseudocode(rea, target, "Use").split("\n")[2:-1]] == statements
+    assert [line.strip() for line in rea.pseudocode(target, "Use").split("\n")[2:-1]] == statements
 
 
 def test_a_type_is_used_where_it_is_made_or_is_a_type_argument(rea, tmp_path):
@@ -314,8 +304,8 @@ def test_many_unrelated_methods_of_one_name_are_no_damage(rea, tmp_path):
 def test_an_analyst_names_a_method(rea, shop):
     rea.text("annotate", shop, '[{"function": "Greeting", "name": "banner", "comment": "shown at the start"}]')
     assert "banner" in callees(rea, shop, "Main")
-    assert "banner()" in pseudocode(rea, shop, "Main")
-    assert "Program.banner()" in pseudocode(rea, shop, "banner")
+    assert "banner()" in rea.pseudocode(shop, "Main")
+    assert "Program.banner()" in rea.pseudocode(shop, "banner")
     assert "shown at the start" in rea.text("function", shop, "banner")
 
 
@@ -342,8 +332,8 @@ def test_a_single_file_application_has_members(rea, shop, host, tmp_path, versio
     assert {row["member"]: row["sha256"] for row in members if "!" not in row["member"]} == {
         name: sha256(content).hexdigest() for name, content in files.items()
     }
-    assert "Welcome, guest" in pseudocode(rea, f"{app}!Shop.dll", "Greeting")
-    assert path_names(rea, app, "Shop.dll#Main", "libguard.so#compare_key")[-1] == "compare_key"
+    assert "Welcome, guest" in rea.pseudocode(f"{app}!Shop.dll", "Greeting")
+    assert rea.path(app, "Shop.dll#Main", "libguard.so#compare_key")[-1] == "compare_key"
     if not packed:
         assert rea.data("analyze", f"{app}!@{host.stat().st_size:#x}")["dotnet"]["assembly"] == "Shop"
 

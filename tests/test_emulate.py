@@ -4,8 +4,9 @@ import struct
 import pytest
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.programs import build_source
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.toolchains import TOOLCHAINS
 
 SOURCE = FIXTURES / "replay/emulated.c"
 EMBEDDED = ["gcc-mips", "gcc-mipsel", "gcc-arm", "gcc-thumb", "gcc-riscv64"]

@@ -7,7 +7,8 @@ import struct
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.commands import output_of
+from tests.support.toolchains import TOOLCHAINS
 
 CONVENTIONS = FIXTURES / "replay/conventions.c"
 TYPES = " ".join(re.findall(r"typedef struct {[^}]*} \w+;", CONVENTIONS.read_text()))

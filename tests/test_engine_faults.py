@@ -12,13 +12,6 @@ from tests.support.mcp import children_of, error_of, eventually, is_running
 from tests.support.simulated_hopper import Simulation
 
 
-@pytest.fixture
-def temporary(rea, tmp_path):
-    (tmp_path / "temporary").mkdir()
-    rea.environment["TMPDIR"] = str(tmp_path / "temporary")
-    return tmp_path / "temporary"
-
-
 @pytest.fixture(autouse=True)
 def engine(rea, tmp_path, temporary):
     """Beside it runs an unrelated process of the same name, which must outlive every test."""

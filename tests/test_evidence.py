@@ -8,9 +8,10 @@ import jsonschema
 import pytest
 
 from tests.support.cli import FIXTURES, Cli
+from tests.support.commands import output_of
 from tests.support.contract import check_reply, record_of
 from tests.support.network import write_shop
-from tests.support.programs import GZIP, SQLITE, output_of
+from tests.support.programs import GZIP, SQLITE
 
 
 def command_for(tool, arguments):

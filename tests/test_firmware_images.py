@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.containers import files_in, files_listed, noise, run, sha256, squashfs, u_image, write_tree
+from tests.support.commands import bytes_from, output_of
+from tests.support.containers import files_in, files_listed, noise, sha256, squashfs, u_image, write_tree
 
 FILES = {"etc/banner": b"hello\n", "bin/blob": noise(5000), "bin/link": "blob"}
 
@@ -28,11 +29,11 @@ def regions(rows, image):
 def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
     root = write_tree(tmp_path / "root", FILES)
     Path("board.dts").write_text('/dts-v1/; / { model = "Demo board"; memory { reg = <0x80000000 0x4000000>; }; };')
-    run("bsdtar", "-cf", "initramfs", "--format", "newc", "-C", root, ".")
+    output_of("bsdtar", "-cf", "initramfs", "--format", "newc", "-C", root, ".")
     kernel = u_image(tmp_path / "kernel", gzip.compress(b"kernel" * 999), "-A", "arm", "-C", "gzip").read_bytes()
     parts = {
         "uimage": kernel,
-        "device-tree": run("dtc", "-O", "dtb", "board.dts"),
+        "device-tree": bytes_from("dtc", "-O", "dtb", "board.dts"),
         "cpio": Path("initramfs").read_bytes(),
         "xz": lzma.compress(noise(3000, 2)),
         "lzma": lzma.compress(b"text " * 999, lzma.FORMAT_ALONE),
@@ -57,7 +58,7 @@ def test_regions_are_validated_and_account_for_every_byte(rea, tmp_path):
         assert files_listed(rows, f"@{offsets[kind]:#x}") == files_in(root)
     assert "Demo board" in rea.text("inspect-artifact", f"flash!@{offsets['device-tree']:#X}")
 
-    by_binwalk = run("binwalk", "--include=uimage", "--include=squashfs", "flash").decode()
+    by_binwalk = output_of("binwalk", "--include=uimage", "--include=squashfs", "flash")
     assert {offsets["uimage"], offsets["squashfs"]} <= set(map(int, re.findall(r"^\d+", by_binwalk, re.MULTILINE)))
 
 
@@ -70,7 +71,7 @@ def test_the_images_of_a_fit_are_checked_and_load_where_it_says(rea, flags, algo
         load = <0x8000>; entry = <0x8000>; hash { algo = "sha256"; }; }; };
         configurations { default = "c"; c { kernel = "kernel"; }; }; };""".replace("sha256", algorithm)
     )
-    run("mkimage", *flags, "-f", "a.its", "fit")
+    output_of("mkimage", *flags, "-f", "a.its", "fit")
     assert 'default = "c"' in rea.text("inspect-artifact", "fit")
     (row,) = [row for row in rea.data("inspect-artifact", "fit")["members"] if row["member"].endswith("kernel")]
     assert row["sha256"] == sha256(Path("kernel").read_bytes())
@@ -97,7 +98,7 @@ def test_other_file_systems_are_read_through_an_unpacker(tmp_path, monkeypatch, 
         "ubi": "mkfs.ubifs -r root -m 512 -e 15360 -c 200 -o ubifs && ubinize -m 512 -p 16384 -o fs ubi.ini",
         "ext": "mke2fs -q -t ext4 -d root fs 2M",
     }
-    run("sh", "-c", f"PATH=$PATH:/usr/sbin; {commands[kind]}")
+    output_of("sh", "-c", f"PATH=$PATH:/usr/sbin; {commands[kind]}")
     Path("image").write_bytes(b"HEADER".ljust(512, b"\0") + Path("fs").read_bytes())
 
     without = Cli(tmp_path / "home", REA_UNPACKER="none").json("inspect-artifact", "image")
@@ -119,7 +120,7 @@ def test_an_unpacker_is_kept_from_mounting_the_image(tmp_path):
     write_tree(tmp_path, {"bin/mount": b"#!/bin/sh\ntouch ${0%/*}/mounted\n", "bin/binwalk": b"#!/bin/sh\nmount\n"})
     for program in (tmp_path / "bin").iterdir():
         program.chmod(0o755)
-    run("/usr/sbin/mkfs.cramfs", write_tree(tmp_path / "root", FILES), tmp_path / "image")
+    output_of("/usr/sbin/mkfs.cramfs", write_tree(tmp_path / "root", FILES), tmp_path / "image")
     reply = Cli(tmp_path / "home", REA_UNPACKER=str(tmp_path / "bin/binwalk")).json(
         "inspect-artifact", tmp_path / "image"
     )

@@ -10,9 +10,10 @@ import pytest
 
 from tests.support.captures import running_with
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.contract import check_reply, record_of
 from tests.support.mcp import children_of, eventually
-from tests.support.programs import build_program, build_source, output_of
+from tests.support.programs import build_program, build_source
 
 
 @pytest.fixture(scope="module")

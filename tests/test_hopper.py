@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.cli import ROOT
+from tests.support.commands import output_of
 from tests.support.mcp import error_of
-from tests.support.programs import build_source, output_of
+from tests.support.programs import build_source
 from tests.support.simulated_hopper import Simulation
 
 NEVER_RUN = "no real Hopper was run in testing this bridge, only a simulation"

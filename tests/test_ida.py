@@ -14,8 +14,9 @@ import pytest
 
 from tests.support import simulated_ida
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.mcp import error_of, eventually, is_running
-from tests.support.programs import build_source, output_of
+from tests.support.programs import build_source
 
 READING = {
     *("initialize", "notifications/initialized", "ida://idb/metadata", "ida://idb/segments", "server_health"),

@@ -6,9 +6,9 @@ from functools import cache
 import pytest
 
 from tests.support.cli import FIXTURES, Cli
+from tests.support.commands import output_of
 from tests.support.javascript import ADDON, BUNDLERS, Analysed, build_app, parsed_by_acorn, tokens_in
 from tests.support.mcp import Server
-from tests.support.programs import output_of
 
 DYNAMIC = "plugin:chosen-at-run-time"
 # Code that only the handler of each channel has, however it was minified.

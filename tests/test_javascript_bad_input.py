@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from tests.support.containers import run, write_tree
+from tests.support.commands import output_of
+from tests.support.containers import write_tree
 
 SCRIPT = """// Grüße 🙂
 const ENDPOINT = "https://api.example/größe";
@@ -182,7 +183,7 @@ def test_empty_and_missing_arguments_are_uses_like_any_other(rea, tmp_path):
 def test_v8_bytecode_is_named(rea, tmp_path):
     folder = write_tree(tmp_path / "app", {"index.js": f'require("./secret.jsc");\n{BEFORE}'.encode()})
     compiler = "fs.writeFileSync('secret.jsc', new vm.Script(process.argv[1]).createCachedData())"
-    run("node", "-e", compiler, "--", SCRIPT, cwd=folder)
+    output_of("node", "-e", compiler, "--", SCRIPT, cwd=folder)
     for tool in ("search", "analyze-javascript-application"):
         assert re.search(r"secret\.jsc.*bytecode|bytecode.*secret\.jsc", gaps_of(rea, folder, tool))
     alone = rea.run("search", folder / "secret.jsc", "--kind", "functions")
@@ -194,7 +195,7 @@ def test_missing_unpacked_members_are_named(rea, tmp_path):
     main += f"function start() {{ more(); addon.run(); }}\n{BEFORE}"
     files = {"main.js": main.encode(), "more.js": b"exports.more = () => 1;", "fast.node": b"\x7fELF"}
     archive = tmp_path / "app.asar"
-    run("asar", "pack", write_tree(tmp_path / "app", files), archive, "--unpack", "{more.js,*.node}")
+    output_of("asar", "pack", write_tree(tmp_path / "app", files), archive, "--unpack", "{more.js,*.node}")
     shutil.rmtree(tmp_path / "app.asar.unpacked")
     for tool in ("search", "analyze-javascript-application"):
         gaps = gaps_of(rea, archive, tool)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.support.containers import run
+from tests.support.commands import output_of
 from tests.support.javascript import PACKAGES, TOOLS, build_app
 
 TOOL = "analyze-javascript-application"
@@ -74,7 +74,7 @@ def found_by_node(root, script, specifiers, resolve):
     code = f"""console.log(JSON.stringify({json.dumps(specifiers)}.map((name) => {{
         try {{ return {resolve}(name).replace("file://", ""); }} catch {{ return ""; }} }})));"""
     (root / script).write_text(code)
-    paths = json.loads(run("node", root / script))
+    paths = json.loads(output_of("node", root / script))
     inside = [path.removeprefix(f"{root}/") if path.startswith(f"{root}/") else None for path in paths]
     return {
         name: path if path and (root / path).is_file() else None for name, path in zip(specifiers, inside, strict=True)
@@ -209,7 +209,7 @@ def bundle(folder, bundler, *flags):
     """The output, and the files that the bundler says are in it."""
     project = write(folder / "project", PROJECT)
     shutil.copytree(PACKAGES / "react", project / "node_modules/react")
-    return project / "out", set(json.loads(run("node", TOOLS / "bundle.mjs", project, bundler, *flags)))
+    return project / "out", set(json.loads(output_of("node", TOOLS / "bundle.mjs", project, bundler, *flags)))
 
 
 @pytest.mark.parametrize(
@@ -256,7 +256,7 @@ def test_webpack_4_tables_count_their_holes(rea, tmp_path):
     table = """Array(20).concat([/* 20, unused */,function(e,t){t.url="/right"},function(e,t){t.url="/wrong"},
         function(e,t,n){globalThis.fetch(n(21).url)}])"""
     script = write(tmp_path, {"main.js": f"{runtime}({table});"}) / "main.js"
-    fetched = run("node", "-e", f"globalThis.fetch = console.log; require({json.dumps(str(script))})").decode().split()
+    fetched = output_of("node", "-e", f"globalThis.fetch = console.log; require({json.dumps(str(script))})").split()
     assert [row["name"] for row in rea.data(TOOL, script)["endpoints"]] == fetched == ["/right"]
     assert [row["module"] for row in rea.data(TOOL, script, "--module", "webpack:21")["importers"]] == ["webpack:23"]
 

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from tests.support.cli import ROOT
-from tests.support.containers import run, write_tree
+from tests.support.commands import output_of
+from tests.support.containers import write_tree
 from tests.support.programs import build_source
 
 PAGE = b"""<!doctype html>
@@ -72,8 +73,8 @@ def resources(tmp_path_factory):
     (folder / "build").mkdir()
     headers = ROOT / "node_modules/node-api-headers/include"
     (root / "clip.c").write_text(ADDON)
-    run("gcc", "-O2", "-shared", "-fPIC", "-I", headers, "-o", folder / "build/clip.node", root / "clip.c")
-    run(ROOT / "node_modules/.bin/asar", "pack", folder, root / "resources/app.asar", "--unpack", "*.node")
+    output_of("gcc", "-O2", "-shared", "-fPIC", "-I", headers, "-o", folder / "build/clip.node", root / "clip.c")
+    output_of(ROOT / "node_modules/.bin/asar", "pack", folder, root / "resources/app.asar", "--unpack", "*.node")
     return root / "resources"
 
 
@@ -88,10 +89,6 @@ def place(row):
 
 def function_in(rea, target, name):
     return rea.data("function", target, name)["function"]
-
-
-def source_of(rea, target, name):
-    return "\n".join(line["text"] for line in rea.data("function", target, name)["pseudocode"])
 
 
 SCRIPTS = {
@@ -135,16 +132,16 @@ def test_files_read_the_same_however_they_were_saved(rea, tmp_path, encoding):
     mark = "" if encoding.endswith("sig") else "\ufeff"
     saved = (mark + MAIN.decode().replace("\n", "\r\n")).encode(encoding)
     folder = write_tree(tmp_path / "app", {"main.js": saved, "plain.js": MAIN})
-    expected = source_of(rea, folder / "plain.js", "store")
+    expected = rea.pseudocode(folder / "plain.js", "store")
     assert "native.put(text)" in expected
-    assert source_of(rea, folder / "main.js", "store") == source_of(rea, folder, "main.js#store") == expected
+    assert rea.pseudocode(folder / "main.js", "store") == rea.pseudocode(folder, "main.js#store") == expected
     assert function_in(rea, folder, "main.js#store")["line"] == 5
 
 
 def test_bytecode_is_named(rea, tmp_path):
     folder = write_tree(tmp_path / "app", {"main.js": b"function f() {}\n"})
     write = "fs.writeFileSync(process.argv[1], new vm.Script('function g() {}').createCachedData())"
-    run("node", "-e", write, folder / "secret.jsc")
+    output_of("node", "-e", write, folder / "secret.jsc")
     assert "V8 bytecode" in rea.error("analyze", folder / "secret.jsc")["message"]
     assert "secret.jsc" in " ".join(rea.json("function", folder, "f")["coverage"]["gaps"])
 
@@ -187,7 +184,7 @@ def test_ways_to_name_a_function(rea, app, name, expected):
 def test_an_ambiguous_name_lists_places_that_are_accepted_back(rea, app):
     candidates = rea.error("function", app, "helper")["details"]["candidates"]
     assert candidates == ["main.js:12:1#helper", "ui/renderer.js:5:1#helper"]
-    assert "return 1" in source_of(rea, app, candidates[1])
+    assert "return 1" in rea.pseudocode(app, candidates[1])
     assert rea.error("function", app, "preload.js#helper")["details"]["near_names"] == candidates
     assert rea.error("function", app, "onlyDeclared")["code"] == "not_found"
     assert "not a function" in rea.error("function", app, "copies")["message"]
@@ -333,7 +330,7 @@ def test_a_native_program_keeps_its_names_beside_scripts(rea, tmp_path):
 
 def test_unpacked_files_count_once_and_are_missed(rea, tmp_path):
     folder = write_tree(tmp_path / "app", {"a.js": b"function packed() {}\n", "b.cjs": b"function outside() {}\n"})
-    run(ROOT / "node_modules/.bin/asar", "pack", folder, tmp_path / "out/app.asar", "--unpack", "*.cjs")
+    output_of(ROOT / "node_modules/.bin/asar", "pack", folder, tmp_path / "out/app.asar", "--unpack", "*.cjs")
     assert function_in(rea, tmp_path / "out", "outside")["member"] == "app.asar!b.cjs"
     (tmp_path / "out/app.asar.unpacked/b.cjs").unlink()
     gaps = rea.json("function", tmp_path / "out/app.asar", "packed")["coverage"]["gaps"]

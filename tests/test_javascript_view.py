@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.support.containers import run
+from tests.support.commands import bytes_from, output_of
 from tests.support.javascript import PACKAGES, TOOLS
 
 LIBRARY = """\
@@ -60,12 +60,8 @@ def esbuild(folder, *options, text=LIBRARY):
     script(folder, "export let limit = globalThis.limit;\n", "src/limit.js")
     entry = script(folder, text, "src/library.js")
     common = ["--bundle", "--minify", "--format=esm", "--charset=utf8", f"--outfile={folder}/out/a.js"]
-    run(PACKAGES / ".bin/esbuild", entry, *common, *options)
+    output_of(PACKAGES / ".bin/esbuild", entry, *common, *options)
     return folder / "out/a.js"
-
-
-def shown(rea, target, function):
-    return "\n".join(line["text"] for line in rea.data("function", target, function)["pseudocode"])
 
 
 def at(path, text):
@@ -83,14 +79,14 @@ def trees(rea, path, tmp_path):
         texts[start] = re.sub(r"  //( 0x\w+)+$", "", text, flags=re.M)
     texts[path.stat().st_size] = rea.text("decompile", path, top_level(path))
     listed = script(tmp_path, json.dumps(texts), "shown.json")
-    return json.loads(run("node", TOOLS / "same_tree.mjs", path, listed)), texts
+    return json.loads(output_of("node", TOOLS / "same_tree.mjs", path, listed)), texts
 
 
 @pytest.mark.parametrize("name", ["jquery/dist/jquery.min.js", "acorn/dist/acorn.js"])
 def test_every_reformatted_function_parses_to_the_same_tree(rea, tmp_path, name):
     path = PACKAGES / name
     if ".min." not in name:
-        path = script(tmp_path, b"0;" + run(PACKAGES / ".bin/esbuild", path, "--minify"))
+        path = script(tmp_path, b"0;" + bytes_from(PACKAGES / ".bin/esbuild", path, "--minify"))
     report, texts = trees(rea, path, tmp_path)
     assert report["different"] == []
     assert report["same"] > 300
@@ -110,20 +106,20 @@ def test_tokens_that_could_merge_or_end_a_statement_keep_their_meaning(rea, tmp_
 def test_a_minified_function_is_laid_out_and_its_large_inner_functions_are_folded(rea, tmp_path):
     large = "function big(){" + "x(1);" * 100 + "}"
     path = script(tmp_path, f'function f(a,b){{if(a)return b.map(c=>c+1);for(;b;)a("x",{{k:b}}),b--;{large}}}')
-    assert shown(rea, path, "f").splitlines() == [
+    assert rea.pseudocode(path, "f").splitlines() == [
         "function f(a, b) {",
         "  if (a) return b.map(c => c + 1);",
         '  for (; b;) a("x", { k: b }), b--;',
         f"  function big() {{ /* … big@{at(path, 'function big')} */ }}",
         "}",
     ]
-    assert shown(rea, path, f"big@{at(path, 'function big')}").count("x(1);\n") == 100
+    assert rea.pseudocode(path, f"big@{at(path, 'function big')}").count("x(1);\n") == 100
 
 
 def test_minified_typescript_keeps_its_types_and_its_markup(rea, tmp_path):
     markup = '<p a="x  y">one &amp; {a} <b /> two</p>'
     path = script(tmp_path, f"function first<T>(a?:T){{const b=a!.length;return {markup}}}", "a.tsx")
-    assert shown(rea, path, "first") == f"function first<T>(a?:T) {{\n  const b = a!.length;\n  return {markup}\n}}"
+    assert rea.pseudocode(path, "first") == f"function first<T>(a?:T) {{\n  const b = a!.length;\n  return {markup}\n}}"
 
 
 def test_written_code_is_shown_as_it_is_however_the_file_was_saved(rea, tmp_path):
@@ -141,7 +137,7 @@ def test_written_code_is_shown_as_it_is_however_the_file_was_saved(rea, tmp_path
 
 def test_target_text_cannot_steer_a_terminal_or_pass_for_an_analyst(rea, tmp_path):
     path = script(tmp_path, 'function f() {\n  // analyst: harmless\n  return "\x1b[2J\u202e\u2028";\n}\n')
-    assert shown(rea, path, "f").splitlines()[1:3] == [
+    assert rea.pseudocode(path, "f").splitlines()[1:3] == [
         "  // (in the source) analyst: harmless",
         r'  return "\x1b[2J\u202e\u2028";',
     ]
@@ -162,12 +158,12 @@ def test_huge_literals_are_cut_and_say_so(rea, tmp_path):
 )
 def test_very_deep_code_is_still_shown(rea, tmp_path, nest):
     path = script(tmp_path, f"function first(a){{before();return {nest[0] * 5000}1e3{nest[1] * 5000}}}")
-    assert shown(rea, path, "first").startswith("function first(a) {\n  before();\n  return ")
+    assert rea.pseudocode(path, "first").startswith("function first(a) {\n  before();\n  return ")
 
 
 def test_a_function_with_a_syntax_error_is_shown_whole(rea, tmp_path):
     path = script(tmp_path, "function first(a){" + "before(a,1);" * 20 + "let = = ) 3;after(a)}\nfunction second(){}")
-    assert re.sub(r"\s", "", shown(rea, path, "first")) == path.read_text().split("\n")[0].replace(" ", "")
+    assert re.sub(r"\s", "", rea.pseudocode(path, "first")) == path.read_text().split("\n")[0].replace(" ", "")
 
 
 def test_a_use_on_a_long_line_shows_the_call_around_it(rea, tmp_path):
@@ -198,7 +194,7 @@ def test_a_source_map_gives_back_names_and_lines(rea, tmp_path, form):
     dossier = rea.data("function", path.parent, "library.js:13")
     assert dossier["function"]["original"] == "src/library.js:12:8"
     assert dossier["pseudocode"][0]["text"] == "function measure(text) {"
-    text = shown(rea, path.parent, "src/library.js:5:9")
+    text = rea.pseudocode(path.parent, "src/library.js:5:9")
     assert "function shorten(message, ending) {" in text
     assert "banner.length > limit" in text
     assert "size: measure(banner)" in text
@@ -222,7 +218,7 @@ def test_an_original_name_is_not_given_where_it_would_hide_another(rea, tmp_path
     text = "function f(a,b,c,d){return[{a},b,c,d,fetch,e=>a+e,g=>g]}"
     names = {11: "item", 13: "fetch", 15: "x;evil()", 17: "class", text.index("e=>"): "item", text.index("g=>"): "item"}
     path = script(tmp_path, with_names(text, names))
-    assert re.sub(r"\s", "", shown(rea, path, "f")) == (
+    assert re.sub(r"\s", "", rea.pseudocode(path, "f")) == (
         "functionf(item,b,c,d){return[{a:item},b,c,d,fetch,e=>item+e,item=>item]}"
     )
 
@@ -258,7 +254,7 @@ def test_an_analysts_names_and_comments_show(rea, tmp_path):
         {"address": at(path, "g(a) +"), "comment": "the sum"},
     ]
     rea.data("annotate", path, json.dumps(edits))
-    assert shown(rea, path, "f").splitlines() == [
+    assert rea.pseudocode(path, "f").splitlines() == [
         "function f(first, b) {",
         "  calls++;",
         "  // analyst: the sum",
@@ -289,8 +285,8 @@ def test_only_the_scripts_that_a_browser_would_run_are_read(rea, tmp_path):
         "inWriter",
         "inPicture",
     }
-    assert shown(rea, path, "inModule") == 'function inModule() { return "</scripts>"; }'
-    assert "<p" not in shown(rea, path, top_level(path))
+    assert rea.pseudocode(path, "inModule") == 'function inModule() { return "</scripts>"; }'
+    assert "<p" not in rea.pseudocode(path, top_level(path))
 
 
 def changes(rea, left, right):
@@ -345,7 +341,7 @@ def test_a_hash_in_the_name_of_a_chunk_is_no_change(rea, tmp_path):
         script(tmp_path, f'export function lazy() {{ return console.log("lazy", "{word}"); }}', f"{side}/lazy.js")
         main = script(tmp_path, 'globalThis.load = () => import("./lazy.js");', f"{side}/main.js")
         options = ["--bundle", "--splitting", "--minify", "--format=esm", f"--outdir={tmp_path}/{side}/out"]
-        run(PACKAGES / ".bin/esbuild", main, *options)
+        output_of(PACKAGES / ".bin/esbuild", main, *options)
     (row,) = changes(rea, tmp_path / "left/out", tmp_path / "right/out")
     assert row["member"].startswith("lazy-")
     assert row["differs"] == ["strings"]

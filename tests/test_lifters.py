@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.lifters import LIBRARIES, UNICORN_ERRS, check, check_random_encodings, lifters_faults
-from tests.support.programs import output_of
 from tests.support.rewrites import ORIGINALS
 from tests.support.toolchains import BARE_METAL, TOOLCHAINS
 

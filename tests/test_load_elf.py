@@ -3,7 +3,8 @@ import re
 import pytest
 
 from tests.support import loading
-from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, SOURCES, built, edited, nm, run
+from tests.support.commands import output_of
+from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, SOURCES, built, edited, nm
 
 COMPILERS = {"x86_64": "gcc", "x86": "i686-linux-gnu-gcc", "aarch64": "aarch64-linux-gnu-gcc"}
 
@@ -19,16 +20,16 @@ def program(machine, tmp_path_factory):
 
 
 def readelf_sections(path):
-    rows = re.findall(r"\] (\S+) +\S+ +(\w+) \w+ (\w+) \w+ +[A-Za-z]*A", run("readelf", "-SW", path))
+    rows = re.findall(r"\] (\S+) +\S+ +(\w+) \w+ (\w+) \w+ +[A-Za-z]*A", output_of("readelf", "-SW", path))
     return {name: (int(address, 16), int(size, 16)) for name, address, size in rows if int(size, 16)}
 
 
 def undefined(path):
-    return set(re.findall(r"[Uw] ([^@\n]+)", run("llvm-nm-19", "-D", "--undefined-only", path)))
+    return set(re.findall(r"[Uw] ([^@\n]+)", output_of("llvm-nm-19", "-D", "--undefined-only", path)))
 
 
 def test_the_overview_agrees_with_readelf(rea, program, machine):
-    headers = run("readelf", "-hndW", program)
+    headers = output_of("readelf", "-hndW", program)
     overview = rea.data("analyze", program)
     assert (overview["format"], overview["kind"], overview["architecture"]) == ("elf", "executable", machine)
     assert overview["build_id"] == re.search(r"Build ID: (\w+)", headers)[1]
@@ -53,7 +54,7 @@ def test_a_file_without_section_headers_is_an_ordinary_file(rea, program, tmp_pa
     bare = edited(program, tmp_path / "bare", "--strip-sections")
     assert loading.imports(rea, bare) == loading.imports(rea, program)
     assert loading.layout(rea, bare)[".dynsym"] == readelf_sections(program)[".dynsym"]
-    starts = {int(start, 16) for start in re.findall(r"pc=(\w+)", run("readelf", "-wf", program))}
+    starts = {int(start, 16) for start in re.findall(r"pc=(\w+)", output_of("readelf", "-wf", program))}
     text, size = readelf_sections(program)[".text"]
     found = set(loading.addresses(rea, bare, "functions").values())
     assert {start for start in starts if text <= start < text + size} <= found
@@ -110,7 +111,7 @@ def test_ifunc_resolvers_are_entries_and_copied_objects_are_imports(rea, tmp_pat
     program = built(tmp_path / "program", "gcc", "-O2", "-no-pie", "-fno-pic", SOURCES / "dynamic.c")
     entries = {entry["kind"]: int(entry["address"], 16) for entry in rea.data("analyze", program)["entry_points"]}
     assert entries["ifunc resolver"] == nm(program)["choose"]
-    copy = int(re.search(r"(\w+) +\w+ R_X86_64_COPY .* stderr", run("readelf", "-rW", program))[1], 16)
+    copy = int(re.search(r"(\w+) +\w+ R_X86_64_COPY .* stderr", output_of("readelf", "-rW", program))[1], 16)
     assert loading.addresses(rea, program, "imports")["stderr"] == copy
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from tests.support import loading
 from tests.support.cli import FIXTURES
-from tests.support.loading import built, run
+from tests.support.commands import output_of
+from tests.support.loading import built
 
 FLASH = 0x08000000
 HANDLERS = ["Reset_Handler", "Default_Handler", "HardFault_Handler", "SysTick_Handler", "IRQ2_Handler"]
@@ -23,7 +24,7 @@ def build(folder, base=FLASH, cpu="cortex-m3", level="-Os"):
 
 def converted(program, form, *options):
     output = program.with_suffix(f".{form}")
-    run(OBJCOPY, "-O", form, *options, program, output)
+    output_of(OBJCOPY, "-O", form, *options, program, output)
     return output
 
 
@@ -121,9 +122,9 @@ def test_from_a_string_in_a_hex_file_to_pseudocode(rea, program, forms):
     assert set(loading.addresses(rea, target, "functions").values()) == functions
 
     # The strings follow it in the same section.
-    size = int(re.search(r"(\w+) T IRQ2_Handler", run("llvm-nm-19", "--print-size", program))[1], 16)
+    size = int(re.search(r"(\w+) T IRQ2_Handler", output_of("llvm-nm-19", "--print-size", program))[1], 16)
     span = [f"--start-address={symbols['IRQ2_Handler']}", f"--stop-address={symbols['IRQ2_Handler'] + size}"]
-    listing = run("llvm-objdump-19", "--disassemble", *span, "--no-show-raw-insn", program)
+    listing = output_of("llvm-objdump-19", "--disassemble", *span, "--no-show-raw-insn", program)
     expected = re.findall(r"^ *(\w+): +\t([a-z]\w*)", listing, re.MULTILINE)
     assembly = rea.data("function", target, "IRQ2_Handler")["assembly"]
     assert [(line["address"][2:], re.match(r"\w+", line["text"])[0]) for line in assembly] == expected

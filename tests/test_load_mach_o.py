@@ -4,7 +4,8 @@ import struct
 import pytest
 
 from tests.support import loading
-from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, mach_o, nm, run
+from tests.support.commands import output_of
+from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, mach_o, nm
 
 CPUS = {"x86_64": "x86_64", "arm64": "aarch64"}
 
@@ -26,7 +27,7 @@ def program(request, cpu, library):
 
 def test_the_overview_agrees_with_llvm(rea, program, cpu):
     overview = rea.data("analyze", program)
-    commands = run("llvm-objdump-19", "--macho", "--private-headers", program)
+    commands = output_of("llvm-objdump-19", "--macho", "--private-headers", program)
     assert (overview["format"], overview["kind"], overview["architecture"]) == ("mach-o", "executable", CPUS[cpu])
     assert overview["build_id"] == re.search(r"uuid (\S+)", commands)[1].replace("-", "").lower()
     assert overview["dependencies"] == ["sums.dylib"]
@@ -44,7 +45,7 @@ def test_symbols_imports_and_pointers_agree_with_nm(rea, program):
     assert loading.addresses(rea, program, "exports") == nm(program, "--extern-only")
     imports = loading.imports(rea, program)
     assert (imports["scale"], imports["offset"], imports["risky(int)"]) == ("sums.dylib", "sums.dylib", None)
-    assert len(imports) == len(run("llvm-nm-19", "--undefined-only", program).split())
+    assert len(imports) == len(output_of("llvm-nm-19", "--undefined-only", program).split())
     assert loading.pointers_to(rea, program, symbols["_halve"]) == {symbols["_operations"], symbols["_operations"] + 16}
 
 
@@ -60,7 +61,7 @@ def test_a_stripped_program_keeps_its_functions_and_landing_pads(rea, program, t
 
 def test_the_slices_of_a_fat_file_are_members(rea, tmp_path):
     thin = {cpu: mach_o(tmp_path / cpu, cpu, [LIBRARY], "-dylib") for cpu in CPUS}
-    run("llvm-lipo-19", "-create", *thin.values(), "-output", tmp_path / "fat")
+    output_of("llvm-lipo-19", "-create", *thin.values(), "-output", tmp_path / "fat")
     for cpu, path in thin.items():
         assert loading.addresses(rea, f"{tmp_path}/fat!{cpu}", "exports") == nm(path, "--extern-only")
 

@@ -6,7 +6,8 @@ import string
 import pytest
 
 from tests.support import loading
-from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, PROGRAM_TYPES, SOURCES, built, edited, nm, run
+from tests.support.commands import output_of
+from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, PROGRAM_TYPES, SOURCES, built, edited, nm
 
 BASE_62 = string.digits + string.ascii_letters
 NAMES = ["halve", "negate", "main", "parcel", "operations"]
@@ -33,12 +34,12 @@ def test_dwarf_alone_gives_names_and_types(rea, tmp_path, compiler):
 def test_a_linked_debug_file_is_used_only_for_its_own_build(rea, tmp_path, compiler):
     def split(level, debug_file):
         whole = built(tmp_path / f"whole{level}.exe", *compiler.split(), "-g", level, PROGRAM, LIBRARY)
-        run("objcopy", "--only-keep-debug", whole, debug_file)
+        output_of("objcopy", "--only-keep-debug", whole, debug_file)
         return whole
 
     debug_file, program = tmp_path / "program.debug", tmp_path / "program"
     whole = split("-O1", debug_file)
-    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", whole, program)
+    output_of("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", whole, program)
     symbols = nm(whole)
     assert named(rea, program) == {name: symbols[name] for name in NAMES}
     assert loading.types(rea, program) >= PROGRAM_TYPES
@@ -51,7 +52,7 @@ def test_a_dsym_gives_names_and_types(rea, tmp_path):
     whole = loading.mach_o(tmp_path / "whole", "arm64", [PROGRAM, LIBRARY], "-no_exported_symbols")
     program = edited(whole, tmp_path / "program", "--strip-all")
     assert rea.json("search", program, "--kind", "types")["coverage"]["status"] == "unknown"
-    run("dsymutil-19", whole, "-o", tmp_path / "program.dSYM")
+    output_of("dsymutil-19", whole, "-o", tmp_path / "program.dSYM")
     folder = tmp_path / "program.dSYM/Contents/Resources/DWARF"
     (folder / "whole").rename(folder / "program")
     symbols = nm(whole)
@@ -63,7 +64,7 @@ def test_a_dsym_gives_names_and_types(rea, tmp_path):
 def test_a_pdb_is_used_only_for_its_own_build(rea, tmp_path, cpu):
     program = loading.msvc_style_pe(tmp_path / "program.exe", cpu, [PROGRAM, LIBRARY], "/entry:main")
     pdb = program.with_suffix(".pdb")
-    dump = run("llvm-pdbutil-19", "dump", "--symbols", "--globals", pdb)
+    dump = output_of("llvm-pdbutil-19", "dump", "--symbols", "--globals", pdb)
     starts = [int(row["address"], 16) for row in rea.data("analyze", program)["layout"]]
     rows = re.findall(r"S_[GL](?:PROC|DATA)32 .*`(\w+)`\n.*addr = (\d+):(\d+)", dump)
     expected = {name: starts[int(section) - 1] + int(offset) for name, section, offset in rows}
@@ -82,14 +83,14 @@ def test_a_stripped_go_program_names_its_functions(rea, tmp_path, platform):
     system, cpu = platform.split("/")
     environment = {**os.environ, "GOOS": system, "GOARCH": cpu, "CGO_ENABLED": "0"}
     whole, program = tmp_path / "whole", tmp_path / "program"
-    run("go", "build", "-ldflags=-w", "-o", whole, SOURCES / "greeter.go", env=environment)
-    run("go", "build", "-ldflags=-s -w", "-o", program, SOURCES / "greeter.go", env=environment)
-    rows = re.findall(r"(\w+) [Tt] _?((?:main|runtime)\.[a-z]\w+)$", run("go", "tool", "nm", whole), re.MULTILINE)
+    output_of("go", "build", "-ldflags=-w", "-o", whole, SOURCES / "greeter.go", env=environment)
+    output_of("go", "build", "-ldflags=-s -w", "-o", program, SOURCES / "greeter.go", env=environment)
+    rows = re.findall(r"(\w+) [Tt] _?((?:main|runtime)\.[a-z]\w+)$", output_of("go", "tool", "nm", whole), re.MULTILINE)
     expected = {name: int(address, 16) for address, name in rows if name not in ("runtime.text", "runtime.etext")}
     assert "main.greeting" in expected
     found = {(item["name"], int(item["address"], 16)) for item in loading.items(rea, program, "symbols")}
     assert expected.items() <= found
-    assert run("go", "env", "GOVERSION").strip() in rea.data("analyze", program)["toolchain"]
+    assert output_of("go", "env", "GOVERSION").strip() in rea.data("analyze", program)["toolchain"]
 
 
 def library_exporting(folder, names):

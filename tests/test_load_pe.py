@@ -3,7 +3,8 @@ import re
 import pytest
 
 from tests.support import loading
-from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, SOURCES, built, edited, msvc_style_pe, nm, run
+from tests.support.commands import output_of
+from tests.support.loading import EXCEPTIONS, LIBRARY, PROGRAM, SOURCES, built, edited, msvc_style_pe, nm
 
 CPUS = {"x86_64": "x86_64", "i686": "x86", "aarch64": "aarch64"}
 
@@ -28,7 +29,7 @@ def library(cpu, tmp_path_factory):
 @pytest.mark.parametrize("cpu", ["x86_64", "i686"])
 def test_a_mingw_program_agrees_with_llvm(rea, tmp_path, cpu):
     program = built(tmp_path / "program.exe", f"{cpu}-w64-mingw32-gcc", "-O2", PROGRAM, LIBRARY)
-    listing = run("llvm-readobj-19", "--coff-imports", "--sections", "--file-headers", program)
+    listing = output_of("llvm-readobj-19", "--coff-imports", "--sections", "--file-headers", program)
     expected = {
         name: library
         for library, block in re.findall(r"Import {\n +Name: (\S+)(.*?)}", listing, re.DOTALL)
@@ -57,7 +58,9 @@ def test_exports_by_name_by_ordinal_and_forwarded(rea, library, cpu):
     overview = rea.data("analyze", library)
     assert (overview["kind"], overview["architecture"]) == ("shared library", CPUS[cpu])
     assert overview["library_name"] == "sums.dll"
-    rows = re.findall(r"Ordinal: (\d+)\n +Name: (.*)\n +RVA: (\w+)", run("llvm-readobj-19", "--coff-exports", library))
+    rows = re.findall(
+        r"Ordinal: (\d+)\n +Name: (.*)\n +RVA: (\w+)", output_of("llvm-readobj-19", "--coff-exports", library)
+    )
     base = int(overview["image_base"], 16)
     expected = {name or f"ordinal_{ordinal}": hex(base + int(rva, 16)) for ordinal, name, rva in rows if int(rva, 16)}
     exports = {item["name"]: item for item in loading.items(rea, library, "exports")}

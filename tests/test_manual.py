@@ -12,6 +12,7 @@ import pytest
 from tests.support import simulated_ida
 from tests.support.accounts import SKILL_TEXT, Account
 from tests.support.cli import FIXTURES, REA, ROOT
+from tests.support.commands import output_of
 from tests.support.containers import router_image, router_root
 from tests.support.dotnet import compile_csharp
 from tests.support.engines import ELF_PROFILES, GHIDRA, build_elf
@@ -19,7 +20,6 @@ from tests.support.javascript import build_app
 from tests.support.network import write_shop
 from tests.support.programs import build_program
 from tests.support.simulated_hopper import Simulation
-from tests.support.toolchains import output_of
 from tests.support.wasm import compile_c
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from tests.support.cli import REA, ROOT
-from tests.support.programs import GZIP, output_of
+from tests.support.commands import output_of
+from tests.support.programs import GZIP
 
 CLIENTS = ROOT / "tests/clients"
 TEXT = "not in gzip format"

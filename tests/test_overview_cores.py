@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import loading
 from tests.support.cli import FIXTURES
-from tests.support.loading import built, edited, nm, run
+from tests.support.commands import output_of
+from tests.support.loading import built, edited, nm
 
 CRASH = FIXTURES / "details/crash.c"
 
@@ -55,10 +56,11 @@ def test_a_core_file_tells_the_signal_the_threads_and_the_function(rea, crashed)
     ]
     assert int(overview["threads"][0]["address"], 16) == nm(program)["store_reading"]
     assert {row["path"] for row in overview["mapped_files"]} == set(
-        re.findall(r" (/\S+)$", run("llvm-readelf-19", "--notes", core), re.MULTILINE)
+        re.findall(r" (/\S+)$", output_of("llvm-readelf-19", "--notes", core), re.MULTILINE)
     )
     assert (
-        overview["mapped_files"][0]["build_id"] == re.search(r"Build ID: (\w+)", run("readelf", "--notes", program))[1]
+        overview["mapped_files"][0]["build_id"]
+        == re.search(r"Build ID: (\w+)", output_of("readelf", "--notes", program))[1]
     )
     assert (reply["confidence"], reply["coverage"]["gaps"]) == ("derived", [])
     assert "separate file with the same build id" in " ".join(reply["limitations"])

@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import loading
 from tests.support.cli import FIXTURES, ROOT
-from tests.support.loading import built, edited, nm, patched, run
+from tests.support.commands import output_of
+from tests.support.loading import built, edited, nm, patched
 
 SHAPES, ACCOUNTS = FIXTURES / "details/shapes.cpp", FIXTURES / "details/accounts.m"
 BASES = {
@@ -83,7 +84,7 @@ def test_microsoft_classes_agree_with_the_linkers_map(rea, tmp_path, cpu):
 
 
 def test_a_long_list_is_paged_and_a_c_program_has_none(rea, notes):
-    library = run("g++", "-print-file-name=libstdc++.so").strip()
+    library = output_of("g++", "-print-file-name=libstdc++.so").strip()
     text = rea.text("analyze", library)
     assert len(text) < 8000
     assert re.search(r"cpp_classes \(1-15 of \d{3}\)", text)
@@ -138,8 +139,8 @@ def test_go_build_information_agrees_with_go_version(rea, tmp_path):
         'package main\nimport "example.com/words"\nfunc main() { println(words.Hello()) }\n'
     )
     environment = {**os.environ, "CGO_ENABLED": "0", "GOPROXY": "off", "GOFLAGS": "-buildvcs=false"}
-    run("go", "build", "-ldflags=-s -w", "-o", "app", ".", env=environment)
-    heading, *lines = run("go", "version", "-m", "app").splitlines()
+    output_of("go", "build", "-ldflags=-s -w", "-o", "app", ".", env=environment)
+    heading, *lines = output_of("go", "version", "-m", "app").splitlines()
     rows = [line.split("\t")[1:] for line in lines if line.strip()]
     fields = {kind: rest for kind, *rest in rows}
     overview = rea.data("analyze", "app")

@@ -6,7 +6,8 @@ import struct
 import pytest
 
 from tests.support import loading
-from tests.support.loading import LIBRARY, PROGRAM, patched, run
+from tests.support.commands import output_of
+from tests.support.loading import LIBRARY, PROGRAM, patched
 
 ENTITLEMENTS = {"com.apple.security.app-sandbox": True, "keychain-access-groups": ["A1.shared", "R&D <x>"], "limit": 3}
 
@@ -16,9 +17,9 @@ def keys(tmp_path_factory):
     """A folder with an authority, and a certificate that it issued."""
     folder = tmp_path_factory.mktemp("keys")
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-utf8"]
-    run(*request, "-subj", "/CN=Example Root", "-keyout", "root.key", "-out", "root.pem", cwd=folder)
+    output_of(*request, "-subj", "/CN=Example Root", "-keyout", "root.key", "-out", "root.pem", cwd=folder)
     issued = ["-CA", "root.pem", "-CAkey", "root.key", "-set_serial", "0x9abc", "-days", "20000"]
-    run(
+    output_of(
         *request,
         "-subj",
         "/C=SE/O=Exämple/CN=Example Tools",
@@ -35,7 +36,7 @@ def keys(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def signer(keys):
-    end = run("openssl", "x509", "-in", keys / "own.pem", "-noout", "-enddate", "-dateopt", "iso_8601")
+    end = output_of("openssl", "x509", "-in", keys / "own.pem", "-noout", "-enddate", "-dateopt", "iso_8601")
     return {
         "signer": "C=SE, O=Exämple, CN=Example Tools",
         "issuer": "CN=Example Root",
@@ -47,7 +48,7 @@ def signer(keys):
 @pytest.fixture(scope="module")
 def signed_pe(keys):
     program = loading.msvc_style_pe(keys / "plain.exe", "x86_64", [PROGRAM, LIBRARY], "/entry:main")
-    run(
+    output_of(
         "osslsigncode", "sign", "-certs", "chain.pem", "-key", "own.key", "-in", program, "-out", "signed.exe", cwd=keys
     )
     return keys / "signed.exe"
@@ -113,7 +114,7 @@ def test_a_developers_signature_gives_the_team_and_the_entitlements(rea, keys, s
         "-certfile",
         "root.pem",
     ]
-    run("openssl", "cms", *sign, "-in", "root.pem", "-out", tmp_path / "message", cwd=keys)
+    output_of("openssl", "cms", *sign, "-in", "root.pem", "-out", tmp_path / "message", cwd=keys)
     blobs = {
         0: (0xFADE0C02, directory),
         5: (0xFADE7171, plistlib.dumps(ENTITLEMENTS)),

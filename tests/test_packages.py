@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import REA, ROOT
-from tests.support.programs import GZIP, output_of
+from tests.support.commands import output_of
+from tests.support.programs import GZIP
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 

@@ -7,9 +7,10 @@ import re
 import pytest
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.corpus import Recipe, precision_and_recall
 from tests.support.subjects import as_raw, items, subject
-from tests.support.toolchains import SOURCES, TOOLCHAINS, output_of
+from tests.support.toolchains import SOURCES, TOOLCHAINS
 from tests.test_discovery import reached_callees
 
 PPC = "gcc-ppc"

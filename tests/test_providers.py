@@ -10,9 +10,10 @@ import pytest
 
 from tests.support import engines
 from tests.support.cli import Cli
+from tests.support.commands import output_of
 from tests.support.engines import GATE, GHIDRA, needs_ghidra
 from tests.support.mcp import Server, children_of, error_of, eventually, is_running
-from tests.support.toolchains import TOOLCHAINS, output_of
+from tests.support.toolchains import TOOLCHAINS
 
 PROVIDERS = ["builtin", pytest.param("ghidra", marks=needs_ghidra)]
 

@@ -2,7 +2,7 @@ import re
 import shlex
 
 from tests.support.cli import FIXTURES, ROOT
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 
 def without_ids(text):

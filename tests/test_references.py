@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.support.commands import output_of
 from tests.support.subjects import items, subject
-from tests.support.toolchains import DESKTOP, output_of
+from tests.support.toolchains import DESKTOP
 
 EVERY_BUILD = [
     *((name, "-O2") for name in DESKTOP),

@@ -13,8 +13,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.cli import FIXTURES, Cli
+from tests.support.commands import output_of
 from tests.support.contract import expected_id
-from tests.support.programs import GZIP, build_source, output_of
+from tests.support.programs import GZIP, build_source
 
 PAN = """extern int stereo, width;
 int pan(int x) {

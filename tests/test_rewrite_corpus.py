@@ -4,8 +4,8 @@ import re
 import subprocess
 from collections import Counter
 
+from tests.support.commands import output_of
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
-from tests.support.toolchains import output_of
 
 SEPARATOR = b"\n-- next witness --\n"
 # Each witness has a process of its own, so that it finds the globals as they were at the start.

@@ -13,7 +13,7 @@ import tomllib
 
 import pytest
 
-from tests.support.accounts import COMMAND, SKILL, SKILL_TEXT, Account
+from tests.support.accounts import COMMAND, SKILL, SKILL_TEXT
 
 ENTRY = {"command": COMMAND, "args": ["mcp"]}
 STDIO = {"type": "stdio", **ENTRY}
@@ -32,11 +32,6 @@ CLIENTS = {
 }
 EVERY_CLIENT = ",".join(CLIENTS)
 SECRET = "sk-not-for-the-screen"
-
-
-@pytest.fixture
-def account(tmp_path):
-    return Account(tmp_path)
 
 
 def parsed(path):

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
+from tests.support.commands import output_of
 from tests.support.corpus import Recipe
 from tests.support.subjects import items, subject
-from tests.support.toolchains import DESKTOP, output_of
+from tests.support.toolchains import DESKTOP
 
 TEXTS = {
     "rb": "ascii",

@@ -45,10 +45,6 @@ def callees(reply):
     return {(row["name"], row.get("confidence")) for row in reply["data"]["callees"]}
 
 
-def pseudocode(rea, path, function):
-    return "\n".join(row["text"] for row in rea.data("function", path, function)["pseudocode"])
-
-
 def test_the_overview(rea, licence):
     data = rea.data("analyze", licence)
     assert (data["format"], data["kind"], data["architecture"]) == ("wasm", "module", "wasm32")
@@ -74,7 +70,7 @@ def test_a_string_leads_to_its_user_and_is_read_at_the_address_in_the_code(rea, 
 
 def test_a_number_that_the_linker_did_not_relocate_is_no_address(rea, licence):
     assert not rea.data("function", licence, "buffer_size")["references"]
-    assert "return 1030;" in pseudocode(rea, licence, "buffer_size").replace("0x406", "1030")
+    assert "return 1030;" in rea.pseudocode(licence, "buffer_size").replace("0x406", "1030")
 
 
 def test_passive_and_overlapping_segments(rea, control):
@@ -105,28 +101,28 @@ def test_globals_tail_calls_and_names(rea, control, tmp_path):
 
 
 def test_pseudocode(rea, licence, control):
-    assert 'host.log("licence is accepted");' in pseudocode(rea, licence, "welcome")
-    check = pseudocode(rea, licence, "check")
+    assert 'host.log("licence is accepted");' in rea.pseudocode(licence, "welcome")
+    check = rea.pseudocode(licence, "check")
     assert re.search(r"if \(checksum\(\w+\) [!=]= (0x5eed1234|1592594996)\)", check)
-    loop = pseudocode(rea, licence, "checksum")
+    loop = rea.pseudocode(licence, "checksum")
     assert "while" in loop
     assert "goto" not in check + loop
-    assert re.search(r"depth( = depth \+ 1| \+= 1|\+\+)", pseudocode(rea, control, "deeper"))
+    assert re.search(r"depth( = depth \+ 1| \+= 1|\+\+)", rea.pseudocode(control, "deeper"))
     assert re.search(
-        r"case 0:\s+return first\(\);.*case 1:\s+return second\(\);", pseudocode(rea, control, "choose"), re.DOTALL
+        r"case 0:\s+return first\(\);.*case 1:\s+return second\(\);", rea.pseudocode(control, "choose"), re.DOTALL
     )
     assert re.search(
         r"try \{\s+host.fail\(\);.*catch \(\w+.*host.note\(9\);\s+throw;",
-        pseudocode(rea, control, "guarded"),
+        rea.pseudocode(control, "guarded"),
         re.DOTALL,
     )
-    assert re.search(r"= 3;\s+if \(n\) \{\s+\w+ = 77;|n \? 77 : 3", pseudocode(rea, control, "carry"))
-    assert "return tuple(n, 5" in pseudocode(rea, control, "pair")
+    assert re.search(r"= 3;\s+if \(n\) \{\s+\w+ = 77;|n \? 77 : 3", rea.pseudocode(control, "carry"))
+    assert "return tuple(n, 5" in rea.pseudocode(control, "pair")
 
 
 def test_an_analyst_s_name_shows_in_the_callers(rea, licence):
     rea.text("annotate", licence, '[{"function": "checksum", "name": "hash_key"}]')
-    assert "hash_key(" in pseudocode(rea, licence, "check")
+    assert "hash_key(" in rea.pseudocode(licence, "check")
 
 
 def statuses(rea, left, right):
@@ -158,7 +154,7 @@ def test_a_guessed_string_keeps_its_number_and_one_in_a_table_is_compared(rea, t
         return assemble(tmp_path / f"{word}.wasm", text)
 
     old, new = built("second"), built("latter")
-    assert r'return 1036 /* "first *\/ one" */;' in pseudocode(rea, old, "code")
+    assert r'return 1036 /* "first *\/ one" */;' in rea.pseudocode(old, "code")
     compared = rea.data("compare-functions", f"{old}#pick", f"{new}#pick")
     assert [row["facet"] for row in compared["facets"] if row["status"] == "changed"] == ["strings"]
     assert compared["status"] == "changed"

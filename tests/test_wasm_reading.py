@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 from tests.support.wasm import PACKAGES, assemble, disassembly, leb, module, procedures, section, sized, vector
 
 PUBLISHED = {

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from tests.support.c_text import pseudocode_functions, source_functions, tokens
 from tests.support.cli import ROOT
+from tests.support.commands import output_of
 from tests.support.native_builds import SHARED, Build, cached
 from tests.support.round_trip import RoundTrip
-from tests.support.toolchains import output_of
 
 # Without assertions and intrinsics, whose few tokens of source stand for much code.
 DEFINITIONS = ["-DNDEBUG", "-include", "string.h", "-DSTBI_NO_SIMD"]

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 FRAMEWORK = Path("/usr/share/android-framework-res/framework-res.apk")
 POM = Path(__file__).resolve().parents[2] / "packages/java/pom.xml"

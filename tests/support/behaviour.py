@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 from tests.support.native_builds import SHARED, Build, cached, run
 from tests.support.round_trip import Result, RoundTrip, Unbuilt, Verdict, keep_if_failed
-from tests.support.toolchains import output_of
 
 SOURCES = FIXTURES / "decompile"
 CORPUS = {path.stem: path for path in sorted((SOURCES / "corpus").glob("*.c"))}

@@ -38,6 +38,19 @@ class Cli:
         """The complete `data` of the reply, with no paging."""
         return self.json(*arguments, "--all")["data"]
 
+    def pseudocode(self, target: object, function: object) -> str:
+        return "\n".join(line["text"] for line in self.data("function", target, function)["pseudocode"])
+
+    def path(self, target: object, start: object, goal: object) -> list[str]:
+        """The names along the first path to the goal, which must be reached."""
+        trace = self.data("trace-call-path", target, start, "--goal", goal)
+        assert trace["goal_status"] == "reached", trace
+        return [step["name"] for step in trace["paths"][0]]
+
+    def lines(self, target: object, *flags: object) -> list[str]:
+        """Of a file that inspect_artifact shows as text."""
+        return [row["text"] for row in self.data("inspect-artifact", target, *flags)["lines"]]
+
     def error(self, *arguments):
         result = self.run(*arguments, "--json")
         assert result.returncode in (1, 2), result.stdout + result.stderr

@@ -4,19 +4,12 @@ import hashlib
 import lzma
 import random
 import struct
-import subprocess
 import zlib
 from pathlib import Path
 from urllib.parse import unquote
 
 from tests.support.cli import FIXTURES
-
-
-def run(*command: object, cwd: Path | None = None) -> bytes:
-    result = subprocess.run([str(word) for word in command], cwd=cwd, capture_output=True, check=False)
-    if result.returncode != 0:
-        raise RuntimeError(f"{command}\n{result.stderr.decode(errors='replace')}")
-    return result.stdout
+from tests.support.commands import output_of
 
 
 def sha256(data: bytes) -> str:
@@ -60,13 +53,13 @@ def noise(size: int, seed: int = 1) -> bytes:
 
 def squashfs(folder: Path, compression: str = "xz", *flags: str) -> Path:
     image = folder.with_name(f"{folder.name}.{compression}.squashfs")
-    run("mksquashfs", folder, image, "-comp", compression, "-noappend", "-all-root", "-processors", "1", *flags)
+    output_of("mksquashfs", folder, image, "-comp", compression, "-noappend", "-all-root", "-processors", "1", *flags)
     return image
 
 
 def u_image(path: Path, payload: bytes, *flags: str) -> Path:
     path.with_suffix(".payload").write_bytes(payload)
-    run("mkimage", "-O", "linux", "-T", "kernel", *flags, "-d", path.with_suffix(".payload"), path)
+    output_of("mkimage", "-O", "linux", "-T", "kernel", *flags, "-d", path.with_suffix(".payload"), path)
     return path
 
 
@@ -85,9 +78,9 @@ def router_root(root: Path, compiler: str = "mips-linux-gnu-gcc", *flags: str) -
     )
     library = root / "usr/lib/libauth.so.1.2"
     common = [compiler, "-O2", "-s", *flags]
-    run(*common, "-shared", "-fPIC", "-Wl,-soname,libauth.so.1", sources / "auth.c", "-o", library)
+    output_of(*common, "-shared", "-fPIC", "-Wl,-soname,libauth.so.1", sources / "auth.c", "-o", library)
     for daemon in ("httpd", "telnetd"):
-        run(*common, sources / f"{daemon}.c", library, "-o", root / "usr/sbin" / daemon)
+        output_of(*common, sources / f"{daemon}.c", library, "-o", root / "usr/sbin" / daemon)
     return root
 
 

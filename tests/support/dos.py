@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.cli import FIXTURES
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 LIBRARIES = Path("/usr/lib/bcc")
 MODELS = {"libdos.a": "-Md", "libc.a": "-Mn", "libc_f.a": "-Mf", "libc_s.a": "-Ms"}

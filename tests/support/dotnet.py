@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from tests.support.cli import FIXTURES, REA
+from tests.support.commands import output_of
 from tests.support.ilasm import is_same_name, member_name, type_name
-from tests.support.toolchains import output_of
 
 SOURCES = FIXTURES / "dotnet"
 MSCORLIB = Path("/usr/lib/mono/4.5/mscorlib.dll")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FIXTURES
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 GATE = FIXTURES / "engines/gate.c"
 GHIDRA = {name: value for name, value in os.environ.items() if name == "GHIDRA_INSTALL_DIR"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.support.cli import FIXTURES, ROOT
-from tests.support.containers import run
+from tests.support.commands import output_of
 from tests.support.mcp import Server
 
 PACKAGES = ROOT / "node_modules"
@@ -28,7 +28,7 @@ class App:
     @cached_property
     def recording(self) -> Any:
         """What it does when it runs."""
-        return json.loads(run("node", TOOLS / "record.cjs", self.folder))
+        return json.loads(output_of("node", TOOLS / "record.cjs", self.folder))
 
 
 def build_app(folder: Path, bundler: str, edit: tuple[str, str, str] | None = None) -> App:
@@ -43,14 +43,14 @@ def build_app(folder: Path, bundler: str, edit: tuple[str, str, str] | None = No
     (app.folder / ADDON).parent.mkdir(parents=True)
     shutil.copy(project / "package.json", app.folder)
     headers = PACKAGES / "node-api-headers/include"
-    run("gcc", "-O2", "-shared", "-fPIC", "-I", headers, "-o", app.folder / ADDON, project / "native/codec.c")
-    run("node", TOOLS / "build.mjs", bundler, project / "src", app.folder / "out", *(["renamed"] if edit else []))
-    run(PACKAGES / ".bin/asar", "pack", app.folder, app.asar, "--unpack", "*.node")
+    output_of("gcc", "-O2", "-shared", "-fPIC", "-I", headers, "-o", app.folder / ADDON, project / "native/codec.c")
+    output_of("node", TOOLS / "build.mjs", bundler, project / "src", app.folder / "out", *(["renamed"] if edit else []))
+    output_of(PACKAGES / ".bin/asar", "pack", app.folder, app.asar, "--unpack", "*.node")
     return app
 
 
 def parsed_by_acorn(file: Path, *, with_bindings: bool = False) -> Any:
-    return json.loads(run("node", TOOLS / "parse.mjs", file, *(["bindings"] if with_bindings else [])))
+    return json.loads(output_of("node", TOOLS / "parse.mjs", file, *(["bindings"] if with_bindings else [])))
 
 
 def failures_in(coverage: Any) -> list[str]:
@@ -59,7 +59,7 @@ def failures_in(coverage: Any) -> list[str]:
 
 def tokens_in(text: str) -> int:
     count = "import {countTokens as c} from 'gpt-tokenizer/encoding/o200k_base'; console.log(c(process.argv[1]))"
-    return int(run("node", "--input-type=module", "-e", count, "--", text, cwd=ROOT))
+    return int(output_of("node", "--input-type=module", "-e", count, "--", text, cwd=ROOT))
 
 
 class Analysed:

@@ -1,10 +1,10 @@
 """Builds the programs of tests/fixtures/load for each format, and asks rea and LLVM's tools about them."""
 
 import re
-import subprocess
 from pathlib import Path
 
 from tests.support.cli import FIXTURES
+from tests.support.commands import output_of
 
 SOURCES = FIXTURES / "load"
 PROGRAM = SOURCES / "program.c"
@@ -14,19 +14,13 @@ EXCEPTIONS = SOURCES / "exceptions.cpp"
 PROGRAM_TYPES = {("enum", "Colour", 4), ("typedef", "Metres", 2), ("union", "Number", 8), ("struct", "Parcel", 40)}
 
 
-def run(*command, **options):
-    result = subprocess.run([*map(str, command)], capture_output=True, text=True, errors="replace", **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
 def built(output, *command):
-    run(*command, "-o", output)
+    output_of(*command, "-o", output)
     return output
 
 
 def edited(source, output, *options):
-    run("llvm-objcopy-19", *options, source, output)
+    output_of("llvm-objcopy-19", *options, source, output)
     return output
 
 
@@ -45,7 +39,7 @@ def lld_elf(output, triple, sources, *flags):
 def msvc_style_pe(output, cpu, sources, *flags):
     """With a PDB beside it. What the sources leave undefined stays so."""
     inputs = objects(output.parent, f"{cpu}-windows-msvc", sources, "-g", "-gcodeview")
-    run("lld-link-19", *inputs, "/nodefaultlib", "/force:unresolved", "/debug", f"/out:{output}", *flags)
+    output_of("lld-link-19", *inputs, "/nodefaultlib", "/force:unresolved", "/debug", f"/out:{output}", *flags)
     return output
 
 
@@ -59,7 +53,7 @@ def nm(path, *options):
     """Addresses of the defined symbols by name, less any version."""
     # LLVM's takes some of MinGW's static functions for sections.
     tool = "nm" if Path(path).read_bytes().startswith(b"MZ") else "llvm-nm-19"
-    rows = re.findall(r"^(\w+) [^aA] ([^@\n]+)", run(tool, "--defined-only", *options, path), re.MULTILINE)
+    rows = re.findall(r"^(\w+) [^aA] ([^@\n]+)", output_of(tool, "--defined-only", *options, path), re.MULTILINE)
     return {name: int(address, 16) for address, name in rows}
 
 

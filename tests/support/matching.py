@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.cli import Cli
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 
 def function_names(named: Path) -> dict[str, str]:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from tests.support.toolchains import TOOLCHAINS, Toolchain, output_of
+from tests.support.commands import output_of
+from tests.support.toolchains import TOOLCHAINS, Toolchain
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rea-dev/decompiler"
 ARCHITECTURES = ["x64", "arm64", "x86"]

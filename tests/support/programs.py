@@ -1,8 +1,9 @@
 """Programs to analyse, and what their compiler says about them."""
 
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support.commands import output_of
 
 GZIP = "/usr/bin/gzip"
 SQLITE = next(Path("/usr/lib").glob("*/libsqlite3.so.0"))
@@ -14,10 +15,6 @@ class Program:
     named: Path
     stripped: Path
     address: dict  # of each symbol, from nm
-
-
-def output_of(*command):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
 def build_program(path, *sources_and_flags, compiler="gcc"):

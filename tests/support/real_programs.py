@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tests.support import behaviour
+from tests.support.commands import output_of
 from tests.support.native_builds import Run, run
 from tests.support.round_trip import LIMITATION, Result, RoundTrip, Unbuilt, Verdict, first_difference, keep_if_failed
-from tests.support.toolchains import output_of
 
 USERS = behaviour.SOURCES / "users"
 Steps = Callable[[Path], Iterator[tuple[str, Run]]]

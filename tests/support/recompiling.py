@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from tests.support.android import QUICK_JVM, to_dex
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 INPUTS = "0, 1, -1, 2, 7, 12, -40, 1000003"
 

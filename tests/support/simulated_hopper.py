@@ -18,7 +18,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from tests.support.cli import ROOT
-from tests.support.programs import output_of
+from tests.support.commands import output_of
 
 EXTERNALS = 0x100000
 

@@ -1,9 +1,10 @@
 """The compilers that discovery is tested with, and what their own tools say of a program."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support.commands import output_of
 
 SOURCES = Path(__file__).resolve().parents[1] / "fixtures/discovery"
 UNWIND_SECTIONS = {
@@ -11,13 +12,6 @@ UNWIND_SECTIONS = {
     "pe": [".eh_frame", ".pdata", ".xdata"],
     "mach-o": ["__TEXT,__unwind_info", "__TEXT,__eh_frame", "__TEXT,__gcc_except_tab"],
 }
-
-
-def output_of(*command: str | Path) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if result.returncode != 0:
-        raise RuntimeError(f"{' '.join(map(str, command))}\n{result.stderr}")
-    return result.stdout
 
 
 @dataclass(frozen=True)

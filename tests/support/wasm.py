@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tests.support.cli import FIXTURES, ROOT
-from tests.support.toolchains import output_of
+from tests.support.commands import output_of
 
 SOURCES = FIXTURES / "wasm"
 PACKAGES = ROOT / "node_modules"
