@@ -172,6 +172,16 @@ def test_two_images_are_compared_by_member_and_then_by_function(rea, root, image
     assert any(line["text"].startswith("+") and "strpbrk(" in line["text"] for line in data["diff"])
 
 
+@pytest.mark.parametrize(("codec", "name"), [("xz", "data.tar.xz"), ("lz4", "data.tar.lz4"), ("gzip", "data.tgz")])
+def test_members_are_paired_whatever_the_compression_of_their_archive(rea, tmp_path, codec, name):
+    for folder, flag, archive in [("old", "--gzip", "data.tar.gz"), ("new", f"--{codec}", name)]:
+        write_tree(tmp_path, {"same": b"same\n", "version": folder.encode()})
+        Path(folder).mkdir()
+        run("bsdtar", flag, "-cf", f"{folder}/{archive}", "same", "version")
+    data = rea.data("compare-artifacts", "old", "new")
+    assert statuses(data) == {name: "changed", "version": "changed", "same": "unchanged"}
+
+
 def test_unchanged_needs_a_complete_traversal_of_both(rea, tmp_path):
     write_tree(tmp_path, {"a": b"same\n", "b": b"secret\n"})
     output_of("zip", "-q", "inner.zip", "a", "b")

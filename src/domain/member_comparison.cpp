@@ -15,12 +15,15 @@
 namespace rea {
 namespace {
 
+// The kind of a compressed archive ends in that of its stream, as "tar.xz" does.
 bool is_compression(std::string_view kind) {
-  return std::ranges::count(std::array{"gzip", "xz", "zstd", "lzma", "bzip2", "lz4"}, kind) != 0;
+  const std::string_view stream = kind.substr(kind.rfind('.') + 1);
+  return std::ranges::count(std::array{"gzip", "xz", "zstd", "lzma", "bzip2", "lz4"}, stream) != 0;
 }
 
-std::string_view without_compression(std::string_view name) {
-  for (const std::string_view ending : {".gz", ".xz", ".zst", ".lzma", ".bz2"}) {
+std::string without_compression(const std::string& name) {
+  if (name.ends_with(".tgz") || name.ends_with(".txz")) return name.substr(0, name.rfind('.')) + ".tar";
+  for (const std::string_view ending : {".gz", ".xz", ".zst", ".lzma", ".bz2", ".lz4"}) {
     if (name.ends_with(ending)) return name.substr(0, name.size() - ending.size());
   }
   return name;
@@ -46,7 +49,7 @@ struct Side {
       const std::string outer = row.member.contains('!') ? roles[numbers.at(container_of(row.member))] : "";
       std::string name = row.member.substr(row.member.rfind('!') + 1);
       if (name.starts_with("@0x")) name = fmt::format("@{}{}", row.kind, regions[outer + row.kind]++);
-      if (is_compression(row.kind)) name = std::string(without_compression(name));
+      if (is_compression(row.kind)) name = without_compression(name);
       numbers[row.member] = roles.size();
       roles.push_back(member_path(outer, name));
       if (row.problem) incomplete.insert(roles.back());
