@@ -131,7 +131,7 @@ class Comparer {
                        is_named_after ? after.name : before.name};
     std::tie(row.member, row.line) = std::tie(after.member, after.line);
     std::vector<Difference> differs;
-    for (size_t part = 0; part < before.parts.size() && before.digest != after.digest; ++part) {
+    for (size_t part = 0; part < before.parts.size(); ++part) {
       const bool follows = static_cast<Difference>(part) == Difference::constants && !differs.empty();
       if (before.parts[part] != after.parts[part] && !follows) differs.push_back(static_cast<Difference>(part));
     }
@@ -142,7 +142,7 @@ class Comparer {
     if (differs.empty() || differs.front() != Difference::instructions) {
       const auto corresponds = [&](uint32_t callee, uint32_t other) {
         const bool are_alone = matching_.left.partner[callee] == none && matching_.right.partner[other] == none;
-        is_known &= !are_alone || left_[callee].digest == right_[other].digest;
+        is_known &= !are_alone;  // identical ones would have been paired
         return are_alone || matching_.left.partner[callee] == other;
       };
       const auto is_same_global = [&](Address global, Address other) {
