@@ -19,6 +19,7 @@ add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro)
 
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 

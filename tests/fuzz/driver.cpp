@@ -51,6 +51,14 @@ void read_headers(const Program& program) {
   }
 }
 
+void may_refuse(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::internal_error) throw;
+  }
+}
+
 std::filesystem::path as_file(Bytes content) {
   static Descriptor file;
   file = Descriptor(memfd_create("input", MFD_CLOEXEC));

@@ -12,6 +12,9 @@ void exercise(OpenProgram open, Bytes file, const LoadOptions& load = {});
 // The part of that which reads no code.
 void read_headers(const Program& program);
 
+// Lets every exception escape but an Error that blames the input.
+void may_refuse(const std::function<void()>& read);
+
 // For what reads only files. The path is good until the next call.
 std::filesystem::path as_file(Bytes content);
 

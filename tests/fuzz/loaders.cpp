@@ -4,7 +4,6 @@
 #include "providers/builtin/programs.h"
 
 // All that is read of ELF, PE, Mach-O and firmware files before any code. Without the analysis, it is far quicker.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace rea;
   const Bytes file(data, size);

@@ -2,7 +2,6 @@
 #include "providers/builtin/programs.h"
 
 // Discovery, the lifters and the decompiler. The first byte chooses the processor, and the rest is raw code.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace rea;
   static constexpr std::array processors{"x86_64", "x86",    "aarch64", "arm",     "thumb",

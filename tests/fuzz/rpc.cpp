@@ -27,7 +27,6 @@ struct Checker final : mcp::Handler {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   dup2(Descriptor(open(fuzz::as_file({data, size}).c_str(), O_RDONLY)).get(), STDIN_FILENO);
   dup2(Descriptor(open("/dev/null", O_WRONLY)).get(), STDOUT_FILENO);

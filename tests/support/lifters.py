@@ -8,7 +8,9 @@ import subprocess
 from pathlib import Path
 from typing import Any, Literal
 
-CHECK_LIFTER = Path(__file__).resolve().parents[2] / "build/check_lifter"
+from tests.support.cli import REA
+
+CHECK_LIFTER = REA.with_name("check_lifter")
 LIBRARIES = {
     "x86-64 libc": Path("/usr/lib/x86_64-linux-gnu/libc.so.6"),
     "x86-64 libsqlite3": Path("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"),
