@@ -101,18 +101,49 @@ bool scan_runs(Bytes file, size_t shortest, const std::function<bool(const TextR
 
 }  // namespace
 
+// Each call of RE2 takes locks, which cost more than looking through a name. This is Horspool's search, in any case.
+class TextPattern::Sieve {
+ public:
+  explicit Sieve(std::string_view pattern) : start_(lowercase(pattern.substr(0, longest_start))) {
+    steps_.fill(start_.size());
+    for (size_t at = 0; at + 1 < start_.size(); ++at) steps_[folded(start_[at])] = start_.size() - 1 - at;
+  }
+
+  bool may_match(std::string_view text) const {
+    if (text.size() > longest_text) return true;
+    for (size_t end = start_.size(); end <= text.size(); end += steps_[folded(text[end - 1])]) {
+      if (folded(text[end - 1]) == folded(start_.back()) &&
+          std::ranges::equal(text.substr(end - start_.size(), start_.size()), start_, {}, folded, folded))
+        return true;
+    }
+    // The Kelvin sign and the long s are cases of ASCII letters.
+    return text.contains("\u212a") || text.contains("\u017f");
+  }
+
+ private:
+  static constexpr size_t longest_start = 32, longest_text = 4096;
+
+  // It confuses some other characters too, which only lets more through.
+  static uint8_t folded(char letter) { return letter | 0x20; }
+
+  std::string start_;
+  std::array<uint8_t, 256> steps_{};
+};
+
 TextPattern::TextPattern(const std::string& pattern, bool is_regex) {
   RE2::Options options;
-
   options.set_case_sensitive(is_regex);
   if (pattern.empty()) return;
   const std::string text =
       RE2::QuoteMeta(pattern) + (pattern.contains('\\') ? '|' + RE2::QuoteMeta(unescaped(pattern)) : "");
   expression_ = compiled(is_regex ? pattern : text, options);
+  const auto is_plain = [](uint8_t letter) { return letter < 0x80 && letter != '\\'; };
+  if (!is_regex && std::ranges::all_of(pattern, is_plain)) sieve_ = std::make_shared<const Sieve>(pattern);
 }
 
 std::optional<size_t> TextPattern::find(std::string_view text) const {
   if (!expression_) return 0;
+  if (sieve_ && !sieve_->may_match(text)) return std::nullopt;
   // Asking where is dearer than asking whether, and most texts do not match.
   re2::StringPiece match;
   if (!RE2::PartialMatch(text, *expression_) || !expression_->Match(text, 0, text.size(), RE2::UNANCHORED, &match, 1)) {

@@ -25,7 +25,10 @@ class TextPattern {
   std::optional<size_t> find(std::string_view text) const;
 
  private:
+  class Sieve;
+
   std::shared_ptr<const re2::RE2> expression_;
+  std::shared_ptr<const Sieve> sieve_;  // for plain ASCII
 };
 
 class BytePattern {

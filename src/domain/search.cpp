@@ -105,28 +105,33 @@ class Search {
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
   }
 
-  bool matches(const TextPattern& pattern, const Symbol& symbol) const {
-    return pattern.find(index().text(symbol.name)) ||
-           (symbol.mangled.count != 0 && pattern.find(index().text(symbol.mangled)));
+  static bool matches(const TextPattern& pattern, const CodeIndex& index, const Symbol& symbol) {
+    return pattern.find(index.text(symbol.name)) ||
+           (symbol.mangled.count != 0 && pattern.find(index.text(symbol.mangled)));
   }
 
   void add_functions(const TextPattern& pattern) {
     std::optional<Address> address = parse_address(pattern_);
     if (address && hex(*address) != pattern_) address.reset();
-    for (const CodeIndex::Function& function : (query_.kind ? model_.code() : index()).functions()) {
-      const auto symbols = index().symbols_at(function.entry);
-      std::optional<std::string> name = name_at(index(), function.entry);
+    // Most patterns could be in no name like sub_4a10, and then those need not be spelled.
+    const bool may_be_made_up =
+        query_.regex || lowercase(unescaped(pattern_)).find_first_not_of("sub_0123456789acdef") == std::string::npos;
+    const CodeIndex& index = query_.kind ? model_.code() : model_.index();
+    for (const CodeIndex::Function& function : index.functions()) {
       // Among mixed kinds a stub is listed as its import.
       if (!query_.kind && function.origin == FunctionOrigin::stub) continue;
+      const auto symbols = index.symbols_at(function.entry);
+      if (symbols.empty() && !may_be_made_up && address != function.entry) continue;
+      std::optional<std::string> name = name_at(index, function.entry);
       if (!pattern.find(*name) && address != function.entry &&
-          std::ranges::none_of(symbols, [&](auto& other) { return matches(pattern, other); })) {
+          std::ranges::none_of(symbols, [&](auto& other) { return matches(pattern, index, other); })) {
         continue;
       }
       SearchHit hit{.address = function.entry, .kind = label("function"), .name = std::move(name)};
-      hit.size = index().size(function);
+      hit.size = index.size(function);
       if (!is_source(model_) && !is_bytecode(model_)) hit.origin = function.origin;
       if (symbols.size() > 1) hit.aliases.emplace();
-      for (size_t alias = 1; alias < symbols.size(); ++alias) hit.aliases->push_back(name_of(index(), symbols[alias]));
+      for (size_t alias = 1; alias < symbols.size(); ++alias) hit.aliases->push_back(name_of(index, symbols[alias]));
       const bool guessed_name = !symbols.empty() && !symbols.front().is_observed();
       if (guessed_name) hit.source = symbols.front().source;
       add(std::move(hit), guessed_name ? Confidence::inferred : function.confidence);
@@ -146,14 +151,15 @@ class Search {
   }
 
   void add_symbols(const TextPattern& pattern) {
-    for (const Symbol& symbol : index().symbols()) {
-      if (!is_wanted(symbol) || !matches(pattern, symbol)) continue;
-      SearchHit hit{.address = symbol.address, .name = name_of(index(), symbol)};
+    const CodeIndex& index = model_.index();
+    for (const Symbol& symbol : index.symbols()) {
+      if (!matches(pattern, index, symbol) || !is_wanted(symbol)) continue;
+      SearchHit hit{.address = symbol.address, .name = name_of(index, symbol)};
       if (query_.kind != SearchKind::imports) hit.kind = name_of(symbol.kind);
       if (query_.kind == SearchKind::symbols || !symbol.is_observed()) hit.source = symbol.source;
       if (symbol.size != 0 && symbol.kind != SymbolKind::import) hit.size = symbol.size;
-      if (symbol.library.count != 0) hit.library = index().text(symbol.library);
-      if (symbol.mangled.count != 0 && query_.kind) hit.mangled = index().text(symbol.mangled);
+      if (symbol.library.count != 0) hit.library = index.text(symbol.library);
+      if (symbol.mangled.count != 0 && query_.kind) hit.mangled = index.text(symbol.mangled);
       add(std::move(hit), symbol.is_observed() ? Confidence::observed : Confidence::inferred);
     }
     answer_.coverage.merge(model_.symbol_coverage());

@@ -35,5 +35,26 @@ TEST(TextRuns, SkippingMissesNone) {
   }
 }
 
+TEST(TextPatterns, PlainTextIsFoundWhereAnExpressionFindsIt) {
+  std::mt19937 chance(7);
+  const std::array<std::string, 9> letters{"a", "A", "k", "K", "\u212a", "@", "`", "_", "\x7f"};
+  const auto text_of = [&](size_t length) {
+    std::string text;
+    while (length-- > 0) text += letters[chance() % letters.size()];
+    return text;
+  };
+  size_t found = 0;
+  for (int round = 0; round < 300; ++round) {
+    const std::string pattern = text_of(1 + (chance() % 3));
+    const TextPattern plain(pattern, false), expression("(?i)" + pattern, true);
+    for (int trial = 0; trial < 50; ++trial) {
+      const std::string text = text_of(chance() % 12);
+      ASSERT_EQ(plain.find(text), expression.find(text)) << pattern << " in " << text;
+      found += plain.find(text) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(found, 1000);
+}
+
 }  // namespace
 }  // namespace rea
