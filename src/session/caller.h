@@ -1,8 +1,6 @@
 #pragma once
 
-#include <stop_token>
-
-#include "base/error.h"
+#include "base/cancellation.h"
 #include "base/progress.h"
 
 namespace rea {
@@ -12,9 +10,7 @@ struct Caller {
   std::stop_token stop;
   Progress progress = [](std::string_view) {};
 
-  void throw_if_cancelled() const {
-    if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "the call was cancelled");
-  }
+  void throw_if_cancelled() const { rea::throw_if_cancelled(stop); }
 };
 
 }  // namespace rea

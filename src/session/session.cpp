@@ -197,8 +197,7 @@ WorkerSpec Session::spec_of(const Target& target) {
 Json Session::ask_worker(const Target& target, std::string_view task, const JsonObject& arguments, const Caller& caller,
                          const Tool* tool) {
   require_program(*this, target, caller);
-  const bool reads_data =
-      target.load.architecture && (task == "search" || task == "read_data" || task == "binary_overview");
+  const bool reads_data = target.load.architecture && tool != nullptr && tool->reads_any_bytes;
   if (!reads_data) refuse_capture_or_code_cache(target);
   if (tool != nullptr && tool->emulates && is_joint(target.facts))
     throw Error(ErrorCode::capability_unavailable, "only machine code can be run, and this is bytecode or source code",
@@ -275,7 +274,7 @@ Evidence Session::analyze(const Request& request) {
   Target target = target_named(path_in(arguments), options, question, request.caller);
 
   std::optional<Container> container;
-  const bool is_whole = target.is_container() || (tool.name == "binary_overview" && is_capture_kind(target.facts.kind));
+  const bool is_whole = target.is_container() || (tool.takes_captures && is_capture_kind(target.facts.kind));
   if (takes_any_file || (is_whole && tool.analyze_artifact != nullptr && is_plain(options))) {
     container.emplace(*this, target, request.caller);
     if (tool.analyze != nullptr) container->add_programs();

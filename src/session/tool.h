@@ -61,8 +61,10 @@ struct Tool : ToolInfo {
   void (*amend)(Json& data, const Target& target) = nullptr;
   FirstPage (*first_page_rows)(const JsonObject& arguments, const JsonObject& data) = nullptr;
   bool takes_snapshot = false;
-  bool takes_scripts = false;  // a container stands for its scripts, whatever other programs it has
-  bool emulates = false;       // its worker is the executable that links the emulator
+  bool takes_scripts = false;    // a container stands for its scripts, whatever other programs it has
+  bool takes_captures = false;   // as a whole, with no program in it
+  bool reads_any_bytes = false;  // it needs no code, so a capture or a code cache may be loaded as raw data
+  bool emulates = false;         // its worker is the executable that links the emulator
 
   // "trace-call-path"
   std::string command() const;

@@ -234,6 +234,7 @@ Tool binary_overview_tool() {
                  "also gives its `components`, `permissions` and `frameworks`.",
        .example = "/usr/bin/gzip"});
   tool.first_page_rows = first_page_rows;
+  tool.takes_captures = tool.reads_any_bytes = true;
   return tool;
 }
 

@@ -22,7 +22,7 @@ struct ReadData {
 }  // namespace
 
 Tool read_data_tool() {
-  return analysis_tool<ReadData>(
+  Tool tool = analysis_tool<ReadData>(
       {.name = "read_data",
        .description = "Read bytes, strings, pointer tables or numbers, with address and file offset.",
        .manual =
@@ -34,6 +34,8 @@ Tool read_data_tool() {
            "known, and else 64 bytes or one value. Pointers are given as the loader sets them, with the name or "
            "string that each leads to. A number beyond 2^53, and any float, is a string in JSON.",
        .example = "/usr/bin/gzip main --length 32"});
+  tool.reads_any_bytes = true;
+  return tool;
 }
 
 }  // namespace rea

@@ -56,6 +56,7 @@ Tool search_tool() {
            "follow, as `text`.",
        .example = R"(/usr/bin/gzip --pattern "not in gzip format")"});
   tool.first_page_rows = first_page_rows;
+  tool.reads_any_bytes = true;
   return tool;
 }
 

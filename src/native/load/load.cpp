@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/text.h"
 #include "native/load/entries.h"
 #include "native/load/firmware/firmware.h"
 #include "native/load/powerpc.h"
@@ -44,11 +43,6 @@ void keep_entries_in_code(Image& image) {
 Architecture architecture_named(std::string_view name) {
   const Processor* processor = processor_named(name);
   return processor != nullptr ? processor->architecture : Architecture::other;
-}
-
-std::string raw_architecture_named(std::string_view name) {
-  const Processor* processor = processor_named(lowercase(name));
-  return processor != nullptr ? std::string(processor->name) : lowercase(name);
 }
 
 Image load_image(Bytes file, const LoadOptions& options) {

@@ -16,9 +16,6 @@ Image load_image(Bytes file, const LoadOptions& options);
 // By any of its usual names, such as amd64 or arm64.
 Architecture architecture_named(std::string_view name);
 
-// The usual name of a processor whose raw code can be loaded. Any other is given back in lower case.
-std::string raw_architecture_named(std::string_view name);
-
 // A separate file found at one of Identity::debug_paths. One made for another build is a gap, never a source.
 using DebugFiles = std::span<const Bytes>;
 
