@@ -74,8 +74,8 @@ def odd():
     return behaviour.build_subject(ODD / "odd.s", Build("x64", "gcc", "O0"), "function", ODD / "drivers.c")
 
 
-@pytest.mark.parametrize("name", ["irreducible", "data_inside"])
-def test_unusual_control_flow_behaves_the_same(trip, odd, name):
+@pytest.mark.parametrize("name", ["irreducible", "data_inside", "parts_of_x87"])
+def test_unusual_code_behaves_the_same(trip, odd, name):
     require(behaviour.check(trip, odd, [name], singly=True))
 
 

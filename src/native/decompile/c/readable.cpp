@@ -60,6 +60,12 @@ std::optional<std::string> type_name(Type type) {
   return type->is(TypeKind::record) ? fmt::format("struct{}", type->size) : basic_name(type);
 }
 
+std::string part_of_long_double(uint64_t first_bit, uint64_t size) {
+  if (first_bit == 0 && size == 8) return "significand";
+  if (first_bit == 64 && size == 2) return "sign_and_exponent";
+  return fmt::format("bits_{}_to_{}", first_bit, first_bit + (8 * size) - 1);
+}
+
 std::string builtin_name(const Expression& builtin) {
   using enum ir::Op;
   // clang-format off
@@ -77,9 +83,9 @@ std::string builtin_name(const Expression& builtin) {
     case entry:
       return operands.empty() ? "thread_pointer" : "return_address";
     case extract:
-      return builtin.number == 0 ? "significand" : "sign_and_exponent";
+      return part_of_long_double(builtin.number, builtin.type->size);
     case insert:
-      return builtin.number == 0 ? "with_significand" : "with_sign_and_exponent";
+      return "with_" + part_of_long_double(builtin.number, operands.at(1).type->size);
     default:
       const auto found = names.find(builtin.operation);
       return std::string(found == names.end() ? ir::info(builtin.operation).name : found->second);

@@ -192,6 +192,8 @@ Expression Writer::part(Value node) {
   Value whole = node->in[0];
   if (whole->width == 80) {
     const bool is_upper = node->immediate >= 64;
+    if (!is_upper && node->immediate + node->width > 64)
+      return builtin(node->op, sized(node, false), list(value(whole)), node->immediate);
     Expression half = builtin(node->op, c::integer_type(is_upper ? 2 : 8, false), list(value(whole)));
     half.number = is_upper ? 64 : 0;
     const c::Type type = common_type(half.type, int_type());
@@ -213,11 +215,13 @@ Expression Writer::part(Value node) {
 Expression Writer::insertion(Value node) {
   Value whole = node->in[0];
   Value inserted = node->in[1];
-  if (node->width == 80 && (node->immediate == 64 || inserted->width == 64))
-    return builtin(node->op, c::float_type(10), list(value(whole), with_sign(inserted, false)), node->immediate);
+  if (node->width == 80) {
+    return builtin(node->op, c::float_type(10),
+                   list(value(whole), resized(sized(inserted, false), with_sign(inserted, false))), node->immediate);
+  }
   const c::Type type = c::integer_type(std::clamp(node->width / 8, 4, 8), false);
   const uint64_t field = ones(inserted->width) << node->immediate;
-  Expression rest = node->width == 80 ? builtin(Op::extract, type, list(value(whole))) : integer(whole);
+  Expression rest = integer(whole);
   if ((whole->possible & field) != 0) rest = binary(Operator::bit_and, std::move(rest), c::make_integer(type, ~field));
   Expression placed = resized(type, with_sign(inserted, false));
   if (node->immediate != 0)
@@ -227,8 +231,7 @@ Expression Writer::insertion(Value node) {
     balance(rest, placed);
     placed = binary(Operator::bit_or, std::move(rest), std::move(placed));
   }
-  if (node->width != 80) return at_width(node, std::move(placed));
-  return builtin(Op::insert, c::float_type(10), list(value(whole), std::move(placed)));
+  return at_width(node, std::move(placed));
 }
 
 Expression Writer::choice(Value node) {
