@@ -36,7 +36,7 @@ SECRET = "sk-not-for-the-screen"
 
 def parsed(path):
     data = path.read_bytes()
-    text = data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig", "replace")
+    text = data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8", "replace").lstrip("\ufeff")
     if path.suffix == ".toml":
         return tomllib.loads(text)
     for noise in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"):
@@ -170,6 +170,7 @@ TOML_FILES = {
     "plain": PLAIN_TOML,
     "CRLF": PLAIN_TOML.replace("\n", "\r\n"),
     "mark": PLAIN_TOML.encode("utf-8-sig"),
+    "two marks": codecs.BOM_UTF8 + PLAIN_TOML.encode("utf-8-sig"),
     "UTF-16": PLAIN_TOML.encode("utf-16"),
     "inline": 'mcp_servers = { other = { command = "}", args = ["a", "b"] } } # all\n',
     "empty inline": "mcp_servers = {}\n",

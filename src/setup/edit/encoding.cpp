@@ -29,21 +29,22 @@ std::string utf16_from_utf8(std::string_view text) {
 
 Encoding::Encoding(std::string_view bytes) {
   for (const std::string_view mark : {utf8_mark, little_endian_mark, big_endian_mark}) {
-    if (bytes.starts_with(mark)) mark_ = mark;
+    if (!bytes.starts_with(mark)) continue;
+    while (bytes.substr(marks_.size()).starts_with(mark)) marks_ += mark;
   }
 }
 
 std::string Encoding::decode(std::string_view bytes) const {
-  std::string body(bytes.substr(mark_.size()));
-  if (mark_ == big_endian_mark) return utf8_from_utf16(as_bytes(with_pairs_swapped(body)));
-  if (mark_ == little_endian_mark) return utf8_from_utf16(as_bytes(body));
+  std::string body(bytes.substr(marks_.size()));
+  if (marks_.starts_with(big_endian_mark)) return utf8_from_utf16(as_bytes(with_pairs_swapped(body)));
+  if (marks_.starts_with(little_endian_mark)) return utf8_from_utf16(as_bytes(body));
   return body;
 }
 
 std::string Encoding::encode(std::string_view text) const {
-  if (mark_ == big_endian_mark) return std::string(mark_) + with_pairs_swapped(utf16_from_utf8(text));
-  if (mark_ == little_endian_mark) return std::string(mark_) + utf16_from_utf8(text);
-  return std::string(mark_).append(text);
+  if (marks_.starts_with(big_endian_mark)) return marks_ + with_pairs_swapped(utf16_from_utf8(text));
+  if (marks_.starts_with(little_endian_mark)) return marks_ + utf16_from_utf8(text);
+  return marks_ + std::string(text);
 }
 
 }  // namespace rea::setup

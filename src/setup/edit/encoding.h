@@ -14,7 +14,7 @@ class Encoding {
   std::string encode(std::string_view text) const;
 
  private:
-  std::string_view mark_;
+  std::string marks_;  // a tool that converts a file may add one to the one that is there
 };
 
 }  // namespace rea::setup
