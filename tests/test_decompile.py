@@ -141,6 +141,14 @@ def test_a_limitation_is_a_comment_and_a_gap(rea, tmp_path):
     assert f"// limitation: {sentences[0]}\n" in rea.text("decompile", program, "main", "--compilable")
 
 
+@pytest.mark.parametrize("reach", ["lea 0x10000000(%rsp), %rdi", "lea 8(%rsp), %rdi; mov 0x10000000(%rsp), %rsi"])
+def test_a_place_far_up_the_stack_makes_no_parameters(rea, tmp_path, reach):
+    source = f'__attribute__((naked)) int main(void) {{ __asm__("{reach}; jmp printf@PLT"); }}'
+    code = rea.text("decompile", build_source(tmp_path, "far.c", source).named, "main")
+    assert "// limitation: it reaches far into its caller's frame" in code
+    assert len(code) < 2000
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 def test_hostile_names_and_strings_stay_text(rea, tmp_path, compiler):
     program = build_source(tmp_path, "hostile.c", HOSTILE).named

@@ -14,6 +14,9 @@ namespace rea::native::decompile {
 // The immediate of a load that no instruction made: it reads what may be an argument of the call after it.
 inline constexpr uint64_t argument_load = 1;
 
+// In bytes. Each word below one that is used becomes a parameter.
+inline constexpr int64_t farthest_argument = 4096;
+
 struct FrameAccess {
   ssa::Value node;
   int64_t start, end;

@@ -14,7 +14,6 @@ using namespace ssa;
 namespace {
 
 constexpr size_t most_cells_times_blocks = 32 << 20;
-constexpr int64_t farthest_argument = 4096;
 constexpr int most_rounds = 3;
 
 // Where accesses of different sizes overlap, the cells are the pieces that they share. A word that is both stored and
@@ -195,12 +194,16 @@ void promote_frame(const Subject& subject, Draft& draft) {
     widen_to_accesses(layout);
     frame.private_words.insert(layout.private_words.begin(), layout.private_words.end());
     if (round == 0) trim_meant_words(subject.abi, layout, draft);
+    const auto is_far = [](const FrameAccess& access) { return access.start >= farthest_argument; };
+    if (layout.lowest_argument >= farthest_argument || std::ranges::any_of(layout.accesses, is_far))
+      draft.limitations.insert("it reaches far into its caller's frame");
+    if (layout.lowest_argument >= farthest_argument) layout.lowest_argument.reset();
+    std::erase_if(layout.accesses, is_far);
     std::vector<FrameAccess> promoted;
     for (const FrameAccess& access : layout.accesses) {
-      if (access.start >= farthest_argument) draft.limitations.insert("it reaches far into its caller's frame");
       if (access.start >= 0 && access.is_real_load())
         frame.argument_reads[access.start] = std::max(frame.argument_reads[access.start], access.node->width);
-      if (layout.is_in_memory(access) || access.start >= farthest_argument) continue;
+      if (layout.is_in_memory(access)) continue;
       promoted.push_back(access);
       if (access.start < layout.lowest_local) free_from = std::max(free_from, access.end);
     }
