@@ -10,8 +10,6 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 REA = Path(os.environ.get("REA_EXECUTABLE", ROOT / "build/rea"))
 IS_SANITIZED = REA.parent.name in ("address", "thread")
-# A sanitizer reserves terabytes, which count against a limit on memory.
-MEMORY = {"REA_MAX_MEMORY_BYTES": str(1 << 53)} if IS_SANITIZED else {}
 
 
 class Cli:
@@ -22,7 +20,7 @@ class Cli:
             for name, value in os.environ.items()
             if not name.startswith(("REA_", "GHIDRA_", "HOPPER_", "JADX_"))
         }
-        self.environment = {**inherited, "REA_HOME": str(home), **MEMORY, **variables}
+        self.environment = {**inherited, "REA_HOME": str(home), **variables}
 
     def run(self, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
         command = [REA, *map(str, arguments)]
