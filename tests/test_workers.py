@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import REA, Cli
+from tests.support.limits import counts_memory
 from tests.support.mcp import children_of, error_of, eventually, is_running
 from tests.support.programs import GZIP, LLVM
 
@@ -199,6 +200,7 @@ def test_an_interrupt_ends_the_command_and_its_worker(rea):
     eventually(lambda: not any(map(is_running, workers)))
 
 
+@counts_memory
 def test_the_memory_cap_refuses_one_call_and_an_overview_needs_little(serve):
     server = serve("--structured", REA_MAX_MEMORY_BYTES=str(64 << 20))
     overview = server.reply("binary_overview", target=LLVM)
@@ -212,6 +214,7 @@ def test_the_memory_cap_refuses_one_call_and_an_overview_needs_little(serve):
     assert server.reply("binary_overview", target=GZIP)["data"]["analysis"]["functions"] > 100
 
 
+@counts_memory
 def test_idle_workers_are_evicted_under_the_memory_cap(serve, tmp_path):
     server = serve("--structured", REA_MAX_MEMORY_BYTES=str(64 << 20))
     for number in range(12):

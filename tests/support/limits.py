@@ -8,11 +8,14 @@ import struct
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import IS_SANITIZED, REA
 from tests.support.programs import build_source
 
 MIB, GIB = 1 << 20, 1 << 30
 MEMORY, CPU_SECONDS = (1 << 53, 600) if IS_SANITIZED else (GIB, 20)
+counts_memory = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer takes more memory than this allows")
 RAW = ["--load", '{"architecture": "x86_64", "base": "0x1000", "entry_points": ["0x1000"]}']
 FUNCTIONS = ["--kind", "functions"]
 
