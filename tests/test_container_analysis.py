@@ -177,7 +177,7 @@ def test_members_are_paired_whatever_the_compression_of_their_archive(rea, tmp_p
     for folder, flag, archive in [("old", "--gzip", "data.tar.gz"), ("new", f"--{codec}", name)]:
         write_tree(tmp_path, {"same": b"same\n", "version": folder.encode()})
         Path(folder).mkdir()
-        run("bsdtar", flag, "-cf", f"{folder}/{archive}", "same", "version")
+        output_of("bsdtar", flag, "-cf", f"{folder}/{archive}", "same", "version")
     data = rea.data("compare-artifacts", "old", "new")
     assert statuses(data) == {name: "changed", "version": "changed", "same": "unchanged"}
 
