@@ -12,10 +12,21 @@ namespace {
 
 constexpr uint64_t most_named = 3;
 
+// By demangling, or as the name of a function that has none.
+bool is_made_up(std::string_view word) {
+  constexpr std::string_view spelled_out =
+      " allocator anonymous basic_string bool char const double float int lambda long namespace operator short signed"
+      " std thunk typeinfo unsigned void volatile vtable ";
+  return spelled_out.contains(' ' + lowercase(word) + ' ') || lowercase(word).starts_with("sub_");
+}
+
 // The longest part that a file must spell as the text does. Demangling adds brackets, colons and the spaces among them.
 std::string longest_literal(std::string_view text) {
-  const std::string_view signs =
-      text.find_first_of("(<") != std::string_view::npos || text.contains("::") ? "_" : "_ -./%=!?'\"";
+  std::vector<std::string> words = words_of(text);
+  if (std::erase_if(words, is_made_up) != 0 || text.find_first_of("(<") != std::string_view::npos ||
+      text.contains("::"))
+    return words.empty() ? "" : std::ranges::max(words, {}, &std::string::size);
+  constexpr std::string_view signs = "_ -./%=!?'\"";
   std::string longest, part;
   for (const char letter : text) {
     part += letter;
