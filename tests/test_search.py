@@ -56,6 +56,32 @@ def test_text_outside_every_string_is_still_found(rea, notes, tmp_path, pattern)
     assert [int(hit["file_offset"], 16) - len(content) for hit in hits] == [4, 24, 60]
 
 
+@pytest.mark.parametrize("text", ["Нет доступа", "鍵 😀 16"])
+def test_wide_text_of_any_alphabet_is_found(rea, notes, tmp_path, text):
+    content = notes.stripped.read_bytes()
+    (tmp_path / "wide").mkdir()
+    (tmp_path / "wide/a").write_bytes(content + text.encode("utf-16-le").ljust(64) + text.encode("utf-32-le"))
+    for target in ("wide/a", "wide"):
+        hits = rea.data("search", target, "--pattern", text)["items"]
+        found = [(hit["encoding"], int(hit["file_offset"], 16) - len(content)) for hit in hits]
+        assert found == [("utf16", 0), ("utf32", 64)]
+
+
+def test_a_name_that_no_byte_spells_is_found_in_a_folder(rea, tmp_path):
+    source = (
+        "struct Cart { int n; bool operator==(unsigned long); }; bool Cart::operator==(unsigned long m) {return m;}"
+    )
+    (tmp_path / "cart.cpp").write_text(source)
+    (tmp_path / "folder").mkdir()
+    output_of("g++", "-shared", "-s", "-fPIC", "-o", "folder/cart.so", "cart.cpp")
+    unnamed = rea.data("search", "folder/cart.so", "--pattern", "sub_")["items"][0]["name"]
+    for pattern in ("Cart::operator==", "operator==", "unsigned long", unnamed):
+        alone, among = (
+            rea.data("search", path, "--pattern", pattern)["items"] for path in ("folder/cart.so", "folder")
+        )
+        assert [hit["name"] for hit in among] == [hit["name"] for hit in alone] != []
+
+
 def test_a_string_may_be_asked_for_as_it_was_printed(rea, notes):
     assert rea.data("search", notes.stripped, "--pattern", r"in note %s\n")["total"] == 1
 

@@ -22,6 +22,27 @@ namespace {
 
 using Symbol = CodeIndex::Symbol;
 
+// A run of text is UTF-8, or wide Latin-1. Other wide text can only be looked for letter by letter, in its own case.
+std::vector<std::pair<Encoding, std::string>> spellings_outside_runs(std::string_view text) {
+  std::string utf16, utf32;
+  const auto add = [](std::string& bytes, char32_t unit, int size) {
+    for (int byte = 0; byte < size; ++byte) bytes += static_cast<char>(unit >> (8 * byte));
+  };
+  char32_t highest = 0;
+  while (!text.empty()) {
+    const auto [point, length] = first_code_point(text);
+    highest = std::max(highest, point);
+    if (point > 0xffff) add(utf16, 0xd800 + ((point - 0x10000) >> 10), 2);
+    add(utf16, point > 0xffff ? 0xdc00 + (point & 0x3ff) : point, 2);
+    add(utf32, point, 4);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  // Fewer bytes would be found all over any file.
+  constexpr size_t fewest_bytes = 4;
+  if (highest <= 0xff || utf16.size() < fewest_bytes) return {};
+  return {{Encoding::utf16, utf16}, {Encoding::utf32, utf32}};
+}
+
 // Says where a file offset is loaded, if it is.
 class FileMap {
  public:
@@ -434,13 +455,20 @@ void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
   constexpr size_t usual_shortest = 4;
   const size_t characters =
       std::ranges::count_if(unescaped(query.pattern.value_or("")), [](char byte) { return (byte & 0xc0) != 0x80; });
+  bool wants_more = true;
   scan_text_runs(file, query.regex || characters == 0 ? usual_shortest : characters, [&](const TextRun& run) {
     const std::optional<size_t> match = pattern.find(run.text);
     if (!match) return true;
     SearchHit hit{.kind = "text", .value = excerpt(run.text, *match)};
     if (run.unit > 1) hit.encoding = run.unit == 2 ? Encoding::utf16 : Encoding::utf32;
-    return found(run.offset, std::move(hit));
+    return wants_more = found(run.offset, std::move(hit));
   });
+  const std::string text = query.regex ? "" : unescaped(query.pattern.value_or(""));
+  for (const auto& [encoding, bytes] : spellings_outside_runs(text)) {
+    BytePattern::literal(bytes).scan(file, [&](uint64_t offset, uint64_t /*length*/) {
+      return wants_more = wants_more && found(offset, {.kind = "text", .value = text, .encoding = encoding});
+    });
+  }
 }
 
 Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query) { return Search(model, query).run(); }
