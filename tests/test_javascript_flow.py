@@ -204,3 +204,27 @@ def test_a_function_changes_with_what_its_names_stand_for(rea, tmp_path, text, o
     for name, word in (("one.js", one), ("other.js", other)):
         (tmp_path / name).write_text(text.replace("X", word))
     assert rea.data("compare-functions", f"{tmp_path}/one.js#f", f"{tmp_path}/other.js#f")["status"] == "changed"
+
+
+LOOPS = {
+    "one is never called": 'for (const [key, run] of [["x", a], ["y", b]]) table[key] = () => run();',
+    "by name": "for (const key in handlers) table[key] = () => handlers[key]();",
+    "one variable for all": 'for (var key of ["x", "y"]) table[key] = () => handlers[key]();',
+    "in a list": "const list = []; for (const run of [a, b]) list.push(() => run()); table.x = () => list[0]();",
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_closure_made_in_a_loop_surely_reaches_only_what_node_runs(rea, tmp_path, loop):
+    (tmp_path / "loop.js").write_text(
+        f"""function a() {{ console.log("a"); }} function b() {{ console.log("b"); }}
+        const table = {{}}, handlers = {{ x: a, y: b }};
+        {LOOPS[loop]}
+        function main() {{ table.x(); }}
+        main();"""
+    )
+    ran = subprocess.run(["node", "loop.js"], capture_output=True, text=True, check=True).stdout.strip()
+    replies = {goal: rea.json("trace-call-path", "loop.js", "main", "--goal", goal) for goal in "ab"}
+    assert replies[ran]["data"]["goal_status"] != "not_reached"
+    other = replies["b" if ran == "a" else "a"]
+    assert other["data"]["goal_status"] != "reached" or other["confidence"] == "inferred"

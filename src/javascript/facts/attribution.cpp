@@ -71,13 +71,15 @@ void Attribution::add(Effect effect) {
   (live_frames_like(effect.frame) == 1 ? settled_ : pending_).push_back(effect);
 }
 
-void Attribution::add_entry(Effect effect, FrameId target) {
+void Attribution::add_entry(Effect effect, FrameId target, bool has_rivals) {
   if (!is_live(effect.frame)) return;
   effect.reference.to = entry_of(target);
   add(effect);
   effect.frame = owner(effect.frame);
-  if (std::to_underlying(target) < is_live_.size() && is_live(target) && live_frames_like(target) > 1)
-    ways_in_.emplace_back(target, effect);
+  if (std::to_underlying(target) >= is_live_.size() || !is_live(target) || live_frames_like(target) == 1) return;
+  if (has_rivals) effect.reference.confidence = Confidence::inferred;
+  ways_in_.emplace_back(target, effect);
+  entered_.insert(solver_.frame(target).node);
 }
 
 // To each call that enters the frame or, with none, to where its function was made.
@@ -100,7 +102,8 @@ void Attribution::lift(const Effect& effect, std::vector<Effect>& lifted) {
       ways.empty() ? live_frames_like(owner(frame.scope)) == 1 : is_mixed || std::ssize(ways) > most_ways_in;
   if (has_nowhere_to_go) {
     settled_.push_back(effect);
-    if (is_call && !ways.empty())
+    // Of several closures, one that nobody calls must not lend its calls to those that are called.
+    if (is_call && entered_.contains(frame.node))
       settled_.back().reference = {own.from, own.to, ReferenceKind::address, Confidence::inferred};
     return;
   }

@@ -30,8 +30,9 @@ class Attribution {
   Address entry_of(FrameId frame) const;
   Address site_in(FrameId frame, const Node& node) const;
 
-  // The effect's frame runs `target`, which is also added as a reference.
-  void add_entry(Effect effect, FrameId target);
+  // The effect's frame runs `target`, which is also added as a reference. With `has_rivals`, it may as well run another
+  // closure of the same function.
+  void add_entry(Effect effect, FrameId target, bool has_rivals = false);
   void add(Effect effect);
   // Gives each effect where it belongs.
   std::vector<Effect> settle();
@@ -54,6 +55,7 @@ class Attribution {
   std::vector<bool> is_live_;
   boost::unordered_flat_map<const Node*, uint32_t> live_counts_;
   std::vector<std::pair<FrameId, Effect>> ways_in_;
+  std::set<const Node*> entered_;  // the functions that those lead into
   std::vector<Effect> pending_, settled_;
   std::multimap<FrameId, Reference> particular_;
   std::vector<Address> left_to_callers_;

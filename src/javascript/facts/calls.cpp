@@ -84,7 +84,10 @@ class CallReader {
                                 {},
                                 call.how == Calling::callback ? ReferenceKind::callback : ReferenceKind::call,
                                 is_sure ? Confidence::derived : Confidence::inferred}};
-    for (const auto& [id, target] : entries) attribution_.add_entry(effect, target);
+    const bool has_rivals = std::ranges::any_of(entries, [&](const auto& entry) {
+      return solver_.frame(entry.second).function != solver_.frame(entries.front().second).function;
+    });
+    for (const auto& [id, target] : entries) attribution_.add_entry(effect, target, has_rivals);
     bool is_plumbing = false;
     for (const External* api : apis) {
       is_plumbing |= api->path.starts_with(webpack_root) || api->path.starts_with("Object.");

@@ -7,12 +7,15 @@ FrameId Solver::enclosing(FrameId in, bool (*is_wanted)(const Node&)) {
   return in;
 }
 
-// A loop has its own copy of its variable, wherever that was declared.
+// A loop has its own copy of its variable, wherever that was declared. A closure may run after the loop has gone on,
+// and sees that copy only if the language makes one too.
 Cell& Solver::variable_slot(const Node& name, FrameId in) {
   const Binding& binding = *script_of(in).scopes.binding_of(name);
+  bool is_in_closure = false;
   const auto owns = [&](const Node& node) {
     if (node.holds(*binding.scope)) return true;
-    const Node* own = node.kind == Kind::for_each ? node.child(Field::left) : nullptr;
+    is_in_closure |= node.is_function();
+    const Node* own = node.kind == Kind::for_each && !is_in_closure ? node.child(Field::left) : nullptr;
     return own != nullptr && own->is_variable() && own->link == name.link;
   };
   while (!owns(*frame(in).node)) in = frame(in).scope;
