@@ -6,7 +6,10 @@
 #define COMMON "log_path=" REPORTS "/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-19"
 
 // LLVM's libraries are not instrumented, so its headers may not poison what they allocate.
-const char* __asan_default_options(void) { return COMMON ":allow_user_poisoning=0:detect_leaks=0:handle_abort=1"; }
+// Some tests end a worker with SIGSEGV or SIGBUS on purpose. Any other that dies so fails its test.
+const char* __asan_default_options(void) {
+  return COMMON ":allow_user_poisoning=0:detect_leaks=0:handle_abort=1:handle_segv=0:handle_sigbus=0";
+}
 const char* __ubsan_default_options(void) { return COMMON ":print_stacktrace=1"; }
 const char* __tsan_default_options(void) { return COMMON; }
 
