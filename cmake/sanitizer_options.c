@@ -3,13 +3,12 @@
 
 #include <sys/resource.h>
 
-#define COMMON "log_path=" REPORTS "/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-19"
+// Some tests end a worker with SIGSEGV or SIGBUS on purpose. Any other that dies so fails its test.
+#define COMMON \
+  "log_path=" REPORTS "/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-19:handle_segv=0:handle_sigbus=0"
 
 // LLVM's libraries are not instrumented, so its headers may not poison what they allocate.
-// Some tests end a worker with SIGSEGV or SIGBUS on purpose. Any other that dies so fails its test.
-const char* __asan_default_options(void) {
-  return COMMON ":allow_user_poisoning=0:detect_leaks=0:handle_abort=1:handle_segv=0:handle_sigbus=0";
-}
+const char* __asan_default_options(void) { return COMMON ":allow_user_poisoning=0:detect_leaks=0:handle_abort=1"; }
 const char* __ubsan_default_options(void) { return COMMON ":print_stacktrace=1"; }
 const char* __tsan_default_options(void) { return COMMON; }
 

@@ -174,9 +174,10 @@ class Server final : public Handler {
     try {
       std::thread([this, call, tool, params, modern, own] {
         finish_call(*tool, params, modern, std::move(*own), call->second.get_token());
-        std::unique_lock ending(mutex_);
+        // Told under the lock, since the server may be gone once it is released.
+        const std::lock_guard ending(mutex_);
         calls_.erase(call);
-        std::notify_all_at_thread_exit(call_ended_, std::move(ending));
+        call_ended_.notify_all();
       }).detach();
     } catch (const std::system_error& error) {
       calls_.erase(call);
