@@ -1,8 +1,10 @@
+import itertools
 import re
 
 import pytest
 
 from tests.support.commands import output_of
+from tests.support.containers import write_tree
 from tests.support.programs import build_source
 
 
@@ -56,15 +58,33 @@ def test_text_outside_every_string_is_still_found(rea, notes, tmp_path, pattern)
     assert [int(hit["file_offset"], 16) - len(content) for hit in hits] == [4, 24, 60]
 
 
-@pytest.mark.parametrize("text", ["Нет доступа", "鍵 😀 16"])
-def test_wide_text_of_any_alphabet_is_found(rea, notes, tmp_path, text):
-    content = notes.stripped.read_bytes()
-    (tmp_path / "wide").mkdir()
-    (tmp_path / "wide/a").write_bytes(content + text.encode("utf-16-le").ljust(64) + text.encode("utf-32-le"))
-    for target in ("wide/a", "wide"):
-        hits = rea.data("search", target, "--pattern", text)["items"]
-        found = [(hit["encoding"], int(hit["file_offset"], 16) - len(content)) for hit in hits]
-        assert found == [("utf16", 0), ("utf32", 64)]
+ENCODINGS = {"utf-16-le": "utf16", "utf-32-le": "utf32", "utf-16-be": "utf16be", "utf-32-be": "utf32be"}
+
+
+@pytest.mark.parametrize("text", ["Нет доступа", "鍵 😀 16", "Οδός", "Grüne Äpfel", "Plain words"])
+def test_text_is_found_in_any_form_and_case(rea, notes, tmp_path, text):
+    encodings = ENCODINGS | ({"latin-1": "latin1"} if text.startswith("Gr") else {})
+    starts = {"program": notes.stripped.read_bytes() + b"\1", "data": b"\0\1"}
+    files, expected = {}, []
+    for (codec, name), (kind, start) in itertools.product(encodings.items(), starts.items()):
+        files[f"{name}.{kind}"] = start + text.encode(codec) + b"\1\1"
+        expected.append((f"{name}.{kind}", name, hex(len(start)), text))
+    hits = rea.data("search", write_tree(tmp_path / "texts", files), "--pattern", text.upper())["items"]
+    assert sorted((hit["member"], hit["encoding"], hit["file_offset"], hit["value"]) for hit in hits) == sorted(
+        expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "gap"),
+    [(["no such words"], ""), (["no s+uch", "--regex"], "a regex"), (["Привет"], "code page"), (["鍵"], "one letter")],
+)
+def test_no_hit_is_complete_only_where_every_spelling_was_tried(rea, notes, tmp_path, pattern, gap):
+    folder = write_tree(tmp_path / "texts", {"notes": notes.stripped.read_bytes() + "Привет".encode("cp1251")})
+    for target in (folder / "notes", folder):
+        reply = rea.json("search", target, "--kind", "strings", "--pattern", *pattern)
+        assert (reply["data"]["total"], reply["coverage"]["status"]) == (0, "partial" if gap else "complete")
+        assert " ".join(reply["coverage"]["gaps"]).count(gap) == 1
 
 
 def test_a_name_that_no_byte_spells_is_found_in_a_folder(rea, tmp_path):
@@ -75,7 +95,7 @@ def test_a_name_that_no_byte_spells_is_found_in_a_folder(rea, tmp_path):
     (tmp_path / "folder").mkdir()
     output_of("g++", "-shared", "-s", "-fPIC", "-o", "folder/cart.so", "cart.cpp")
     unnamed = rea.data("search", "folder/cart.so", "--pattern", "sub_")["items"][0]["name"]
-    for pattern in ("Cart::operator==", "operator==", "unsigned long", unnamed):
+    for pattern in ("Cart::operator==", "operator==", "unsigned long", unnamed, unnamed[1:], unnamed[4:]):
         alone, among = (
             rea.data("search", path, "--pattern", pattern)["items"] for path in ("folder/cart.so", "folder")
         )

@@ -1,14 +1,12 @@
 #include "base/saved_text.h"
 
-#include "base/text.h"
+#include "base/text_forms.h"
 
 namespace rea {
 
 std::string saved_text(std::string bytes) {
-  if (bytes.starts_with("\xfe\xff")) {
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) std::swap(bytes[at], bytes[at + 1]);
-  }
-  if (bytes.starts_with("\xff\xfe")) bytes = utf8_from_utf16(as_bytes(bytes));
+  if (bytes.starts_with("\xfe\xff")) bytes = TextForm{2, std::endian::big}.to_utf8(as_bytes(bytes));
+  if (bytes.starts_with("\xff\xfe")) bytes = TextForm{2}.to_utf8(as_bytes(bytes));
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
   return bytes;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "domain/bytecode_files.h"
+#include "domain/made_up_names.h"
 
 namespace rea {
 namespace {
@@ -17,7 +18,7 @@ bool is_made_up(std::string_view word) {
   constexpr std::string_view spelled_out =
       " allocator anonymous basic_string bool char const double float int lambda long namespace operator short signed"
       " std thunk typeinfo unsigned void volatile vtable ";
-  return spelled_out.contains(' ' + lowercase(word) + ' ') || lowercase(word).starts_with("sub_");
+  return spelled_out.contains(' ' + lowercase(word) + ' ') || is_made_up_name(lowercase(word));
 }
 
 // The longest part that a file must spell as the text does. Demangling adds brackets, colons and the spaces among them.

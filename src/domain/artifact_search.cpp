@@ -11,8 +11,10 @@
 #include "base/saved_text.h"
 #include "base/tally.h"
 #include "base/text.h"
+#include "domain/made_up_names.h"
 #include "domain/script_files.h"
 #include "domain/search.h"
+#include "domain/text_finder.h"
 
 namespace rea {
 namespace {
@@ -28,7 +30,7 @@ class ArtifactSearch {
       throw Error(ErrorCode::invalid_request, "kind " + name_of(*query.kind) + " needs a pattern");
     if (query.kind == SearchKind::constants) parse_constant(pattern_);
     if (query.kind == SearchKind::bytes) bytes_.emplace(pattern_, query.regex);
-    if (query.kind != SearchKind::bytes) text_.emplace(pattern_, query.regex);
+    if (query.kind != SearchKind::bytes) text_.emplace(query);
   }
 
   Answer<SearchResult> run() && {
@@ -67,7 +69,10 @@ class ArtifactSearch {
       answer_.limitations.push_back(fmt::format("{}only programs whose bytes hold {} were analysed",
                                                 listing.apps.empty() ? "" : "apart from Dalvik code, ",
                                                 in_quotes(sieve_.literal())));
-    if (hits.empty() && wants_text()) answer_.limitations.emplace_back(hidden_text_caveat);
+    if (hits.empty() && wants_text()) {
+      text_->declare_gaps(answer_.coverage);
+      answer_.limitations.emplace_back(hidden_text_caveat);
+    }
     return std::move(answer_);
   }
 
@@ -81,7 +86,8 @@ class ArtifactSearch {
   bool wants_text() const { return query_.kind.value_or(SearchKind::strings) == SearchKind::strings; }
   // The names of functions may be made up, and those of types compressed.
   bool is_sieved() const {
-    return !query_.regex && query_.kind != SearchKind::functions && query_.kind < SearchKind::types;
+    if (query_.regex || (!query_.kind && may_be_part_of_made_up_name(pattern_))) return false;
+    return query_.kind != SearchKind::functions && query_.kind < SearchKind::types;
   }
 
   void add_unread(const Member& member, std::string problem) {
@@ -125,7 +131,6 @@ class ArtifactSearch {
       const MemberFacts& member = *members[number];
       Answer<SearchResult>& part = found[number].answer;
       if (found[number].problem) add_unread(*members[number], *found[number].problem);
-      std::erase_if(part.limitations, [](const std::string& said) { return said.starts_with(hidden_text_caveat); });
       if (!found[number].is_skipped) grounds_.add(*members[number], part);
       for (SearchHit& hit : part.data.items) {
         if (!is_joint(member)) hit.member = member.member;
@@ -150,7 +155,7 @@ class ArtifactSearch {
       if (member.role != MemberRole::program) return {{{}, {hits_in_file(member)}}};
       const bool lacks_bytes = bytes_ && is_stored_as_loaded(member) && hits_in_file(member).empty();
       if (lacks_bytes || !sieve_.may_hold(artifact_, member)) return {};
-      return {search(*artifact_.open(member, jobs), query_), {}, false};
+      return {search_member(*artifact_.open(member, jobs), query_), {}, false};
     } catch (const Error& error) {
       if (!is_members_fault(error)) throw;
       return {.problem = error.message()};
@@ -170,12 +175,12 @@ class ArtifactSearch {
       });
     } else if (member.kind == "text" || member.kind == "script" || member.kind == "har" ||
                (member.is_script && has_script_name(member.member))) {
-      find_lines(saved_text(std::string(as_text(file.bytes))), query_, *text_, [&](uint64_t /*offset*/, SearchHit hit) {
+      text_->find_lines(saved_text(std::string(as_text(file.bytes))), [&](uint64_t /*offset*/, SearchHit hit) {
         hits.push_back(std::move(hit));
         return hits.size() <= most_raw_hits;
       });
     } else if (sieve_.may_hold(file.bytes)) {
-      find_text(file.bytes, query_, *text_, add);
+      text_->find_in_bytes(file.bytes, add);
     }
     return hits;
   }
@@ -217,7 +222,7 @@ class ArtifactSearch {
   const SearchQuery& query_;
   std::string pattern_;
   TextSieve sieve_;
-  std::optional<TextPattern> text_;
+  std::optional<TextFinder> text_;
   std::optional<BytePattern> bytes_;
   std::unordered_map<std::string_view, const MemberFacts*> first_with_digest_;
   std::set<const MemberFacts*> with_hits_;

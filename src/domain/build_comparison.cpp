@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "domain/made_up_names.h"
+
 namespace rea {
 namespace {
 
@@ -126,7 +128,7 @@ class Comparer {
   FunctionChange compare(uint32_t one) const {
     const Fingerprint& before = left_[one];
     const Fingerprint& after = right_[matching_.left.partner[one]];
-    const bool is_named_after = !after.name.starts_with("sub_") || before.name.starts_with("sub_");
+    const bool is_named_after = !is_made_up_name(after.name) || is_made_up_name(before.name);
     FunctionChange row{ChangeStatus::unchanged, before.address, after.address,
                        is_named_after ? after.name : before.name};
     std::tie(row.member, row.line) = std::tie(after.member, after.line);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/made_up_names.h"
 #include "domain/names.h"
 
 namespace rea {
@@ -24,7 +25,7 @@ class Carrier {
     for (const Fingerprint& function : left_.functions) {
       const auto pair = pairs_.find(function.address);
       const bool is_wanted =
-          pair != pairs_.end() && (pair->second->name.starts_with("sub_") || pair->second->name == function.name);
+          pair != pairs_.end() && (is_made_up_name(pair->second->name) || pair->second->name == function.name);
       if (is_wanted && function.own_name && !notes[function.address].name)
         notes[function.address].name = without_parameters(*function.own_name);
     }

@@ -48,63 +48,12 @@ std::string expression_for_hex(const std::string& pattern) {
   return expression;
 }
 
-bool is_printable(char32_t point) {
-  return point < ' ' ? point == '\t' || point == '\n' : point < 0x7f || point >= 0xa0;
-}
-
-// Of the printable character that `bytes` start with; zero if there is none.
-template <size_t Unit>
-size_t printable_length(Bytes bytes) {
-  if (bytes.size() < Unit) return 0;
-  if (Unit == 1 && bytes[0] >= 0x80) {
-    const CodePoint point = first_code_point(as_text(bytes));
-    return is_printable(point.value) ? point.length : 0;
-  }
-  for (size_t byte = 1; byte < Unit; ++byte) {
-    if (bytes[byte] != 0) return 0;
-  }
-  return is_printable(bytes[0]) ? Unit : 0;
-}
-
-// The first place from `start` on where a run of this size is not plainly impossible. Its last byte is tried first, so
-// that most of a file is never looked at.
-template <size_t Unit>
-size_t skip_to_room(Bytes file, size_t start, size_t size) {
-  const auto ends_every_run = [&](size_t at) {
-    if (Unit == 1) return file[at] < 0x80 && !is_printable(file[at]);
-    return (file[at] != 0 && file[at - 1] != 0) ||
-           (at >= Unit && (file[at] | file[at - 1] | file[at + 1 - Unit] | file[at - (Unit / 2)]) == 0);
-  };
-  for (size_t seen = start; size <= file.size() - start;) {
-    size_t at = start + size - 1;
-    while (at > seen && !ends_every_run(at)) --at;
-    if (at <= seen) return start;
-    seen = start + size - 1;
-    start = at;
-  }
-  return file.size();
-}
-
-template <size_t Unit>
-bool scan_runs(Bytes file, size_t shortest, const std::function<bool(const TextRun&)>& found) {
-  std::string text;
-  for (size_t start = 0, end = 0; start < file.size(); start = ++end) {
-    start = end = skip_to_room<Unit>(file, start, shortest * Unit);
-    while (const size_t length = printable_length<Unit>(file.subspan(end))) end += length;
-    if (end - start < shortest * Unit) continue;
-    text = Unit == 1 ? as_text(file.subspan(start, end - start)) : "";
-    for (size_t at = start; Unit > 1 && at < end; at += Unit) append_utf8(text, file[at]);
-    if (!found({start, Unit, text})) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 // Each call of RE2 takes locks, which cost more than looking through a name. This is Horspool's search, in any case.
-class TextPattern::Sieve {
+class TextPattern::QuickCheck {
  public:
-  explicit Sieve(std::string_view pattern) : start_(lowercase(pattern.substr(0, longest_start))) {
+  explicit QuickCheck(std::string_view pattern) : start_(pattern.substr(0, longest_start)) {
     steps_.fill(start_.size());
     for (size_t at = 0; at + 1 < start_.size(); ++at) steps_[folded(start_[at])] = start_.size() - 1 - at;
   }
@@ -138,12 +87,12 @@ TextPattern::TextPattern(const std::string& pattern, bool is_regex) {
       RE2::QuoteMeta(pattern) + (pattern.contains('\\') ? '|' + RE2::QuoteMeta(unescaped(pattern)) : "");
   expression_ = compiled(is_regex ? pattern : text, options);
   const auto is_plain = [](uint8_t letter) { return letter < 0x80 && letter != '\\'; };
-  if (!is_regex && std::ranges::all_of(pattern, is_plain)) sieve_ = std::make_shared<const Sieve>(pattern);
+  if (!is_regex && std::ranges::all_of(pattern, is_plain)) quick_check_ = std::make_shared<const QuickCheck>(pattern);
 }
 
 std::optional<size_t> TextPattern::find(std::string_view text) const {
   if (!expression_) return 0;
-  if (sieve_ && !sieve_->may_match(text)) return std::nullopt;
+  if (quick_check_ && !quick_check_->may_match(text)) return std::nullopt;
   // Asking where is dearer than asking whether, and most texts do not match.
   re2::StringPiece match;
   if (!RE2::PartialMatch(text, *expression_) || !expression_->Match(text, 0, text.size(), RE2::UNANCHORED, &match, 1)) {
@@ -169,10 +118,6 @@ void BytePattern::scan(Bytes bytes, const std::function<bool(uint64_t, uint64_t)
     if (!match.empty() && !found(offset, match.size())) return;
     from = offset + (overlapping_ || match.empty() ? 1 : match.size());
   }
-}
-
-void scan_text_runs(Bytes file, size_t shortest, const std::function<bool(const TextRun&)>& found) {
-  if (scan_runs<1>(file, shortest, found) && scan_runs<2>(file, shortest, found)) scan_runs<4>(file, shortest, found);
 }
 
 uint64_t parse_constant(std::string_view text) {

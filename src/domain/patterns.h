@@ -25,10 +25,10 @@ class TextPattern {
   std::optional<size_t> find(std::string_view text) const;
 
  private:
-  class Sieve;
+  class QuickCheck;
 
   std::shared_ptr<const re2::RE2> expression_;
-  std::shared_ptr<const Sieve> sieve_;  // for plain ASCII
+  std::shared_ptr<const QuickCheck> quick_check_;  // for plain ASCII
 };
 
 class BytePattern {
@@ -44,15 +44,6 @@ class BytePattern {
   std::shared_ptr<const re2::RE2> expression_;
   bool overlapping_;
 };
-
-// A run of printable characters anywhere in a file, whether or not the program takes it for a string.
-struct TextRun {
-  uint64_t offset;
-  size_t unit;  // bytes in a code unit: 1, 2 or 4
-  std::string_view text;
-};
-// Calls `found` for each run of at least `shortest` characters, until it returns false. Wide text is Latin-1.
-void scan_text_runs(Bytes file, size_t shortest, const std::function<bool(const TextRun&)>& found);
 
 // Decimal or 0x hex; a negative number is its two's complement.
 uint64_t parse_constant(std::string_view text);

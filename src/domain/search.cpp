@@ -7,41 +7,21 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/saved_text.h"
 #include "base/tally.h"
 #include "base/text.h"
 #include "domain/file_offsets.h"
+#include "domain/made_up_names.h"
 #include "domain/names.h"
 #include "domain/patterns.h"
 #include "domain/positions.h"
 #include "domain/registered_functions.h"
+#include "domain/text_finder.h"
 #include "domain/uses.h"
 
 namespace rea {
 namespace {
 
 using Symbol = CodeIndex::Symbol;
-
-// A run of text is UTF-8, or wide Latin-1. Other wide text can only be looked for letter by letter, in its own case.
-std::vector<std::pair<Encoding, std::string>> spellings_outside_runs(std::string_view text) {
-  std::string utf16, utf32;
-  const auto add = [](std::string& bytes, char32_t unit, int size) {
-    for (int byte = 0; byte < size; ++byte) bytes += static_cast<char>(unit >> (8 * byte));
-  };
-  char32_t highest = 0;
-  while (!text.empty()) {
-    const auto [point, length] = first_code_point(text);
-    highest = std::max(highest, point);
-    if (point > 0xffff) add(utf16, 0xd800 + ((point - 0x10000) >> 10), 2);
-    add(utf16, point > 0xffff ? 0xdc00 + (point & 0x3ff) : point, 2);
-    add(utf32, point, 4);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  // Fewer bytes would be found all over any file.
-  constexpr size_t fewest_bytes = 4;
-  if (highest <= 0xff || utf16.size() < fewest_bytes) return {};
-  return {{Encoding::utf16, utf16}, {Encoding::utf32, utf32}};
-}
 
 // Says where a file offset is loaded, if it is.
 class FileMap {
@@ -69,8 +49,8 @@ class FileMap {
 
 class Search {
  public:
-  Search(const CodeModel& model, const SearchQuery& query)
-      : model_(model), query_(query), pattern_(query.pattern.value_or("")) {}
+  Search(const CodeModel& model, const SearchQuery& query, bool is_of_member)
+      : model_(model), query_(query), is_of_member_(is_of_member), pattern_(query.pattern.value_or("")) {}
 
   Answer<SearchResult> run() && {
     if (query_.kind == SearchKind::code) {
@@ -119,9 +99,9 @@ class Search {
     if (!query_.kind || query_.kind == SearchKind::exports) add_registered(pattern);
     if (wants(SearchKind::strings)) add_strings(pattern);
     if (pattern_.empty()) return;
-    if (hits().empty() && wants(SearchKind::strings) && !is_source(model_)) add_text_outside_strings(pattern);
+    if (hits().empty() && wants(SearchKind::strings) && !is_source(model_)) add_text_outside_strings();
     // The files of an application are searched as members.
-    if (wants(SearchKind::strings) && is_source(model_) && !is_application(model_)) add_other_lines(pattern);
+    if (wants(SearchKind::strings) && is_source(model_) && !is_application(model_)) add_other_lines();
     std::ranges::stable_partition(hits(),
                                   [&](const SearchHit& hit) { return hit.name == pattern_ || hit.value == pattern_; });
   }
@@ -134,9 +114,7 @@ class Search {
   void add_functions(const TextPattern& pattern) {
     std::optional<Address> address = parse_address(pattern_);
     if (address && hex(*address) != pattern_) address.reset();
-    // Most patterns could be in no name like sub_4a10, and then those need not be spelled.
-    const bool may_be_made_up =
-        query_.regex || lowercase(unescaped(pattern_)).find_first_not_of("sub_0123456789acdef") == std::string::npos;
+    const bool may_be_made_up = query_.regex || may_be_part_of_made_up_name(unescaped(pattern_));
     const CodeIndex& index = query_.kind ? model_.code() : model_.index();
     for (const CodeIndex::Function& function : index.functions()) {
       // Among mixed kinds a stub is listed as its import.
@@ -210,7 +188,7 @@ class Search {
   void add_string(AddressRange range, Encoding encoding, std::string_view text, size_t match) {
     SearchHit hit{.address = range.start, .kind = label("string"), .value = excerpt(text, match)};
     if (hit.value != text) hit.size = range.size();
-    if (encoding != Encoding::ascii) hit.encoding = encoding;
+    if (encoding != Encoding::ascii) hit.encoding = name_of(encoding);
     add(std::move(hit), Confidence::observed);
   }
 
@@ -229,28 +207,29 @@ class Search {
   }
 
   // Before "there is none": the text may stand in an instruction, a header or an overlay, or be wide.
-  void add_text_outside_strings(const TextPattern& pattern) {
+  void add_text_outside_strings() {
     const FileMap map(model_.program());
-    find_text(model_.program().file(), query_, pattern, [&](uint64_t offset, SearchHit hit) {
+    const TextFinder finder(query_);
+    finder.find_in_bytes(model_.program().file(), [&](uint64_t offset, SearchHit hit) {
       return add_raw(map.placed(std::move(hit), offset), Confidence::observed);
     });
     answer_.coverage.add_scope({"whole file"});
-    if (hits().empty())
-      answer_.limitations.emplace_back(std::string(hidden_text_caveat) +
-                                       "; inspect_artifact lists any files embedded here");
+    if (!hits().empty() || is_of_member_) return;
+    finder.declare_gaps(answer_.coverage);
+    answer_.limitations.push_back(std::string(hidden_text_caveat) + "; inspect_artifact lists any files embedded here");
   }
 
   // A property, a local name or a comment is in no table.
-  void add_other_lines(const TextPattern& pattern) {
+  void add_other_lines() {
     std::set<std::optional<uint64_t>> shown;
     for (const SearchHit& hit : hits()) shown.insert(hit.line);
     const Region& file = model_.program().regions().front();
-    find_lines(as_text(file.bytes), query_, pattern, [&](uint64_t offset, SearchHit hit) {
+    TextFinder(query_).find_lines(as_text(file.bytes), [&](uint64_t offset, SearchHit hit) {
       hit.address = file.range.start + offset;
       return shown.contains(hit.line) || add_raw(std::move(hit), Confidence::observed);
     });
     answer_.coverage.add_scope({"whole file"});
-    if (hits().empty()) answer_.limitations.emplace_back(hidden_text_caveat);
+    if (hits().empty() && !is_of_member_) answer_.limitations.emplace_back(hidden_text_caveat);
   }
 
   void add_types(const TextPattern& pattern) {
@@ -423,6 +402,7 @@ class Search {
 
   const CodeModel& model_;
   const SearchQuery& query_;
+  bool is_of_member_;
   std::string pattern_;
   Answer<SearchResult> answer_;
 };
@@ -436,41 +416,12 @@ std::string excerpt(std::string_view text, size_t match) {
   return "…" + shortened(text.substr(start), length);
 }
 
-void find_lines(std::string_view text, const SearchQuery& query, const TextPattern& pattern,
-                const std::function<bool(uint64_t, SearchHit)>& found) {
-  if (!query.regex && !pattern.find(text)) return;
-  uint64_t number = 0;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = take_line(rest);
-    ++number;
-    const std::optional<size_t> match = line.empty() ? std::nullopt : pattern.find(line);
-    if (match &&
-        !found(line.data() - text.data() + *match, {.kind = "text", .value = excerpt(line, *match), .line = number}))
-      return;
-  }
+Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query) {
+  return Search(model, query, false).run();
 }
 
-void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
-               const std::function<bool(uint64_t, SearchHit)>& found) {
-  constexpr size_t usual_shortest = 4;
-  const size_t characters =
-      std::ranges::count_if(unescaped(query.pattern.value_or("")), [](char byte) { return (byte & 0xc0) != 0x80; });
-  bool wants_more = true;
-  scan_text_runs(file, query.regex || characters == 0 ? usual_shortest : characters, [&](const TextRun& run) {
-    const std::optional<size_t> match = pattern.find(run.text);
-    if (!match) return true;
-    SearchHit hit{.kind = "text", .value = excerpt(run.text, *match)};
-    if (run.unit > 1) hit.encoding = run.unit == 2 ? Encoding::utf16 : Encoding::utf32;
-    return wants_more = found(run.offset, std::move(hit));
-  });
-  const std::string text = query.regex ? "" : unescaped(query.pattern.value_or(""));
-  for (const auto& [encoding, bytes] : spellings_outside_runs(text)) {
-    BytePattern::literal(bytes).scan(file, [&](uint64_t offset, uint64_t /*length*/) {
-      return wants_more = wants_more && found(offset, {.kind = "text", .value = text, .encoding = encoding});
-    });
-  }
+Answer<SearchResult> search_member(const CodeModel& model, const SearchQuery& query) {
+  return Search(model, query, true).run();
 }
-
-Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query) { return Search(model, query).run(); }
 
 }  // namespace rea

@@ -33,7 +33,7 @@ struct SearchHit {
   std::optional<uint64_t> size;
   std::optional<FunctionOrigin> origin;
   std::optional<NameSource> source;
-  std::optional<Encoding> encoding;  // left out for ASCII
+  std::optional<std::string> encoding;  // left out for ASCII
   std::optional<std::string> section;
   std::optional<FileOffset> file_offset;
   std::optional<std::string> library;
@@ -70,19 +70,14 @@ struct SearchQuery {
 
 Answer<SearchResult> search(const CodeModel& model, const SearchQuery& query);
 Answer<SearchResult> search(const Artifact& artifact, const SearchQuery& query);
+// It leaves to the search of the whole to say what may have been missed.
+Answer<SearchResult> search_member(const CodeModel& model, const SearchQuery& query);
 
 // Bytes, constants and code can match all over a file, and anything can all over a container.
 inline constexpr size_t most_raw_hits = 10'000;
 inline constexpr size_t most_bytes_shown = 32;
-inline constexpr std::string_view hidden_text_caveat = "text that is built, compressed or encrypted is not seen";
 
 // A long string from a little before the match; read_data gives the whole.
 std::string excerpt(std::string_view text, size_t match);
-// Calls `found(offset, hit)` for each line of `text` that matches, until it returns false.
-void find_lines(std::string_view text, const SearchQuery& query, const TextPattern& pattern,
-                const std::function<bool(uint64_t, SearchHit)>& found);
-// Calls `found(offset, hit)` for each run of text in `file` that matches, until it returns false.
-void find_text(Bytes file, const SearchQuery& query, const TextPattern& pattern,
-               const std::function<bool(uint64_t, SearchHit)>& found);
 
 }  // namespace rea

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/reflect.h"
+#include "domain/made_up_names.h"
 #include "domain/names.h"
 #include "native/decompile/c/file/file.h"
 #include "native/discover/listing.h"
@@ -96,7 +97,7 @@ class Verifier {
       const std::string_view name = subject_.index.text(symbol.name);
       names_.insert(names_.end(), {std::string(name), std::string(without_parameters(name))});
     }
-    names_.push_back(fmt::format("sub_{:x}", function_.entry.value));
+    names_.push_back(made_up_name(function_.entry));
     std::vector<SourceFile> sources{
         {source_.path ? std::optional(source_.path->string()) : std::nullopt, source_digest(source_.text)}};
     compiler_.emplace(subject_, source_.is_cxx, request_.search_path);
@@ -127,7 +128,7 @@ class Verifier {
       return &next == &function_ ? *own_ : subject_.decompiler.decompile(next);
     };
     source_ = {c::file_in_place(subject_.image, subject_.index, decompile, function_)};
-    names_ = {fmt::format("sub_{:x}", function_.entry.value)};
+    names_ = {made_up_name(function_.entry)};
     compiler_.emplace(subject_, false, request_.search_path);
     build();
     side_ = candidate_->side(own_->type);

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "domain/made_up_names.h"
 #include "javascript/bundles/packages.h"
 #include "javascript/bundles/patterns.h"
 #include "javascript/bundles/signs.h"
@@ -163,8 +164,7 @@ class Divider {
 
   size_t unnamed(const Wrapper& wrapper) {
     if (wrapper.bundler == "webpack" && only_requires(*wrapper.function)) return generated();
-    const std::string name =
-        wrapper.name.empty() ? fmt::format("sub_{:x}", script_.address_of(*wrapper.function).value) : wrapper.name;
+    const std::string name = wrapper.name.empty() ? made_up_name(script_.address_of(*wrapper.function)) : wrapper.name;
     modules_.push_back({.name = name, .bundler = modules_[file].bundler, .origin = ModuleOrigin::unknown});
     ModuleFacts& module = modules_.back();
     // ES modules may have been joined, so that a library's mark would say nothing of the rest.

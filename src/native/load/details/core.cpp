@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "domain/made_up_names.h"
 #include "native/load/details/core_notes.h"
 #include "native/load/details/parts.h"
 #include "native/load/format_reader.h"
@@ -66,8 +67,7 @@ class Functions {
         std::ranges::upper_bound(tables_.ranges, address, {}, [](const CodeRange& row) { return row.range.start; });
     if (code == tables_.ranges.begin() || !code[-1].range.contains(address)) return std::nullopt;
     const Address start = code[-1].range.start;
-    return symbol != symbols_.begin() && symbol[-1].address == start ? row_text(symbol[-1].name)
-                                                                     : fmt::format("sub_{:x}", start.value);
+    return symbol != symbols_.begin() && symbol[-1].address == start ? row_text(symbol[-1].name) : made_up_name(start);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/made_up_names.h"
 #include "domain/names.h"
 #include "native/decompile/c/file/blob_text.h"
 
@@ -57,7 +58,7 @@ Globals::Globals(const Image& image, const CodeIndex& index, const Contents& con
   for (const auto& [entry, function] : contents.functions) {
     Declared& declared = functions_[entry];
     declared.type = function.failure ? failed_function_type() : function.type;
-    if (contents.is_in_place) declared.identifier = identifiers.take(fmt::format("sub_{:x}", entry.value));
+    if (contents.is_in_place) declared.identifier = identifiers.take(made_up_name(entry));
     if (!contents.is_in_place) name_exports(entry, declared);
   }
   if (contents.is_in_place) identifiers.reserve(std::string(image_symbol));
@@ -69,7 +70,7 @@ Globals::Globals(const Image& image, const CodeIndex& index, const Contents& con
     const auto symbols = index.symbols_at(entry);
     function.is_static = contents.root == nullptr || contents.root->entry != entry;
     function.identifier = identifiers.take(symbols.empty() || !function.is_static
-                                               ? fmt::format("sub_{:x}", entry.value)
+                                               ? made_up_name(entry)
                                                : std::string(without_parameters(index.text(symbols[0].name))));
   }
   for (NamedBlob& blob : blobs_) blob.name = identifiers.take(fmt::format("data_{:x}", blob.origin.value));
