@@ -165,3 +165,22 @@ def test_microsofts_check_of_the_stack_does_not_take_the_place_of_a_result(rea, 
     for variable in [result for result in results if result.isidentifier()]:
         results = results - {variable} | set(re.findall(rf"{variable} = (.*);", code))
     assert results == {"0", "1"}
+
+
+WIDE = """#include <wchar.h>
+#define EXPORT __attribute__((used, visibility("default")))
+EXPORT int passed(wchar_t* p) { return wcscmp(p, L"Нет 鍵 😀") ? wcscmp(p, L"A") : wcscmp(p, L"") + 1; }
+EXPORT const wchar_t* chosen(int saves) { return saves ? L"Save this file" : L"Open that one"; }
+EXPORT int indexed(int n) { return L"0123456789abcdef"[n & 15]; }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "x86_64-w64-mingw32-gcc", "aarch64-linux-gnu-gcc"])
+def test_wide_text_is_a_literal(rea, tmp_path, compiler):
+    (tmp_path / "wide.c").write_text(WIDE)
+    output_of(compiler, "-O2", "-shared", "-fPIC", "-o", "wide.dll", "wide.c")
+    for function, line in zip(("passed", "chosen"), WIDE.splitlines()[2:4], strict=True):
+        shown = rea.text("decompile", "wide.dll", function)
+        assert set(re.findall(r'L?".*?"', shown)) == set(re.findall(r'L".*?"', line))
+    for function in "passed", "chosen", "indexed":
+        assert rea.data("verify-reconstruction", "wide.dll", function)["verdict"] == "agrees"

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "domain/brief_names.h"
 #include "domain/imports.h"
+#include "domain/made_up_names.h"
 #include "domain/member_names.h"
 #include "domain/positions.h"
 #include "domain/registered_functions.h"
@@ -219,7 +220,7 @@ std::string name_of(const CodeIndex& index, const Symbol& symbol) {
 
 std::optional<std::string> name_at(const CodeIndex& index, Address address) {
   if (const auto symbols = index.symbols_at(address); !symbols.empty()) return name_of(index, symbols.front());
-  if (index.function_at(address) != nullptr) return fmt::format("sub_{:x}", address.value);
+  if (index.function_at(address) != nullptr) return made_up_name(address);
   if (const Symbol* symbol = index.symbol_containing(address)) {
     return name_of(index, *symbol) + '+' + hex(address - symbol->address);
   }
@@ -235,10 +236,10 @@ std::optional<std::string> string_at(const CodeIndex& index, Address address, si
   if (string == nullptr) return std::nullopt;
   std::string_view text = index.text(string->text);
   const uint64_t offset = address - string->range.start;
-  if (string->encoding != Encoding::utf16) return shortened(text.substr(std::min(offset, text.size())), limit);
+  if (string->encoding <= Encoding::utf8) return shortened(text.substr(std::min(offset, text.size())), limit);
   for (uint64_t skipped = 0; skipped < offset && !text.empty();) {
     const CodePoint point = first_code_point(text);
-    skipped += point.value > 0xffff ? 4 : 2;
+    skipped += point.value > 0xffff || string->encoding == Encoding::utf32 ? 4 : 2;
     text.remove_prefix(point.length);
   }
   return shortened(text, limit);

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/text_forms.h"
 
 namespace rea::native {
 namespace {
@@ -65,18 +66,23 @@ Run narrow_run(Bytes bytes) {
 }
 
 // Any two bytes are some character, so a run keeps to one script.
-Run wide_run(Bytes bytes, bool only_latin) {
+Run wide_run(Bytes bytes, size_t size, bool only_latin) {
   Run run;
   int script = only_latin ? 1 : 0;
-  while (run.size + 1 < bytes.size()) {
-    const char32_t unit = bytes[run.size] | (bytes[run.size + 1] << 8);
+  while (run.size + size <= bytes.size()) {
+    char32_t unit = 0;
+    for (size_t byte = size; byte-- > 0;) unit = unit << 8 | bytes[run.size + byte];
     run.is_terminated = unit == 0;
     const auto own = only_latin && unit > 0xff ? std::nullopt : script_of(unit);
     if (!own || (*own != 0 && script != 0 && *own != script)) break;
     if (*own != 0) script = *own;
-    run.add(unit, 2);
+    run.add(unit, size);
   }
   return run;
+}
+
+bool reads_as_wide_words(const Run& run) {
+  return 2 * run.alphanumeric > run.characters && run.characters >= shortest_wide;
 }
 
 class Scanner {
@@ -117,12 +123,14 @@ class Scanner {
     const auto later = references_after(at);
     size_t room = bytes_.size() - at;
     if (is_referenced && !later.empty()) room = std::min(room, later.front() - (start_ + at));
-    const Run run = wide_run(bytes_.subspan(at, room), !is_referenced);
+    for (const size_t unit : {2, 4}) {
+      if (const size_t size = is_referenced && room > unit ? take_wide_words(at, unit) : 0) return size;
+    }
+    const Run run = wide_run(bytes_.subspan(at, room), 2, !is_referenced);
     const bool is_latin = 4 * run.non_ascii <= run.characters;
     bool is_text = run.is_terminated && run.changes > run.characters / 2;
     if (is_latin) {
-      const bool reads_as_words = 2 * run.alphanumeric > run.characters && run.characters >= shortest_wide;
-      is_text = is_text && ((is_referenced && run.characters >= 2) || reads_as_words);
+      is_text = is_text && ((is_referenced && run.characters >= 2) || reads_as_wide_words(run));
     } else {
       is_text = is_text && is_referenced && run.characters >= 3 && !looks_narrow(bytes_.subspan(at, run.size), narrow);
     }
@@ -130,6 +138,20 @@ class Scanner {
     if (!is_text) return 0;
     strings_.push_back(
         {{start_ + at, start_ + at + run.size}, Encoding::utf16, utf8_from_utf16(bytes_.subspan(at, run.size))});
+    return run.size;
+  }
+
+  // These are text even if their end is shared with another string. In UTF-32, anything less may well be integers.
+  size_t take_wide_words(size_t at, size_t unit) {
+    if (at < words_failed_until_) return 0;
+    const Run run = wide_run(bytes_.subspan(at), unit, true);
+    if (!run.is_terminated || !reads_as_wide_words(run) || run.changes <= run.characters / 2) {
+      words_failed_until_ = run.characters > 1 ? at + run.size : 0;
+      return 0;
+    }
+    strings_.push_back({{start_ + at, start_ + at + run.size},
+                        unit == 2 ? Encoding::utf16 : Encoding::utf32,
+                        TextForm{unit}.to_utf8(bytes_.subspan(at, run.size))});
     return run.size;
   }
 
@@ -190,7 +212,7 @@ class Scanner {
   Bytes bytes_;
   std::span<const Address> referenced_;  // those not yet passed
   std::vector<StringFacts>& strings_;
-  size_t wide_failed_until_ = 0;
+  size_t wide_failed_until_ = 0, words_failed_until_ = 0;
 };
 
 void add_chunks(const Image& image, AddressRange stretch, std::vector<AddressRange>& chunks) {
@@ -225,9 +247,7 @@ std::vector<StringFacts> find_strings(const Image& image, const RangeSet& occupi
     const AddressRange chunk = chunks[index];
     Scanner(chunk.start, image.bytes_at(chunk.start).first(chunk.size()), referenced, found[index]).scan();
   });
-  std::vector<StringFacts> strings;
-  for (auto& part : found) std::ranges::move(part, std::back_inserter(strings));
-  return strings;
+  return concatenated(std::move(found));
 }
 
 }  // namespace rea::native

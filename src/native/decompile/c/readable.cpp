@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "domain/made_up_names.h"
 #include "domain/names.h"
 #include "native/decompile/c/algebra.h"
 #include "native/decompile/c/locals.h"
@@ -169,7 +170,7 @@ class ReadablePrinter final : public Printer {
   std::string function_name(Address entry) const {
     const auto symbols = index_.symbols_at(entry);
     const auto name = symbols.empty() ? std::nullopt : symbol_name(index_, symbols.front());
-    return name ? *name : fmt::format("sub_{:x}", entry.value);
+    return name ? *name : made_up_name(entry);
   }
 
   std::string import_name(const Import& import) const {
@@ -281,7 +282,7 @@ class ReadablePrinter final : public Printer {
     const Address start{literal.number};
     const CodeIndex::String* own = index_.string_containing(start);
     const bool runs_on =
-        own != nullptr && own->encoding != Encoding::utf16 && own->range.end - start < literal.text.size();
+        own != nullptr && own->encoding <= Encoding::utf8 && own->range.end - start < literal.text.size();
     return runs_on ? string_literal(literal.text.substr(0, own->range.end - start), true) + "..."
                    : string_literal(literal.text, true);
   }

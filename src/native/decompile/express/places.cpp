@@ -1,5 +1,6 @@
 // Addresses as C spells them: variables, fields, elements, and casts where the types do not reach.
 
+#include "base/text_forms.h"
 #include "native/decompile/express/writer.h"
 #include "native/load/demangle.h"
 
@@ -35,6 +36,27 @@ Expression scaled(Expression index, uint64_t factor, int64_t constant) {
 bool is_address_of(const Expression& value) { return value.is(Kind::unary) && value.op == Operator::address_of; }
 bool is_decayed(const Expression& value) {
   return value.is(Kind::cast) && value.operands[0].type->is(c::TypeKind::array);
+}
+
+// A prototype knows better than the index, to which L"A" is "A". Null for what is not wide text.
+c::Type wide_letter(c::Type expected, const CodeIndex::String* string) {
+  if (expected != nullptr && expected->target->name == "wchar_t" && expected->target->size > 1) return expected->target;
+  if (string == nullptr || string->encoding <= Encoding::utf8) return nullptr;
+  return string->encoding == Encoding::utf16 ? c::integer_type(2, false) : c::integer_type(4, true);
+}
+
+// As UTF-8, if it cannot change and is well formed.
+std::optional<std::string> wide_literal_at(const Subject& subject, Address address, size_t unit) {
+  constexpr size_t most_letters = 16384;
+  if (!subject.literal_at(address)) return std::nullopt;
+  const Bytes bytes = subject.image.bytes_at(address);
+  for (size_t size = 0; size + unit <= std::min(bytes.size(), most_letters * unit); size += unit) {
+    if (std::ranges::any_of(bytes.subspan(size, unit), std::identity())) continue;
+    const TextForm form{unit, subject.image.data_model.byte_order};
+    std::string text = form.to_utf8(bytes.first(size));
+    return form.from_utf8(text) == as_text(bytes.first(size)) ? std::optional(std::move(text)) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -82,13 +104,17 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
   const std::optional<DeclaredGlobal> declared = subject_.declared.global_containing(at);
   const CodeIndex::String* string = declared && declared->is_analysts ? nullptr : subject_.index.string_containing(at);
   const c::Type expected = traits_.of(node).expected;
-  const bool is_text =
-      string != nullptr ? string->encoding <= Encoding::utf8 : expected != nullptr && c::same(expected->target, byte);
-  if (const auto text =
-          is_text && (element == nullptr || element->size == 1) ? subject_.literal_at(at) : std::nullopt) {
-    Expression literal = make(Kind::string, typing_.text(), {}, at.value);
-    literal.text = *text;
-    return literal;
+  const auto literal = [&](c::Type letter, std::string_view text) {
+    Expression made = make(Kind::string, typing_.pointer_to(letter), {}, at.value);
+    made.text = text;
+    return made;
+  };
+  if (const c::Type letter = declared && declared->is_analysts ? nullptr : wide_letter(expected, string)) {
+    if (const auto text = element == nullptr ? wide_literal_at(subject_, at, letter->size) : std::nullopt)
+      return literal(letter, *text);
+  } else if (string != nullptr || (expected != nullptr && c::same(expected->target, byte))) {
+    if (const auto text = element == nullptr || element->size == 1 ? subject_.literal_at(at) : std::nullopt)
+      return literal(byte, *text);
   }
   // A label whose address is taken is only ever switched on, as a number.
   const Section* section = subject_.image.section_at(at);

@@ -102,7 +102,9 @@ void TraitTable::share(ClassId holder, Value value) {
   if (!is_shared_leaf(value)) return unite(holder, value->id);
   Traits& traits = edit(holder);
   traits.is_pointer |= value->is_symbol() || value->is(Op::import);
-  if (value->is(Op::address) && subject_.index.string_containing({value->immediate}) != nullptr) traits.is_text = true;
+  const CodeIndex::String* text =
+      value->is(Op::address) ? subject_.index.string_containing({value->immediate}) : nullptr;
+  traits.is_text |= text != nullptr && text->encoding <= Encoding::utf8;
   if (value->is_constant() && value->width >= 32 && value->signed_immediate() < 0 && value->signed_immediate() > -4096)
     ++traits.sign_votes;
 }
