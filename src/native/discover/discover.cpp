@@ -36,7 +36,7 @@ Code add_functions(Knowledge knowledge, const Clues& clues, unsigned jobs, const
   Functions functions = find_functions(knowledge, jobs, progress);
   name_main(knowledge, functions, facts.symbols);
   Code code{.claimed = std::move(functions.claimed)};
-  facts.unclaimed_code = find_gaps(knowledge, code.claimed);
+  facts.unclaimed_code = find_gaps(knowledge, code.claimed, jobs);
   facts.code_gaps.insert(facts.code_gaps.end(), functions.gaps.begin(), functions.gaps.end());
   facts.functions.reserve(functions.traces.size());
   for (auto& [entry, trace] : functions.traces) {

@@ -112,7 +112,7 @@ class Search {
       }
       if (trace.next_function) propose_from_gap(*trace.next_function);
     }
-    if (jumps_to_uncertain_start(knowledge_, trace)) jumpers_.insert(jumpers_.end(), entry);
+    if (jumps_to_uncertain_start(knowledge_, trace)) jumpers_.push_back(entry);
     traces_.insert_or_assign(traces_.end(), entry, std::move(trace));
     traced_.push_back(entry);
   }
@@ -164,13 +164,16 @@ class Search {
       knowledge_.withdrawn.insert(entry.value);
     }
     traces_.erase(entry);
-    jumpers_.erase(entry);
     changed_.push_back(entry);
   }
 
   void review_starts() {
-    std::erase_if(jumpers_, [&](Address entry) { return !jumps_to_uncertain_start(knowledge_, traces_.at(entry)); });
-    const Review review = review_uncertain_starts(knowledge_, traces_, jumpers_);
+    sort_unique(jumpers_);
+    jumpers_ = gathered_in_parallel<Address>(jumpers_.size(), jobs_, [&](size_t number, std::vector<Address>& kept) {
+      const auto trace = traces_.find(jumpers_[number]);
+      if (trace != traces_.end() && jumps_to_uncertain_start(knowledge_, trace->second)) kept.push_back(trace->first);
+    });
+    const Review review = review_uncertain_starts(knowledge_, traces_, jumpers_, jobs_);
     for (const Address entry : review.functions) {
       knowledge_.starts.at(entry).standing = Standing::certain;
       promoted_.push_back(entry);
@@ -185,35 +188,33 @@ class Search {
   }
 
   // What `visit(entry, trace, found)` adds for each trace, in their order. A large program is shared among threads.
-  std::vector<Address> gathered(auto visit) const {
+  template <class Row = Address>
+  std::vector<Row> gathered(auto visit) const {
     if (traces_.empty()) return {};
     const size_t count = (traces_.size() / batch_size) + 1;
     const Address first = traces_.begin()->first;
     const uint64_t width = (traces_.rbegin()->first - first) / count;
-    std::vector<std::vector<Address>> parts(count);
+    std::vector<std::vector<Row>> parts(count);
     parallel_for(count, jobs_, [&](size_t part) {
       const auto end = part + 1 == count ? traces_.end() : traces_.lower_bound(first + ((part + 1) * width));
       for (auto next = traces_.lower_bound(first + (part * width)); next != end; ++next)
         visit(next->first, next->second, parts[part]);
     });
-    std::vector<Address> found;
-    for (const std::vector<Address>& part : parts) found.insert(found.end(), part.begin(), part.end());
-    return found;
+    return concatenated(std::move(parts));
   }
 
   void infer_no_return() {
-    std::vector<ReturnQuestion> questions;
-    const auto ask = [&](Address entry, const Trace& trace) {
+    const auto ask = [&](Address entry, const Trace& trace, std::vector<ReturnQuestion>& questions) {
       if (knowledge_.start_at(entry)->returns == Returns::maybe && !knowledge_.given_returns.contains(entry))
         questions.push_back({entry, &trace.return_paths});
     };
     // Late rounds trace a few functions, and if those return, nothing changes for the others.
     if (traced_.size() < traces_.size() / 16) {
-      for_each_fresh(ask);
-      if (never_returning(knowledge_, std::exchange(questions, {})).empty()) return;
+      std::vector<ReturnQuestion> fresh;
+      for_each_fresh([&](Address entry, const Trace& trace) { ask(entry, trace, fresh); });
+      if (never_returning(knowledge_, fresh).empty()) return;
     }
-    for (const auto& [entry, trace] : traces_) ask(entry, trace);
-    for (const Address entry : never_returning(knowledge_, questions)) {
+    for (const Address entry : never_returning(knowledge_, gathered<ReturnQuestion>(ask))) {
       knowledge_.starts.at(entry).returns = Returns::never;
       changed_.push_back(entry);
     }
@@ -290,11 +291,11 @@ class Search {
 
   const RangeSet& claimed() {
     if (claimed_) return *claimed_;
-    std::vector<AddressRange> ranges = knowledge_.data_in_code;
-    for (const auto& [entry, trace] : traces_) {
-      ranges.insert(ranges.end(), trace.ranges.begin(), trace.ranges.end());
-      ranges.insert(ranges.end(), trace.data.begin(), trace.data.end());
-    }
+    std::vector<AddressRange> ranges = gathered<AddressRange>([](Address, const Trace& trace, auto& found) {
+      found.insert(found.end(), trace.ranges.begin(), trace.ranges.end());
+      found.insert(found.end(), trace.data.begin(), trace.data.end());
+    });
+    ranges.insert(ranges.end(), knowledge_.data_in_code.begin(), knowledge_.data_in_code.end());
     return claimed_.emplace(merged(std::move(ranges)));
   }
 
@@ -335,7 +336,7 @@ class Search {
 
   bool admit_gaps() {
     const RangeSet& taken = claimed();
-    RangeSet gaps = find_gaps(knowledge_, taken);
+    RangeSet gaps = find_gaps(knowledge_, taken, jobs_);
     std::erase_if(gaps, [&](AddressRange gap) {
       return std::ranges::binary_search(swept_, gap) || knowledge_.territory_of(gap.start).is_listed;
     });
@@ -359,7 +360,7 @@ class Search {
   std::optional<RangeSet> claimed_;  // by those traces
   std::vector<Address> pending_;
   std::vector<Address> traced_;  // in this round
-  std::set<Address> jumpers_;
+  std::vector<Address> jumpers_;
   RangeSet guessed_tables_;  // of any trace so far
   // Since traces were last checked: new starts, those withdrawn or found not to return, and those made certain.
   std::vector<Address> added_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "native/arch/arm.h"
 #include "native/discover/trace.h"
 
@@ -184,16 +185,17 @@ class Sweeper {
 
 }  // namespace
 
-RangeSet find_gaps(const Knowledge& knowledge, const RangeSet& claimed) {
+RangeSet find_gaps(const Knowledge& knowledge, const RangeSet& claimed, unsigned jobs) {
   RangeSet gaps;
   for (const Section& section : knowledge.image.sections) {
     if (!section.executable || (section.role != SectionRole::code && section.role != SectionRole::mixed)) continue;
-    for (AddressRange gap : uncovered({section.range.start, section.range.start + section.bytes.size()}, claimed)) {
-      gap.start = skip_filler(knowledge, gap);
-      if (gap.start < gap.end) gaps.push_back(gap);
-    }
+    std::ranges::copy(uncovered({section.range.start, section.range.start + section.bytes.size()}, claimed),
+                      std::back_inserter(gaps));
   }
-  return gaps;
+  return gathered_in_parallel<AddressRange>(gaps.size(), jobs, [&](size_t number, RangeSet& found) {
+    const AddressRange gap{skip_filler(knowledge, gaps[number]), gaps[number].end};
+    if (gap.start < gap.end) found.push_back(gap);
+  });
 }
 
 Sweep sweep_gap(const Knowledge& knowledge, AddressRange gap, const RangeSet& claimed) {

@@ -10,7 +10,7 @@
 namespace rea::native {
 
 // The executable bytes outside `claimed`, with padding trimmed from both ends of each stretch.
-RangeSet find_gaps(const Knowledge& knowledge, const RangeSet& claimed);
+RangeSet find_gaps(const Knowledge& knowledge, const RangeSet& claimed, unsigned jobs);
 
 struct Sweep {
   std::vector<Address> functions;

@@ -3,17 +3,26 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "base/parallel.h"
 
 namespace rea::native {
 namespace {
 
 // The functions that jump to one start.
 struct Visitors {
+  Address start;
   Address last;
   size_t tail_callers = 0;
   bool only_branch = true;
   bool any_absorbs = false;
   bool is_branched_to_from_before = false;  // by the function just before it
+
+  void add(const Visitors& later) {
+    if (later.tail_callers != 0 && (std::exchange(last, later.last) != later.last || tail_callers == 0)) ++tail_callers;
+    only_branch &= later.only_branch;
+    any_absorbs |= later.any_absorbs;
+    is_branched_to_from_before |= later.is_branched_to_from_before;
+  }
 };
 
 bool is_only_jumped_to(const Start& start) { return start.origin == FunctionOrigin::tail_call && !start.is_pointed_to; }
@@ -27,26 +36,29 @@ bool follows(const Knowledge& knowledge, Address later, Address entry) {
   return false;
 }
 
-std::map<Address, Visitors> find_visitors(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
-                                          const std::set<Address>& jumpers) {
+std::vector<Visitors> find_visitors(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
+                                    std::span<const Address> jumpers, unsigned jobs) {
   const auto is_uncertain = [&](Address entry) {
     const Start* start = knowledge.start_at(entry);
     return start != nullptr && (start->standing == Standing::listed || start->standing == Standing::guessed);
   };
-  std::map<Address, Visitors> visitors;
-  for (const Address entry : jumpers) {
+  auto visits = gathered_in_parallel<Visitors>(jumpers.size(), jobs, [&](size_t number, std::vector<Visitors>& found) {
+    const Address entry = jumpers[number];
     const Trace& trace = traces.at(entry);
     for (const Address part : trace.absorbed) {
-      if (is_uncertain(part)) visitors[part].any_absorbs = true;
+      if (is_uncertain(part)) found.push_back({.start = part, .any_absorbs = true});
     }
     for (const Transfer& transfer : trace.transfers) {
       if (transfer.kind == Transfer::Kind::call || !is_uncertain(transfer.to)) continue;
-      Visitors& seen = visitors[transfer.to];
-      seen.tail_callers += std::exchange(seen.last, entry) != entry || seen.tail_callers == 0 ? 1 : 0;
-      seen.only_branch &= transfer.kind == Transfer::Kind::branch;
-      seen.is_branched_to_from_before |=
-          transfer.kind == Transfer::Kind::branch && follows(knowledge, transfer.to, entry);
+      const bool is_branch = transfer.kind == Transfer::Kind::branch;
+      found.push_back({transfer.to, entry, 1, is_branch, false, is_branch && follows(knowledge, transfer.to, entry)});
     }
+  });
+  std::ranges::stable_sort(visits, {}, &Visitors::start);
+  std::vector<Visitors> visitors;
+  for (const Visitors& visit : visits) {
+    if (visitors.empty() || visitors.back().start != visit.start) visitors.push_back({visit.start});
+    visitors.back().add(visit);
   }
   return visitors;
 }
@@ -78,6 +90,16 @@ bool looks_cold(const Knowledge& knowledge, Address entry, const Trace& part, co
   return seen.only_branch && (part.shape != Shape::function || stands_out);
 }
 
+bool is_part(const Knowledge& knowledge, const std::map<Address, Trace>& traces, const Visitors& seen) {
+  const auto part = traces.find(seen.start);
+  if (part == traces.end()) return false;
+  // Assembly routines share blocks, and one may be found first from a routine that it does not lie in.
+  if (seen.any_absorbs || seen.is_branched_to_from_before) return true;
+  return seen.tail_callers == 1 && !knowledge.start_at(seen.start)->is_pointed_to &&
+         (leads_back(part->second, seen.last, traces.at(seen.last)) ||
+          looks_cold(knowledge, seen.start, part->second, seen));
+}
+
 // A literal pool may be swept before the function that reads it is found.
 void add_guesses_in_data(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
                          std::vector<Address>& parts) {
@@ -106,23 +128,19 @@ bool jumps_to_uncertain_start(const Knowledge& knowledge, const Trace& trace) {
 }
 
 Review review_uncertain_starts(const Knowledge& knowledge, const std::map<Address, Trace>& traces,
-                               const std::set<Address>& jumpers) {
+                               std::span<const Address> jumpers, unsigned jobs) {
+  const std::vector<Visitors> visitors = find_visitors(knowledge, traces, jumpers, jobs);
+  const auto is_function = [](const Visitors& seen) {
+    return seen.tail_callers > 1 && seen.any_absorbs && !seen.is_branched_to_from_before;
+  };
   Review review;
-  for (const auto& [entry, seen] : find_visitors(knowledge, traces, jumpers)) {
-    const auto part = traces.find(entry);
-    if (part == traces.end()) continue;
-    const Start& start = *knowledge.start_at(entry);
-    // Assembly routines share blocks, and one may be found first from a routine that it does not lie in.
-    const bool is_shared_block = seen.is_branched_to_from_before;
-    const bool is_cold_part =
-        seen.tail_callers == 1 && !start.is_pointed_to &&
-        (leads_back(part->second, seen.last, traces.at(seen.last)) || looks_cold(knowledge, entry, part->second, seen));
-    if (seen.tail_callers > 1 && seen.any_absorbs && !is_shared_block) {
-      review.functions.push_back(entry);
-    } else if (seen.any_absorbs || is_shared_block || is_cold_part) {
-      review.parts.push_back(entry);
-    }
+  for (const Visitors& seen : visitors) {
+    if (is_function(seen) && traces.contains(seen.start)) review.functions.push_back(seen.start);
   }
+  review.parts = gathered_in_parallel<Address>(visitors.size(), jobs, [&](size_t number, std::vector<Address>& parts) {
+    if (!is_function(visitors[number]) && is_part(knowledge, traces, visitors[number]))
+      parts.push_back(visitors[number].start);
+  });
   if (knowledge.image.architecture == Architecture::arm) add_guesses_in_data(knowledge, traces, review.parts);
   return review;
 }

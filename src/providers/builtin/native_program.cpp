@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/tally.h"
 #include "containers/documents/documents.h"
 #include "dotnet/details.h"
@@ -105,12 +106,16 @@ class NativeProgram final : public Program, public RegistrationReader, public Fi
 
   CodeFacts analyze(const Annotations& annotations, unsigned jobs, const Progress& progress) const override {
     progress("reading names and unwind tables");
-    native::Names names = native::read_names(image_, input_.debug_files);
-    native::Clues clues{native::read_code_tables(image_, input_.debug_files), std::move(names.symbols),
-                        input_.load.entry_points, annotations.repairs()};
+    native::Names names;
+    native::CodeTables tables;
+    native::ClassNamer name_classes;
+    in_parallel(jobs, {[&] { names = native::read_names(image_, input_.debug_files); },
+                       [&] { tables = native::read_code_tables(image_, input_.debug_files); },
+                       [&] { name_classes = native::read_class_names(image_); }});
+    native::Clues clues{std::move(tables), std::move(names.symbols), input_.load.entry_points, annotations.repairs()};
     CodeFacts facts = native::discover(image_, std::move(clues), jobs, progress);
     facts.symbol_gaps.insert(facts.symbol_gaps.end(), names.gaps.begin(), names.gaps.end());
-    native::add_class_names(image_, facts);
+    name_classes(facts);
     return facts;
   }
 

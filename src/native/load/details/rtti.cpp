@@ -67,6 +67,42 @@ std::string offset_suffix(const Vtable& vtable, std::string_view joint) {
   return vtable.offset == 0 ? "" : fmt::format("{0}at{0}{1}", joint, vtable.offset);
 }
 
+void add_class_names(const Classes& classes, CodeFacts& facts) {
+  if (classes.empty()) return;
+  std::map<Address, Address> named;  // the end of each name's extent, by its start
+  for (const SymbolFacts& symbol : facts.symbols)
+    named[symbol.address] = std::max(named[symbol.address], symbol.address + symbol.size);
+  const auto add = [&](Address address, uint64_t size, std::string name, SymbolKind kind) {
+    facts.symbols.push_back(
+        {.address = address, .size = size, .name = std::move(name), .kind = kind, .source = NameSource::heuristic});
+  };
+  std::map<Address, std::set<Address>> lineages;
+  std::map<Address, std::vector<Holder>> holders;
+  for (const auto& [type, found] : classes) {
+    lineages[type] = lineage(classes, type);
+    for (const Vtable& vtable : found.vtables) {
+      const auto after = named.upper_bound(vtable.range.start);
+      const bool has_name = after != named.begin() && (std::prev(after)->first == vtable.range.start ||
+                                                       std::prev(after)->second > vtable.range.start);
+      if (!has_name)
+        add(vtable.range.start, vtable.range.size(), "vtable for " + found.name + offset_suffix(vtable, " "),
+            SymbolKind::data);
+      for (size_t slot = 0; slot < vtable.functions.size(); ++slot)
+        holders[vtable.functions[slot]].push_back({type, &vtable, slot});
+    }
+  }
+  for (const FunctionFacts& function : facts.functions) {
+    const auto found = holders.find(function.entry);
+    const Holder* holder =
+        found == holders.end() || named.contains(function.entry) ? nullptr : definer(found->second, lineages);
+    if (holder == nullptr) continue;
+    add(function.entry, 0,
+        fmt::format("{}::virtual_{}{}", classes.at(holder->type).name, holder->slot,
+                    offset_suffix(*holder->vtable, "_")),
+        SymbolKind::function);
+  }
+}
+
 }  // namespace
 
 std::optional<Address> function_at(Objects& objects, Address slot) {
@@ -112,41 +148,13 @@ void add_cpp_classes(const Image& image, ProgramDetails& details) {
   details.limitations.emplace_back("cpp_classes are those with RTTI, and the end of each vtable is inferred");
 }
 
-void add_class_names(const Image& image, CodeFacts& facts) {
-  const rtti::Classes classes = rtti::read_classes(image, facts.symbol_gaps);
-  if (classes.empty()) return;
-  std::map<Address, Address> named;  // the end of each name's extent, by its start
-  for (const SymbolFacts& symbol : facts.symbols)
-    named[symbol.address] = std::max(named[symbol.address], symbol.address + symbol.size);
-  const auto add = [&](Address address, uint64_t size, std::string name, SymbolKind kind) {
-    facts.symbols.push_back(
-        {.address = address, .size = size, .name = std::move(name), .kind = kind, .source = NameSource::heuristic});
+ClassNamer read_class_names(const Image& image) {
+  Gaps gaps;
+  rtti::Classes classes = rtti::read_classes(image, gaps);
+  return [classes = std::move(classes), gaps](CodeFacts& facts) {
+    for (const std::string& gap : gaps) add_gap(facts.symbol_gaps, gap);
+    rtti::add_class_names(classes, facts);
   };
-  std::map<Address, std::set<Address>> lineages;
-  std::map<Address, std::vector<rtti::Holder>> holders;
-  for (const auto& [type, found] : classes) {
-    lineages[type] = rtti::lineage(classes, type);
-    for (const rtti::Vtable& vtable : found.vtables) {
-      const auto after = named.upper_bound(vtable.range.start);
-      const bool has_name = after != named.begin() && (std::prev(after)->first == vtable.range.start ||
-                                                       std::prev(after)->second > vtable.range.start);
-      if (!has_name)
-        add(vtable.range.start, vtable.range.size(), "vtable for " + found.name + rtti::offset_suffix(vtable, " "),
-            SymbolKind::data);
-      for (size_t slot = 0; slot < vtable.functions.size(); ++slot)
-        holders[vtable.functions[slot]].push_back({type, &vtable, slot});
-    }
-  }
-  for (const FunctionFacts& function : facts.functions) {
-    const auto found = holders.find(function.entry);
-    const rtti::Holder* holder =
-        found == holders.end() || named.contains(function.entry) ? nullptr : rtti::definer(found->second, lineages);
-    if (holder == nullptr) continue;
-    add(function.entry, 0,
-        fmt::format("{}::virtual_{}{}", classes.at(holder->type).name, holder->slot,
-                    rtti::offset_suffix(*holder->vtable, "_")),
-        SymbolKind::function);
-  }
 }
 
 }  // namespace rea::native
