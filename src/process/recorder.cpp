@@ -118,10 +118,26 @@ class Stream {
   std::string start_, end_;
 };
 
+void discard_signals(int source) {
+  for (signalfd_siginfo received{}; read(source, &received, sizeof received) > 0;) {
+  }
+}
+
 struct Run {
   Descendants descendants;
   InputPlayer player;
   Stream output, errors;
+
+  // The errno that kept the program from starting. A signal may stop the child before that, until its tracer sees it.
+  std::optional<int> await_start(int child_signals, int failure) {
+    std::array<pollfd, 2> sources{{{failure, POLLIN, 0}, {child_signals, POLLIN, 0}}};
+    while (poll_until(sources, never) && sources[0].revents == 0) {
+      discard_signals(child_signals);
+      descendants.take_events();
+    }
+    int cause = 0;
+    return read(failure, &cause, sizeof cause) > 0 ? std::optional(cause) : std::nullopt;
+  }
 
   // Why it was cut short, if it was.
   std::optional<Ending> watch(int child_signals, Deadline deadline) {
@@ -143,8 +159,7 @@ struct Run {
                                      {player.awaited_descriptor(), POLLOUT, 0}}};
       poll_until(sources, std::min({deadline, last_chance, player.awaited_time()}));
       if (sources[0].revents != 0) return Ending::memory_limit;
-      for (signalfd_siginfo received{}; read(child_signals, &received, sizeof received) > 0;) {
-      }
+      discard_signals(child_signals);
     }
   }
 
@@ -191,8 +206,8 @@ Recording record(const RecorderOrders& orders, char** command) {
   failure.writer = Descriptor();
   const Deadline started = Clock::now();
   go.writer = Descriptor();
-  if (int cause = 0; read(failure.reader.get(), &cause, sizeof cause) > 0) {
-    errno = cause;
+  if (const std::optional<int> cause = run.await_start(child_signals.get(), failure.reader.get())) {
+    errno = *cause;
     return {.start_failure = with_errno("it cannot be started")};
   }
 
