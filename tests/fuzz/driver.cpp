@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "domain/code_model.h"
+#include "base/text.h"
 #include "domain/details.h"
 #include "domain/function_shape.h"
 
@@ -51,6 +51,25 @@ void read_headers(const Program& program) {
   }
 }
 
+CodeModel model_of(std::shared_ptr<const Program> program) {
+  return {std::move(program), {}, make_index, 1, ignore_progress};
+}
+
+Replies::Replies(Bytes lines) {
+  for (const std::string_view line : split(as_text(lines), '\n')) {
+    if (const size_t blank = line.find(' '); blank != std::string_view::npos)
+      by_topic_[line.substr(0, blank)].push_back(line.substr(blank + 1));
+  }
+}
+
+std::optional<std::string_view> Replies::next(std::string_view topic) {
+  const auto found = by_topic_.find(topic);
+  if (found == by_topic_.end() || found->second.empty()) return std::nullopt;
+  const std::string_view reply = found->second.front();
+  found->second.pop_front();
+  return reply;
+}
+
 void may_refuse(const std::function<void()>& read) {
   try {
     read();
@@ -74,7 +93,7 @@ void exercise(OpenProgram open, Bytes file, const LoadOptions& load) {
     return;
   }
   read_headers(*program);
-  read_functions(CodeModel(program, {}, make_index, 1, ignore_progress));
+  read_functions(model_of(program));
 }
 
 }  // namespace rea::fuzz
