@@ -37,6 +37,14 @@ def with_device(tmp_path):
 
 
 @pytest.fixture
+def phone(rea, tmp_path):
+    """A simulated device, which is the only one that `rea` sees."""
+    with AdbServer(tmp_path / "adb") as server:
+        rea.environment |= server.variables
+        yield server.plug_in()
+
+
+@pytest.fixture
 def temporary(rea, tmp_path):
     """Where rea makes its private folders."""
     (tmp_path / "temporary").mkdir()

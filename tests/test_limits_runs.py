@@ -7,7 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.limits import GIB, MIB, assembled, capped_reply, check, elf, program, repeated, saved, stand_in
+from tests.support.cli import REA
+from tests.support.commands import output_of
+from tests.support.limits import (
+    GIB,
+    MIB,
+    assembled,
+    capped_reply,
+    check,
+    counts_memory,
+    elf,
+    program,
+    repeated,
+    saved,
+    stand_in,
+)
 from tests.support.programs import GZIP
 
 
@@ -194,3 +208,14 @@ def test_frida_with_too_many_events(rea):
     event = json.dumps({"event": "gap", "text": "x" * 10_000})
     stand_in(rea, "REA_FRIDA_PYTHON", f"""echo '{{"event": "version", "version": "1"}}'; yes '{event}' | head -3400""")
     check(rea, '"ending":"output_limit"', lambda: ["instrument-with-frida", GZIP, "--script", "1"])
+
+
+@counts_memory
+def test_a_run_that_takes_half_of_the_memory(rea):
+    """rea is shown a machine of 512 MiB."""
+    limit = ["--tmpfs", "/sys/fs/cgroup", "--ro-bind", saved(str(512 * MIB)), "/sys/fs/cgroup/memory.max"]
+    hoard = json.dumps(["-c", f"import time; kept = b'x' * {300 * MIB}; time.sleep(600)"])
+    command = [REA, "capture-process", "/usr/bin/python3", "--arguments", hoard, "--timeout-ms", 100_000]
+    said = output_of("bwrap", "--dev-bind", "/", "/", *limit, *command, env=rea.environment)
+    assert "memory_limit" in said
+    assert "256 MiB of memory" in said

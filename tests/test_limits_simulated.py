@@ -6,15 +6,7 @@ import pytest
 
 from tests.support import simulated_ida
 from tests.support.limits import FUNCTIONS, MIB, assembled, check, saved
-from tests.support.simulated_device import AdbServer
 from tests.support.simulated_hopper import Simulation
-
-
-@pytest.fixture
-def phone(rea, tmp_path):
-    with AdbServer(tmp_path / "adb") as server:
-        rea.environment |= server.variables
-        yield server.plug_in()
 
 
 def test_a_device_that_floods(rea, phone):
@@ -73,3 +65,12 @@ def test_a_download_from_ida(rea, ida):
 @pytest.mark.parametrize(("instruction", "count"), [("clc", 50_001), ("jz .+2", 10_001)])
 def test_a_function_that_ida_cuts_short(rea, ida, instruction, count):
     check(rea, "IDA cut short the listing of 1 function", lambda: opened(ida, instruction, count))
+
+
+def test_a_place_with_references_without_end(rea, ida):
+    command = opened(ida)
+    real = ida.database.xref_query
+    ida.database.xref_query = lambda queries: [
+        page | {"next_offset": 1} if number == 0 else page for number, page in enumerate(real(queries))
+    ]
+    check(rea, "IDA did not give the references of", lambda: command)

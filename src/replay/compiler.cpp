@@ -155,11 +155,17 @@ Compiler::Output Compiler::run(std::span<const std::string> arguments) const {
   compiler.close_input();
   Output output;
   std::array<char, 4096> buffer{};
-  while (const size_t count = compiler.read(buffer, deadline)) {
-    if (output.text.size() < longest_output) output.text.append(buffer.data(), count);
+  try {
+    while (const size_t count = compiler.read(buffer, deadline)) {
+      if (output.text.size() < longest_output) output.text.append(buffer.data(), count);
+    }
+    const process::Exit exit = compiler.wait(deadline);
+    output.succeeded = !exit.by_signal && exit.number == 0;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::provider_timeout) throw;
+    throw Error(error.code(), fmt::format("the compiler took over {} s", longest_step.count()),
+                "Give a smaller source, which includes only files.");
   }
-  const process::Exit exit = compiler.wait(deadline);
-  output.succeeded = !exit.by_signal && exit.number == 0;
   const std::string own_folder = folder_.path().string() + '/';
   for (size_t at = 0; !output.succeeded && (at = output.text.find(own_folder, at)) < longest_message;)
     output.text.erase(at, own_folder.size());
