@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import REA, ROOT
+from tests.support.cli import IS_SANITIZED, REA, ROOT
 from tests.support.commands import output_of
 from tests.support.programs import GZIP
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="a sanitized build is never packaged")
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 

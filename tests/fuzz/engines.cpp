@@ -15,14 +15,22 @@ using namespace rea;
 
 std::optional<fuzz::Replies> replies;
 
-Json reply_to(std::string_view topic) { return parse_json(replies->next(topic).value_or(""), topic); }
+// As ScriptConnection does, it refuses a reply of another shape.
+template <class Reply>
+Reply reply_to(std::string_view topic) {
+  try {
+    return from_json<Reply>(parse_json(replies->next(topic).value_or(""), topic));
+  } catch (const std::exception& error) {
+    throw Error(ErrorCode::provider_unavailable, error.what());
+  }
+}
 
 class PlayedBridge final : public bridge::Engine {
  public:
-  bridge::Inventory inventory() override { return from_json<bridge::Inventory>(reply_to("inventory")); }
-  bridge::Listing listing(Address /*entry*/) override { return from_json<bridge::Listing>(reply_to("listing")); }
+  bridge::Inventory inventory() override { return reply_to<bridge::Inventory>("inventory"); }
+  bridge::Listing listing(Address /*entry*/) override { return reply_to<bridge::Listing>("listing"); }
   bridge::EnginePseudocode pseudocode(Address /*entry*/) override {
-    return from_json<bridge::EnginePseudocode>(reply_to("pseudocode"));
+    return reply_to<bridge::EnginePseudocode>("pseudocode");
   }
 };
 
