@@ -225,3 +225,12 @@ def test_an_error_prints_no_code(rea, words, status, code):
     result = rea.run("decompile", *words)
     assert (result.returncode, result.stdout) == (status, "")
     assert result.stderr.startswith(f"error {code}")
+
+
+def test_a_large_frame_is_not_taken_for_a_program_that_loads_as_low(rea, tmp_path):
+    code = "sub $0x1010, %esp; mov 0x1014(%esp), %eax; add $0x1010, %esp; ret; .org 0x100"
+    output_of("as", "--32", "-o", "low.o", input=code.encode() + b"\n")
+    output_of("objcopy", "-O", "binary", "-j", ".text", "low.o", "low")
+    load = '{"architecture": "x86", "base": "0x1000", "entry_points": ["0x1000"]}'
+    assert "return a1;" in rea.text("decompile", "low", "0x1000", "--load", load)
+    assert rea.data("function", "low", "0x1000", "--load", load)["references"] == []

@@ -76,7 +76,7 @@ void add_operand_references(const Knowledge& knowledge, const Machine& machine, 
     if (value.kind == Value::Kind::import && instruction.access != Access::none) {
       references.push_back({instruction.address, {value.table}, kind_of(instruction.access)});
     } else if (!value.is_anchored) {
-      add_literal(sum.displacement, kind_of(instruction.access));
+      if (sum.base != convention.stack_pointer) add_literal(sum.displacement, kind_of(instruction.access));
     } else if (!only_indexes) {
       add({value.offset}, kind_of(instruction.access), confidence_in(value));
     }
