@@ -116,8 +116,10 @@ class ImageFacts {
   Value as_address(Value value) const {
     if (!subject_.has_absolute_addresses() || image_.base.value == 0) return value;
     const Offset sum = value->is_constant() ? Offset{nullptr, value->immediate} : split_offset(value);
-    if (image_.section_at({sum.amount}) == nullptr || is_entry(sum.base, subject_.abi.stack_pointer)) return value;
-    return sum.base == nullptr ? address({sum.amount}) : graph_.apply(Op::add, sum.base, address({sum.amount}));
+    if (image_.section_at({sum.amount}) == nullptr) return value;
+    if (sum.base == nullptr) return address({sum.amount});
+    return is_entry(sum.base, subject_.abi.stack_pointer) ? value
+                                                          : graph_.apply(Op::add, sum.base, address({sum.amount}));
   }
 
   Value loaded(Value place, Width width) const {
