@@ -61,7 +61,10 @@ def test_text_outside_every_string_is_still_found(rea, notes, tmp_path, pattern)
 ENCODINGS = {"utf-16-le": "utf16", "utf-32-le": "utf32", "utf-16-be": "utf16be", "utf-32-be": "utf32be"}
 
 
-@pytest.mark.parametrize("text", ["Нет доступа", "鍵 😀 16", "Οδός", "Grüne Äpfel", "Plain words"])
+@pytest.mark.parametrize(
+    "text",
+    ["Нет доступа", "鍵 😀 16", "Οδός", "Grüne Äpfel", "Plain words", "\x1b[1mbold", "Get:\r\nhost", "C:\\Папка\\temp"],
+)
 def test_text_is_found_in_any_form_and_case(rea, notes, tmp_path, text):
     encodings = ENCODINGS | ({"latin-1": "latin1"} if text.startswith("Gr") else {})
     starts = {"program": notes.stripped.read_bytes() + b"\1", "data": b"\0\1"}
@@ -77,7 +80,13 @@ def test_text_is_found_in_any_form_and_case(rea, notes, tmp_path, text):
 
 @pytest.mark.parametrize(
     ("pattern", "gap"),
-    [(["no such words"], ""), (["no s+uch", "--regex"], "a regex"), (["Привет"], "code page"), (["鍵"], "one letter")],
+    [
+        (["no such words"], ""),
+        (["no s+uch", "--regex"], "a regex"),
+        (["Привет"], "code page"),
+        (["鍵"], "two bytes"),
+        (["é"], "two bytes"),
+    ],
 )
 def test_no_hit_is_complete_only_where_every_spelling_was_tried(rea, notes, tmp_path, pattern, gap):
     folder = write_tree(tmp_path / "texts", {"notes": notes.stripped.read_bytes() + "Привет".encode("cp1251")})
@@ -85,6 +94,34 @@ def test_no_hit_is_complete_only_where_every_spelling_was_tried(rea, notes, tmp_
         reply = rea.json("search", target, "--kind", "strings", "--pattern", *pattern)
         assert (reply["data"]["total"], reply["coverage"]["status"]) == (0, "partial" if gap else "complete")
         assert " ".join(reply["coverage"]["gaps"]).count(gap) == 1
+
+
+def test_a_hit_in_one_form_hides_neither_another_nor_the_gaps(rea, tmp_path):
+    codecs = ["utf-8", "utf-16-le", "utf-16-be"]
+    folder = write_tree(tmp_path / "texts", {"all": b"".join(b"\0\1" + "Привет".encode(codec) for codec in codecs)})
+    reply = rea.json("search", folder, "--kind", "strings", "--pattern", "ривет")
+    assert sorted(hit.get("encoding", "") for hit in reply["data"]["items"]) == ["", "utf16", "utf16be"]
+    assert "code page" in " ".join(reply["coverage"]["gaps"])
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "notes.js"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "latin-1"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_lines_are_found_however_their_file_was_saved(rea, tmp_path, name, codec, ending):
+    text = "// für später\n\n// grüne Äpfel\n// und Birnen\nlet a = 1; // Äpfel\n"
+    folder = write_tree(tmp_path / "texts", {name: text.replace("\n", ending).encode(codec)})
+
+    def lines(*pattern):
+        return [(hit["line"], hit["value"]) for hit in rea.data("search", folder, "--pattern", *pattern)["items"]]
+
+    assert set(lines("äpfel")) == set(lines("Ä.fel$", "--regex")) == {(3, "// grüne Äpfel"), (5, "let a = 1; // Äpfel")}
+    assert set(lines("pfel\n// und")) == set(lines(r"pfel\n// und")) == {(3, "// grüne Äpfel")}
+
+
+def test_a_file_that_is_no_program_is_searched_as_its_error_says(rea, tmp_path):
+    (tmp_path / "notes").write_text("first\nsome plain words\n")
+    [load] = re.findall("{.*}", rea.error("search", "notes", "--pattern", "plain")["remediation"])
+    assert rea.data("search", "notes", "--pattern", "plain", "--load", load)["total"] == 1
 
 
 def test_a_name_that_no_byte_spells_is_found_in_a_folder(rea, tmp_path):

@@ -21,6 +21,13 @@ namespace {
 
 bool is_program(const MemberFacts* member) { return member->role == MemberRole::program; }
 
+bool is_text(const MemberFacts& member) {
+  return member.kind == "text" || member.kind == "script" || member.kind == "har" ||
+         (member.is_script && has_script_name(member.member));
+}
+
+bool is_source(const MemberFacts* member) { return is_text(*member) || is_scripts(*member); }
+
 class ArtifactSearch {
  public:
   ArtifactSearch(const Artifact& artifact, const SearchQuery& query)
@@ -69,10 +76,9 @@ class ArtifactSearch {
       answer_.limitations.push_back(fmt::format("{}only programs whose bytes hold {} were analysed",
                                                 listing.apps.empty() ? "" : "apart from Dalvik code, ",
                                                 in_quotes(sieve_.literal())));
-    if (hits.empty() && wants_text()) {
+    if (wants_text() && (hits.empty() || !std::ranges::all_of(members, is_source)))
       text_->declare_gaps(answer_.coverage);
-      answer_.limitations.emplace_back(hidden_text_caveat);
-    }
+    if (wants_text() && hits.empty()) answer_.limitations.emplace_back(hidden_text_caveat);
     return std::move(answer_);
   }
 
@@ -173,8 +179,7 @@ class ArtifactSearch {
       bytes_->scan(file.bytes, [&](uint64_t offset, uint64_t length) {
         return add(offset, {.hex = hex_digits(file.bytes.subspan(offset, std::min(length, most_bytes_shown)))});
       });
-    } else if (member.kind == "text" || member.kind == "script" || member.kind == "har" ||
-               (member.is_script && has_script_name(member.member))) {
+    } else if (is_text(member)) {
       text_->find_lines(saved_text(std::string(as_text(file.bytes))), [&](uint64_t /*offset*/, SearchHit hit) {
         hits.push_back(std::move(hit));
         return hits.size() <= most_raw_hits;

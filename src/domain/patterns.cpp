@@ -83,10 +83,10 @@ TextPattern::TextPattern(const std::string& pattern, bool is_regex) {
   RE2::Options options;
   options.set_case_sensitive(is_regex);
   if (pattern.empty()) return;
-  const std::string text =
-      RE2::QuoteMeta(pattern) + (pattern.contains('\\') ? '|' + RE2::QuoteMeta(unescaped(pattern)) : "");
+  std::string text = RE2::QuoteMeta(pattern) + (pattern.contains('\\') ? '|' + RE2::QuoteMeta(unescaped(pattern)) : "");
+  RE2::GlobalReplace(&text, R"(\\\n)", R"(\\r?\\n)");
   expression_ = compiled(is_regex ? pattern : text, options);
-  const auto is_plain = [](uint8_t letter) { return letter < 0x80 && letter != '\\'; };
+  const auto is_plain = [](uint8_t letter) { return letter < 0x80 && letter != '\\' && letter != '\n'; };
   if (!is_regex && std::ranges::all_of(pattern, is_plain)) quick_check_ = std::make_shared<const QuickCheck>(pattern);
 }
 

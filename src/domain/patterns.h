@@ -17,8 +17,8 @@ namespace rea {
 
 class TextPattern {
  public:
-  // Plain text is found anywhere, in any case, and also as it reads with its escapes undone. Empty text matches
-  // everything.
+  // Plain text is found anywhere, in any case, and also as it reads with its escapes undone. A line feed matches
+  // CRLF too, and empty text everything.
   TextPattern(const std::string& pattern, bool is_regex);
 
   // Where the first match starts.

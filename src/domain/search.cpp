@@ -214,9 +214,11 @@ class Search {
       return add_raw(map.placed(std::move(hit), offset), Confidence::observed);
     });
     answer_.coverage.add_scope({"whole file"});
-    if (!hits().empty() || is_of_member_) return;
+    if (is_of_member_) return;
     finder.declare_gaps(answer_.coverage);
-    answer_.limitations.push_back(std::string(hidden_text_caveat) + "; inspect_artifact lists any files embedded here");
+    if (hits().empty())
+      answer_.limitations.push_back(std::string(hidden_text_caveat) +
+                                    "; inspect_artifact lists any files embedded here");
   }
 
   // A property, a local name or a comment is in no table.

@@ -15,25 +15,26 @@ class TextFinder {
 
   explicit TextFinder(const SearchQuery& query);
 
-  // In a file of text, which is UTF-8.
-  void find_lines(std::string_view text, const Found& found) const;
+  // In a file of text, in UTF-8 or Latin-1. A regular expression meets one line at a time.
+  void find_lines(std::string_view bytes, const Found& found) const;
   void find_in_bytes(Bytes file, const Found& found) const;
 
-  // Where `find_in_bytes` did not look, for a search with no hits.
+  // Where `find_in_bytes` did not look.
   void declare_gaps(Coverage& coverage) const;
 
  private:
   struct Spelling {
-    TextForm form;
+    std::optional<TextForm> form;  // none for UTF-8
     BytePattern bytes;
   };
 
+  void add_spellings(const std::u32string& letters);
   void find_runs(Bytes file, const Found& found) const;
 
   TextPattern pattern_;
   bool is_regex_;
-  std::vector<std::string> letters_;  // of plain text
-  char32_t highest_ = 0;
+  size_t letter_count_ = 0;  // of plain text
+  bool is_ascii_ = true, has_short_spelling_ = false;
   std::vector<Spelling> spellings_;  // that no run of text can hold
 };
 

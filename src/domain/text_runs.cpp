@@ -7,10 +7,6 @@
 namespace rea {
 namespace {
 
-bool is_printable(char32_t point) {
-  return point < ' ' ? point == '\t' || point == '\n' : point < 0x7f || point >= 0xa0;
-}
-
 // Of the printable character that `bytes` start with; zero if there is none.
 template <size_t Unit>
 size_t printable_length(Bytes bytes) {
@@ -54,17 +50,23 @@ bool scan_runs(Bytes file, size_t shortest, const std::function<bool(const TextR
     if (end - start < least_size) continue;
     text = Unit == 1 ? as_text(file.subspan(start, end - start)) : "";
     for (size_t at = start; Unit > 1 && at < end; at += Unit) append_utf8(text, file[at]);
-    if (end - start >= shortest * Unit && !found({start, {Unit}, text})) return false;
+    if (end - start >= shortest * Unit &&
+        !found({start, Unit == 1 ? std::nullopt : std::optional(TextForm{Unit}), text}))
+      return false;
     if (Unit == 1 || start < Unit - 1 || end == file.size() || !is_printable(file[end])) continue;
     const size_t earlier_start = start - (Unit - 1);
     if (std::ranges::count(file.subspan(earlier_start, Unit - 1), 0) != Unit - 1) continue;
     append_utf8(text, file[end]);
-    if (!found({earlier_start, {Unit, std::endian::big}, text})) return false;
+    if (!found({earlier_start, TextForm{Unit, std::endian::big}, text})) return false;
   }
   return true;
 }
 
 }  // namespace
+
+bool is_printable(char32_t point) {
+  return point < ' ' ? point == '\t' || point == '\n' || point == '\r' : point < 0x7f || point >= 0xa0;
+}
 
 void scan_text_runs(Bytes file, size_t shortest, const std::function<bool(const TextRun&)>& found) {
   if (scan_runs<1>(file, shortest, found) && scan_runs<2>(file, shortest, found)) scan_runs<4>(file, shortest, found);

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/text_forms.h"
 
 namespace rea {
 
+bool is_printable(char32_t point);
+
 // Printable characters anywhere in a file. Narrow ones are UTF-8, and wide ones are of Latin-1.
 struct TextRun {
   uint64_t offset;
-  TextForm form;
+  std::optional<TextForm> wide_form;
   std::string_view text;
 };
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/address.h"
 #include "domain/brief_names.h"
+#include "domain/made_up_names.h"
 #include "session/reply.h"
 
 namespace rea {
@@ -21,8 +23,7 @@ bool is_call(const JsonObject& object) {
 std::string place_text(const JsonObject& place) {
   const std::string address = escaped(text_of(place.at("address")));
   const std::string name = escaped(brief_name(text_of(place.at("name"))));
-  const bool holds_address =
-      name.ends_with(address) || name == fmt::format("sub_{}", address.substr(std::min<size_t>(2, address.size())));
+  const bool holds_address = name.ends_with(address) || name == parse_address(address).transform(made_up_name);
   return holds_address ? name : fmt::format("{}@{}", name, address);
 }
 

@@ -45,7 +45,8 @@ Tool search_tool() {
        .manual =
            "Exact matches come first. A regular expression is case-sensitive unless it starts with `(?i)`. With "
            "no hit among strings and names, all text in the file is searched, in UTF-8, Latin-1, UTF-16 and UTF-32 of "
-           "either order. There a regular expression meets only UTF-8 and wide Latin-1. "
+           "either order. There a regular expression meets only UTF-8 and wide Latin-1, and in a file of text "
+           "one line at a time. "
            "`used_by` holds the "
            "first 6 users (40 for up to 5 hits), and `used_by_total` counts those found. A user with `via` "
            "reaches the hit through a table or a header, and is inferred; one with `offset` refers only to the "

@@ -24,9 +24,9 @@ TEST(TextRuns, SkippingMissesNone) {
   const auto runs_of = [&](size_t shortest, size_t fewest_kept) {
     std::vector<Run> runs;
     scan_text_runs(file, shortest, [&](const TextRun& run) {
-      const auto is_first_byte = [&](char byte) { return run.form.unit == 1 || (byte & 0xc0) != 0x80; };
+      const auto is_first_byte = [&](char byte) { return !run.wide_form || (byte & 0xc0) != 0x80; };
       if (std::cmp_greater_equal(std::ranges::count_if(run.text, is_first_byte), fewest_kept))
-        runs.emplace_back(run.form.unit, run.offset, run.text);
+        runs.emplace_back(run.wide_form ? run.wide_form->unit : 1, run.offset, run.text);
       return true;
     });
     return runs;

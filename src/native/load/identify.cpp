@@ -63,10 +63,14 @@ const Signature* foreign_signature(Bytes file) {
 Error refusal(Bytes file) {
   if (file.empty()) return damaged("the file is empty");
   if (mach_o::is_fat(file)) return damaged("the file is a fat Mach-O file, of which one slice must be named");
-  if (const Signature* known = foreign_signature(file))
-    return damaged("the file looks like " + std::string(known->description));
-  if (is_text(file)) return damaged("the file looks like text");
-  return damaged("the file is of no known format: it starts with " + hex_digits(clipped(file, 0, 8)));
+  const Signature* known = foreign_signature(file);
+  const std::string cause = known != nullptr ? "the file looks like " + std::string(known->description)
+                            : is_text(file)
+                                ? "the file looks like text"
+                                : "the file is of no known format: it starts with " + hex_digits(clipped(file, 0, 8));
+  return {
+      ErrorCode::unsupported_target, cause,
+      R"(For raw code, give load with architecture and base. To search or read its bytes, give load {"architecture": "data", "base": "0x0"}.)"};
 }
 
 // Null if the file starts as no native format does.
