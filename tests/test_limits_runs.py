@@ -186,6 +186,14 @@ def test_a_debugger_that_says_too_much(rea):
     check(rea, '"ending":"output_limit"', lambda: ["trace-runtime-calls", program("")])
 
 
+@pytest.mark.parametrize("event", ["call", "spent_function"])
+def test_a_debugger_that_reports_a_function_past_those_watched(rea, event):
+    report = '{"function": 7, "thread": 1, "arguments": [], "backtrace": [], "has_returned": false}'
+    stand_in(rea, "REA_LLDB", f"echo 'rea launched {{}}'; echo 'rea {event} {report}'")
+    reply = capped_reply(rea, "trace-runtime-calls", program(""), "--functions", "main")
+    assert "was not watched" in " ".join(reply["coverage"]["gaps"])
+
+
 def test_frida_cuts_messages_and_output(rea):
     rea.environment["REA_FRIDA_PYTHON"] = sys.executable
     script = "send('x '.repeat(8193)); send(1, new ArrayBuffer(4097));"

@@ -129,14 +129,14 @@ struct Run {
   Stream output, errors;
 
   // The errno that kept the program from starting. A signal may stop the child before that, until its tracer sees it.
-  std::optional<int> await_start(int child_signals, int failure) {
+  std::optional<int> await_start(int child_signals, int failure, Deadline deadline) {
     std::array<pollfd, 2> sources{{{failure, POLLIN, 0}, {child_signals, POLLIN, 0}}};
-    while (poll_until(sources, never) && sources[0].revents == 0) {
+    while (poll_until(sources, deadline) && sources[0].revents == 0) {
       discard_signals(child_signals);
       descendants.take_events();
     }
     int cause = 0;
-    return read(failure, &cause, sizeof cause) > 0 ? std::optional(cause) : std::nullopt;
+    return sources[0].revents != 0 && read(failure, &cause, sizeof cause) > 0 ? std::optional(cause) : std::nullopt;
   }
 
   // Why it was cut short, if it was.
@@ -205,14 +205,15 @@ Recording record(const RecorderOrders& orders, char** command) {
   for (Descriptor& end : wiring.theirs) end = Descriptor();
   failure.writer = Descriptor();
   const Deadline started = Clock::now();
+  const Deadline deadline = started + std::chrono::milliseconds(orders.timeout_ms);
   go.writer = Descriptor();
-  if (const std::optional<int> cause = run.await_start(child_signals.get(), failure.reader.get())) {
+  if (const std::optional<int> cause = run.await_start(child_signals.get(), failure.reader.get(), deadline)) {
     errno = *cause;
     return {.start_failure = with_errno("it cannot be started")};
   }
 
   Recording recording;
-  recording.cut_short_by = run.watch(child_signals.get(), started + std::chrono::milliseconds(orders.timeout_ms));
+  recording.cut_short_by = run.watch(child_signals.get(), deadline);
   recording.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started).count();
   recording.steps_done = run.player.steps_done();
   run.descendants.write_to(recording);

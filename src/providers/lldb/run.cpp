@@ -29,8 +29,8 @@ void write_files(const process::Stage& stage, const Plan& plan, const RunRequest
 
 class Listener {
  public:
-  Listener(process::OwnedProcess& debugger, std::chrono::milliseconds timeout)
-      : debugger_(debugger), timeout_(timeout) {}
+  Listener(process::OwnedProcess& debugger, const Plan& plan, std::chrono::milliseconds timeout)
+      : debugger_(debugger), plan_(plan), timeout_(timeout) {}
 
   Reports listen() && {
     try {
@@ -85,6 +85,9 @@ class Listener {
   }
 
   void take_observation(std::string_view event, const Json& fields) {
+    if (const Json& function = member(fields, "function");
+        (event == "call" || event == "spent_function") && from_json<uint64_t>(function) >= plan_.functions.size())
+      throw Error(ErrorCode::provider_unavailable, "LLDB reported a function that was not watched");
     if (event == "loaded") reports_.was_loaded = true;
     if (event == "call") reports_.calls.push_back(from_json<ReportedCall>(fields));
     if (event == "target")
@@ -99,6 +102,7 @@ class Listener {
   }
 
   process::OwnedProcess& debugger_;
+  const Plan& plan_;
   std::chrono::milliseconds timeout_;
   process::Deadline deadline_ = Clock::now() + time_to_start;
   bool is_launched_ = false;
@@ -116,7 +120,7 @@ Reports run(const std::string& debugger, process::Stage& stage, const Plan& plan
                              "command script import scratch/rea_trace.py", "--one-line", "script rea_trace.main()"}});
   owned->close_input();
   const std::stop_callback cancel(stop, [&] { owned->kill(); });
-  Reports reports = Listener(*owned, std::chrono::milliseconds(request.timeout_ms)).listen();
+  Reports reports = Listener(*owned, plan, std::chrono::milliseconds(request.timeout_ms)).listen();
   owned->release();
   return reports;
 }
