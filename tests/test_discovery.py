@@ -154,10 +154,16 @@ def test_a_two_level_table_among_the_code(rea, tmp_path):
     assert len(items(rea, code, "functions", *as_raw("x86_64"))) == 1
 
 
-def test_the_facts_are_the_same_at_any_number_of_jobs(tmp_path):
-    path = subject("gcc-x86", "control.c", "-O2 -static", unwind_tables=False).path
+@pytest.mark.parametrize("unwind_tables", [False, True])
+def test_the_facts_are_the_same_at_any_number_of_jobs(tmp_path, unwind_tables):
+    # The whole C++ library has classes, and enough functions that every shared step takes a second thread.
+    (tmp_path / "whole.cpp").write_text("int main() {}")
+    path = tmp_path / "whole"
+    library = ["-Wl,--whole-archive", "-lstdc++", "-Wl,--no-whole-archive", "-lm"]
+    output_of("gcc", "-static", "-o", path, tmp_path / "whole.cpp", *library)
+    path = TOOLCHAINS["gcc-x64"].strip(path, unwind_tables=unwind_tables)
     replies = [Cli(tmp_path / str(jobs)).json("search", path, "--all", "--jobs", jobs) for jobs in (1, 7)]
-    assert len(replies[0]["data"]["items"]) > 500
+    assert len(replies[0]["data"]["items"]) > 4000
     assert replies[0] == replies[1]
 
 

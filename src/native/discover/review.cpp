@@ -8,20 +8,30 @@
 namespace rea::native {
 namespace {
 
-// The functions that jump to one start.
+// A function jumps to a start, or has taken it for a block of its own.
+struct Visit {
+  Address start;
+  Address from;
+  bool absorbs = false;
+  bool is_branch = false;
+  bool is_from_before = false;  // the function lies just before the start
+};
+
 struct Visitors {
   Address start;
   Address last;
   size_t tail_callers = 0;
   bool only_branch = true;
   bool any_absorbs = false;
-  bool is_branched_to_from_before = false;  // by the function just before it
+  bool is_branched_to_from_before = false;
 
-  void add(const Visitors& later) {
-    if (later.tail_callers != 0 && (std::exchange(last, later.last) != later.last || tail_callers == 0)) ++tail_callers;
-    only_branch &= later.only_branch;
-    any_absorbs |= later.any_absorbs;
-    is_branched_to_from_before |= later.is_branched_to_from_before;
+  // The visits of one function come together.
+  void add(const Visit& visit) {
+    any_absorbs |= visit.absorbs;
+    if (visit.absorbs) return;
+    if (std::exchange(last, visit.from) != visit.from || tail_callers == 0) ++tail_callers;
+    only_branch &= visit.is_branch;
+    is_branched_to_from_before |= visit.is_from_before;
   }
 };
 
@@ -42,21 +52,24 @@ std::vector<Visitors> find_visitors(const Knowledge& knowledge, const std::map<A
     const Start* start = knowledge.start_at(entry);
     return start != nullptr && (start->standing == Standing::listed || start->standing == Standing::guessed);
   };
-  auto visits = gathered_in_parallel<Visitors>(jumpers.size(), jobs, [&](size_t number, std::vector<Visitors>& found) {
+  auto visits = gathered_in_parallel<Visit>(jumpers.size(), jobs, [&](size_t number, std::vector<Visit>& found) {
     const Address entry = jumpers[number];
     const Trace& trace = traces.at(entry);
     for (const Address part : trace.absorbed) {
-      if (is_uncertain(part)) found.push_back({.start = part, .any_absorbs = true});
+      if (is_uncertain(part)) found.push_back({.start = part, .from = entry, .absorbs = true});
     }
     for (const Transfer& transfer : trace.transfers) {
       if (transfer.kind == Transfer::Kind::call || !is_uncertain(transfer.to)) continue;
       const bool is_branch = transfer.kind == Transfer::Kind::branch;
-      found.push_back({transfer.to, entry, 1, is_branch, false, is_branch && follows(knowledge, transfer.to, entry)});
+      found.push_back({.start = transfer.to,
+                       .from = entry,
+                       .is_branch = is_branch,
+                       .is_from_before = is_branch && follows(knowledge, transfer.to, entry)});
     }
   });
-  std::ranges::stable_sort(visits, {}, &Visitors::start);
+  std::ranges::stable_sort(visits, {}, &Visit::start);
   std::vector<Visitors> visitors;
-  for (const Visitors& visit : visits) {
+  for (const Visit& visit : visits) {
     if (visitors.empty() || visitors.back().start != visit.start) visitors.push_back({visit.start});
     visitors.back().add(visit);
   }

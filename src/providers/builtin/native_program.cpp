@@ -109,9 +109,12 @@ class NativeProgram final : public Program, public RegistrationReader, public Fi
     native::Names names;
     native::CodeTables tables;
     native::ClassNamer name_classes;
-    in_parallel(jobs, {[&] { names = native::read_names(image_, input_.debug_files); },
-                       [&] { tables = native::read_code_tables(image_, input_.debug_files); },
-                       [&] { name_classes = native::read_class_names(image_); }});
+    // One after the other, since each holds a copy of the debug information.
+    const auto read_names_and_tables = [&] {
+      names = native::read_names(image_, input_.debug_files);
+      tables = native::read_code_tables(image_, input_.debug_files);
+    };
+    in_parallel(jobs, {read_names_and_tables, [&] { name_classes = native::read_class_names(image_); }});
     native::Clues clues{std::move(tables), std::move(names.symbols), input_.load.entry_points, annotations.repairs()};
     CodeFacts facts = native::discover(image_, std::move(clues), jobs, progress);
     facts.symbol_gaps.insert(facts.symbol_gaps.end(), names.gaps.begin(), names.gaps.end());
