@@ -167,20 +167,36 @@ def test_microsofts_check_of_the_stack_does_not_take_the_place_of_a_result(rea, 
     assert results == {"0", "1"}
 
 
-WIDE = """#include <wchar.h>
+WIDE = """#include <stdio.h>
+#include <wchar.h>
 #define EXPORT __attribute__((used, visibility("default")))
 EXPORT int passed(wchar_t* p) { return wcscmp(p, L"Нет 鍵 😀") ? wcscmp(p, L"A") : wcscmp(p, L"") + 1; }
 EXPORT const wchar_t* chosen(int saves) { return saves ? L"Save this file" : L"Open that one"; }
 EXPORT int indexed(int n) { return L"0123456789abcdef"[n & 15]; }
+EXPORT int either(wchar_t* p, int n) { return wcscmp(p, n ? L"no" : L"w") + 1; }
+EXPORT int printed(int n) { return printf("%d %ls", n, L"a\\u202eb\\205") + 1; }
 """
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "x86_64-w64-mingw32-gcc", "aarch64-linux-gnu-gcc"])
+@pytest.mark.parametrize("compiler", ["gcc", "x86_64-w64-mingw32-gcc", "aarch64-linux-gnu-gcc", "mips-linux-gnu-gcc"])
 def test_wide_text_is_a_literal(rea, tmp_path, compiler):
     (tmp_path / "wide.c").write_text(WIDE)
-    output_of(compiler, "-O2", "-shared", "-fPIC", "-o", "wide.dll", "wide.c")
-    for function, line in zip(("passed", "chosen"), WIDE.splitlines()[2:4], strict=True):
-        shown = rea.text("decompile", "wide.dll", function)
-        assert set(re.findall(r'L?".*?"', shown)) == set(re.findall(r'L".*?"', line))
-    for function in "passed", "chosen", "indexed":
-        assert rea.data("verify-reconstruction", "wide.dll", function)["verdict"] == "agrees"
+    output_of(compiler, "-O2", "-shared", "-fPIC", "-D__USE_MINGW_ANSI_STDIO=0", "-o", "wide.dll", "wide.c")
+    for line in WIDE.splitlines()[3:]:
+        function = re.search(r"(\w+)\(", line)[1]
+        if function != "printed":  # replay has no model of %ls
+            assert rea.data("verify-reconstruction", "wide.dll", function)["verdict"] == "agrees"
+        if function != "indexed":
+            shown = rea.text("decompile", "wide.dll", function)
+            assert set(re.findall(r'L?".*?"', shown)) == set(re.findall(r'L?".*?"', line))
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_a_table_of_small_numbers_is_not_text(rea, tmp_path, flags):
+    source = """void use(const void*);
+        static const short pair[] = {50, 100, 0};
+        static const int steps[] = {74, 90, 0};
+        void pass(void) { use(pair); use(steps); }"""
+    output_of("gcc", "-O1", "-shared", "-fPIC", *flags, "-o", "tables.so", "-xc", "-", input=source.encode())
+    shown = rea.text("decompile", "tables.so", "pass")
+    assert (shown.count("use("), shown.count('"')) == (2, 0)

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.support.cli import REA, Cli
+from tests.support.commands import output_of
 from tests.support.programs import build_source
 from tests.support.rewrites import ORIGINALS, mutants, rewrites
 from tests.support.toolchains import DESKTOP, EMBEDDED, TOOLCHAINS
@@ -348,3 +349,18 @@ def test_pseudocode_may_use_an_analysts_types_and_a_guessed_size_decides_nothing
     assert table in data["reason"]
     declared = f"extern short {table};\n{count}"
     assert verify(rea, program.stripped, program.address["count"], declared)["data"]["verdict"] == "agrees"
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "mips-linux-gnu-gcc"])
+def test_wide_text_that_no_prototype_names_is_compared_whole_or_declared(rea, tmp_path, compiler):
+    def source(text):
+        return f'void show(const void*); void greet(void) {{ show(L"{text}"); }}'
+
+    def check(original, candidate):
+        output_of(compiler, "-O1", "-shared", "-fPIC", "-o", "greet.so", "-xc", "-", input=source(original).encode())
+        reply = verify(rea, "greet.so", "greet", source(candidate))
+        return reply["data"]["verdict"], "wide characters" in " ".join(reply["coverage"]["gaps"])
+
+    assert check("Save this", "Save this") == ("agrees", False)
+    assert check("Save this", "Save that") == ("differs", False)
+    assert check("Нет", "Нет") == ("agrees", True)

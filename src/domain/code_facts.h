@@ -127,6 +127,11 @@ struct SymbolFacts {
 enum class Encoding : uint8_t { ascii, utf8, utf16, utf32 };
 BOOST_DESCRIBE_ENUM(Encoding, ascii, utf8, utf16, utf32)
 
+// In bytes.
+constexpr size_t unit_of(Encoding encoding) {
+  return encoding == Encoding::utf32 ? 4 : encoding == Encoding::utf16 ? 2 : 1;
+}
+
 struct StringFacts {
   AddressRange range;  // without the terminator; no two strings overlap
   Encoding encoding = Encoding::ascii;

@@ -236,10 +236,11 @@ std::optional<std::string> string_at(const CodeIndex& index, Address address, si
   if (string == nullptr) return std::nullopt;
   std::string_view text = index.text(string->text);
   const uint64_t offset = address - string->range.start;
-  if (string->encoding <= Encoding::utf8) return shortened(text.substr(std::min(offset, text.size())), limit);
+  const size_t unit = unit_of(string->encoding);
+  if (unit == 1) return shortened(text.substr(std::min(offset, text.size())), limit);
   for (uint64_t skipped = 0; skipped < offset && !text.empty();) {
     const CodePoint point = first_code_point(text);
-    skipped += point.value > 0xffff || string->encoding == Encoding::utf32 ? 4 : 2;
+    skipped += point.value > 0xffff ? 4 : unit;
     text.remove_prefix(point.length);
   }
   return shortened(text, limit);

@@ -43,6 +43,18 @@ bool calls_unmodelled_pure(const Outcome& outcome) {
                              [](const OutwardCall& call) { return !call.is_modelled && may_be_pure(call.name); });
 }
 
+uint64_t letter_size_at(const World& world, uint64_t address) {
+  const CodeIndex::String* string = world.subject.index.string_containing(world.in_file(address));
+  return string == nullptr ? 1 : unit_of(string->encoding);
+}
+
+bool may_be_utf32(const World& world, uint64_t address) {
+  constexpr uint64_t unit = 4, last_letter = 0x10ffff;
+  const Bytes bytes = world.memory.view(address);
+  const uint64_t first = address % unit == 0 && bytes.size() >= 2 * unit ? world.words.number_in(bytes.first(unit)) : 0;
+  return first != 0 && first <= last_letter;
+}
+
 }  // namespace
 
 uint64_t Comparer::canonical(uint64_t address) const {
@@ -78,9 +90,10 @@ bool Comparer::is_same_constant(uint64_t one, uint64_t other, c::Type target) {
       return is_alike;
     }
   }
-  const uint64_t unit = is_text || (target != nullptr && target->is(c::TypeKind::integer)) ? target->size : 1;
+  const bool is_typed = is_text || (target != nullptr && target->is(c::TypeKind::integer) && target->size > 1);
+  const uint64_t unit = is_typed ? target->size : letter_size_at(world_, one);
   const auto text = text_in(as_text(bytes), unit);
-  if (!is_text && unit == 1 && text && text->size() == 1)
+  if (!is_typed && unit == 1 && text && (text->size() == 1 || may_be_utf32(world_, one)))
     gaps.insert("a literal that may be of wide characters was compared only by its first");
   return text == text_in(as_text(copy), unit);
 }

@@ -26,7 +26,7 @@ std::vector<StringFacts> cut_at(std::span<const StringFacts> strings, std::span<
       parts.push_back({{start, end}, string.encoding, string.text.substr(start - string.range.start, end - start)});
       start = end;
     };
-    const bool is_narrow = string.encoding <= Encoding::utf8;
+    const bool is_narrow = unit_of(string.encoding) == 1;
     for (auto cut = std::ranges::upper_bound(referenced, start);
          is_narrow && cut != referenced.end() && *cut < string.range.end; ++cut) {
       if ((string.text[*cut - string.range.start] & 0xc0) != 0x80) add_until(*cut);

@@ -66,12 +66,14 @@ Run narrow_run(Bytes bytes) {
 }
 
 // Any two bytes are some character, so a run keeps to one script.
-Run wide_run(Bytes bytes, size_t size, bool only_latin) {
+Run wide_run(Bytes bytes, TextForm form, bool only_latin) {
+  const size_t size = form.unit;
   Run run;
   int script = only_latin ? 1 : 0;
   while (run.size + size <= bytes.size()) {
     char32_t unit = 0;
-    for (size_t byte = size; byte-- > 0;) unit = unit << 8 | bytes[run.size + byte];
+    for (size_t byte = 0; byte < size; ++byte)
+      unit = unit << 8 | bytes[run.size + (form.order == std::endian::big ? byte : size - 1 - byte)];
     run.is_terminated = unit == 0;
     const auto own = only_latin && unit > 0xff ? std::nullopt : script_of(unit);
     if (!own || (*own != 0 && script != 0 && *own != script)) break;
@@ -87,8 +89,9 @@ bool reads_as_wide_words(const Run& run) {
 
 class Scanner {
  public:
-  Scanner(Address start, Bytes bytes, std::span<const Address> referenced, std::vector<StringFacts>& strings)
-      : start_(start), bytes_(bytes), strings_(strings) {
+  Scanner(Address start, Bytes bytes, std::endian order, std::span<const Address> referenced,
+          std::vector<StringFacts>& strings)
+      : start_(start), bytes_(bytes), order_(order), strings_(strings) {
     referenced_ = {std::ranges::lower_bound(referenced, start), referenced.end()};
   }
 
@@ -123,10 +126,12 @@ class Scanner {
     const auto later = references_after(at);
     size_t room = bytes_.size() - at;
     if (is_referenced && !later.empty()) room = std::min(room, later.front() - (start_ + at));
+    // A big-endian program holds the little-endian text of protocols too, which starts with a lone letter.
+    const std::endian order = is_referenced && narrow.size != 1 ? order_ : std::endian::little;
     for (const size_t unit : {2, 4}) {
-      if (const size_t size = is_referenced && room > unit ? take_wide_words(at, unit) : 0) return size;
+      if (const size_t size = is_referenced && room > unit ? take_wide_words(at, {unit, order}) : 0) return size;
     }
-    const Run run = wide_run(bytes_.subspan(at, room), 2, !is_referenced);
+    const Run run = wide_run(bytes_.subspan(at, room), {2, order}, !is_referenced);
     const bool is_latin = 4 * run.non_ascii <= run.characters;
     bool is_text = run.is_terminated && run.changes > run.characters / 2;
     if (is_latin) {
@@ -135,24 +140,25 @@ class Scanner {
       is_text = is_text && is_referenced && run.characters >= 3 && !looks_narrow(bytes_.subspan(at, run.size), narrow);
     }
     if (!is_text && !is_referenced) wide_failed_until_ = at + run.size;
-    if (!is_text) return 0;
-    strings_.push_back(
-        {{start_ + at, start_ + at + run.size}, Encoding::utf16, utf8_from_utf16(bytes_.subspan(at, run.size))});
-    return run.size;
+    return is_text ? add_wide(at, run.size, {2, order}) : 0;
   }
 
   // These are text even if their end is shared with another string. In UTF-32, anything less may well be integers.
-  size_t take_wide_words(size_t at, size_t unit) {
+  size_t take_wide_words(size_t at, TextForm form) {
     if (at < words_failed_until_) return 0;
-    const Run run = wide_run(bytes_.subspan(at), unit, true);
+    const Run run = wide_run(bytes_.subspan(at), form, true);
     if (!run.is_terminated || !reads_as_wide_words(run) || run.changes <= run.characters / 2) {
       words_failed_until_ = run.characters > 1 ? at + run.size : 0;
       return 0;
     }
-    strings_.push_back({{start_ + at, start_ + at + run.size},
-                        unit == 2 ? Encoding::utf16 : Encoding::utf32,
-                        TextForm{unit}.to_utf8(bytes_.subspan(at, run.size))});
-    return run.size;
+    return add_wide(at, run.size, form);
+  }
+
+  size_t add_wide(size_t at, size_t size, TextForm form) {
+    strings_.push_back({{start_ + at, start_ + at + size},
+                        form.unit == 2 ? Encoding::utf16 : Encoding::utf32,
+                        form.to_utf8(bytes_.subspan(at, size))});
+    return size;
   }
 
   // Pairs of ASCII letters read as Chinese.
@@ -190,7 +196,7 @@ class Scanner {
   }
 
   bool is_text(const Run& run, bool is_referenced, size_t at) const {
-    if (is_referenced && run.is_terminated) return run.characters > 1 || !is_small_number(at);
+    if (is_referenced && run.is_terminated) return run.characters > 1 || (!is_small_number(at) && !starts_integers(at));
     const size_t letters = run.alphanumeric + (run.non_ascii > 3 ? run.non_ascii : 0);
     const bool reads_as_words = 2 * letters >= run.characters && 2 * run.changes > run.characters;
     if (!run.is_terminated) return reads_as_words && run.characters >= (is_referenced ? 4 : shortest_unterminated);
@@ -202,6 +208,17 @@ class Scanner {
   // A control character alone is more likely an integer.
   bool is_small_number(size_t at) const { return bytes_[at] < ' ' && bytes_[at] != '\n' && bytes_[at] != '\t'; }
 
+  // A table of small numbers, or short text in UTF-32.
+  bool starts_integers(size_t at) const {
+    constexpr size_t unit = 4;
+    const auto later = references_after(at);
+    if ((start_ + at).value % unit != 0 || bytes_.size() - at < 2 * unit ||
+        (!later.empty() && later.front() < start_ + at + (2 * unit)))
+      return false;
+    const Bytes two = bytes_.subspan(at, 2 * unit);
+    return two[unit] != 0 && std::ranges::count(two, 0) == 2 * (unit - 1);
+  }
+
   void add_narrow(size_t from, size_t to) {
     const std::string_view text = as_text(bytes_.subspan(from, to - from));
     const bool is_ascii = std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; });
@@ -210,6 +227,7 @@ class Scanner {
 
   Address start_;
   Bytes bytes_;
+  std::endian order_;
   std::span<const Address> referenced_;  // those not yet passed
   std::vector<StringFacts>& strings_;
   size_t wide_failed_until_ = 0, words_failed_until_ = 0;
@@ -218,9 +236,11 @@ class Scanner {
 void add_chunks(const Image& image, AddressRange stretch, std::vector<AddressRange>& chunks) {
   while (stretch.size() > 2 * chunk_size) {
     const std::string_view rest = as_text(image.bytes_at(stretch.start).first(stretch.size()));
-    const size_t zeros = rest.find(std::string_view("\0\0\0\0", 4), chunk_size);
+    // As many as end any text: the top of a UTF-32 letter, and its terminator.
+    const std::string gap(8, '\0');
+    const size_t zeros = rest.find(gap, chunk_size);
     if (zeros == std::string_view::npos) break;
-    chunks.push_back({stretch.start, stretch.start + zeros + 4});
+    chunks.push_back({stretch.start, stretch.start + zeros + gap.size()});
     stretch.start = chunks.back().end;
   }
   if (stretch.size() > 0) chunks.push_back(stretch);
@@ -229,7 +249,7 @@ void add_chunks(const Image& image, AddressRange stretch, std::vector<AddressRan
 }  // namespace
 
 void find_strings(Address start, Bytes bytes, std::span<const Address> referenced, std::vector<StringFacts>& strings) {
-  Scanner(start, bytes, referenced, strings).scan();
+  Scanner(start, bytes, std::endian::little, referenced, strings).scan();
 }
 
 std::vector<StringFacts> find_strings(const Image& image, const RangeSet& occupied, std::span<const Address> referenced,
@@ -245,7 +265,9 @@ std::vector<StringFacts> find_strings(const Image& image, const RangeSet& occupi
   std::vector<std::vector<StringFacts>> found(chunks.size());
   parallel_for(chunks.size(), jobs, [&](size_t index) {
     const AddressRange chunk = chunks[index];
-    Scanner(chunk.start, image.bytes_at(chunk.start).first(chunk.size()), referenced, found[index]).scan();
+    Scanner(chunk.start, image.bytes_at(chunk.start).first(chunk.size()), image.data_model.byte_order, referenced,
+            found[index])
+        .scan();
   });
   return concatenated(std::move(found));
 }

@@ -210,9 +210,7 @@ class FactMaker {
     std::ranges::sort(strings, {}, &EngineString::address);
     for (auto& [address, text, encoding] : strings) {
       const auto letters = std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-      const uint64_t size = encoding == Encoding::utf16   ? 2 * letters
-                            : encoding == Encoding::utf32 ? 4 * letters
-                                                          : text.size();
+      const uint64_t size = unit_of(encoding) == 1 ? text.size() : unit_of(encoding) * letters;
       if (size == 0 || !is_own_data(address) || (!facts_.strings.empty() && address < facts_.strings.back().range.end))
         continue;
       facts_.strings.push_back({{address, address + size}, encoding, std::move(text)});

@@ -281,8 +281,7 @@ class ReadablePrinter final : public Printer {
   std::string narrow_string(const Expression& literal) const {
     const Address start{literal.number};
     const CodeIndex::String* own = index_.string_containing(start);
-    const bool runs_on =
-        own != nullptr && own->encoding <= Encoding::utf8 && own->range.end - start < literal.text.size();
+    const bool runs_on = own != nullptr && unit_of(own->encoding) == 1 && own->range.end - start < literal.text.size();
     return runs_on ? string_literal(literal.text.substr(0, own->range.end - start), true) + "..."
                    : string_literal(literal.text, true);
   }
@@ -301,7 +300,7 @@ class ReadablePrinter final : public Printer {
         return floating(expression);
       case ExpressionKind::string: {
         const bool is_wide = expression.type->target != nullptr && expression.type->target->size > 1;
-        return {is_wide ? 'L' + string_literal(expression.text, true) : narrow_string(expression)};
+        return {is_wide ? string_literal(expression.text, true, true) : narrow_string(expression)};
       }
       case ExpressionKind::variable:
         return {name_of(expression.number)};

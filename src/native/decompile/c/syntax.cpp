@@ -40,6 +40,12 @@ std::optional<std::string> short_escape(int64_t value) {
   return found == std::string_view::npos ? std::nullopt : std::optional(std::string{'\\', letters[found]});
 }
 
+// C has no universal names for the controls that follow ASCII.
+std::string letter_escape(uint32_t point) {
+  if (point < 0xa0) return fmt::format("\\{:o}", point);
+  return point <= 0xffff ? fmt::format("\\u{:04x}", point) : fmt::format("\\U{:08x}", point);
+}
+
 }  // namespace
 
 std::string_view spelling(Operator op) { return row_of(op).spelling; }
@@ -90,14 +96,16 @@ std::optional<Text> float_literal(const Expression& floating) {
   return Text{is_single ? text + 'f' : text, std::signbit(value) ? Precedence::prefix : Precedence::postfix};
 }
 
-std::string string_literal(std::string_view bytes, bool keeps_utf8) {
-  std::string text = "\"";
+std::string string_literal(std::string_view bytes, bool keeps_utf8, bool is_wide) {
+  std::string text = is_wide ? "L\"" : "\"";
   while (!bytes.empty()) {
     const auto byte = static_cast<uint8_t>(bytes[0]);
     const CodePoint point = keeps_utf8 && byte >= 0x80 ? first_code_point(bytes) : CodePoint();
     const bool is_visible = point.length != 0 && !is_invisible(point.value);
     if (is_visible) {
       text += bytes.substr(0, point.length);
+    } else if (is_wide && point.length != 0) {
+      text += letter_escape(point.value);
     } else if (const auto escape = short_escape(byte)) {
       text += *escape;
     } else if (byte < ' ' || byte > '~') {
@@ -107,7 +115,7 @@ std::string string_literal(std::string_view bytes, bool keeps_utf8) {
       if (byte == '"' || (byte == '?' && text.back() == '?')) text += '\\';
       text += bytes[0];
     }
-    bytes.remove_prefix(is_visible ? point.length : 1);
+    bytes.remove_prefix(is_visible || (is_wide && point.length != 0) ? point.length : 1);
   }
   return text + '"';
 }

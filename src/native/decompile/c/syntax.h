@@ -39,7 +39,7 @@ std::optional<std::string> character_literal(int64_t value);
 // The fewest digits that read back as the same number; nothing for one that is not finite.
 std::optional<Text> float_literal(const Expression& floating);
 // With `keeps_utf8`, visible characters beyond ASCII stay as they are.
-std::string string_literal(std::string_view bytes, bool keeps_utf8);
+std::string string_literal(std::string_view bytes, bool keeps_utf8, bool is_wide = false);
 // Letters, digits and underscores, with no digit first.
 std::string identifier_from(std::string_view name);
 

@@ -38,10 +38,15 @@ bool is_decayed(const Expression& value) {
   return value.is(Kind::cast) && value.operands[0].type->is(c::TypeKind::array);
 }
 
-// A prototype knows better than the index, to which L"A" is "A". Null for what is not wide text.
-c::Type wide_letter(c::Type expected, const CodeIndex::String* string) {
-  if (expected != nullptr && expected->target->name == "wchar_t" && expected->target->size > 1) return expected->target;
-  if (string == nullptr || string->encoding <= Encoding::utf8) return nullptr;
+// Null for what is not wide text. A prototype knows better than the index, to which L"A" is "A", and a table of small
+// numbers may be text.
+c::Type wide_letter(const CodeIndex& index, Address address, c::Type expected) {
+  constexpr size_t fewest_bytes = 6;
+  if (points_to_wide_text(expected)) return expected->target;
+  const CodeIndex::String* string = expected == nullptr ? index.string_containing(address) : nullptr;
+  if (string == nullptr || unit_of(string->encoding) == 1 || string->range.size() < fewest_bytes ||
+      index.symbol_containing(address) != nullptr)
+    return nullptr;
   return string->encoding == Encoding::utf16 ? c::integer_type(2, false) : c::integer_type(4, true);
 }
 
@@ -109,10 +114,11 @@ Expression Writer::symbol(Value node, c::Type element, bool is_indexed, int64_t&
     made.text = text;
     return made;
   };
-  if (const c::Type letter = declared && declared->is_analysts ? nullptr : wide_letter(expected, string)) {
+  if (const c::Type letter = declared && declared->is_analysts ? nullptr : wide_letter(subject_.index, at, expected)) {
     if (const auto text = element == nullptr ? wide_literal_at(subject_, at, letter->size) : std::nullopt)
       return literal(letter, *text);
-  } else if (string != nullptr || (expected != nullptr && c::same(expected->target, byte))) {
+  } else if ((string != nullptr && unit_of(string->encoding) == 1) ||
+             (expected != nullptr && c::same(expected->target, byte))) {
     if (const auto text = element == nullptr || element->size == 1 ? subject_.literal_at(at) : std::nullopt)
       return literal(byte, *text);
   }

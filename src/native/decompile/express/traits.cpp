@@ -13,6 +13,7 @@ namespace {
 
 constexpr int decisive = 1000;
 constexpr int rounds_of_spreading = 3;
+constexpr auto wide_character_names = std::to_array<std::string_view>({"wchar_t", "WCHAR", "char16_t", "char32_t"});
 
 // A constant or a symbol is one node wherever it is used, so it must not tie those places together.
 bool is_shared_leaf(Value value) { return value->in.empty() && value->block == nullptr && !value->is(Op::entry); }
@@ -23,6 +24,11 @@ Value contents_of(Value access) { return access->is(Op::load) ? access : access-
 bool is_vague(c::Type type) { return type->is(c::TypeKind::pointer) && type->target->is(c::TypeKind::none); }
 
 }  // namespace
+
+bool points_to_wide_text(c::Type pointer) {
+  if (pointer == nullptr || (pointer->target->size != 2 && pointer->target->size != 4)) return false;
+  return std::ranges::count(wide_character_names, pointer->target->name) != 0;
+}
 
 bool is_narrow_pattern(Value node) {
   constexpr int64_t lowest_byte = -8, lowest_short = -256;
@@ -47,6 +53,14 @@ TraitTable::TraitTable(const Subject& subject, const Draft& draft, const Signatu
   const std::vector<Value> nodes = live_nodes(draft.graph);
   for (Value node : nodes) traits_[node->id].width = node->width;
   for (Value node : nodes) observe(node);
+  // A choice among literals is no class of theirs, so they learn here what it is passed as.
+  for (Value node : nodes) {
+    const c::Type expected = node->is(Op::phi) || node->is(Op::select) ? of(node).expected : nullptr;
+    if (!points_to_wide_text(expected)) continue;
+    for (Value choice : node->in) {
+      if (choice->is_symbol()) edit(choice->id).expected = expected;
+    }
+  }
   for (const auto& [node, type] : given) {
     edit(node).declared = type;
     edit(node).is_pointer = type->is(c::TypeKind::pointer);
@@ -104,7 +118,7 @@ void TraitTable::share(ClassId holder, Value value) {
   traits.is_pointer |= value->is_symbol() || value->is(Op::import);
   const CodeIndex::String* text =
       value->is(Op::address) ? subject_.index.string_containing({value->immediate}) : nullptr;
-  traits.is_text |= text != nullptr && text->encoding <= Encoding::utf8;
+  traits.is_text |= text != nullptr && unit_of(text->encoding) == 1;
   if (value->is_constant() && value->width >= 32 && value->signed_immediate() < 0 && value->signed_immediate() > -4096)
     ++traits.sign_votes;
 }

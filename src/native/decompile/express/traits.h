@@ -81,6 +81,8 @@ class TraitTable {
   std::vector<ClassId> results_;
 };
 
+// `pointer` may be null.
+bool points_to_wide_text(c::Type pointer);
 // Flipping or clearing the sign bit, as is done to floats with integer instructions.
 bool changes_sign_only(ssa::Value node);
 // A constant of one or two bytes that is better read as bits than as a negative number, such as 0x8b1f.

@@ -83,7 +83,9 @@ class FormatText {
     if (!is_among("csCS")) return nullptr;
     const bool is_wide = length == "l" || length == "w" || (is_among("CS") && length != "h");
     if (!is_wide) return c::integer_type(1, true);
-    return platform_.system == System::windows ? c::integer_type(2, false) : c::integer_type(4, true);
+    static const c::TypeNode in_windows{c::TypeKind::integer, 2, false, "wchar_t"};
+    static const c::TypeNode elsewhere{c::TypeKind::integer, 4, true, "wchar_t"};
+    return platform_.system == System::windows ? &in_windows : &elsewhere;
   }
 
   uint64_t integer_size(std::string_view length) const {
