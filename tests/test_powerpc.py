@@ -37,7 +37,8 @@ def test_references_are_completed(rea, flags):
     assert accesses == {("read", program.at("read_counter")), ("write", program.at("write_counter"))}
     assert ("address", program.at("address_of_numbers")) in program.users(rea, "numbers")
     assert ("pointer", program.at("handlers", 4)) in program.users(rea, "add_two")
-    users = {row["value"]: [user["address"] for user in row["used_by"]] for row in items(rea, program.path, "strings")}
+    narrow = [row for row in items(rea, program.path, "strings") if "encoding" not in row]
+    users = {row["value"]: [user["address"] for user in row["used_by"]] for row in narrow}
     assert users["seventy-seven"] == [program.at("under_pressure")]
     assert program.at("weekday") in users["Thursday"]
     rows = items(rea, program.path, "constants", "--pattern", "0x9e3779b9")

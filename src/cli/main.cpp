@@ -21,7 +21,7 @@ namespace {
 void exit_on_signals() {
   for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
     const auto before = std::signal(signal, [](int received) {
-      ProgressBar::wipe();
+      ProgressBar::end_all();
       _exit(128 + received);
     });
     if (signal == SIGHUP && before == SIG_IGN) std::signal(signal, SIG_IGN);

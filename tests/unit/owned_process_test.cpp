@@ -83,6 +83,9 @@ TEST(OwnedProcess, MeetsDeadlinesAndBoundsAFlood) {
 }
 
 TEST(OwnedProcess, LimitsMemory) {
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+  GTEST_SKIP() << "a sanitized build sets no limit on memory";
+#endif
   Command command{.words = {"dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1"}};
   EXPECT_EQ(OwnedProcess(command).wait(after()).number, 0);
   command.memory_limit = 16 << 20;

@@ -15,7 +15,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view clear_line = "\r\x1b[K";
-std::atomic<bool> is_drawn = false;
+std::atomic<bool> is_drawn = false, is_ended = false;
+
+void wipe() {
+  if (is_drawn.exchange(false)) write_all(STDERR_FILENO, clear_line);
+}
 
 // It fills where the stage says how far it is. Otherwise a mark goes to and fro.
 std::string bar_of(const std::string& stage, size_t frame) {
@@ -44,15 +48,17 @@ Caller ProgressBar::caller() {
   }};
 }
 
-void ProgressBar::wipe() {
-  if (is_drawn.exchange(false)) write_all(STDERR_FILENO, clear_line);
+void ProgressBar::end_all() {
+  is_ended = true;
+  wipe();
 }
 
 void ProgressBar::draw_until(const std::stop_token& stop) {
   const auto started = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   size_t frame = 0;
-  while (!stopped_.wait_for(lock, stop, frame == 0 ? 300ms : 100ms, [&] { return stop.stop_requested(); })) {
+  while (
+      !stopped_.wait_for(lock, stop, frame == 0 ? 300ms : 100ms, [&] { return stop.stop_requested() || is_ended; })) {
     const std::string line = fmt::format("[{}] {} s  {}", bar_of(stage_, frame++),
                                          (std::chrono::steady_clock::now() - started) / 1s, stage_);
     is_drawn = true;

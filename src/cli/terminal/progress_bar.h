@@ -16,8 +16,8 @@ class ProgressBar {
 
   // It must not outlive the bar.
   Caller caller();
-  // Of any bar that is drawn. A signal handler may call it.
-  static void wipe();
+  // Wipes any bar that is drawn, and draws no more. A signal handler may call it.
+  static void end_all();
 
  private:
   void draw_until(const std::stop_token& stop);

@@ -126,12 +126,13 @@ class Scanner {
     const auto later = references_after(at);
     size_t room = bytes_.size() - at;
     if (is_referenced && !later.empty()) room = std::min(room, later.front() - (start_ + at));
-    // A big-endian program holds the little-endian text of protocols too, which starts with a lone letter.
-    const std::endian order = is_referenced && narrow.size != 1 ? order_ : std::endian::little;
+    // A big-endian program holds the little-endian text of protocols too. Its own must be words, as its pointers read
+    // as letters.
+    const std::endian order = bytes_[at] == 0 ? order_ : std::endian::little;
     for (const size_t unit : {2, 4}) {
       if (const size_t size = is_referenced && room > unit ? take_wide_words(at, {unit, order}) : 0) return size;
     }
-    const Run run = wide_run(bytes_.subspan(at, room), {2, order}, !is_referenced);
+    const Run run = wide_run(bytes_.subspan(at, room), TextForm{2}, !is_referenced);
     const bool is_latin = 4 * run.non_ascii <= run.characters;
     bool is_text = run.is_terminated && run.changes > run.characters / 2;
     if (is_latin) {
@@ -140,7 +141,7 @@ class Scanner {
       is_text = is_text && is_referenced && run.characters >= 3 && !looks_narrow(bytes_.subspan(at, run.size), narrow);
     }
     if (!is_text && !is_referenced) wide_failed_until_ = at + run.size;
-    return is_text ? add_wide(at, run.size, {2, order}) : 0;
+    return is_text ? add_wide(at, run.size, TextForm{2}) : 0;
   }
 
   // These are text even if their end is shared with another string. In UTF-32, anything less may well be integers.
