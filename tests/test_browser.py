@@ -111,11 +111,12 @@ def test_source_maps_are_fetched_when_asked_for_and_only_from_the_scripts_origin
     site.pages["/assets/shop.min.js"] = (tmp_path / "shop.js").read_text()
     site.pages["/assets/shop.js.map"] = (tmp_path / "shop.js.map").read_text()
     site.pages["/"] += f"<script>0\n//# sourceMappingURL=//localhost:{site.server_port}/other.map\n</script>"
+    site.pages["/"] += "<script>1\n//# sourceURL=https\n//# sourceMappingURL=//of/no/origin.map\n</script>"
     reply = observe(rea, site.url, {"click": "#order"}, flags=(*PATIENT, "--source-maps"))
     caller = only(reply["data"]["requests"], url="/api/order")["callers"][0]
     assert "function placeOrder(" in code_of(rea, reply["data"], caller)
     assert [path for _, path, _ in site.seen if path.endswith(".map")] == ["/assets/shop.js.map"]
-    assert reply["coverage"]["gaps"] == ["1 source map could not be had from the script's own origin"]
+    assert reply["coverage"]["gaps"] == ["2 source maps could not be had from the script's own origin"]
 
 
 def test_secrets_are_kept_out_of_the_record_unless_asked_for(rea, site):

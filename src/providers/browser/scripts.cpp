@@ -44,6 +44,7 @@ std::string file_name(std::string_view url, std::string_view own_prefix, size_t 
 // Nothing unless it has the origin of `base`.
 Text resolved_within_origin(std::string_view base, std::string_view reference) {
   const std::string origin(origin_of(base));
+  if (origin.empty()) return std::nullopt;
   if (reference.starts_with("//"))
     return resolved_within_origin(base, origin.substr(0, origin.find('/')) + std::string(reference));
   if (!origin_of(reference).empty()) return origin_of(reference) == origin ? Text(reference) : std::nullopt;
