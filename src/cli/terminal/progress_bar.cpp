@@ -57,10 +57,10 @@ void ProgressBar::draw_until(const std::stop_token& stop) {
   const auto started = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   size_t frame = 0;
-  while (
-      !stopped_.wait_for(lock, stop, frame == 0 ? 300ms : 100ms, [&] { return stop.stop_requested() || is_ended; })) {
+  while (!stopped_.wait_for(lock, stop, frame == 0 ? 300ms : 100ms, [&] { return stop.stop_requested(); })) {
     const std::string line = fmt::format("[{}] {} s  {}", bar_of(stage_, frame++),
                                          (std::chrono::steady_clock::now() - started) / 1s, stage_);
+    if (is_ended) continue;
     is_drawn = true;
     // A line that wrapped could not be drawn over.
     write_all(STDERR_FILENO, std::string(clear_line) + shortened(line, std::max<size_t>(screen_.width(), 3) - 2));
