@@ -39,8 +39,9 @@ def test_a_compiler_that_takes_all_memory(rea):
 
 
 def test_an_emulation_that_is_slow(rea):
-    source = "#include <string.h>\nchar a[1 << 26]; void f(void) { for (;;) memset(a, 1, sizeof a); }"
-    subject = program(source, "-fno-builtin")
+    # Each of these compares 256 pairs of bytes, none of them equal.
+    code = "pcmpeqb %%xmm0, %%xmm0; pxor %%xmm1, %%xmm1; .rept 64; pcmpestri $0, %%xmm0, %%xmm1; .endr"
+    subject = program(f'void f(void) {{ for (;;) asm volatile("{code}" : : "a"(16), "d"(16) : "rcx"); }}')
     error = patiently(rea, "emulate-function", subject, "f", "--max-instructions", 10**9)["error"]
     assert (error["code"], "120 s" in error["message"]) == ("provider_timeout", True)
 
